@@ -1,0 +1,1 @@
+//! Fat binaries, offload bundles and AMD GPU code objects.

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Paths, messages and the download cache, shared by every script.
+
+# shellcheck disable=SC2034 # for the scripts that source this file
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+cache=$(realpath -m "${ROSEHIP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rosehip}")
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+    say "error: $*"
+    exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+is_root() { ((EUID == 0)); }
+
+check_abi() {
+    [[ $1 == [567] ]] || die "'$1' is not a HIP ABI; choose 5, 6 or 7"
+}
+
+# reference_root ABI: where that ABI's Debian root is once it has been fetched.
+reference_root() { printf '%s\n' "$cache/reference-$1"; }
+
+# quietly COMMAND...: shows the end of the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    tail -n 30 <<<"$output" >&2
+    return 1
+}
+
+# fill_cache FOLDER COMMAND...: unless FOLDER exists, has COMMAND fill the empty folder given as
+# its last argument, which then takes FOLDER's name. So a folder that exists is complete, however
+# an earlier run ended, and of two runs at once the second waits for the first.
+fill_cache() {
+    local folder=$1
+    shift
+    [[ -d $folder ]] && return
+    mkdir -p "${folder%/*}"
+    (
+        flock --nonblock 9 || { say "Waiting for another download into $folder" && flock 9; }
+        [[ -d $folder ]] && exit
+        rm -rf --one-file-system "$folder.partial"
+        mkdir "$folder.partial"
+        "$@" "$folder.partial"
+        mv -T "$folder.partial" "$folder"
+    ) 9>"$folder.lock"
+}

@@ -1,0 +1,58 @@
+# Turns cases into tests, and applies the list of tests that AMD's library fails.
+
+set(TIME_LIMIT 60 CACHE STRING "Seconds that one test may take")
+
+# Adds the test NAME, which runs COMMAND, with LABELS.
+function(abi_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;LABELS")
+  if(DEFINED stock_outcome_${name})
+    list(PREPEND arg_COMMAND sh ${PROJECT_SOURCE_DIR}/support/expect-stock-failure.sh
+         ${stock_outcome_${name}} "${stock_reason_${name}}")
+    list(APPEND arg_LABELS stock-fails)
+  endif()
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${TIME_LIMIT} LABELS "${arg_LABELS}")
+endfunction()
+
+# Adds the test PREFIX.FILE.CASE for each CASE line in FOLDER's .hip files, run by PROGRAM.
+# Further arguments are labels.
+function(add_cases prefix program folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.hip)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM file)
+    file(READ ${source} text)
+    string(REGEX MATCHALL "\nCASE\\([^)]+\\)" cases "${text}")
+    foreach(case IN LISTS cases)
+      string(REGEX MATCHALL "[a-z0-9_]+" labels "${case}")
+      list(POP_FRONT labels name)
+      abi_test(${prefix}.${file}.${name}
+        COMMAND ${PROJECT_BINARY_DIR}/${program} ${file}.${name} LABELS ${labels} ${ARGN})
+    endforeach()
+  endforeach()
+endfunction()
+
+# Sets stock_outcome_TEST and stock_reason_TEST for this ABI's entries, and stock_failures to all names.
+macro(read_stock_failures list)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
+  file(STRINGS ${list} entries REGEX "^[^#]")
+  foreach(entry IN LISTS entries)
+    if(NOT entry MATCHES "^([^ ]+) +([567,]+) +(fails|undefined) +([^;]+)$")
+      message(FATAL_ERROR "${list}: expected `TEST ABIS fails|undefined REASON`, found: ${entry}")
+    endif()
+    list(APPEND stock_failures ${CMAKE_MATCH_1})
+    string(FIND ${CMAKE_MATCH_2} ${HIP_ABI} position)
+    if(position GREATER -1)
+      set(stock_outcome_${CMAKE_MATCH_1} ${CMAKE_MATCH_3})
+      set(stock_reason_${CMAKE_MATCH_1} "${CMAKE_MATCH_4}")
+    endif()
+  endforeach()
+endmacro()
+
+function(check_that_stock_failures_exist)
+  foreach(name IN LISTS stock_failures)
+    if(NOT TEST ${name})
+      message(FATAL_ERROR "stock-failures.txt names ${name}, which is not a test")
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,49 @@
+# Builds with hipcc through custom commands: CMake's own HIP language does not find Debian's packages.
+
+find_program(HIPCC hipcc HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin REQUIRED DOC "The HIP compiler")
+set(GPU_ARCH gfx90a CACHE STRING "The GPU architecture to compile for")
+set(HIP_ABI "" CACHE STRING "The compiler's major HIP version; detected if empty")
+
+if(NOT HIP_ABI)
+  execute_process(COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} --version OUTPUT_VARIABLE version ERROR_QUIET)
+  if(NOT version MATCHES "HIP version: ([567])\\.")
+    message(FATAL_ERROR "`${HIPCC} --version` names no HIP 5, 6 or 7. Set HIP_ABI to the right one.")
+  endif()
+  set(HIP_ABI ${CMAKE_MATCH_1})
+endif()
+message(STATUS "Testing ABI ${HIP_ABI} on ${GPU_ARCH} with ${HIPCC}")
+
+set(WARNINGS -Wall -Wextra -Werror)
+
+# Compiles SOURCE to OUTPUT in the build folder. Further arguments go to hipcc.
+function(hip_compile output source)
+  cmake_path(ABSOLUTE_PATH source)
+  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/support/*.h)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" DEPENDS)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} -std=c++17 ${WARNINGS} -I${PROJECT_SOURCE_DIR}/support
+            ${arg_UNPARSED_ARGUMENTS} ${source} -o ${output}
+    DEPENDS ${source} ${headers} ${arg_DEPENDS}
+    VERBATIM)
+endfunction()
+
+# Links the program NAME from OBJECTS and the harness. FLAGS go to hipcc.
+function(hip_link name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OBJECTS;FLAGS")
+  add_custom_command(OUTPUT ${name}
+    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} ${arg_OBJECTS} $<TARGET_OBJECTS:harness> ${arg_FLAGS}
+            -pthread -ldl -o ${name}
+    DEPENDS ${arg_OBJECTS} harness $<TARGET_OBJECTS:harness>
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(build-${name} ALL DEPENDS ${name})
+endfunction()
+
+# Compiles all of FOLDER's .hip files as one unit, so that HIP's headers are parsed once.
+function(hip_compile_folder output folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.hip)
+  file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
+  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
+  string(JOIN "" includes ${includes})
+  file(CONFIGURE OUTPUT ${output}.hip CONTENT "${includes}")
+  hip_compile(${output} ${PROJECT_BINARY_DIR}/${output}.hip -c ${ARGN} DEPENDS ${sources} ${headers})
+endfunction()

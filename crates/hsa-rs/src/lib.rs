@@ -1,1 +1,25 @@
-//! Bindings to the HSA runtime, loaded at run time.
+//! Bindings to AMD's HSA runtime (ROCr), loaded at run time, and thin owning wrappers over them.
+//!
+//! [`Runtime::start`] is the way in. ROCr is never shut down or unloaded afterwards, since other
+//! threads and late static destructors may still be using it.
+
+mod agent;
+mod error;
+mod executable;
+mod library;
+mod locate;
+mod memory;
+mod queue;
+mod runtime;
+mod signal;
+mod sys;
+
+pub use agent::{Agent, AgentInfo, agent_info};
+pub use error::{Error, Result, Status};
+pub use executable::{Executable, Symbol};
+pub use memory::{
+    Allocation, CopyEnd, Grain, Pinned, PointerInfo, Pool, PoolAccess, copy_async, pointer_info,
+};
+pub use queue::{Priority, Queue};
+pub use runtime::{MemoryFault, Runtime, SystemEvent};
+pub use signal::{Signal, SignalHandle};

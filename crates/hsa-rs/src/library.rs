@@ -1,0 +1,126 @@
+//! The dynamic loader's view of the process.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::ptr::{self, NonNull};
+
+use crate::{Error, Result};
+
+/// A counted reference to a shared object.
+pub struct Library(NonNull<c_void>);
+
+impl Library {
+    /// Loads `name` for good, or gives the loader's reason.
+    pub fn open(name: &Path) -> std::result::Result<Self, String> {
+        // ROCr opens its own plug-ins, and tools look it up, through the global scope.
+        Self::dlopen(
+            name,
+            libc::RTLD_LAZY | libc::RTLD_GLOBAL | libc::RTLD_NODELETE,
+        )
+    }
+
+    /// Finds `name` only if it is in the process already. The empty name is the program.
+    pub fn already_loaded(name: &Path) -> Option<Self> {
+        Self::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()
+    }
+
+    fn dlopen(name: &Path, flags: c_int) -> std::result::Result<Self, String> {
+        let name = CString::new(name.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        // SAFETY: `name` is a C string.
+        let handle = unsafe { libc::dlopen(name.as_ptr(), flags) };
+        NonNull::new(handle).map(Self).ok_or_else(|| {
+            // SAFETY: `dlerror` gives null or a C string that lives until this thread's next call.
+            unsafe { path_at(libc::dlerror()) }.display().to_string()
+        })
+    }
+
+    /// The address of the function whose name, with its terminating zero, is `name`.
+    pub fn function(&self, name: &'static str) -> Result<*mut c_void> {
+        let symbol = CStr::from_bytes_with_nul(name.as_bytes()).expect("names end in a zero");
+        // SAFETY: the handle is open and `symbol` is a C string.
+        let address = unsafe { libc::dlsym(self.0.as_ptr(), symbol.as_ptr()) };
+        if address.is_null() {
+            let (path, symbol) = (self.path(), symbol.to_string_lossy());
+            return Err(Error::NotLoaded(format!(
+                "{} has no {symbol}",
+                path.display()
+            )));
+        }
+        Ok(address)
+    }
+
+    /// The file that the loader mapped.
+    pub fn path(&self) -> PathBuf {
+        /// The public head of `struct link_map`.
+        #[repr(C)]
+        struct LinkMap {
+            base: usize,
+            name: *const c_char,
+        }
+        let mut map: *const LinkMap = ptr::null();
+        // SAFETY: the request writes one pointer, to a map that lives as long as the handle.
+        unsafe {
+            libc::dlinfo(
+                self.0.as_ptr(),
+                libc::RTLD_DI_LINKMAP,
+                (&raw mut map).cast(),
+            );
+            map.as_ref()
+                .map(|map| path_at(map.name))
+                .unwrap_or_default()
+        }
+    }
+
+    /// The folders in which the loader looks for what this object needs, in order.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        // `Dl_serinfo` is a size and a count, then a name and flags for each folder: two words each.
+        let request = |request, words: &mut [usize]| {
+            // SAFETY: `words` has the size that the request needs, as the first one reports.
+            unsafe { libc::dlinfo(self.0.as_ptr(), request, words.as_mut_ptr().cast()) == 0 }
+        };
+        let mut words = vec![0; 4];
+        if !request(libc::RTLD_DI_SERINFOSIZE, &mut words) {
+            return Vec::new();
+        }
+        words.resize(words[0].div_ceil(size_of::<usize>()).max(4), 0);
+        if !request(libc::RTLD_DI_SERINFO, &mut words) {
+            return Vec::new();
+        }
+        let entries = words[2..].chunks_exact(2).take(words[1] as u32 as usize);
+        // SAFETY: each name points to a C string inside `words`.
+        entries
+            .map(|entry| unsafe { path_at(entry[0] as *const c_char) })
+            .collect()
+    }
+}
+
+impl Drop for Library {
+    fn drop(&mut self) {
+        // SAFETY: the handle is open, and nothing taken from it outlives it unless `open` pinned it.
+        unsafe { libc::dlclose(self.0.as_ptr()) };
+    }
+}
+
+/// The names of all objects in the process, the program's (empty) first.
+pub fn loaded_objects() -> Vec<PathBuf> {
+    unsafe extern "C" fn push(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and `list` is the vector below.
+        unsafe { (*list.cast::<Vec<PathBuf>>()).push(path_at((*info).dlpi_name)) };
+        0
+    }
+    let mut list = Vec::new();
+    // SAFETY: `list` outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(push), (&raw mut list).cast()) };
+    list
+}
+
+/// # Safety
+/// `name` must be null or a C string.
+unsafe fn path_at(name: *const c_char) -> PathBuf {
+    if name.is_null() {
+        return PathBuf::new();
+    }
+    // SAFETY: the caller's promise.
+    OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()).into()
+}

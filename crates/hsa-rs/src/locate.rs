@@ -1,0 +1,97 @@
+//! Which ROCr to use.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::library::{Library, loaded_objects};
+use crate::{Error, Result};
+
+/// Python wheels ship the library without its number.
+const ROCR_NAMES: [&str; 2] = ["libhsa-runtime64.so.1", "libhsa-runtime64.so"];
+const USUAL_PLACE: &str = "/opt/rocm/lib";
+
+/// Opens the first of: the ROCr in the process; the one in `ROSEHIP_ROCR_DIR`, with no search
+/// beyond it; the one beside a HIP library on a run path; under `ROCM_PATH`; on the loader's path;
+/// in ROCm's usual place.
+pub fn open_rocr() -> Result<Library> {
+    let objects = loaded_objects();
+    let present = objects
+        .iter()
+        .find(|path| file_name_starts_with(path, ROCR_NAMES[1]));
+    if let Some(path) = present {
+        return Library::open(path).map_err(Error::NotLoaded);
+    }
+    if let Some(folder) = folder_from("ROSEHIP_ROCR_DIR") {
+        let absent = || {
+            format!(
+                "ROSEHIP_ROCR_DIR is {folder:?}, which has no {}",
+                ROCR_NAMES[0]
+            )
+        };
+        let path = rocr_in(&folder).ok_or_else(absent);
+        return path
+            .and_then(|path| Library::open(&path))
+            .map_err(Error::NotLoaded);
+    }
+
+    let beside_hip = run_paths(&objects)
+        .into_iter()
+        .filter(|folder| has_hip(folder));
+    let candidates = beside_hip
+        .chain(folder_from("ROCM_PATH").map(|root| root.join("lib")))
+        .filter_map(|folder| rocr_in(&folder))
+        .chain([ROCR_NAMES[0].into()])
+        .chain(rocr_in(Path::new(USUAL_PLACE)));
+    let mut reasons = Vec::new();
+    for path in candidates {
+        match Library::open(&path) {
+            Ok(library) => return Ok(library),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    let reasons = reasons.join("; ");
+    Err(Error::NotLoaded(format!(
+        "{reasons}. Install ROCr, or set ROCM_PATH to where it is"
+    )))
+}
+
+/// The folders that objects in the process add to the loader's common search path.
+fn run_paths(objects: &[PathBuf]) -> Vec<PathBuf> {
+    let search_path = |name: &Path| {
+        Library::already_loaded(name)
+            .map(|object| object.search_path())
+            .unwrap_or_default()
+    };
+    let common = search_path(Path::new("libc.so.6"));
+    let mut folders = Vec::new();
+    for folder in objects.iter().flat_map(|name| search_path(name)) {
+        if !common.contains(&folder) && !folders.contains(&folder) {
+            folders.push(folder);
+        }
+    }
+    folders
+}
+
+fn has_hip(folder: &Path) -> bool {
+    ["", ".5", ".6", ".7"]
+        .iter()
+        .any(|abi| folder.join(format!("libamdhip64.so{abi}")).exists())
+}
+
+fn rocr_in(folder: &Path) -> Option<PathBuf> {
+    ROCR_NAMES
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|path| path.exists())
+}
+
+fn folder_from(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+fn file_name_starts_with(path: &Path, prefix: &str) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+}

@@ -1,0 +1,279 @@
+//! Memory pools, allocations, pinning and the copy engines.
+
+use std::ptr;
+
+use crate::sys::{self, Handle, call};
+use crate::{Agent, Result, Signal, SignalHandle};
+
+/// One kind of memory of one agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pool(pub(crate) Handle);
+
+/// How coherent a pool of global memory is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    /// Fine-grained and uncached, meant for kernel arguments.
+    Kernarg,
+    /// Coherent while kernels run.
+    Fine,
+    /// Coherent while kernels run, with peers too.
+    ExtendedFine,
+    /// Coherent only at fences.
+    Coarse,
+}
+
+/// Whether an agent can reach a pool's memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PoolAccess {
+    /// It cannot.
+    Never,
+    /// It can.
+    Always,
+    /// After [`Allocation::allow_access`].
+    OnRequest,
+}
+
+const SEGMENT_GLOBAL: u32 = 0;
+const SEGMENT_GROUP: u32 = 3;
+
+impl Pool {
+    /// # Safety
+    /// `T` must be the attribute's type.
+    unsafe fn get<T>(self, attribute: u32) -> Result<T> {
+        // SAFETY: the caller's promise.
+        unsafe { sys::query(|value| call!(hsa_amd_memory_pool_get_info(self.0, attribute, value))) }
+    }
+
+    /// # Safety
+    /// `value` must have room for the attribute.
+    unsafe fn get_for<T>(self, agent: Agent, attribute: u32, value: *mut T) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(hsa_amd_agent_memory_pool_get_info(
+                agent.0,
+                self.0,
+                attribute,
+                value.cast()
+            ))
+        }
+    }
+
+    fn segment(self) -> Option<u32> {
+        // SAFETY: the segment is a 32-bit enumeration.
+        unsafe { self.get(0) }.ok()
+    }
+
+    /// Whether this stands for a workgroup's local memory.
+    pub fn is_group(self) -> bool {
+        self.segment() == Some(SEGMENT_GROUP)
+    }
+
+    /// The grain, if this is global memory.
+    pub fn grain(self) -> Option<Grain> {
+        if self.segment()? != SEGMENT_GLOBAL {
+            return None;
+        }
+        // SAFETY: the global flags are 32 bits.
+        let flags: u32 = unsafe { self.get(1) }.ok()?;
+        [
+            (1, Grain::Kernarg),
+            (8, Grain::ExtendedFine),
+            (2, Grain::Fine),
+            (4, Grain::Coarse),
+        ]
+        .into_iter()
+        .find_map(|(flag, grain)| (flags & flag != 0).then_some(grain))
+    }
+
+    /// The pool's size in bytes.
+    pub fn size(self) -> Result<usize> {
+        // SAFETY: the size is a `size_t`.
+        unsafe { self.get(2) }
+    }
+
+    /// Whether `agent` can reach this memory.
+    pub fn access_from(self, agent: Agent) -> Result<PoolAccess> {
+        let mut access = 0u32;
+        // SAFETY: the access is a 32-bit enumeration.
+        unsafe { self.get_for(agent, 0, &raw mut access) }?;
+        Ok(match access {
+            0 => PoolAccess::Never,
+            1 => PoolAccess::Always,
+            _ => PoolAccess::OnRequest,
+        })
+    }
+
+    /// Whether every link between `agent` and this memory carries atomic operations.
+    pub fn has_atomics_from(self, agent: Agent) -> Result<bool> {
+        /// `hsa_amd_memory_pool_link_info_t`
+        #[repr(C)]
+        #[derive(Clone, Copy, Default)]
+        struct Link {
+            latency_and_bandwidth: [u32; 4],
+            atomics: [u8; 2],
+            coherent: u8,
+            kind: u32,
+            distance: u32,
+        }
+        let mut hops = 0u32;
+        // SAFETY: the hop count is 32 bits.
+        unsafe { self.get_for(agent, 1, &raw mut hops) }?;
+        let mut links = vec![Link::default(); hops.max(1) as usize];
+        // SAFETY: there is one record for each hop.
+        unsafe { self.get_for(agent, 2, links.as_mut_ptr()) }?;
+        Ok(links[..hops as usize]
+            .iter()
+            .all(|link| link.atomics == [1, 1]))
+    }
+
+    /// Allocates `len` bytes, aligned to a page at least.
+    pub fn allocate(self, len: usize) -> Result<Allocation> {
+        self.allocate_with(len, 0)
+    }
+
+    /// Allocates memory that the command processor may read as well. A ROCr that refuses the flag
+    /// predates the firmware that needs it.
+    pub fn allocate_executable(self, len: usize) -> Result<Allocation> {
+        const EXECUTABLE: u32 = 4;
+        self.allocate_with(len, EXECUTABLE)
+            .or_else(|_| self.allocate(len))
+    }
+
+    fn allocate_with(self, len: usize, flags: u32) -> Result<Allocation> {
+        let mut address = 0;
+        // SAFETY: `address` has room for a pointer.
+        unsafe {
+            call!(hsa_amd_memory_pool_allocate(
+                self.0,
+                len,
+                0,
+                &raw mut address
+            ))
+        }?;
+        Ok(Allocation { address, len })
+    }
+
+    /// Pins host memory so that `agents` can use it as if it were this pool's.
+    pub fn pin(self, address: usize, len: usize, agents: &[Agent]) -> Result<Pinned> {
+        let (list, count) = (agents.as_ptr().cast(), agents.len() as i32);
+        let mut device_address = 0;
+        // SAFETY: `list` holds `count` handles. The driver checks the range; nothing reads it here.
+        unsafe {
+            call!(hsa_amd_memory_lock_to_pool(
+                address,
+                len,
+                list,
+                count,
+                self.0,
+                0,
+                &raw mut device_address
+            ))
+        }?;
+        Ok(Pinned {
+            address,
+            device_address,
+        })
+    }
+}
+
+/// Memory from a pool, freed on drop.
+#[derive(Debug)]
+pub struct Allocation {
+    address: usize,
+    len: usize,
+}
+
+impl Allocation {
+    /// The address, which is the same for the host and all GPUs.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The size that was asked for.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    /// Sets the agents that may use this memory, besides its owner.
+    pub fn allow_access(&self, agents: &[Agent]) -> Result<()> {
+        let (list, count) = (agents.as_ptr().cast(), agents.len() as u32);
+        // SAFETY: `list` holds `count` handles, and the allocation is alive.
+        unsafe {
+            call!(hsa_amd_agents_allow_access(
+                count,
+                list,
+                ptr::null(),
+                self.address
+            ))
+        }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: we own the allocation.
+        let _ = unsafe { call!(hsa_amd_memory_pool_free(self.address)) };
+    }
+}
+
+/// Pinned host memory, unpinned on drop.
+#[derive(Debug)]
+pub struct Pinned {
+    address: usize,
+    device_address: usize,
+}
+
+impl Pinned {
+    /// Where GPUs see the memory, which may differ from where the host does.
+    pub fn device_address(&self) -> usize {
+        self.device_address
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: we own this pin.
+        let _ = unsafe { call!(hsa_amd_memory_unlock(self.address)) };
+    }
+}
+
+/// The source or the destination of a copy.
+#[derive(Debug, Clone, Copy)]
+pub struct CopyEnd {
+    /// The address as GPUs see it.
+    pub address: usize,
+    /// The agent whose memory it is. The pair of agents selects the engine.
+    pub agent: Agent,
+}
+
+/// Has a copy engine copy `len` bytes once all of `after` are 0, then lower `done` by one.
+///
+/// # Safety
+/// Both ranges, and all the signals, must stay alive until then.
+pub unsafe fn copy_async(
+    to: CopyEnd,
+    from: CopyEnd,
+    len: usize,
+    after: &[SignalHandle],
+    done: &Signal,
+) -> Result<()> {
+    let list = if after.is_empty() {
+        ptr::null()
+    } else {
+        after.as_ptr().cast()
+    };
+    let (count, done) = (after.len() as u32, done.handle().0);
+    // SAFETY: the caller's promise; `list` holds `count` handles.
+    unsafe {
+        call!(hsa_amd_memory_async_copy(
+            to.address,
+            to.agent.0,
+            from.address,
+            from.agent.0,
+            len,
+            count,
+            list,
+            done
+        ))
+    }
+}

@@ -1,0 +1,171 @@
+//! The C functions and structures of ROCr that we use. All exist in ROCr 5.2 and later.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+use crate::library::Library;
+use crate::{Error, Result, Status};
+
+/// Agents, pools, signals, executables and the like are all one opaque word.
+pub type Handle = u64;
+pub type Visitor = unsafe extern "C" fn(Handle, *mut c_void) -> Status;
+pub type QueueCallback = unsafe extern "C" fn(Status, *mut RawQueue, *mut c_void);
+pub type EventCallback = unsafe extern "C" fn(*const RawEvent, *mut c_void) -> Status;
+
+/// `hsa_queue_t`
+#[repr(C)]
+pub struct RawQueue {
+    pub kind: u32,
+    pub features: u32,
+    pub base_address: *mut c_void,
+    pub doorbell: Handle,
+    pub size: u32,
+    pub reserved: u32,
+    pub id: u64,
+}
+
+/// `hsa_amd_event_t`; the last two fields are those of a memory fault.
+#[repr(C)]
+pub struct RawEvent {
+    pub kind: u32,
+    pub agent: Handle,
+    pub address: u64,
+    pub reasons: u32,
+}
+
+/// `hsa_amd_pointer_info_t`, as far as every version has it.
+#[repr(C)]
+#[derive(Default)]
+pub struct RawPointerInfo {
+    pub size: u32,
+    pub kind: u32,
+    pub agent_base: usize,
+    pub host_base: usize,
+    pub len: usize,
+    pub user_data: usize,
+    pub owner: Handle,
+    pub global_flags: u32,
+}
+
+macro_rules! functions {
+    ($(fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        pub struct Api {
+            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        }
+
+        impl Api {
+            fn resolve(library: &Library) -> Result<Self> {
+                Ok(Self {$(
+                    $name: {
+                        let address = library.function(concat!(stringify!($name), "\0"))?;
+                        // SAFETY: the signature is the one in ROCr's headers.
+                        unsafe {
+                            std::mem::transmute::<
+                                *mut c_void,
+                                unsafe extern "C" fn($($argument),*) $(-> $result)?,
+                            >(address)
+                        }
+                    },
+                )*})
+            }
+        }
+    };
+}
+
+functions! {
+    fn hsa_init() -> Status;
+    fn hsa_system_get_info(u32, *mut c_void) -> Status;
+    fn hsa_amd_register_system_event_handler(EventCallback, *mut c_void) -> Status;
+
+    fn hsa_iterate_agents(Visitor, *mut c_void) -> Status;
+    fn hsa_agent_get_info(Handle, u32, *mut c_void) -> Status;
+    fn hsa_agent_iterate_isas(Handle, Visitor, *mut c_void) -> Status;
+    fn hsa_isa_get_info_alt(Handle, u32, *mut c_void) -> Status;
+
+    fn hsa_amd_agent_iterate_memory_pools(Handle, Visitor, *mut c_void) -> Status;
+    fn hsa_amd_memory_pool_get_info(Handle, u32, *mut c_void) -> Status;
+    fn hsa_amd_agent_memory_pool_get_info(Handle, Handle, u32, *mut c_void) -> Status;
+    fn hsa_amd_memory_pool_allocate(Handle, usize, u32, *mut usize) -> Status;
+    fn hsa_amd_memory_pool_free(usize) -> Status;
+    fn hsa_amd_agents_allow_access(u32, *const Handle, *const u32, usize) -> Status;
+    fn hsa_amd_memory_lock_to_pool(usize, usize, *const Handle, c_int, Handle, u32, *mut usize)
+        -> Status;
+    fn hsa_amd_memory_unlock(usize) -> Status;
+    fn hsa_amd_pointer_info(usize, *mut RawPointerInfo, usize, *mut u32, *mut c_void) -> Status;
+    fn hsa_amd_memory_async_copy(usize, Handle, usize, Handle, usize, u32, *const Handle, Handle)
+        -> Status;
+
+    fn hsa_amd_signal_create(i64, u32, *const Handle, u64, *mut Handle) -> Status;
+    fn hsa_signal_destroy(Handle) -> Status;
+    fn hsa_signal_load_scacquire(Handle) -> i64;
+    fn hsa_signal_store_screlease(Handle, i64);
+    fn hsa_signal_silent_store_relaxed(Handle, i64);
+    fn hsa_signal_wait_scacquire(Handle, u32, i64, u64, u32) -> i64;
+
+    fn hsa_queue_create(Handle, u32, u32, QueueCallback, *mut c_void, u32, u32, *mut *mut RawQueue)
+        -> Status;
+    fn hsa_queue_destroy(*mut RawQueue) -> Status;
+    fn hsa_queue_load_read_index_scacquire(*const RawQueue) -> u64;
+    fn hsa_queue_store_write_index_screlease(*const RawQueue, u64);
+    fn hsa_amd_queue_set_priority(*mut RawQueue, u32) -> Status;
+    fn hsa_amd_profiling_set_profiler_enabled(*mut RawQueue, c_int) -> Status;
+    fn hsa_amd_profiling_get_dispatch_time(Handle, Handle, *mut [u64; 2]) -> Status;
+
+    fn hsa_code_object_reader_create_from_memory(*const u8, usize, *mut Handle) -> Status;
+    fn hsa_code_object_reader_destroy(Handle) -> Status;
+    fn hsa_executable_create_alt(u32, u32, *const c_char, *mut Handle) -> Status;
+    fn hsa_executable_destroy(Handle) -> Status;
+    fn hsa_executable_load_agent_code_object(Handle, Handle, Handle, *const c_char, *mut Handle)
+        -> Status;
+    fn hsa_executable_freeze(Handle, *const c_char) -> Status;
+    fn hsa_executable_get_symbol_by_name(Handle, *const c_char, *const Handle, *mut Handle)
+        -> Status;
+    fn hsa_executable_symbol_get_info(Handle, u32, *mut c_void) -> Status;
+}
+
+static API: OnceLock<Api> = OnceLock::new();
+
+/// Takes the functions from `library`, unless the process has done so before.
+pub fn bind(library: &Library) -> std::result::Result<(), Error> {
+    let api = Api::resolve(library)?;
+    API.get_or_init(|| api);
+    Ok(())
+}
+
+#[inline]
+pub fn api() -> &'static Api {
+    API.get()
+        .expect("every HSA object descends from a started Runtime")
+}
+
+/// Calls an HSA function that returns a status, and names it in the error.
+macro_rules! call {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        ($crate::sys::api().$name)($($argument),*).check(stringify!($name))
+    };
+}
+pub(crate) use call;
+
+/// Runs one of the `get_info` calls.
+///
+/// # Safety
+/// `get` must write at most a `T`, and all zeros must be a valid `T`.
+pub unsafe fn query<T>(get: impl FnOnce(*mut c_void) -> Result<()>) -> Result<T> {
+    let mut value = MaybeUninit::<T>::zeroed();
+    get(value.as_mut_ptr().cast())?;
+    // SAFETY: zeroed, then written as a `T` or not at all.
+    Ok(unsafe { value.assume_init() })
+}
+
+/// Runs one of the `iterate` calls and lists what it visits.
+pub fn collect(iterate: impl FnOnce(Visitor, *mut c_void) -> Result<()>) -> Result<Vec<Handle>> {
+    unsafe extern "C" fn push(handle: Handle, list: *mut c_void) -> Status {
+        // SAFETY: `list` is the vector below, which outlives the iteration.
+        unsafe { &mut *list.cast::<Vec<Handle>>() }.push(handle);
+        Status::SUCCESS
+    }
+    let mut list = Vec::new();
+    iterate(push, (&raw mut list).cast())?;
+    Ok(list)
+}

@@ -17,9 +17,7 @@ mod sys;
 pub use agent::{Agent, AgentInfo, agent_info};
 pub use error::{Error, Result, Status};
 pub use executable::{Executable, Symbol};
-pub use memory::{
-    Allocation, CopyEnd, Grain, Pinned, PointerInfo, Pool, PoolAccess, copy_async, pointer_info,
-};
+pub use memory::{Allocation, CopyEnd, Grain, Pinned, Pool, PoolAccess, copy_async};
 pub use queue::{Priority, Queue};
 pub use runtime::{MemoryFault, Runtime, SystemEvent};
 pub use signal::{Signal, SignalHandle};

@@ -146,7 +146,7 @@ impl Pool {
             call!(hsa_amd_memory_pool_allocate(
                 self.0,
                 len,
-                0,
+                flags,
                 &raw mut address
             ))
         }?;

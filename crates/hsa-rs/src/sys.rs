@@ -34,20 +34,6 @@ pub struct RawEvent {
     pub reasons: u32,
 }
 
-/// `hsa_amd_pointer_info_t`, as far as every version has it.
-#[repr(C)]
-#[derive(Default)]
-pub struct RawPointerInfo {
-    pub size: u32,
-    pub kind: u32,
-    pub agent_base: usize,
-    pub host_base: usize,
-    pub len: usize,
-    pub user_data: usize,
-    pub owner: Handle,
-    pub global_flags: u32,
-}
-
 macro_rules! functions {
     ($(fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
         pub struct Api {
@@ -92,7 +78,6 @@ functions! {
     fn hsa_amd_memory_lock_to_pool(usize, usize, *const Handle, c_int, Handle, u32, *mut usize)
         -> Status;
     fn hsa_amd_memory_unlock(usize) -> Status;
-    fn hsa_amd_pointer_info(usize, *mut RawPointerInfo, usize, *mut u32, *mut c_void) -> Status;
     fn hsa_amd_memory_async_copy(usize, Handle, usize, Handle, usize, u32, *const Handle, Handle)
         -> Status;
 

@@ -1,11 +1,29 @@
 # shellcheck shell=bash
 # Paths, messages and the download cache, shared by every script.
 
-# shellcheck disable=SC2034 # for the scripts that source this file
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 cache=$(realpath -m "${ROSEHIP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rosehip}")
 
 say() { printf '%s\n' "$*" >&2; }
+
+heading() {
+    if [[ -t 2 && ! ${NO_COLOR:-} ]]; then
+        printf '\n\e[1m%s\e[0m\n' "$*" >&2
+    else
+        printf '\n%s\n' "$*" >&2
+    fi
+}
+
+# show COMMAND...: prints the command as it could be typed, and runs it.
+show() {
+    local word line=\$
+    for word; do
+        [[ $word =~ ^[[:alnum:]_./=+-]+$ ]] || word=${word@Q}
+        line+=" $word"
+    done
+    say "$line"
+    "$@"
+}
 
 die() {
     say "error: $*"
@@ -16,9 +34,11 @@ have() { command -v "$1" >/dev/null; }
 
 is_root() { ((EUID == 0)); }
 
-check_abi() {
-    [[ $1 == [567] ]] || die "'$1' is not a HIP ABI; choose 5, 6 or 7"
-}
+readonly abis=(5 6 7)
+
+is_abi() { [[ $1 == [0-9] && ${abis[*]} == *$1* ]]; }
+
+check_abi() { is_abi "$1" || die "'$1' is not one of the HIP ABIs: ${abis[*]}"; }
 
 # reference_root ABI: where that ABI's Debian root is once it has been fetched.
 reference_root() { printf '%s\n' "$cache/reference-$1"; }

@@ -1,0 +1,101 @@
+# `make help` lists the targets; docs/building.md explains them.
+
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+export CARGO_TARGET_DIR
+
+ABIS := 5 6 7
+with_abi := scripts/with-abi $(or $(ABI),own)
+setup := scripts/setup $(if $(ABI),--for-abi $(ABI))
+release := $(CARGO_TARGET_DIR)/release
+runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
+
+.SUFFIXES:
+.DELETE_ON_ERROR:
+# Cargo and CMake run their own jobs, and only one apt can run at a time.
+.NOTPARALLEL:
+.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi bench lint \
+	kernels header clean help FORCE
+
+all: runtime softgpu cli ## Build everything into build/ (the default; needs only Rust)
+
+runtime: $(runtimes) build/lib/libamdhip64.so ## Build only the three runtime libraries
+
+softgpu: build/lib/librosehip-softgpu.so ## Build only the software GPU
+
+cli: build/bin/rosehip build/lib/librosehip-loader.so ## Build only the rosehip command
+
+demo: setup all ## Compile the examples with hipcc and run them [ABI=N] [RUNTIME=stock]
+	@$(with_abi) scripts/demo $(RUNTIME)
+
+test: $(if $(ABI),,test-rust) test-abi ## Run all tests, or with ABI=N that ABI's [LABELS=REGEX]
+
+test-rust: ## Run only the Rust tests
+	@scripts/setup rocm llvm
+	scripts/with-abi own $(CARGO) test --workspace
+
+test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX]
+	@$(setup) rocminfo cmake g++
+	@$(with_abi) scripts/test-abi "$$LABELS"
+
+bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
+	@$(setup) g++
+	@for abi in $(or $(ABI),$$(scripts/abis available)); do \
+		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" || exit; \
+	done
+
+lint: ## Check formatting, clippy and shellcheck
+	@scripts/setup shellcheck
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	scripts/check-shell
+
+setup: ## Get a HIP compiler, its headers and ROCr, if the machine has none [ABI=N]
+	@$(setup) rocm
+
+references: ## Fetch the HIP 6 and HIP 7 reference toolchains [ABI=N]
+	@scripts/fetch-reference $(or $(ABI),6 7)
+
+kernels: ## Recompile the runtime's own GPU kernels
+	scripts/build-kernels
+
+header: ## Regenerate include/
+	UPDATE_GENERATED=1 $(CARGO) test -p rosehip generated
+
+clean: ## Remove what was built; downloads stay in the cache
+	rm -rf build
+	$(CARGO) clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+
+# Cargo knows what is out of date, and leaves its outputs alone when nothing is.
+$(release)/libamdhip64.a: FORCE
+	@$(CARGO) rustc --release -p rosehip --lib --crate-type staticlib
+
+$(release)/librosehip_softgpu.so: FORCE
+	@$(CARGO) build --release -p rosehip-softgpu
+
+$(release)/rosehip: FORCE
+	@$(CARGO) build --release -p rosehip-cli
+
+# $(call publish,COMMAND) has COMMAND write the file given as its last argument, then renames that
+# to the target, so that a running program never sees half a library.
+publish = @mkdir -p $(@D); new=$@.$$$$.new; trap 'rm -f $$new' EXIT; \
+	$(1) $$new && mv -f $$new $@ && echo "       Built $@"
+
+$(runtimes): build/lib/libamdhip64.so.%: $(release)/libamdhip64.a scripts/link-runtime
+	$(call publish,scripts/link-runtime $< $*)
+
+build/lib/librosehip-softgpu.so: $(release)/librosehip_softgpu.so
+	$(call publish,cp $<)
+
+build/bin/rosehip: $(release)/rosehip
+	$(call publish,cp $<)
+
+build/lib/librosehip-loader.so: crates/loader/build-shim $(wildcard crates/loader/src/*.rs)
+	$(call publish,$<)
+
+build/lib/libamdhip64.so: $(runtimes) FORCE
+	@library=$(@F).$$(scripts/abis default); \
+	[ "$$(readlink $@)" = $$library ] || ln -sfn $$library $@

@@ -1,0 +1,81 @@
+// What HIP calls cost the host. To add a line to the table, add a measurement to main.
+#include <dlfcn.h>
+
+#include "../examples/support.hpp"
+#include "harness.hpp"
+#include "kernels.hip"
+
+using bench::kLarge, bench::kSmall, bench::repeat;
+
+// Lets the table make sure that it compares two different libraries.
+static void report_library() {
+    Dl_info symbol{};
+    if (!dladdr(dlsym(RTLD_DEFAULT, "hipGetDevice"), &symbol)) {
+        bench::fail("cannot tell which HIP library is loaded");
+    }
+    std::printf("library\tpath\t%s\n", symbol.dli_fname);
+}
+
+static bench::Loop allocate_and_free(size_t bytes) {
+    return repeat([bytes] {
+        void* memory = nullptr;
+        HIP_CHECK(hipMalloc(&memory, bytes));
+        HIP_CHECK(hipFree(memory));
+    });
+}
+
+int main(int argc, char** argv) {
+    bench::start(argc, argv, [] {
+        no_arguments<<<1, 64>>>();
+        HIP_CHECK(hipGetLastError());
+        HIP_CHECK(hipDeviceSynchronize());
+    });
+    report_library();
+
+    hipStream_t stream;
+    hipEvent_t event;
+    float *device, *other, *pinned;
+    HIP_CHECK(hipStreamCreate(&stream));
+    HIP_CHECK(hipEventCreate(&event));
+    HIP_CHECK(hipMalloc(&device, kSmall));
+    HIP_CHECK(hipMalloc(&other, kSmall));
+    HIP_CHECK(hipHostMalloc(&pinned, kSmall));
+
+    const auto synchronise = [&] {
+        HIP_CHECK(hipGetLastError());
+        HIP_CHECK(hipStreamSynchronize(stream));
+    };
+    const auto enqueue_time = [&](const char* name, auto operation) {
+        bench::enqueue_time(name, repeat(operation), synchronise);
+    };
+
+    enqueue_time(bench::kEnqueueEmpty, [&] { no_arguments<<<1, 64, 0, stream>>>(); });
+    enqueue_time(bench::kEnqueueTwelve, [&] {
+        twelve_arguments<<<1, 64, 0, stream>>>(device, other, device, other, 1, 2, 3, 4, 5, 6, 7, 8);
+    });
+    enqueue_time("enqueue, null stream", [] { no_arguments<<<1, 64>>>(); });
+    HIP_CHECK(hipDeviceSynchronize());
+
+    bench::wait_time(bench::kRoundTrip, repeat([&] {
+        no_arguments<<<1, 64, 0, stream>>>();
+        HIP_CHECK(hipStreamSynchronize(stream));
+    }));
+
+    enqueue_time("hipEventRecord", [&] { HIP_CHECK(hipEventRecord(event, stream)); });
+    enqueue_time("hipMemcpyAsync, 4 KiB pinned", [&] {
+        HIP_CHECK(hipMemcpyAsync(device, pinned, kSmall, hipMemcpyHostToDevice, stream));
+    });
+    enqueue_time("hipMemcpyAsync, 4 KiB on device", [&] {
+        HIP_CHECK(hipMemcpyAsync(device, other, kSmall, hipMemcpyDeviceToDevice, stream));
+    });
+    enqueue_time("hipMemsetAsync, 4 KiB", [&] {
+        HIP_CHECK(hipMemsetAsync(device, 0, kSmall, stream));
+    });
+
+    bench::call_time("hipGetDevice", 1'000'000, repeat([] {
+        int ordinal = 0;
+        HIP_CHECK(hipGetDevice(&ordinal));
+    }));
+    bench::call_time(bench::kSmallAllocation, 10'000, allocate_and_free(kSmall));
+    bench::call_time(bench::kLargeAllocation, 500, allocate_and_free(kLarge));
+}

@@ -1,0 +1,265 @@
+//! Choosing between the machine's GPU and the software GPU.
+
+use anyhow::{Result, bail};
+use rosehip_code_object::TargetId;
+use rosehip_softgpu_settings::{Architecture, Settings, parse_gpus, parse_switch, variable};
+
+use crate::hardware::Hardware;
+use crate::options::DeviceOptions;
+
+const REAL: &str = "real";
+
+/// The GPUs that a program will see.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Device {
+    /// The value of `ROSEHIP_GPU`.
+    gpus: String,
+    /// The variables for the other flags.
+    flags: Vec<(&'static str, String)>,
+    /// What to tell a user who did not ask for the software GPU.
+    pub notice: Option<String>,
+}
+
+impl Device {
+    /// Decides by the flags, then `environment`, then `hardware`. `carried` gives the program's
+    /// targets. The last two are called only if they matter.
+    pub fn choose(
+        options: &DeviceOptions,
+        environment: impl Fn(&str) -> Option<String>,
+        hardware: impl FnOnce() -> Hardware,
+        carried: impl FnOnce() -> Vec<TargetId>,
+    ) -> Result<Self> {
+        refuse_strict_mode(options, &environment)?;
+        let flags: Vec<_> = options
+            .software_flags()
+            .map(|flag| (flag.variable, flag.value.to_owned()))
+            .collect();
+        let settings = |gpus: &str| {
+            Settings::from_lookup(|name| {
+                match flags.iter().find(|(variable, _)| *variable == name) {
+                    _ if name == variable::GPU => Some(gpus.to_owned()),
+                    Some((_, value)) => Some(value.clone()),
+                    None => environment(name),
+                }
+            })
+        };
+
+        let asked = options.gpu.clone().or_else(|| environment(variable::GPU));
+        if let Some(gpus) = &asked
+            && settings(gpus)?.is_some()
+        {
+            return Ok(Self {
+                gpus: gpus.clone(),
+                flags,
+                notice: None,
+            });
+        }
+        let default = Architecture::DEFAULT;
+        let hint = format!("--gpu {default} runs on the software GPU instead");
+        if let (Some(_), Some(flag)) = (&asked, options.software_flags().next()) {
+            bail!("{} is for the software GPU, not for --gpu real", flag.name);
+        }
+        match hardware() {
+            Hardware::Unusable(cause) => bail!("this machine has an AMD GPU, but {cause}. {hint}"),
+            Hardware::Absent if asked.is_some() => {
+                bail!("a real GPU was asked for, but this machine has no AMD GPU")
+            }
+            Hardware::Usable => match options.software_flags().next() {
+                Some(flag) => bail!(
+                    "{} is for the software GPU, but this machine has a real one. {hint}",
+                    flag.name
+                ),
+                None => Ok(Self {
+                    gpus: REAL.to_owned(),
+                    flags,
+                    notice: None,
+                }),
+            },
+            Hardware::Absent => {
+                let no_exec = settings(default.name())?.is_some_and(|settings| settings.no_exec);
+                let (architecture, notice) = fall_back(&carried(), no_exec);
+                Ok(Self {
+                    gpus: architecture.to_string(),
+                    flags,
+                    notice: Some(notice),
+                })
+            }
+        }
+    }
+
+    pub fn is_software(&self) -> bool {
+        parse_gpus(&self.gpus).is_ok_and(|gpus| !gpus.is_empty())
+    }
+
+    /// The variables that pass the choice on to the software GPU, and to a nested `rosehip run`.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let flags = self
+            .flags
+            .iter()
+            .map(|(variable, value)| (*variable, value.as_str()));
+        flags.chain([(variable::GPU, self.gpus.as_str())])
+    }
+}
+
+/// These names are kept for strict mode. Ignoring them would pass a run off as checked.
+fn refuse_strict_mode(
+    options: &DeviceOptions,
+    environment: impl Fn(&str) -> Option<String>,
+) -> Result<()> {
+    if options.strict
+        || environment("ROSEHIP_STRICT").is_some_and(|value| parse_switch(&value) != Ok(false))
+    {
+        bail!(
+            "--strict (ROSEHIP_STRICT) is not available: the software GPU has no strict mode yet"
+        );
+    }
+    if options.seed.is_some() || environment("ROSEHIP_SEED").is_some() {
+        bail!(
+            "--seed (ROSEHIP_SEED) is not available: the software GPU has no seeded scheduling yet"
+        );
+    }
+    Ok(())
+}
+
+/// The software GPU for a program with code for `carried`, and the notice that announces it.
+fn fall_back(carried: &[TargetId], no_exec: bool) -> (Architecture, String) {
+    let candidates = [Architecture::DEFAULT]
+        .into_iter()
+        .chain(Architecture::all());
+    let mut usable = candidates.filter(|architecture| no_exec || architecture.executes());
+    let suited = usable.find(|architecture| {
+        carried
+            .iter()
+            .any(|target| target.covers_processor(architecture.name()))
+    });
+    let architecture = suited.unwrap_or(Architecture::DEFAULT);
+    let mut notice = format!("no AMD GPU on this machine; using the software GPU ({architecture})");
+    if suited.is_none() && !carried.is_empty() {
+        let names: Vec<_> = carried.iter().map(TargetId::to_string).collect();
+        notice += &format!(
+            ", but the program has code only for {}: rebuild it with --offload-arch={architecture}",
+            names.join(", ")
+        );
+    }
+    (architecture, notice)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::options::Command;
+    use Hardware::{Absent, Unusable, Usable};
+
+    /// `line` is flags and `NAME=VALUE` variables; `carried` is the program's targets.
+    fn choose(line: &str, hardware: Hardware, carried: &str) -> Result<Device> {
+        let (variables, flags): (Vec<_>, Vec<_>) =
+            line.split_whitespace().partition(|word| word.contains('='));
+        let Command::Info(options) =
+            Command::try_parse_from(["rosehip", "info"].into_iter().chain(flags))?
+        else {
+            unreachable!()
+        };
+        let environment = |name: &str| {
+            variables
+                .iter()
+                .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+                .map(str::to_owned)
+        };
+        let carried = || {
+            carried
+                .split_whitespace()
+                .map(|id| id.parse().unwrap())
+                .collect()
+        };
+        Device::choose(&options, environment, || hardware, carried)
+    }
+
+    fn broken() -> Hardware {
+        Unusable("it is on fire".to_owned())
+    }
+
+    #[test]
+    fn only_a_machine_without_a_gpu_falls_back() {
+        for (line, hardware, gpus, noticed) in [
+            ("", Absent, "gfx90a", true),
+            ("", Usable, "real", false),
+            ("--gpu real", Usable, "real", false),
+            (
+                "--gpu real ROSEHIP_GPU=gfx90a ROSEHIP_NO_EXEC=1",
+                Usable,
+                "real",
+                false,
+            ),
+            ("--gpu gfx90a,gfx90a", Usable, "gfx90a,gfx90a", false),
+            ("--gpu gfx90a ROSEHIP_GPU=real", broken(), "gfx90a", false),
+            (
+                "ROSEHIP_GPU=gfx90a ROSEHIP_STRICT=0",
+                Absent,
+                "gfx90a",
+                false,
+            ),
+        ] {
+            let device = choose(line, hardware, "").unwrap();
+            assert_eq!(
+                (device.gpus.as_str(), device.notice.is_some()),
+                (gpus, noticed),
+                "{line}"
+            );
+            assert_eq!(device.is_software(), gpus != "real");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_done_is_an_error_with_its_cause() {
+        for (line, hardware, expected) in [
+            ("", broken(), "it is on fire"),
+            ("--gpu real", broken(), "it is on fire"),
+            ("--gpu real", Absent, "no AMD GPU"),
+            ("ROSEHIP_GPU=real", Absent, "no AMD GPU"),
+            (
+                "--gpu real --vram 1G",
+                Usable,
+                "--vram is for the software GPU",
+            ),
+            ("--no-exec", Usable, "--no-exec is for the software GPU"),
+            ("--gpu gfx1030", Absent, "needs --no-exec"),
+            (
+                "ROSEHIP_GPU=gfx1",
+                Absent,
+                "ROSEHIP_GPU: unknown architecture",
+            ),
+            ("ROSEHIP_THREADS=0", Absent, "ROSEHIP_THREADS"),
+            ("--strict", Absent, "no strict mode"),
+            ("ROSEHIP_STRICT=1", Absent, "no strict mode"),
+            ("--seed 1", Absent, "--seed"),
+            ("ROSEHIP_SEED=1", Absent, "--seed"),
+        ] {
+            let error = choose(line, hardware, "").unwrap_err().to_string();
+            assert!(error.contains(expected), "{line}: {error}");
+        }
+    }
+
+    #[test]
+    fn the_fallback_suits_the_program() {
+        for (line, carried, gpus, warned) in [
+            ("", "gfx906 gfx90a:xnack- gfx1100", "gfx90a", false),
+            ("--no-exec", "gfx906 gfx90a", "gfx90a", false),
+            ("--no-exec", "gfx1100", "gfx1100", false),
+            ("ROSEHIP_NO_EXEC=1", "gfx10-3-generic", "gfx1030", false),
+            ("", "gfx1100", "gfx90a", true),
+            ("--no-exec", "gfx803", "gfx90a", true),
+        ] {
+            let device = choose(line, Absent, carried).unwrap();
+            let notice = device.notice.unwrap();
+            assert_eq!(device.gpus, gpus, "{carried}");
+            assert_eq!(
+                notice.contains(&format!("only for {carried}")),
+                warned,
+                "{notice}"
+            );
+            assert_eq!(notice.lines().count(), 1);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The `rosehip` command.
+
+mod device;
+mod environment;
+mod hardware;
+mod info;
+mod installation;
+mod options;
+mod program;
+mod rocm;
+mod run;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use options::Command;
+
+/// The exit status when `rosehip` itself fails, as with `env` and `timeout`.
+const FAILED: u8 = 125;
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Run(options) => run::run(&options),
+        Command::Info(options) => info::info(&options),
+        Command::DescribeRocr { devices } => info::describe_rocr(devices),
+    };
+    result.unwrap_or_else(|error| {
+        let reader_left = error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        if !reader_left {
+            report(format_args!("{error:#}"));
+        }
+        ExitCode::from(FAILED)
+    })
+}
+
+/// Writes one line to stderr, in one piece, since processes often share it.
+fn report(message: impl Display) {
+    // There is nowhere left to report a failure.
+    let _ = io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
+}

@@ -1,0 +1,145 @@
+//! The command line, and the variables that stand in for its flags.
+
+use std::env;
+use std::ffi::OsString;
+
+use anyhow::{Result, anyhow, bail};
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, ValueEnum};
+use rosehip_loader::names;
+use rosehip_softgpu_settings::{self as settings, variable};
+
+/// Runs HIP programs on rosehip, a drop-in replacement for AMD's HIP runtime
+#[derive(Parser)]
+#[command(name = "rosehip", version)]
+pub enum Command {
+    /// Run a program, and all that it starts, on rosehip
+    Run(RunOptions),
+    /// Show the devices, the ROCr in use and rosehip's libraries
+    Info(DeviceOptions),
+    /// The part of `info` that runs in the environment that a program would get.
+    #[command(hide = true)]
+    DescribeRocr {
+        #[arg(long)]
+        devices: bool,
+    },
+}
+
+#[derive(Args)]
+#[command(override_usage = "rosehip run [OPTIONS] -- PROGRAM [ARGS]...")]
+pub struct RunOptions {
+    /// Whose HIP library the program gets [default: rosehip] [env: ROSEHIP_RUNTIME]
+    #[arg(long)]
+    runtime: Option<Runtime>,
+    /// The ABI of the unnumbered libamdhip64.so, where no file decides it [env: ROSEHIP_ABI]
+    #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(names::ABIS.map(|(number, _)| number)))]
+    abi: Option<String>,
+    #[command(flatten)]
+    pub device: DeviceOptions,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Runtime {
+    /// This project's
+    Rosehip,
+    /// AMD's
+    Stock,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    /// Software GPUs, such as gfx90a,gfx90a; or real, which never falls back [env: ROSEHIP_GPU]
+    #[arg(long, value_name = "LIST", value_parser = checked(settings::parse_gpus))]
+    pub gpu: Option<String>,
+    /// Retire kernels without running them, to measure the host alone [env: ROSEHIP_NO_EXEC]
+    #[arg(long)]
+    pub no_exec: bool,
+    /// Hide device memory from the CPU [env: ROSEHIP_SMALL_BAR]
+    #[arg(long)]
+    pub small_bar: bool,
+    /// Memory of each software GPU, such as 512M or 8G [env: ROSEHIP_VRAM]
+    #[arg(long, value_name = "SIZE", value_parser = checked(settings::parse_vram))]
+    pub vram: Option<String>,
+    /// Threads that run the software GPU's workgroups [env: ROSEHIP_THREADS]
+    #[arg(long, value_name = "N", value_parser = checked(settings::parse_threads))]
+    pub threads: Option<String>,
+    #[arg(long, hide = true)]
+    pub strict: bool,
+    #[arg(long, value_name = "N", hide = true)]
+    pub seed: Option<String>,
+}
+
+/// A value parser that keeps the text, which is passed on in a variable.
+fn checked<T>(
+    parse: fn(&str) -> Result<T, settings::Error>,
+) -> impl Fn(&str) -> Result<String> + Clone {
+    move |text| {
+        if text.trim().is_empty() {
+            bail!("it is empty");
+        }
+        parse(text)?;
+        Ok(text.to_owned())
+    }
+}
+
+/// The value of a variable. An empty one counts as unset.
+pub fn from_environment(variable: &str) -> Option<String> {
+    let value = env::var_os(variable)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+impl RunOptions {
+    pub fn runtime(&self) -> Result<Runtime> {
+        let variable = names::RUNTIME_VARIABLE;
+        match (self.runtime, from_environment(variable)) {
+            (Some(runtime), _) => Ok(runtime),
+            (None, Some(text)) => Runtime::from_str(&text, false)
+                .map_err(|_| anyhow!("{variable}: {text:?} is neither rosehip nor stock")),
+            (None, None) => Ok(Runtime::Rosehip),
+        }
+    }
+
+    pub fn abi(&self) -> Result<Option<String>> {
+        let variable = names::ABI_VARIABLE;
+        match self.abi.clone().or_else(|| from_environment(variable)) {
+            Some(abi) if names::soname(abi.as_bytes()).is_none() => {
+                bail!("{variable}: {abi:?} is not 5, 6 or 7")
+            }
+            abi => Ok(abi),
+        }
+    }
+}
+
+/// A flag that was given for the software GPU.
+pub struct Flag<'a> {
+    pub name: &'static str,
+    pub variable: &'static str,
+    pub value: &'a str,
+}
+
+impl DeviceOptions {
+    /// The flags, other than `--gpu`, that were given for the software GPU.
+    pub fn software_flags(&self) -> impl Iterator<Item = Flag<'_>> {
+        let flags = [
+            ("--no-exec", variable::NO_EXEC, self.no_exec.then_some("1")),
+            (
+                "--small-bar",
+                variable::SMALL_BAR,
+                self.small_bar.then_some("1"),
+            ),
+            ("--vram", variable::VRAM, self.vram.as_deref()),
+            ("--threads", variable::THREADS, self.threads.as_deref()),
+        ];
+        flags.into_iter().filter_map(|(name, variable, value)| {
+            Some(Flag {
+                name,
+                variable,
+                value: value?,
+            })
+        })
+    }
+}

@@ -62,6 +62,10 @@ unpack_packages() {
         dpkg-deb --extract "$file" "$folder/files"
     done
     rm -r "$folder/downloads"
+    # Some versions of hipcc call the compiler without its version, and some with.
+    for file in "$folder"/files/usr/lib/llvm-*/bin/clang{,++}; do
+        [[ ! -e $file ]] || ln -sfr "$file" "$folder/files/usr/bin/${file##*/}"
+    done
     mend_links "$folder/files"
     add_run_path "$folder/files" "$prefix/files/usr/$libraries:$prefix/files/$libraries"
 

@@ -9,13 +9,57 @@ read_stock_failures(${PROJECT_SOURCE_DIR}/stock-failures.txt)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(${WARNINGS})
-add_library(harness OBJECT support/harness.cpp)
+add_library(harness OBJECT support/child.cpp support/harness.cpp support/heap_counter.cpp)
 
 # Without contraction, the GPU and the CPU round after the same operations.
 foreach(level O0 O3)
   hip_compile_folder(kernels-${level}.o kernels -${level} -ffp-contract=off)
-  hip_link(kernels-${level} OBJECTS kernels-${level}.o)
+  hip_link(kernels-${level} HARNESS OBJECTS kernels-${level}.o)
   add_cases(kernels.${level} kernels-${level} kernels kernels ${level})
 endforeach()
+
+# What the runtime's tests load: a library, and one kernel in each kind of container.
+set(foreign_arch gfx906)
+if(GPU_ARCH STREQUAL foreign_arch)
+  set(foreign_arch gfx908)
+endif()
+if(HIP_ABI GREATER 5)
+  set(compress --offload-compress)
+endif()
+hip_compile(plugin.so fixtures/plugin.hip -shared -fPIC)
+hip_compile(module.elf fixtures/module.hip --genco --no-gpu-bundle-output)
+hip_compile(module.bundle fixtures/module.hip --genco ${compress} ARCHITECTURES ${foreign_arch} ${GPU_ARCH})
+hip_compile(module-foreign.bundle fixtures/module.hip --genco ARCHITECTURES ${foreign_arch})
+add_custom_target(build-fixtures DEPENDS plugin.so module.elf module.bundle module-foreign.bundle)
+
+hip_compile_folder(runtime.o runtime -O1 -DGPU_ARCH=${GPU_ARCH})
+hip_link(runtime HARNESS OBJECTS runtime.o)
+add_dependencies(build-runtime build-fixtures)
+add_cases(runtime runtime runtime runtime)
+
+# The loading tests run the examples, and pick their library themselves.
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH checkout)
+set(ROSEHIP_BUILD ${checkout}/build CACHE PATH "Holds bin/rosehip and lib/ when the tests run")
+cmake_path(GET HIPCC PARENT_PATH hip_bin)
+find_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROCM_PATH
+  PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED DOC "AMD's HIP library")
+
+add_executable(open-library loading/open-library.c)
+target_link_libraries(open-library ${CMAKE_DL_LIBS})
+add_custom_target(build-loading)
+add_dependencies(build-loading open-library build-fixtures build-kernels-O0)
+file(GLOB example_sources CONFIGURE_DEPENDS ${checkout}/examples/*.hip)
+file(GLOB example_headers CONFIGURE_DEPENDS ${checkout}/examples/*.hpp)
+foreach(source IN LISTS example_sources)
+  cmake_path(GET source STEM example)
+  hip_compile(${example}.o ${source} -c -O3 -fPIC DEPENDS ${example_headers})
+  hip_link(${example} OBJECTS ${example}.o)
+  add_dependencies(build-loading build-${example})
+  list(APPEND examples ${example})
+endforeach()
+list(JOIN examples " " examples)
+add_script_cases(loading
+  TEST_ABI=${HIP_ABI} TEST_GPU_ARCH=${GPU_ARCH} TEST_CHECKOUT=${checkout} TEST_ROSEHIP=${ROSEHIP_BUILD}
+  TEST_STOCK=${STOCK_LIBRARY} TEST_EXAMPLES=${examples} TEST_CC=${CMAKE_C_COMPILER} TEST_CXX=${CMAKE_CXX_COMPILER})
 
 check_that_stock_failures_exist()

@@ -32,6 +32,24 @@ function(add_cases prefix program folder)
   endforeach()
 endfunction()
 
+# Adds the test FOLDER.SCRIPT.NAME for each `case_NAME() { # LABELS` in FOLDER's scripts, with the
+# label FOLDER. Further arguments are settings of the environment.
+function(add_script_cases folder)
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/*.sh)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+  foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM file)
+    file(STRINGS ${script} cases REGEX "^case_")
+    foreach(case IN LISTS cases)
+      string(SUBSTRING "${case}" 5 -1 case)
+      string(REGEX MATCHALL "[a-z0-9_]+" labels "${case}")
+      list(POP_FRONT labels name)
+      abi_test(${folder}.${file}.${name} COMMAND ${script} ${name} LABELS ${labels} ${folder})
+      set_tests_properties(${folder}.${file}.${name} PROPERTIES ENVIRONMENT "${ARGN}")
+    endforeach()
+  endforeach()
+endfunction()
+
 # Sets stock_outcome_TEST and stock_reason_TEST for this ABI's entries, and stock_failures to all names.
 macro(read_stock_failures list)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})

@@ -15,25 +15,33 @@ message(STATUS "Testing ABI ${HIP_ABI} on ${GPU_ARCH} with ${HIPCC}")
 
 set(WARNINGS -Wall -Wextra -Werror)
 
-# Compiles SOURCE to OUTPUT in the build folder. Further arguments go to hipcc.
+# Compiles SOURCE to OUTPUT in the build folder, for GPU_ARCH or else ARCHITECTURES.
+# Further arguments go to hipcc.
 function(hip_compile output source)
   cmake_path(ABSOLUTE_PATH source)
   file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/support/*.h)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" DEPENDS)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "ARCHITECTURES;DEPENDS")
+  if(NOT arg_ARCHITECTURES)
+    set(arg_ARCHITECTURES ${GPU_ARCH})
+  endif()
+  list(TRANSFORM arg_ARCHITECTURES PREPEND --offload-arch=)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} -std=c++17 ${WARNINGS} -I${PROJECT_SOURCE_DIR}/support
+    COMMAND ${HIPCC} ${arg_ARCHITECTURES} -std=c++17 ${WARNINGS} -I${PROJECT_SOURCE_DIR}/support
             ${arg_UNPARSED_ARGUMENTS} ${source} -o ${output}
     DEPENDS ${source} ${headers} ${arg_DEPENDS}
     VERBATIM)
 endfunction()
 
-# Links the program NAME from OBJECTS and the harness. FLAGS go to hipcc.
+# Links the program NAME from OBJECTS, and from the harness with HARNESS.
 function(hip_link name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OBJECTS;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg HARNESS "" OBJECTS)
+  if(arg_HARNESS)
+    set(harness harness)
+    list(APPEND arg_OBJECTS $<TARGET_OBJECTS:harness>)
+  endif()
   add_custom_command(OUTPUT ${name}
-    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} ${arg_OBJECTS} $<TARGET_OBJECTS:harness> ${arg_FLAGS}
-            -pthread -ldl -o ${name}
-    DEPENDS ${arg_OBJECTS} harness $<TARGET_OBJECTS:harness>
+    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} ${arg_OBJECTS} -pthread -ldl -o ${name}
+    DEPENDS ${arg_OBJECTS} ${harness}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(build-${name} ALL DEPENDS ${name})
 endfunction()

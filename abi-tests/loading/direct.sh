@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Programs get our library from the dynamic loader alone.
+# shellcheck source=abi-tests/loading/common.sh
+source "$(dirname "$0")/common.sh"
+
+case_preload() { # sample abi
+    each_example quietly_on "$ours" env LD_PRELOAD="$softgpu $ours"
+}
+
+case_library_path() { # abi
+    each_example quietly_on "$ours" env LD_PRELOAD="$softgpu" LD_LIBRARY_PATH="$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+}
+
+link_and_run() {
+    link_program linked "$1.o" "$ours" -Wl,--disable-new-dtags,-rpath,"$lib"
+    quietly_on "$ours" env LD_PRELOAD="$softgpu" "$scratch/linked"
+}
+
+case_linked() { # abi
+    each_example link_and_run
+}
+
+# Libraries such as rocBLAS bind every import when they are loaded.
+case_bound_at_load() { # abi
+    quietly_on "$ours" env LD_BIND_NOW=1 LD_PRELOAD="$softgpu $ours" ./kernels-O0 algorithms.sort
+}
+
+case_plain_c() { # sample abi
+    "$TEST_CC" -std=c99 -pedantic -Wall -Wextra -Werror -I"$TEST_CHECKOUT/include" -MD -MF "$scratch/headers" \
+        "$(dirname "$0")/plain.c" "$ours" -Wl,--disable-new-dtags,-rpath,"$lib" -o "$scratch/plain"
+    ! grep /hip/ "$scratch/headers" || fail "AMD's headers were included"
+    quietly_on "$ours" env LD_PRELOAD="$softgpu" "$scratch/plain" module.elf
+}
+
+"case_$1"

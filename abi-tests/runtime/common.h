@@ -1,0 +1,150 @@
+// Objects and kernels that the runtime's tests share.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "child.h"
+#include "gpu.h"
+
+constexpr size_t KiB = 1024, MiB = 1024 * KiB;
+
+constexpr hipError_t kTooMuchSharedMemory = by_abi(hipErrorOutOfMemory, hipErrorInvalidValue, hipErrorInvalidValue);
+
+// The code of a check that came with ABI 6.
+constexpr hipError_t from_abi_6(hipError_t code) { return by_abi(hipSuccess, code, code); }
+
+// Coherent pinned memory, zeroed, which the host and a running kernel can both use.
+template <class T> class Pinned {
+  public:
+    explicit Pinned(size_t size = 1) {
+        HIP(hipHostMalloc(&data_, size * sizeof(T), hipHostMallocCoherent));
+        std::fill_n(data_, size, T());
+    }
+    Pinned(const Pinned&) = delete;
+    ~Pinned() { CHECK_CODE(hipHostFree(data_), hipSuccess); }
+
+    operator T*() const { return data_; }
+    T* get() const { return data_; }
+    T load() const { return __atomic_load_n(data_, __ATOMIC_ACQUIRE); }
+
+  private:
+    T* data_ = nullptr;
+};
+
+class Stream {
+  public:
+    explicit Stream(unsigned flags = hipStreamDefault) { HIP(hipStreamCreateWithFlags(&stream_, flags)); }
+    Stream(const Stream&) = delete;
+    ~Stream() { CHECK_CODE(hipStreamDestroy(stream_), hipSuccess); }
+    operator hipStream_t() const { return stream_; }
+
+  private:
+    hipStream_t stream_ = nullptr;
+};
+
+class Event {
+  public:
+    explicit Event(unsigned flags = hipEventDefault) { HIP(hipEventCreateWithFlags(&event_, flags)); }
+    Event(const Event&) = delete;
+    ~Event() { CHECK_CODE(hipEventDestroy(event_), hipSuccess); }
+    operator hipEvent_t() const { return event_; }
+
+  private:
+    hipEvent_t event_ = nullptr;
+};
+
+__global__ void do_nothing() {}
+
+__global__ void store_value(unsigned* cell, unsigned value) { *cell = value; }
+
+// The digits of the result tell in which order launches ran.
+__global__ void append_digit(unsigned* number, unsigned digit) { *number = *number * 10 + digit; }
+
+// A step of a hash, so that a lost, repeated or reordered launch changes the result.
+__host__ __device__ inline unsigned mixed(unsigned state, unsigned value) { return state * 16777619 ^ value; }
+
+__global__ void mix_in(unsigned* state, unsigned value) { *state = mixed(*state, value); }
+
+inline unsigned mixed_sequence(unsigned count, unsigned first = 0) {
+    unsigned state = 0;
+    for (unsigned i = 0; i < count; ++i) {
+        state = mixed(state, first + i);
+    }
+    return state;
+}
+
+__global__ void wait_until_set(unsigned* flag) {
+    while (__atomic_load_n(flag, __ATOMIC_ACQUIRE) == 0) {
+        __builtin_amdgcn_s_sleep(8);
+    }
+}
+
+// Long enough that work which is wrongly free to run will have run.
+constexpr std::chrono::milliseconds kPause(60);
+
+inline void pause_briefly() { std::this_thread::sleep_for(kPause); }
+
+// A kernel that holds back a stream until the host opens it. Declare it after the buffers of the
+// test: freeing memory waits for the device.
+class Gate {
+  public:
+    explicit Gate(hipStream_t stream) {
+        wait_until_set<<<1, 1, 0, stream>>>(flag_);
+        HIP(hipGetLastError());
+    }
+    ~Gate() {
+        open();
+        if (opener_.joinable()) {
+            opener_.join();
+        }
+        CHECK_CODE(hipDeviceSynchronize(), hipSuccess);
+    }
+
+    void open() { __atomic_store_n(flag_.get(), 1, __ATOMIC_RELEASE); }
+    bool is_open() const { return flag_.load(); }
+
+    // Opens from another thread after a pause, so that this one can block meanwhile.
+    void open_soon() {
+        opener_ = std::thread([this] {
+            pause_briefly();
+            open();
+        });
+    }
+
+  private:
+    Pinned<unsigned> flag_;
+    std::thread opener_;
+};
+
+// Runs body(0) to body(count - 1), each on a thread of its own.
+template <class Body> void on_threads(unsigned count, Body body) {
+    std::vector<std::thread> threads;
+    for (unsigned i = 0; i < count; ++i) {
+        threads.emplace_back(body, i);
+    }
+    for (std::thread& thread : threads) {
+        thread.join();
+    }
+}
+
+// Checks that the runtime still works, after errors that must not harm it.
+inline void check_that_kernels_run() {
+    (void)hipGetLastError();
+    DeviceArray<unsigned> cell(1);
+    store_value<<<1, 1>>>(cell, 77);
+    CHECK_EQ(cell.read()[0], 77);
+}
+
+// An export of the HIP library, for names that the headers lack or the compiler also provides.
+template <class Function> Function* exported(const char* name) {
+    void* library = dlopen(format("libamdhip64.so.%d", kAbi).c_str(), RTLD_NOW | RTLD_NOLOAD);
+    REQUIRE(library);
+    void* function = dlsym(library, name);
+    REQUIRE(function);
+    return reinterpret_cast<Function*>(function);
+}

@@ -1,0 +1,58 @@
+// What a warm launch must not do on the calling thread: allocate, or make a system call.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common.h"
+#include "heap_counter.h"
+
+static void launch_many(hipStream_t stream, unsigned* state, unsigned count) {
+    for (unsigned i = 0; i < count; ++i) {
+        mix_in<<<1, 1, 0, stream>>>(state, i);
+    }
+}
+
+CASE(no_heap_allocation, sample) {
+    const size_t at_start = heap_allocations_of_this_thread();
+    const Stream blocking, non_blocking(hipStreamNonBlocking);
+    DeviceArray<unsigned> state(1);
+    REQUIRE(heap_allocations_of_this_thread() > at_start);
+    for (hipStream_t stream : {hipStream_t(nullptr), hipStream_t(blocking), hipStream_t(non_blocking), hipStreamPerThread}) {
+        launch_many(stream, state, 3);
+        HIP(hipMemsetAsync(state, 0, sizeof(unsigned), stream));
+        HIP(hipStreamSynchronize(stream));
+        const size_t before = heap_allocations_of_this_thread();
+        launch_many(stream, state, 200);
+        CHECK_EQ(heap_allocations_of_this_thread() - before, 0);
+        HIP(hipStreamSynchronize(stream));
+        CHECK_EQ(state.read()[0], mixed_sequence(200));
+    }
+}
+
+// From here on, any system call of this thread but exit_group ends the process with SIGSYS.
+static void forbid_system_calls() {
+    sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+    };
+    const sock_fprog program = {std::size(rules), rules};
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+}
+
+CHILD(launch_without_system_calls) {
+    const Stream stream;
+    DeviceArray<unsigned> state(1);
+    launch_many(stream, state, 3);
+    HIP(hipStreamSynchronize(stream));
+    forbid_system_calls();
+    launch_many(stream, state, 200);
+    _exit(hipGetLastError());
+}
+
+// Waking another thread would take a system call too.
+CASE(no_system_call) { CHECK_EXIT(run_child("launch_cost.launch_without_system_calls"), 0); }

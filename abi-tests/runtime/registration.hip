@@ -1,0 +1,52 @@
+// Fat binaries that come and go with shared libraries; fixtures/plugin.hip is one.
+#include "common.h"
+
+static void* open_plugin() {
+    void* plugin = dlopen(built_file("plugin.so").c_str(), RTLD_NOW);
+    if (!plugin) {
+        stop(__FILE__, __LINE__, dlerror());
+    }
+    return plugin;
+}
+
+static unsigned store_through(void* plugin, unsigned value) {
+    DeviceArray<unsigned> cell(1);
+    HIP(reinterpret_cast<hipError_t (*)(unsigned*, unsigned)>(dlsym(plugin, "plugin_store"))(cell, value));
+    return cell.read()[0];
+}
+
+CASE(library_opened_before_the_first_call) {
+    CHECK_EQ(store_through(open_plugin(), 4), 401);
+    check_that_kernels_run();
+}
+
+// Each opening starts from the variable's initial value, though the addresses may repeat.
+CASE(library_opened_and_closed, sample) {
+    for (unsigned round = 0; round < 3; ++round) {
+        check_that_kernels_run();
+        void* plugin = open_plugin();
+        CHECK_EQ(store_through(plugin, round), round * 100 + 1);
+        CHECK_EQ(store_through(plugin, round), round * 100 + 2);
+        CHECK_EQ(dlclose(plugin), 0);
+    }
+}
+
+CASE(library_closed_unused) {
+    CHECK_EQ(dlclose(open_plugin()), 0);
+    check_that_kernels_run();
+}
+
+CASE(libraries_come_and_go_during_launches) {
+    DeviceArray<unsigned> state(1);
+    on_threads(2, [&](unsigned thread) {
+        for (unsigned i = 0; thread == 0 && i < 3000; ++i) {
+            mix_in<<<1, 1>>>(state, i);
+        }
+        for (unsigned i = 0; thread == 1 && i < 10; ++i) {
+            void* plugin = open_plugin();
+            CHECK_EQ(store_through(plugin, i), i * 100 + 1);
+            CHECK_EQ(dlclose(plugin), 0);
+        }
+    });
+    CHECK_EQ(state.read()[0], mixed_sequence(3000));
+}

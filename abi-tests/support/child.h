@@ -1,0 +1,47 @@
+// Processes and files, for tests of how a program starts and ends.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness.h"
+
+#define CHECK_CONTAINS(text, part) harness::check_contains(text, part, #text, __FILE__, __LINE__)
+// Fails the test, and shows the child's output, unless it exited with that status.
+#define CHECK_EXIT(child, status) harness::check_exit(child, status, __FILE__, __LINE__)
+
+namespace harness {
+
+struct Child {
+    int status; // the exit status, or minus the signal that ended it
+    std::string output, errors;
+};
+
+// Runs a case of this program in a new process. A setting is NAME=VALUE, or NAME to unset it.
+Child run_child(const std::string& name, const std::vector<std::string>& settings = {});
+
+void check_exit(const Child& child, int status, const char* file, int line);
+void check_contains(const std::string& text, const std::string& part, const char* name,
+                    const char* file, int line);
+
+std::string read_file(const std::string& path);
+
+// The path of a file that was built beside this program.
+std::string built_file(const std::string& name);
+
+// An empty folder that is removed with its contents.
+class TemporaryFolder {
+  public:
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    const std::string& path() const { return path_; }
+    // Returns the new file's path.
+    std::string write(const std::string& name, const std::string& contents) const;
+
+  private:
+    std::string path_;
+};
+
+} // namespace harness

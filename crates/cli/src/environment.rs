@@ -120,7 +120,8 @@ pub fn use_runtime(
         "LD_AUDIT cannot hold {shim:?}, which is longer than {MAX_AUDIT_PATH_LEN} bytes. Move rosehip to a shorter path"
     );
     AUDIT.append(command, &shim)?;
-    if let Some(folder) = rocm::last_resort(installation) {
+    let places = rocm::Places::of(installation);
+    if let Some(folder) = places.last_resort() {
         command.env(rocm::PATH_VARIABLE, folder);
     }
     match runtime {
@@ -128,7 +129,7 @@ pub fn use_runtime(
         Runtime::Stock => command.env(names::RUNTIME_VARIABLE, names::STOCK),
     };
     if runtime == Runtime::Stock
-        && let Some(folder) = rocm::stock_folder(installation)
+        && let Some(folder) = places.stock_folder()
     {
         LIBRARY_PATH.append(command, &folder)?;
     }

@@ -9,6 +9,13 @@ use crate::redirect::{Redirector, Stage};
 const LA_SER_ORIG: c_uint = 0x01;
 const LA_SER_DEFAULT: c_uint = 0x40;
 
+/// The start of glibc's `struct link_map`.
+#[repr(C)]
+pub struct LinkMap {
+    base: usize,
+    name: *const c_char,
+}
+
 struct LoaderLocked(UnsafeCell<Redirector>);
 
 // SAFETY: the loader calls in before there are threads, or while it holds its own lock.
@@ -48,7 +55,7 @@ pub extern "C" fn la_version(_: c_uint) -> c_uint {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn la_objsearch(
     name: *const c_char,
-    _: *mut usize,
+    cookie: *const *const LinkMap,
     flag: c_uint,
 ) -> *const c_char {
     let stage = match flag {
@@ -58,7 +65,9 @@ pub unsafe extern "C" fn la_objsearch(
     };
     // SAFETY: no other call is under way, and `name` is a C string of the loader's.
     let (redirector, name) = unsafe { (&mut *REDIRECTOR.0.get(), CStr::from_ptr(name)) };
+    // SAFETY: a cookie that `la_objopen` has not changed is the link map of the object that asks.
+    let requester = unsafe { (*cookie).as_ref().map_or(c"", |map| CStr::from_ptr(map.name)) };
     redirector
-        .redirect(name, stage)
+        .redirect(name, stage, requester.to_bytes())
         .map_or(ptr::null(), CStr::as_ptr)
 }

@@ -8,6 +8,7 @@ const OPEN: usize = 2;
 const CLOSE: usize = 3;
 const FSTAT: usize = 5;
 const PREAD: usize = 17;
+const READLINK: usize = 89;
 
 /// `O_RDONLY | O_NONBLOCK | O_CLOEXEC`
 const OPEN_FLAGS: usize = 0o2004000;
@@ -61,6 +62,17 @@ impl Drop for File {
         // SAFETY: the descriptor is this value's alone.
         unsafe { syscall(CLOSE, [self.0, 0, 0, 0]) };
     }
+}
+
+pub(crate) fn read_link<'a>(link: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let args = [
+        link.as_ptr() as usize,
+        buffer.as_mut_ptr() as usize,
+        buffer.len(),
+        0,
+    ];
+    // SAFETY: `link` is a C string, and the call writes no more than the buffer's length.
+    buffer.get(..unsafe { syscall(READLINK, args) }?)
 }
 
 pub(crate) fn write_to_stderr(text: &[u8]) {

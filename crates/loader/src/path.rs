@@ -2,6 +2,8 @@
 
 use core::ffi::CStr;
 
+use crate::file::read_link;
+
 const PATH_MAX: usize = 4096;
 
 /// A path in a fixed buffer. One that does not fit becomes the empty path, which names no file.
@@ -21,6 +23,21 @@ impl PathBuffer {
         }
         self.0[len] = 0;
         self.as_c_str()
+    }
+
+    /// Gives `path` with a leading `$ORIGIN` replaced by the folder of `object`, which is empty for
+    /// the program. The loader shows a `dlopen` request before it does this itself.
+    pub(crate) fn expand_origin<'a>(&'a mut self, path: &'a CStr, object: &[u8]) -> &'a CStr {
+        let after = |token: &[u8]| path.to_bytes().strip_prefix(token);
+        let Some(rest) = after(b"$ORIGIN/").or(after(b"${ORIGIN}/")) else {
+            return path;
+        };
+        let mut program = [0; PATH_MAX];
+        let object = match object {
+            [] => read_link(c"/proc/self/exe", &mut program).unwrap_or_default(),
+            library => library,
+        };
+        self.set(&[split(object).0, rest])
     }
 
     pub(crate) fn as_c_str(&self) -> &CStr {

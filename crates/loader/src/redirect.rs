@@ -69,8 +69,14 @@ impl Redirector {
         }
     }
 
-    /// The name or path to use in place of `path`, or `None` to fail the request.
-    pub(crate) fn redirect<'a>(&'a mut self, path: &'a CStr, stage: Stage) -> Option<&'a CStr> {
+    /// The name or path to use in place of `path`, or `None` to fail the request. `requester` is the
+    /// path of the object that asks, or empty for the program.
+    pub(crate) fn redirect<'a>(
+        &'a mut self,
+        path: &'a CStr,
+        stage: Stage,
+        requester: &[u8],
+    ) -> Option<&'a CStr> {
         let (folder, name) = split(path.to_bytes());
         let displaced = self.displaced.bytes();
         if folder == names::DISPLACED_FOLDER.as_bytes() && !displaced.is_empty() {
@@ -82,8 +88,15 @@ impl Redirector {
             None if is_search && name == names::SOFTGPU.as_bytes() => Answer::Ours(names::SOFTGPU),
             None => Answer::Unchanged,
             Some(hip) if is_search => self.answer_search(name, hip),
-            Some(_) if self.stock => self.pass_over_ours(path, stage),
-            Some(hip) => self.displace(path, hip, stage),
+            Some(hip) => {
+                let mut expanded = PathBuffer::EMPTY;
+                let path = expanded.expand_origin(path, requester);
+                if self.stock {
+                    self.pass_over_ours(path, stage)
+                } else {
+                    self.displace(path, hip, stage)
+                }
+            }
         };
         match answer {
             Answer::Unchanged => Some(path),

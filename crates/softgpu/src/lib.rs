@@ -1,1 +1,22 @@
-//! A software GPU beneath the unmodified HSA runtime.
+//! A software GPU beneath the unmodified HSA runtime (ROCr), loaded with `LD_PRELOAD`.
+//!
+//! Calls go down this list only:
+//!
+//! - [`preload`]: the interposed C library and libdrm functions.
+//! - [`kfd`] and [`topology`]: the kernel driver's ioctls and its files in sysfs.
+//! - [`queue`]: the command processor, with its AQL and SDMA engines.
+//! - [`compute`]: workgroups, and the threads that run them.
+//! - [`machine`]: the GPUs, with the [`memory`] and [`events`] that they share.
+
+mod compute;
+mod events;
+mod kfd;
+mod machine;
+mod memory;
+mod model;
+mod os;
+mod preload;
+mod queue;
+#[cfg(test)]
+mod testing;
+mod topology;

@@ -1,0 +1,213 @@
+//! One dispatch in flight: which of its workgroups runs next.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rosehip_isa::{
+    Access, CodeCache, Device, Dispatch, GpuMemory, Progress, Region, Stop, Workgroup,
+};
+
+use crate::machine::{Gpu, Machine};
+use crate::memory::{Probes, View};
+use crate::os::Unpoisoned;
+
+/// Instructions in one slice of a workgroup. Other queues may have to wait for as long.
+const SLICE: u32 = 20_000;
+/// Slices in which no workgroup ends before one more is started, in case they all wait for it.
+const PATIENCE: u32 = 16;
+/// A workgroup that sleeps is surely waiting, so its slice counts as this many.
+const SLEEP_WEIGHT: u32 = 4;
+/// Workgroups that each thread keeps for reuse.
+const SPARE: usize = 4;
+
+/// Why a job ended early.
+pub type Failure = Box<Stop>;
+
+/// What a turn achieved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// No workgroup was free to run.
+    Nothing,
+    /// Every workgroup that ran is waiting for something else.
+    Slept,
+    Worked,
+}
+
+/// A thread's spare workgroups, which are costly to make.
+#[derive(Default)]
+pub struct Workgroups(Vec<Workgroup>);
+
+/// A workgroup that has started, and its share of scratch.
+struct Resident {
+    workgroup: Workgroup,
+    slot: u32,
+}
+
+enum Next {
+    Start { index: u64, slot: u32 },
+    Resume(Resident),
+}
+
+#[derive(Default)]
+struct State {
+    started: u64,
+    ended: u64,
+    /// Those that no thread is running, longest parked first.
+    parked: VecDeque<Resident>,
+    free_slots: Vec<u32>,
+    /// Grows with each slice until a workgroup starts or ends.
+    stall: u32,
+    cancelled: bool,
+    failure: Option<Failure>,
+}
+
+/// A dispatch whose workgroups any thread may run.
+pub struct Job {
+    machine: &'static Machine,
+    gpu: &'static Gpu,
+    code: &'static CodeCache,
+    dispatch: Dispatch,
+    workgroups: u64,
+    max_resident: u64,
+    probes: Probes,
+    state: Mutex<State>,
+}
+
+impl Job {
+    /// A job that has at most `wave_slots` waves in flight, but always one workgroup.
+    pub fn new(
+        machine: &'static Machine,
+        gpu: &'static Gpu,
+        code: &'static CodeCache,
+        dispatch: Dispatch,
+        wave_slots: u32,
+    ) -> Self {
+        Self {
+            machine,
+            gpu,
+            code,
+            workgroups: dispatch.workgroup_count(),
+            max_resident: (wave_slots / dispatch.waves_per_workgroup()).max(1).into(),
+            dispatch,
+            probes: Probes::default(),
+            state: Mutex::default(),
+        }
+    }
+
+    /// How the job ended, if it has.
+    pub fn outcome(&self) -> Option<Result<(), Failure>> {
+        let state = self.state.lock().unpoisoned();
+        match &state.failure {
+            Some(failure) => Some(Err(failure.clone())),
+            None => (state.ended == self.workgroups).then_some(Ok(())),
+        }
+    }
+
+    /// Whether there will never be anything more to run.
+    pub fn is_over(&self) -> bool {
+        self.is_over_in(&self.state.lock().unpoisoned())
+    }
+
+    /// Starts no more slices.
+    pub fn cancel(&self) {
+        self.state.lock().unpoisoned().cancelled = true;
+    }
+
+    fn is_over_in(&self, state: &State) -> bool {
+        state.ended == self.workgroups
+            || state.cancelled
+            || state.failure.is_some()
+            || self.gpu.is_halted()
+    }
+
+    /// Keeps few workgroups in flight, which is fastest, but as many as hardware would if they
+    /// seem to wait for one another.
+    fn next(&self, state: &mut State) -> Option<Next> {
+        if self.is_over_in(state) {
+            return None;
+        }
+        let resident = state.started - state.ended;
+        let can_start = state.started < self.workgroups && resident < self.max_resident;
+        if !can_start || (!state.parked.is_empty() && state.stall < PATIENCE) {
+            return state.parked.pop_front().map(Next::Resume);
+        }
+        let index = state.started;
+        (state.started, state.stall) = (index + 1, 0);
+        Some(Next::Start {
+            index,
+            slot: state.free_slots.pop().unwrap_or(resident as u32),
+        })
+    }
+
+    /// Runs workgroups for about `length`. The caller must hold no [`View`].
+    pub fn take_turn(&self, length: Duration, spare: &mut Workgroups) -> Turn {
+        let end = Instant::now() + length;
+        let device = Surroundings {
+            view: self.machine.memory.view(self.gpu.index, &self.probes),
+            job: self,
+        };
+        let mut turn = Turn::Nothing;
+        let mut next = self.next(&mut self.state.lock().unpoisoned());
+        while let Some(chosen) = next {
+            let mut resident = match chosen {
+                Next::Resume(resident) => resident,
+                Next::Start { index, slot } => {
+                    let mut workgroup = spare.0.pop().unwrap_or_default();
+                    workgroup.start(&self.dispatch, index, slot);
+                    Resident { workgroup, slot }
+                }
+            };
+            let result = resident.workgroup.run(&device, self.code, SLICE);
+            let slept = result == Ok(Progress::Sleeping);
+            turn = turn.max(if slept { Turn::Slept } else { Turn::Worked });
+            let time_is_up = Instant::now() >= end;
+
+            let mut state = self.state.lock().unpoisoned();
+            match result {
+                Ok(Progress::Done) => {
+                    (state.ended, state.stall) = (state.ended + 1, 0);
+                    state.free_slots.push(resident.slot);
+                    if spare.0.len() < SPARE {
+                        spare.0.push(resident.workgroup);
+                    }
+                }
+                Ok(Progress::Preempted | Progress::Sleeping) => {
+                    state.stall = state
+                        .stall
+                        .saturating_add(if slept { SLEEP_WEIGHT } else { 1 });
+                    state.parked.push_back(resident);
+                }
+                Err(stop) => drop(state.failure.get_or_insert_with(|| Box::new(stop))),
+            }
+            next = if time_is_up {
+                None
+            } else {
+                self.next(&mut state)
+            };
+        }
+        turn
+    }
+}
+
+/// The GPU around a running workgroup.
+struct Surroundings<'a> {
+    view: View<'a>,
+    job: &'a Job,
+}
+
+impl GpuMemory for Surroundings<'_> {
+    fn region(&self, address: u64, access: Access) -> Option<Region<'_>> {
+        self.view.region(address, access)
+    }
+}
+
+impl Device for Surroundings<'_> {
+    fn realtime(&self) -> u64 {
+        self.job.gpu.timestamp()
+    }
+
+    fn interrupt(&self, payload: u32) {
+        self.job.machine.events.interrupt_from_kernel(payload);
+    }
+}

@@ -1,0 +1,13 @@
+//! Runs the workgroups of dispatches.
+//!
+//! Threads take short turns at each [`Job`]. The command processor takes the first, so a small
+//! dispatch never leaves its thread, and goes on taking turns between its polls. A job that needs
+//! more than one is shared with the [`Pool`].
+
+mod job;
+mod kernel_name;
+mod pool;
+
+pub use job::{Job, Turn, Workgroups};
+pub use kernel_name::kernel_name;
+pub use pool::Pool;

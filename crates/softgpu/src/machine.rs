@@ -1,0 +1,109 @@
+//! The GPUs of the process, and what they share.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rosehip_isa::{Access, Arch, CodeCache, Fault};
+use rosehip_softgpu_settings::Settings;
+
+use crate::events::{Events, Kind};
+use crate::memory::{Memory, View};
+use crate::model::{Model, gpu_id};
+use crate::os::{self, Errno};
+
+/// One GPU.
+pub struct Gpu {
+    pub index: usize,
+    pub model: Model,
+    /// Decoded machine code; `None` if kernels are not run.
+    pub code: Option<CodeCache>,
+    halted: AtomicBool,
+}
+
+impl Gpu {
+    /// KFD's id for this GPU.
+    pub fn id(&self) -> u32 {
+        gpu_id(self.index)
+    }
+
+    /// The counter behind timestamps and `s_memrealtime`.
+    pub fn timestamp(&self) -> u64 {
+        self.model.ticks(os::now())
+    }
+
+    /// Whether a fault has stopped all of this GPU's queues, which is for good.
+    pub fn is_halted(&self) -> bool {
+        self.halted.load(Ordering::Relaxed)
+    }
+
+    /// Drops decoded code, as an invalidation of the instruction caches does.
+    pub fn invalidate_code(&self) {
+        if let Some(code) = &self.code {
+            code.invalidate();
+        }
+    }
+}
+
+/// Everything below the queues.
+pub struct Machine {
+    pub gpus: Vec<Gpu>,
+    pub memory: Memory,
+    pub events: Events,
+}
+
+impl Machine {
+    pub fn new(settings: &Settings) -> io::Result<Self> {
+        let gpus = settings
+            .gpus
+            .iter()
+            .enumerate()
+            .map(|(index, &architecture)| Gpu {
+                index,
+                model: Model::new(architecture),
+                code: Arch::from_name(architecture.name())
+                    .filter(|_| !settings.no_exec)
+                    .map(CodeCache::new),
+                halted: AtomicBool::new(false),
+            });
+        Ok(Self {
+            gpus: gpus.collect(),
+            memory: Memory::new(settings)?,
+            events: Events::default(),
+        })
+    }
+
+    /// The GPU with KFD's `id`.
+    pub fn gpu(&self, id: u32) -> Result<&Gpu, Errno> {
+        self.gpus
+            .iter()
+            .find(|gpu| gpu.id() == id)
+            .ok_or(Errno::INVALID)
+    }
+
+    /// Does what KFD does on a memory fault: stops the GPU's queues, and tells the runtime the
+    /// page and the reason.
+    pub fn fault(&self, gpu: &Gpu, view: &View<'_>, fault: Fault) {
+        gpu.halted.store(true, Ordering::Relaxed);
+        let present = view.allows(fault.address, Access::Read);
+        let read_only = present && fault.access == Access::Write;
+        let no_execute = present && fault.access == Access::Execute;
+        // `struct kfd_hsa_memory_exception_data`, whose flags are 32 bits each.
+        let record = [
+            u64::from(!read_only && !no_execute) | u64::from(read_only) << 32,
+            no_execute.into(),
+            fault.address & !(os::PAGE - 1),
+            gpu.id().into(),
+        ];
+        self.events.raise(Kind::MemoryFault, record);
+    }
+
+    /// Does what KFD does when an engine hangs: stops the GPU's queues and announces a reset.
+    pub fn hang(&self, gpu: &Gpu) {
+        gpu.halted.store(true, Ordering::Relaxed);
+        // `struct kfd_hsa_hw_exception_data`: a whole-GPU reset for a hang, with no memory lost.
+        self.events.raise(
+            Kind::HardwareException,
+            [0, u64::from(gpu.id()) << 32, 0, 0],
+        );
+    }
+}

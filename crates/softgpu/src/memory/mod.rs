@@ -1,0 +1,275 @@
+//! Allocations, and the address table of each GPU.
+//!
+//! Lock order: imports, allocations, address space.
+
+mod buffer;
+mod file;
+mod imports;
+mod probe;
+mod svm;
+mod table;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, RwLock, RwLockWriteGuard};
+
+use rosehip_softgpu_settings::Settings;
+
+use self::buffer::{Budget, Buffer, Storage};
+pub use self::file::{DeviceFile, Extent};
+use self::imports::Imports;
+pub use self::probe::Probes;
+pub use self::svm::Attribute;
+use self::svm::SharedRanges;
+pub use self::table::{ADDRESSES, Rights};
+use self::table::{Table, pages};
+pub use self::view::{Shared, View};
+use crate::model::gpu_id;
+use crate::os::{self, Errno, PAGE, Unpoisoned};
+
+/// The size of each GPU's page of doorbells.
+pub const DOORBELL_BYTES: u64 = 8192;
+
+bitflags::bitflags! {
+    /// `KFD_IOC_ALLOC_MEM_FLAGS_*`. Those for caching are not named: all memory here is coherent.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Flags: u32 {
+        const VRAM = 1;
+        const GTT = 1 << 1;
+        const USER_POINTER = 1 << 2;
+        const DOORBELL = 1 << 3;
+        const MMIO = 1 << 4;
+        const HOST_VISIBLE = 1 << 29;
+        const EXECUTABLE = 1 << 30;
+        const WRITABLE = 1 << 31;
+    }
+}
+
+/// What the runtime asks to allocate.
+pub struct Request {
+    pub gpu: usize,
+    /// Where GPUs will map it; 0 for a buffer that libdrm places later.
+    pub address: u64,
+    pub size: u64,
+    pub flags: Flags,
+    /// The host memory behind a user pointer.
+    pub host_address: u64,
+}
+
+/// A buffer with a KFD handle.
+#[derive(Clone)]
+struct Allocation {
+    buffer: Arc<Buffer>,
+    range: Option<Range<u64>>,
+    flags: Flags,
+}
+
+/// What GPUs can reach. The device reads it under a lock, so an unmap waits for accesses to end.
+struct AddressSpace {
+    tables: Vec<Table>,
+    shared: SharedRanges,
+}
+
+impl AddressSpace {
+    fn map(
+        &mut self,
+        gpu: usize,
+        range: Range<u64>,
+        buffer: &Arc<Buffer>,
+        offset: u64,
+        rights: Rights,
+    ) -> Result<(), Errno> {
+        self.tables[gpu].map(range.clone(), buffer, offset, rights)?;
+        self.shared.forget(range);
+        Ok(())
+    }
+}
+
+/// The memory of all GPUs.
+pub struct Memory {
+    pub file: Arc<DeviceFile>,
+    small_bar: bool,
+    vram: Vec<Budget>,
+    host: Budget,
+    doorbells: Vec<Arc<Extent>>,
+    last_handle: AtomicU32,
+    imports: Mutex<Imports>,
+    allocations: Mutex<BTreeMap<u64, Allocation>>,
+    space: RwLock<AddressSpace>,
+}
+
+impl Memory {
+    pub fn new(settings: &Settings) -> io::Result<Self> {
+        let file = Arc::new(DeviceFile::new()?);
+        let gpus = || settings.gpus.iter();
+        // ROCr 5 takes the low 32 bits of a doorbell's offset for its place within the page.
+        let doorbells = gpus().map(|_| file.take(DOORBELL_BYTES, 1 << 32).map(Arc::new));
+        let doorbells = doorbells.collect::<Result<_, _>>();
+        Ok(Self {
+            doorbells: doorbells.map_err(|Errno(code)| io::Error::from_raw_os_error(code))?,
+            file,
+            small_bar: settings.small_bar,
+            vram: gpus().map(|_| Budget::new(settings.vram)).collect(),
+            host: Budget::new(os::host_memory()),
+            last_handle: AtomicU32::new(0),
+            imports: Mutex::default(),
+            allocations: Mutex::default(),
+            space: RwLock::new(AddressSpace {
+                tables: gpus().map(|_| Table::default()).collect(),
+                shared: SharedRanges::new(gpus().len()),
+            }),
+        })
+    }
+
+    /// Memory as `gpu` sees it.
+    pub fn view<'a>(&'a self, gpu: usize, probes: &'a Probes) -> View<'a> {
+        View {
+            space: self.space.read().unpoisoned(),
+            gpu,
+            probes,
+        }
+    }
+
+    pub fn doorbells(&self, gpu: usize) -> &Arc<Extent> {
+        &self.doorbells[gpu]
+    }
+
+    pub fn available_vram(&self, gpu: usize) -> u64 {
+        self.vram[gpu].available()
+    }
+
+    fn space(&self) -> RwLockWriteGuard<'_, AddressSpace> {
+        self.space.write().unpoisoned()
+    }
+
+    fn allocation(&self, handle: u64) -> Result<Allocation, Errno> {
+        let allocations = self.allocations.lock().unpoisoned();
+        allocations.get(&handle).cloned().ok_or(Errno::INVALID)
+    }
+
+    fn new_buffer(&self, request: &Request, size: u64) -> Result<Arc<Buffer>, Errno> {
+        let has = |flags| request.flags.intersects(flags);
+        if has(Flags::USER_POINTER) {
+            let host = request.host_address;
+            if !probe::is_mapped(&pages(host, size)?) {
+                return Err(Errno::BAD_ADDRESS);
+            }
+            // Memory that the program registers is given another address on the GPU.
+            let storage = if host == request.address {
+                Storage::Runtime
+            } else {
+                Storage::Program
+            };
+            return Ok(Buffer::new(storage(host as usize), size, None));
+        }
+        if has(Flags::DOORBELL) && size == DOORBELL_BYTES {
+            let page = Arc::clone(&self.doorbells[request.gpu]);
+            return Ok(Buffer::new(Storage::File(page), size, None));
+        }
+        let charge = if has(Flags::VRAM) && !(self.small_bar && has(Flags::HOST_VISIBLE)) {
+            self.vram[request.gpu].charge(size)?
+        } else if has(Flags::GTT | Flags::MMIO) {
+            self.host.charge(size)?
+        } else {
+            return Err(Errno::INVALID);
+        };
+        let extent = Arc::new(self.file.take(size, PAGE)?);
+        Ok(Buffer::new(Storage::File(extent), size, Some(charge)))
+    }
+
+    /// Returns a handle and, unless it is a user pointer, the buffer's offset in the device file.
+    pub fn allocate(&self, request: &Request) -> Result<(u64, Option<u64>), Errno> {
+        let size = request
+            .size
+            .checked_next_multiple_of(PAGE)
+            .filter(|&size| size > 0);
+        let size = size.ok_or(Errno::INVALID)?;
+        let range = (request.address != 0)
+            .then(|| pages(request.address, size))
+            .transpose()?;
+        let buffer = self.new_buffer(request, size)?;
+        let offset = buffer.file_offset();
+        let mut allocations = self.allocations.lock().unpoisoned();
+        let handle = loop {
+            let number = self.last_handle.fetch_add(1, Ordering::Relaxed);
+            let handle = u64::from(gpu_id(request.gpu)) << 32 | u64::from(number);
+            if !allocations.contains_key(&handle) {
+                break handle;
+            }
+        };
+        allocations.insert(
+            handle,
+            Allocation {
+                buffer,
+                range,
+                flags: request.flags,
+            },
+        );
+        Ok((handle, offset))
+    }
+
+    /// Frees an allocation, and unmaps it wherever it is still mapped.
+    pub fn free(&self, handle: u64) -> Result<(), Errno> {
+        let allocation = self.allocations.lock().unpoisoned().remove(&handle);
+        let Allocation { buffer, range, .. } = allocation.ok_or(Errno::INVALID)?;
+        if let Some(range) = range {
+            self.space()
+                .tables
+                .iter_mut()
+                .for_each(|table| table.unmap(&range, &buffer));
+        }
+        self.imports.lock().unpoisoned().release(buffer);
+        Ok(())
+    }
+
+    pub fn map(&self, handle: u64, gpu: usize) -> Result<(), Errno> {
+        // Held throughout, so that a mapping cannot outlive a free on another thread.
+        let allocations = self.allocations.lock().unpoisoned();
+        let Allocation {
+            buffer,
+            range,
+            flags,
+        } = allocations.get(&handle).ok_or(Errno::INVALID)?;
+        let rights = Rights {
+            read: true,
+            write: flags.contains(Flags::WRITABLE),
+            execute: flags.contains(Flags::EXECUTABLE),
+        };
+        self.space()
+            .map(gpu, range.clone().ok_or(Errno::INVALID)?, buffer, 0, rights)
+    }
+
+    pub fn unmap(&self, handle: u64, gpu: usize) -> Result<(), Errno> {
+        let Allocation { buffer, range, .. } = self.allocation(handle)?;
+        self.space().tables[gpu].unmap(&range.ok_or(Errno::INVALID)?, &buffer);
+        Ok(())
+    }
+
+    /// Changes the attributes of a range of the program's memory.
+    pub fn set_shared(&self, address: u64, size: u64, changes: &[Attribute]) -> Result<(), Errno> {
+        let range = program_pages(address, size)?;
+        self.space().shared.set(&range, changes)
+    }
+
+    pub fn get_shared(
+        &self,
+        address: u64,
+        size: u64,
+        queries: &mut [Attribute],
+    ) -> Result<(), Errno> {
+        let range = program_pages(address, size)?;
+        self.space.read().unpoisoned().shared.get(&range, queries)
+    }
+}
+
+fn program_pages(address: u64, size: u64) -> Result<Range<u64>, Errno> {
+    let range = pages(address, size)?;
+    probe::is_mapped(&range)
+        .then_some(range)
+        .ok_or(Errno::BAD_ADDRESS)
+}

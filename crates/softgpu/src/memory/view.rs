@@ -1,0 +1,186 @@
+//! Memory as one GPU sees it. Every access by the device goes through here.
+
+use std::ptr;
+use std::sync::RwLockReadGuard;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use rosehip_isa::{Access, Fault, GpuMemory, Region};
+
+use super::AddressSpace;
+use super::buffer::Storage;
+use super::probe::Probes;
+
+/// A type that the host and the device may use at the same time.
+///
+/// # Safety
+/// It must be made of atomic integers alone, so that any bits are valid and may change.
+pub unsafe trait Shared {}
+
+// SAFETY: an atomic integer.
+unsafe impl Shared for AtomicU32 {}
+// SAFETY: an atomic integer.
+unsafe impl Shared for AtomicU64 {}
+// SAFETY: made of `Shared` elements alone.
+unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
+
+/// GPU addresses `start..end`, which the host sees from `host` on.
+struct Span {
+    start: u64,
+    end: u64,
+    host: u64,
+}
+
+fn pointer(host: u64) -> *mut u8 {
+    ptr::with_exposed_provenance_mut(host as usize)
+}
+
+/// Keeps every mapping in place while it lives, so a thread holds one briefly, and only one.
+pub struct View<'a> {
+    pub(super) space: RwLockReadGuard<'a, AddressSpace>,
+    pub(super) gpu: usize,
+    pub(super) probes: &'a Probes,
+}
+
+impl View<'_> {
+    fn span(&self, address: u64, access: Access) -> Option<Span> {
+        let Some((range, mapping)) = self.space.tables[self.gpu].find(address) else {
+            let (range, rights) = self.space.shared.find(self.gpu, address)?;
+            let span = Span {
+                start: range.start,
+                end: range.end,
+                host: range.start,
+            };
+            return rights
+                .allow(access)
+                .then(|| self.probed(&span, address, access))?;
+        };
+        if !mapping.rights.allow(access) {
+            return None;
+        }
+        if access == Access::Execute {
+            mapping.buffer.executed.store(true, Ordering::Relaxed);
+        }
+        let span = |base: usize| Span {
+            start: range.start,
+            end: range.end,
+            host: base as u64 + range.start.wrapping_sub(mapping.origin),
+        };
+        match &mapping.buffer.storage {
+            Storage::File(extent) => extent.host_address().map(span),
+            Storage::Runtime(base) => Some(span(*base)),
+            Storage::Program(base) => self.probed(&span(*base), address, access),
+        }
+    }
+
+    /// The part of `span` around `address` that the program has not taken away.
+    fn probed(&self, span: &Span, address: u64, access: Access) -> Option<Span> {
+        let bounds = span.host..span.host + (span.end - span.start);
+        let host = span.host + (address - span.start);
+        let usable = self.probes.usable(host, &bounds, access == Access::Write)?;
+        Some(Span {
+            start: span.start + (usable.start - span.host),
+            end: span.start + (usable.end - span.host),
+            host: usable.start,
+        })
+    }
+
+    /// The host's pointer for `address`, and how many bytes are contiguous from there.
+    fn bytes(&self, address: u64, access: Access) -> Result<(*mut u8, u64), Fault> {
+        let span = self
+            .span(address, access)
+            .ok_or(Fault { address, access })?;
+        Ok((
+            pointer(span.host + (address - span.start)),
+            span.end - address,
+        ))
+    }
+
+    pub fn allows(&self, address: u64, access: Access) -> bool {
+        self.span(address, access).is_some()
+    }
+
+    /// Whether code that has run was unmapped since the last call.
+    pub fn take_code_unmapped(&self) -> bool {
+        self.space.tables[self.gpu].take_code_unmapped()
+    }
+
+    /// The object at `address`, which must be aligned and lie in one mapping.
+    ///
+    /// Ask for [`Access::Write`] to change it.
+    pub fn object<T: Shared>(&self, address: u64, access: Access) -> Result<&T, Fault> {
+        let (host, length) = self.bytes(address, access)?;
+        let object = host.cast::<T>();
+        if !object.is_aligned() || length < size_of::<T>() as u64 {
+            return Err(Fault { address, access });
+        }
+        // SAFETY: it is aligned and stays mapped while `self` lives, and `T` is `Shared`.
+        Ok(unsafe { &*object })
+    }
+
+    pub fn load32(&self, address: u64) -> Result<u32, Fault> {
+        Ok(self
+            .object::<AtomicU32>(address, Access::Read)?
+            .load(Ordering::Acquire))
+    }
+
+    pub fn load64(&self, address: u64) -> Result<u64, Fault> {
+        Ok(self
+            .object::<AtomicU64>(address, Access::Read)?
+            .load(Ordering::Acquire))
+    }
+
+    pub fn store32(&self, address: u64, value: u32) -> Result<(), Fault> {
+        self.object::<AtomicU32>(address, Access::Write)?
+            .store(value, Ordering::Release);
+        Ok(())
+    }
+
+    pub fn store64(&self, address: u64, value: u64) -> Result<(), Fault> {
+        self.object::<AtomicU64>(address, Access::Write)?
+            .store(value, Ordering::Release);
+        Ok(())
+    }
+
+    /// Copies `length` bytes, or those before the first fault.
+    pub fn copy(&self, to: u64, from: u64, length: u64) -> Result<(), Fault> {
+        let mut done = 0;
+        while done < length {
+            let (source, readable) = self.bytes(from + done, Access::Read)?;
+            let (target, writable) = self.bytes(to + done, Access::Write)?;
+            let count = (length - done).min(readable).min(writable);
+            // SAFETY: both runs stay mapped while `self` lives, and they may overlap.
+            unsafe { ptr::copy(source, target, count as usize) };
+            done += count;
+        }
+        Ok(())
+    }
+
+    /// Fills `length` bytes, or those before the first fault, as if every aligned word held `word`.
+    pub fn fill(&self, to: u64, word: u32, length: u64) -> Result<(), Fault> {
+        let mut done = 0;
+        while done < length {
+            let (target, writable) = self.bytes(to + done, Access::Write)?;
+            let count = (length - done).min(writable) as usize;
+            let pattern = word.rotate_right((to + done) as u32 % 4 * 8).to_le_bytes();
+            // SAFETY: `count` bytes stay mapped while `self` lives, and arrays of bytes need no
+            // alignment.
+            unsafe {
+                for index in 0..count / 4 {
+                    target.cast::<[u8; 4]>().add(index).write(pattern);
+                }
+                ptr::copy_nonoverlapping(pattern.as_ptr(), target.add(count & !3), count % 4);
+            }
+            done += count as u64;
+        }
+        Ok(())
+    }
+}
+
+impl GpuMemory for View<'_> {
+    fn region(&self, address: u64, access: Access) -> Option<Region<'_>> {
+        let Span { start, end, host } = self.span(address, access)?;
+        // SAFETY: the span allows `access` and stays mapped while `self` lives. It starts on a
+        // page on both sides, and only `Shared` references ever point into it.
+        Some(unsafe { Region::new(start, end - start, pointer(host)) })
+    }
+}

@@ -1,0 +1,382 @@
+//! The compute engine: takes AQL packets in order, and finishes each before the next.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::time::Duration;
+
+use rosehip_isa::{Access, Dispatch, DispatchError, Fault, Launch, Scratch};
+
+use super::error::{Code, Error};
+use super::packet::{Command, Packet, SLOT_BYTES, Slot};
+use super::signal::Signal;
+use super::transfer::Transfer;
+use super::{Activity, BATCH, Compute, Context, Ring, blit};
+use crate::compute::{Job, Turn};
+use crate::memory::{Probes, Shared, View};
+use crate::os;
+
+/// A dispatch that ends within this is not worth waking another thread for.
+const FIRST_TURN: Duration = Duration::from_micros(50);
+/// How long a dispatch runs between two polls of the other queues.
+const TURN: Duration = Duration::from_micros(200);
+
+const PROFILING: u32 = 1 << 3;
+const USE_SCRATCH_ONCE: u32 = 1 << 4;
+
+const PM4_NOP: u32 = 0x10;
+const PM4_ACQUIRE_MEM: u32 = 0x58;
+
+/// `amd_queue_t` from its read index on.
+#[repr(C)]
+struct Fields {
+    read_index: AtomicU64,
+    /// How far into `amd_queue_t` these fields are.
+    base_offset: AtomicU32,
+    /// `COMPUTE_TMPRING_SIZE`: waves in the low 12 bits, then KiB of scratch for each.
+    scratch_ring: AtomicU32,
+    scratch_descriptor: [AtomicU32; 4],
+    scratch_backing: [AtomicU64; 2],
+    scratch_per_lane: AtomicU32,
+    properties: AtomicU32,
+    reserved: AtomicU64,
+    inactive_signal: AtomicU64,
+}
+
+// SAFETY: every field is an atomic integer.
+unsafe impl Shared for Fields {}
+
+impl Fields {
+    fn has(&self, property: u32) -> bool {
+        // Acquire pairs with the runtime's release store, once it has taken scratch back.
+        self.properties.load(Ordering::Acquire) & property != 0
+    }
+
+    fn inactive_signal(&self) -> Option<Signal> {
+        Signal::new(self.inactive_signal.load(Ordering::Relaxed))
+    }
+}
+
+/// The work of a packet that takes more than one step.
+enum Work {
+    Transfer(Transfer),
+    Kernel { job: Arc<Job>, shared: bool },
+}
+
+/// The packet at the read index, once it has begun.
+struct Current {
+    packet: Packet,
+    /// When it began, if it is being timed.
+    start: Option<u64>,
+    work: Option<Work>,
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        if let Some(Work::Kernel { job, .. }) = &self.work {
+            job.cancel();
+        }
+    }
+}
+
+/// One AQL queue. Its positions count packets.
+pub struct Aql {
+    ring: Ring,
+    read: u64,
+    limit: u64,
+    current: Option<Current>,
+    /// What the runtime was last told and has not answered. It never answers an error.
+    raised: Option<Code>,
+}
+
+impl Aql {
+    pub fn new(ring: Ring, read: u64) -> Self {
+        Self {
+            ring,
+            read,
+            limit: read,
+            current: None,
+            raised: None,
+        }
+    }
+
+    /// Does some of the queue's work.
+    pub fn poll(&mut self, context: &Context, compute: &mut Compute, rung: bool) -> Activity {
+        let failed = !matches!(
+            self.raised,
+            None | Some(Code::NeedScratch | Code::ReclaimScratch)
+        );
+        if failed || (!rung && self.read >= self.limit) {
+            return Activity::Idle;
+        }
+        let ran = self.run_kernel(compute);
+        let probes = Probes::default();
+        let view = context.view(&probes);
+        let result = match self.run(context, &view, rung) {
+            Ok(activity) => Ok(activity.max(ran)),
+            Err(Error::Fault(fault)) => Err(fault),
+            Err(Error::Queue(code, text)) => {
+                os::report(format_args!("{text}"));
+                self.raise(context, &view, code).map(|()| Activity::Idle)
+            }
+        };
+        result.unwrap_or_else(|fault| context.fault(&view, fault))
+    }
+
+    /// Takes a turn at the current kernel, if there is one.
+    fn run_kernel(&mut self, compute: &mut Compute) -> Activity {
+        let Some(Current {
+            work: Some(Work::Kernel { job, shared }),
+            ..
+        }) = &mut self.current
+        else {
+            return Activity::Idle;
+        };
+        let turn = job.take_turn(if *shared { TURN } else { FIRST_TURN }, &mut compute.spare);
+        if !*shared && !job.is_over() {
+            compute.pool.share(job);
+            *shared = true;
+        }
+        match turn {
+            Turn::Nothing => Activity::Idle,
+            Turn::Slept => Activity::Dozing,
+            Turn::Worked => Activity::Busy,
+        }
+    }
+
+    fn fields<'a>(&self, view: &'a View<'_>) -> Result<&'a Fields, Fault> {
+        view.object(self.ring.read_pointer, Access::Write)
+    }
+
+    fn slot_address(&self) -> u64 {
+        self.ring.at(self.read.wrapping_mul(SLOT_BYTES))
+    }
+
+    fn run(&mut self, context: &Context, view: &View<'_>, rung: bool) -> Result<Activity, Error> {
+        if rung {
+            // A poll can miss one producer's value under another's lower one, so a ring of the
+            // doorbell only says that the write index is worth reading.
+            self.limit = view.load64(self.ring.write_pointer)?;
+        }
+        let fields = self.fields(view)?;
+        let mut activity = Activity::Idle;
+        for _ in 0..BATCH {
+            if self.read >= self.limit || !self.runtime_has_answered(view, fields)? {
+                return Ok(activity);
+            }
+            let slot = view.object::<Slot>(self.slot_address(), Access::Write)?;
+            let mut current = match self.current.take() {
+                Some(current) => current,
+                None => match self.begin(context, view, fields, slot)? {
+                    Some(current) => {
+                        let has_work = current.work.is_some();
+                        activity = activity.max(if has_work {
+                            Activity::Busy
+                        } else {
+                            Activity::Streaming
+                        });
+                        current
+                    }
+                    None => return Ok(activity),
+                },
+            };
+            let done = match &mut current.work {
+                None => true,
+                Some(Work::Transfer(transfer)) => {
+                    activity = Activity::Busy;
+                    transfer.advance(view)?
+                }
+                Some(Work::Kernel { job, .. }) => {
+                    let kernel = current.packet.launch().kernel_object;
+                    let outcome = job.outcome().transpose();
+                    outcome
+                        .map_err(|stop| Error::from_stop(view, kernel, &stop))?
+                        .is_some()
+                }
+            };
+            if !done {
+                self.current = Some(current);
+                return Ok(activity);
+            }
+            self.retire(context, view, fields, slot, &current)?;
+            if current.work.is_some() || current.packet.completion().is_some() {
+                activity = Activity::Busy;
+            }
+        }
+        Ok(Activity::Busy)
+    }
+
+    /// Begins the packet in `slot`, unless it has to wait.
+    fn begin(
+        &mut self,
+        context: &Context,
+        view: &View<'_>,
+        fields: &Fields,
+        slot: &Slot,
+    ) -> Result<Option<Current>, Error> {
+        let Some(packet) = Packet::read(slot) else {
+            return Ok(None);
+        };
+        let unknown = |code| {
+            Error::Queue(
+                code,
+                format!("unknown AQL packet {:#010x}", packet.first_word()),
+            )
+        };
+        let mut work = None;
+        match packet.command() {
+            Command::Barrier(barrier) if barrier.is_open(view)? => {}
+            Command::Barrier(_) => return Ok(None),
+            Command::Pm4 { address, words } => run_pm4(context, view, address, words)?,
+            Command::Dispatch => {
+                let launch = checked_launch(context, &packet)?;
+                if launch.private_segment_size > fields.scratch_per_lane.load(Ordering::Relaxed) {
+                    self.raise(context, view, Code::NeedScratch)?;
+                    return Ok(None);
+                }
+                work = self.dispatch(context, view, fields, launch)?;
+            }
+            Command::UnknownVendor => return Err(unknown(Code::BadVendorPacket)),
+            Command::Unknown => return Err(unknown(Code::BadPacket)),
+        }
+        let timed = packet.completion().is_some() && fields.has(PROFILING);
+        Ok(Some(Current {
+            packet,
+            start: timed.then(|| context.gpu.timestamp()),
+            work,
+        }))
+    }
+
+    fn dispatch(
+        &self,
+        context: &Context,
+        view: &View<'_>,
+        fields: &Fields,
+        mut launch: Launch,
+    ) -> Result<Option<Work>, Error> {
+        let gpu = context.gpu;
+        if let Some(transfer) = blit::recognise(view, &gpu.model, &launch) {
+            return Ok(Some(Work::Transfer(transfer)));
+        }
+        let Some(code) = &gpu.code else {
+            return Ok(None);
+        };
+        if launch.kernel_object == 0 {
+            return Err(Error::Queue(
+                Code::BadCode,
+                "a dispatch names no kernel".into(),
+            ));
+        }
+        if view.take_code_unmapped() {
+            code.invalidate();
+        }
+        let load = |field: &AtomicU32| field.load(Ordering::Relaxed);
+        let scratch_ring = load(&fields.scratch_ring);
+        launch.scratch = Scratch {
+            descriptor: fields.scratch_descriptor.each_ref().map(load),
+            bytes_per_wave: (scratch_ring >> 12 & 0x1fff) * 1024,
+        };
+        launch.packet_address = self.slot_address();
+        launch.queue_address = self
+            .ring
+            .read_pointer
+            .wrapping_sub(load(&fields.base_offset).into());
+        launch.dispatch_id = self.read;
+        let wave_slots = match launch.private_segment_size {
+            0 => gpu.model.wave_slots(),
+            _ => gpu.model.wave_slots().min(scratch_ring & 0xfff),
+        };
+        let job = Job::new(
+            context.machine,
+            gpu,
+            code,
+            Dispatch::new(launch, view)?,
+            wave_slots,
+        );
+        Ok(Some(Work::Kernel {
+            job: Arc::new(job),
+            shared: false,
+        }))
+    }
+
+    fn retire(
+        &mut self,
+        context: &Context,
+        view: &View<'_>,
+        fields: &Fields,
+        slot: &Slot,
+        current: &Current,
+    ) -> Result<(), Fault> {
+        let packet = &current.packet;
+        Packet::erase(slot);
+        self.read += 1;
+        // Release pairs with the producer's acquire load, before it writes the slot again.
+        fields.read_index.store(self.read, Ordering::Release);
+        let used_scratch = matches!(packet.command(), Command::Dispatch)
+            && packet.launch().private_segment_size > 0;
+        if used_scratch && fields.has(USE_SCRATCH_ONCE) {
+            self.raise(context, view, Code::ReclaimScratch)?;
+        }
+        packet.completion().map_or(Ok(()), |signal| {
+            signal.complete(context, view, current.start)
+        })
+    }
+
+    /// Stops the queue, and wakes the runtime's handler with `code`.
+    fn raise(&mut self, context: &Context, view: &View<'_>, code: Code) -> Result<(), Fault> {
+        self.raised = Some(code);
+        let signal = self.fields(view)?.inactive_signal();
+        signal.map_or(Ok(()), |signal| signal.store(context, view, code as i64))
+    }
+
+    fn runtime_has_answered(&mut self, view: &View<'_>, fields: &Fields) -> Result<bool, Fault> {
+        if let (Some(code), Some(signal)) = (self.raised, fields.inactive_signal()) {
+            let reclaiming = || code == Code::ReclaimScratch && fields.has(USE_SCRATCH_ONCE);
+            if signal.value(view)? == 0 && !reclaiming() {
+                self.raised = None;
+            }
+        }
+        Ok(self.raised.is_none())
+    }
+}
+
+/// The fields of a dispatch, checked as firmware does whether or not the kernel will run.
+fn checked_launch(context: &Context, packet: &Packet) -> Result<Launch, Error> {
+    let launch = packet.launch();
+    if packet.dimensions() == 0 {
+        return Err(Error::Queue(
+            Code::BadDimensions,
+            "a dispatch has no dimensions".into(),
+        ));
+    }
+    let items: u64 = launch.workgroup_size.map(u64::from).iter().product();
+    if !(1..=1024).contains(&items) {
+        return Err(DispatchError::WorkgroupSize(launch.workgroup_size).into());
+    }
+    if launch.group_segment_size > context.gpu.model.lds_kib * 1024 {
+        return Err(DispatchError::GroupSegmentSize(launch.group_segment_size).into());
+    }
+    Ok(launch)
+}
+
+/// Runs the PM4 that the runtime sends once it has loaded code: a cache invalidation.
+fn run_pm4(context: &Context, view: &View<'_>, address: u64, words: u64) -> Result<(), Error> {
+    let mut word = 0;
+    while word < words {
+        let header = view.load32(address.wrapping_add(word * 4))?;
+        match (header >> 30, header >> 8 & 0xff) {
+            (3, PM4_NOP) => {}
+            (3, PM4_ACQUIRE_MEM) => context.gpu.invalidate_code(),
+            _ => {
+                return Err(Error::Queue(
+                    Code::BadVendorPacket,
+                    format!("unknown PM4 packet {header:#010x}"),
+                ));
+            }
+        }
+        word += u64::from(header >> 16 & 0x3fff) + 2;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,10 @@
 //! A kernel dispatch: the AQL packet's fields joined with the kernel's descriptor.
 
+use crate::exec::AddressSpace;
+use crate::instruction::register;
+use crate::lanes::{LANES, join};
 use crate::memory::{Fault, GpuMemory};
+use crate::wave::{Wave, mode};
 
 /// What the command processor knows about a dispatch before it reads the kernel's descriptor.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,21 +69,66 @@ pub enum DispatchError {
 #[derive(Clone, Debug)]
 pub struct Dispatch {
     pub(crate) launch: Launch,
+    entry: u64,
+    mode: u32,
+    /// `COMPUTE_PGM_RSRC2`, which says what follows the user registers.
+    resources: u32,
+    /// The first scalar registers, which all waves start with.
+    user_registers: [u32; 32],
 }
 
 impl Dispatch {
     /// Reads the kernel's descriptor and checks the launch.
-    pub fn new(launch: Launch, _memory: &dyn GpuMemory) -> Result<Self, DispatchError> {
-        Ok(Self { launch })
+    pub fn new(launch: Launch, memory: &dyn GpuMemory) -> Result<Self, DispatchError> {
+        if !(1..=1024).contains(
+            &launch
+                .workgroup_size
+                .iter()
+                .map(|&n| u64::from(n))
+                .product::<u64>(),
+        ) {
+            return Err(DispatchError::WorkgroupSize(launch.workgroup_size));
+        }
+        if launch.group_segment_size > 65536 {
+            return Err(DispatchError::GroupSegmentSize(launch.group_segment_size));
+        }
+        // Both kinds of descriptor keep these fields in the same places.
+        let mut descriptor = [0; 16];
+        AddressSpace::new(memory, &mut []).read_words(launch.kernel_object, &mut descriptor)?;
+        let [
+            _,
+            _,
+            _,
+            _,
+            entry_low,
+            entry_high,
+            ..,
+            resources_1,
+            resources,
+            properties,
+            _,
+        ] = descriptor;
+        let flag = |bit: u32, mode: u32| if resources_1 >> bit & 1 != 0 { mode } else { 0 };
+        Ok(Self {
+            launch,
+            entry: launch
+                .kernel_object
+                .wrapping_add(join(entry_low, entry_high))
+                & !3,
+            mode: resources_1 >> 12 & 0xff
+                | flag(21, mode::DX10_CLAMP)
+                | flag(23, mode::IEEE)
+                | flag(26, mode::SATURATE_16),
+            resources,
+            user_registers: user_registers(&launch, properties),
+        })
     }
 
     /// The number of workgroups, which is 0 for an empty grid.
     pub fn workgroup_count(&self) -> u64 {
-        (0..3)
-            .map(|d| {
-                u64::from(self.launch.grid_size[d].div_ceil(self.launch.workgroup_size[d].into()))
-            })
-            .product()
+        self.workgroups()
+            .into_iter()
+            .fold(1, |count, n| count.saturating_mul(n.into()))
     }
 
     /// The number of waves in a full workgroup.
@@ -89,6 +138,102 @@ impl Dispatch {
             .iter()
             .map(|&n| u32::from(n))
             .product::<u32>()
-            .div_ceil(64)
+            .div_ceil(LANES as u32)
     }
+
+    fn workgroups(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| {
+            self.launch.grid_size[axis].div_ceil(self.launch.workgroup_size[axis].into())
+        })
+    }
+
+    /// The coordinates and the size of workgroup `index`. Those at the grid's far edges are cut
+    /// short, and those beyond it are empty.
+    pub(crate) fn locate(&self, index: u64) -> ([u32; 3], [u32; 3]) {
+        if index >= self.workgroup_count() {
+            return ([0; 3], [0; 3]);
+        }
+        let [width, height, _] = self.workgroups().map(u64::from);
+        let id = [
+            index % width,
+            index / width % height,
+            index / width / height,
+        ]
+        .map(|n| n as u32);
+        let size = [0, 1, 2].map(|axis| {
+            let full = u32::from(self.launch.workgroup_size[axis]);
+            full.min(self.launch.grid_size[axis] - id[axis] * full)
+        });
+        (id, size)
+    }
+
+    /// The bits of the packed work-item id that the kernel asked for.
+    pub(crate) fn work_item_id_mask(&self) -> u32 {
+        (1 << (10 * ((self.resources >> 11 & 3).min(2) + 1))) - 1
+    }
+
+    /// Gives wave `index` of `waves`, in workgroup `id`, its first scalar state.
+    pub(crate) fn start_wave(
+        &self,
+        wave: &mut Wave,
+        id: [u32; 3],
+        index: u32,
+        waves: u32,
+        scratch_slot: u32,
+    ) {
+        (wave.pc, wave.mode, wave.scc) = (self.entry, self.mode, false);
+        wave.scalar[..self.user_registers.len()].copy_from_slice(&self.user_registers);
+        let scratch_wave = scratch_slot
+            .wrapping_mul(self.waves_per_workgroup())
+            .wrapping_add(index);
+        let system = [
+            (7, id[0]),
+            (8, id[1]),
+            (9, id[2]),
+            (10, u32::from(index == 0) << 31 | index << 6 | waves),
+            (
+                0,
+                scratch_wave.wrapping_mul(self.launch.scratch.bytes_per_wave),
+            ),
+        ];
+        let wanted = system
+            .into_iter()
+            .filter(|(bit, _)| self.resources >> bit & 1 != 0);
+        for (register, (_, value)) in ((self.resources >> 1 & 31) as u8..).zip(wanted) {
+            wave.set_word(register, value);
+        }
+        let Apertures {
+            shared_base,
+            private_base,
+        } = self.launch.apertures;
+        wave.set_double(register::SHARED_BASE, shared_base);
+        wave.set_double(register::SHARED_LIMIT, shared_base | u64::from(u32::MAX));
+        wave.set_double(register::PRIVATE_BASE, private_base);
+        wave.set_double(register::PRIVATE_LIMIT, private_base | u64::from(u32::MAX));
+        // Wave and SIMD, compute unit, shader engine.
+        wave.placement = (index / 4)
+            | (index % 4) << 4
+            | (scratch_slot / 8 % 13) << 8
+            | (scratch_slot % 8) << 13;
+    }
+}
+
+/// Bit `n` of `properties` asks for the `n`th of these values.
+fn user_registers(launch: &Launch, properties: u32) -> [u32; 32] {
+    let split = |value: u64| [value as u32, (value >> 32) as u32];
+    let scratch = &launch.scratch.descriptor;
+    let values: [&[u32]; 7] = [
+        scratch,
+        &split(launch.packet_address),
+        &split(launch.queue_address),
+        &split(launch.kernarg_address),
+        &split(launch.dispatch_id),
+        &[scratch[0], scratch[1] & 0xffff],
+        &[launch.private_segment_size.wrapping_add(3) & !3],
+    ];
+    let mut wanted = (0..)
+        .zip(values)
+        .filter(|(bit, _)| properties >> bit & 1 != 0)
+        .flat_map(|(_, words)| words);
+    std::array::from_fn(|_| wanted.next().copied().unwrap_or(0))
 }

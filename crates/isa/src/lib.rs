@@ -3,15 +3,35 @@
 //! The user supplies a [`Device`] (an address table, a clock and an interrupt line) and keeps one
 //! [`CodeCache`] for it. Each AQL dispatch becomes a [`Dispatch`]. Any thread may then
 //! [`start`](Workgroup::start) a [`Workgroup`] and [`run`](Workgroup::run) it in slices.
+//!
+//! Inside, `decode` turns each architecture's encodings into the neutral form of `instruction`,
+//! `ops` says what each operation means, and `exec` applies that to a wave.
 
+#![deny(unsafe_code)]
+
+mod code_cache;
+#[forbid(unsafe_code)]
+mod decode;
 mod dispatch;
-#[allow(dead_code)]
+#[forbid(unsafe_code)]
+mod exec;
+mod instruction;
+mod lanes;
+#[allow(unsafe_code)]
 mod memory;
+#[forbid(unsafe_code)]
+mod ops;
+#[allow(unsafe_code)]
+mod simd;
 mod stop;
+mod wave;
 mod workgroup;
 
+pub use code_cache::CodeCache;
+pub use decode::{Disassembly, disassemble};
 pub use dispatch::{Apertures, Dispatch, DispatchError, Launch, Scratch};
 pub use memory::{Access, Fault, GpuMemory, Region};
+pub use simd::Simd;
 pub use stop::{Cause, Stop};
 pub use workgroup::{Device, Progress, Workgroup};
 
@@ -26,16 +46,4 @@ impl Arch {
     pub fn from_name(name: &str) -> Option<Self> {
         (name == "gfx90a").then_some(Self::Gfx90a)
     }
-}
-
-/// One GPU's decoded code, shared between threads.
-pub struct CodeCache {}
-
-impl CodeCache {
-    pub fn new(_arch: Arch) -> Self {
-        Self {}
-    }
-
-    /// Forgets all code, as an instruction cache invalidation does. Later slices decode afresh.
-    pub fn invalidate(&self) {}
 }

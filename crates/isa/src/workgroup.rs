@@ -1,11 +1,25 @@
 //! A workgroup in flight.
 
-use crate::{CodeCache, Dispatch, GpuMemory, Stop};
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use crate::code_cache::CodeView;
+use crate::exec::{AddressSpace, Buffers, Error, Executor, Next};
+use crate::instruction::register;
+use crate::lanes::{LANES, Row};
+use crate::wave::Wave;
+use crate::{Cause, CodeCache, Dispatch, GpuMemory, Simd, Stop};
 
 /// What a running kernel needs from the GPU around it.
 pub trait Device: GpuMemory {
     /// The constant-rate counter that `s_memrealtime` reads.
     fn realtime(&self) -> u64;
+
+    /// The shader clock that `s_memtime` reads. By default it runs at 1 GHz.
+    fn cycles(&self) -> u64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_nanos() as u64
+    }
 
     /// `s_sendmsg sendmsg(MSG_INTERRUPT)`. Device code that signals the host passes the low bits
     /// of the signal's event id, having stored the whole id in the signal's mailbox.
@@ -23,38 +37,200 @@ pub enum Progress {
     Sleeping,
 }
 
+/// Instructions that a wave runs before the next has its turn, so that one which spins cannot
+/// starve the one that it waits for.
+const TURN: u32 = 2048;
+/// LDS is handed out in blocks of this many bytes.
+const LDS_GRANULE: u32 = 512;
+
 /// The registers and LDS of one workgroup. Reuse it, since making one allocates.
-#[derive(Default)]
-pub struct Workgroup {}
+pub struct Workgroup {
+    simd: Simd,
+    id: [u32; 3],
+    /// Registers for the largest workgroup so far.
+    waves: Vec<Wave>,
+    /// For each wave of this workgroup, how its last turn ended.
+    states: Vec<Next>,
+    /// Whose turn is next.
+    turn: usize,
+    lds: Vec<u64>,
+    work_items: WorkItems,
+    buffers: Box<Buffers>,
+}
+
+impl Default for Workgroup {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl Workgroup {
+    /// A workgroup that uses the host's fastest SIMD instructions.
     pub fn new() -> Self {
-        Self::default()
+        Self::with_simd(Simd::best())
+    }
+
+    pub fn with_simd(simd: Simd) -> Self {
+        let (waves, states, lds, work_items, buffers) = Default::default();
+        Self {
+            simd,
+            id: [0; 3],
+            waves,
+            states,
+            turn: 0,
+            lds,
+            work_items,
+            buffers,
+        }
     }
 
     /// Becomes workgroup `index` of `dispatch`, counted with x fastest.
     ///
     /// Its waves use the scratch of waves `scratch_slot * waves_per_workgroup` onwards, so
     /// workgroups that are in flight on one queue at the same time need different slots.
-    pub fn start(&mut self, _dispatch: &Dispatch, _index: u64, _scratch_slot: u32) {}
+    /// As on hardware, LDS and other registers hold what the last workgroup left.
+    pub fn start(&mut self, dispatch: &Dispatch, index: u64, scratch_slot: u32) {
+        let (id, size) = dispatch.locate(index);
+        let ids = self.work_items.ids(size);
+        let (items, count) = (size.iter().product::<u32>(), ids.len());
+        (self.id, self.turn) = (id, 0);
+        self.waves
+            .resize_with(count.max(self.waves.len()), Wave::new);
+        self.states.clear();
+        self.states.resize(count, Next::Continue);
+        self.lds.resize(
+            dispatch
+                .launch
+                .group_segment_size
+                .next_multiple_of(LDS_GRANULE) as usize
+                / 8,
+            0,
+        );
+        let wanted = dispatch.work_item_id_mask();
+        for (index, (wave, ids)) in (0..).zip(self.waves.iter_mut().zip(ids)) {
+            dispatch.start_wave(wave, id, index, count as u32, scratch_slot);
+            let idle = ((index + 1) * LANES as u32).saturating_sub(items);
+            wave.set_double(register::EXEC, u64::MAX >> idle);
+            wave.row_mut(0)
+                .compute(self.simd, move |lane, _| ids[lane] & wanted);
+        }
+    }
 
     /// Runs about `budget` instructions, shared between the waves.
     ///
     /// The next slice may run on another thread. After an error, only `start` makes sense.
     pub fn run(
         &mut self,
-        _device: &dyn Device,
-        _code: &CodeCache,
-        _budget: u32,
+        device: &dyn Device,
+        code: &CodeCache,
+        budget: u32,
     ) -> Result<Progress, Stop> {
-        Err(Stop {
-            cause: crate::Cause::Instruction {
-                text: "any instruction".into(),
-                bytes: Vec::new(),
-            },
-            pc: 0,
-            workgroup: [0; 3],
-            wave: 0,
-        })
+        let space = AddressSpace::new(device, &mut self.lds);
+        let mut executor = Executor {
+            simd: self.simd,
+            device,
+            space,
+            buffers: &mut self.buffers,
+        };
+        let mut view = CodeView::new(code);
+        let mut budget = budget.max(1);
+        loop {
+            if !self.states.contains(&Next::Continue) {
+                let sleeping = self.states.contains(&Next::Sleep);
+                if !wake(
+                    &mut self.states,
+                    if sleeping { Next::Sleep } else { Next::Barrier },
+                ) {
+                    return Ok(Progress::Done);
+                }
+                if sleeping {
+                    return Ok(Progress::Sleeping);
+                }
+            }
+            if budget == 0 {
+                // A wave that spins may be waiting for one that sleeps.
+                wake(&mut self.states, Next::Sleep);
+                return Ok(Progress::Preempted);
+            }
+            let index = self.turn;
+            self.turn = if index + 1 == self.states.len() {
+                0
+            } else {
+                index + 1
+            };
+            if self.states[index] != Next::Continue {
+                continue;
+            }
+            let wave = &mut self.waves[index];
+            self.states[index] =
+                take_turn(&mut executor, &mut view, wave, &mut budget).map_err(|error| {
+                    let cause = match error {
+                        Error::Fault(fault) => Cause::Fault(fault),
+                        Error::MisalignedAtomic(address) => Cause::MisalignedAtomic { address },
+                        Error::Trap(id) => Cause::Trap(id),
+                        Error::Unsupported => code.unsupported(device, wave.pc),
+                    };
+                    Stop {
+                        cause,
+                        pc: wave.pc,
+                        workgroup: self.id,
+                        wave: index as u32,
+                    }
+                })?;
+        }
+    }
+}
+
+fn take_turn(
+    executor: &mut Executor,
+    code: &mut CodeView,
+    wave: &mut Wave,
+    budget: &mut u32,
+) -> Result<Next, Error> {
+    let until = budget.saturating_sub(TURN);
+    loop {
+        let block = code.block(executor.device, wave.pc)?;
+        *budget = budget.saturating_sub(block.instructions.len() as u32);
+        let next = executor.run(wave, block)?;
+        if next != Next::Continue || *budget <= until {
+            return Ok(next);
+        }
+    }
+}
+
+/// Lets the waves that are `waiting` continue, and tells whether there were any.
+fn wake(states: &mut [Next], waiting: Next) -> bool {
+    let mut any = false;
+    for state in states.iter_mut().filter(|state| **state == waiting) {
+        (*state, any) = (Next::Continue, true);
+    }
+    any
+}
+
+/// The work-item ids of the last workgroup's size, which the next one nearly always shares.
+#[derive(Default)]
+struct WorkItems {
+    size: [u32; 3],
+    ids: Vec<Row>,
+}
+
+impl WorkItems {
+    /// A row for each wave, with x, y and z in ten bits each.
+    fn ids(&mut self, size: [u32; 3]) -> &[Row] {
+        if self.size != size {
+            let [width, height, depth] = size;
+            let id = |item: u32| {
+                (item % width) | (item / width % height) << 10 | (item / width / height) << 20
+            };
+            let row = |first: u32| Row(std::array::from_fn(|lane| id(first + lane as u32)));
+            (self.size, self.ids) = (
+                size,
+                (0..width * height * depth)
+                    .step_by(LANES)
+                    .map(row)
+                    .collect(),
+            );
+        }
+        &self.ids
     }
 }

@@ -1,0 +1,150 @@
+//! Code is decoded once, a block at a time, when a wave first reaches it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::RwLock;
+
+use crate::decode::{self, MAX_WORDS};
+use crate::instruction::{Instruction, Operation};
+use crate::memory::{Access, Fault, GpuMemory};
+use crate::{Arch, Cause};
+
+const PAGE_BYTES: u64 = 1024;
+/// Keeps blocks short enough that a wave's turn ends on time.
+const BLOCK_INSTRUCTIONS: usize = 256;
+
+/// Straight-line code. Only the last instruction may change the flow of control.
+pub(crate) struct Block {
+    pub instructions: Box<[Instruction]>,
+    /// One more than the highest vector register that the block names.
+    pub vector_registers: u16,
+}
+
+/// The blocks that start at each word of a page.
+type Page = [OnceLock<Block>; PAGE_BYTES as usize / 4];
+
+/// One GPU's decoded code, shared between threads.
+pub struct CodeCache {
+    arch: Arch,
+    pages: RwLock<HashMap<u64, Arc<Page>>>,
+}
+
+impl CodeCache {
+    pub fn new(arch: Arch) -> Self {
+        Self {
+            arch,
+            pages: RwLock::default(),
+        }
+    }
+
+    /// Forgets all code, as an instruction cache invalidation does. Later slices decode afresh.
+    pub fn invalidate(&self) {
+        self.pages.write().clear();
+    }
+
+    fn page(&self, number: u64) -> Arc<Page> {
+        if let Some(page) = self.pages.read().get(&number) {
+            return page.clone();
+        }
+        self.pages
+            .write()
+            .entry(number)
+            .or_insert_with(|| Arc::new([const { OnceLock::new() }; _]))
+            .clone()
+    }
+
+    #[cold]
+    fn decode_block(&self, memory: &dyn GpuMemory, mut pc: u64) -> Result<Block, Fault> {
+        let (mut instructions, mut vector_registers) = (Vec::new(), 0);
+        while instructions.len() < BLOCK_INSTRUCTIONS {
+            let decoded = match self.decode(memory, pc) {
+                Ok((decoded, _)) => decoded,
+                Err(fault) if instructions.is_empty() => return Err(fault),
+                // The fault belongs to the wave that gets this far.
+                Err(_) => break,
+            };
+            let last = matches!(
+                decoded.instruction.operation,
+                Operation::Control(_) | Operation::Unsupported
+            );
+            pc = pc.wrapping_add(decoded.instruction.len.into());
+            vector_registers = vector_registers.max(decoded.listing.vector_registers());
+            instructions.push(decoded.instruction);
+            if last {
+                break;
+            }
+        }
+        Ok(Block {
+            instructions: instructions.into(),
+            vector_registers,
+        })
+    }
+
+    fn decode(
+        &self,
+        memory: &dyn GpuMemory,
+        pc: u64,
+    ) -> Result<(decode::Decoded, [u32; MAX_WORDS]), Fault> {
+        let mut words = [0; MAX_WORDS];
+        let address = |word: usize| pc.wrapping_add(4 * word as u64);
+        let fetched = (0..MAX_WORDS)
+            .take_while(|&word| {
+                let region = memory.region(address(word), Access::Execute);
+                region.is_some_and(|region| {
+                    region.read_words(address(word), &mut words[word..=word]) == 1
+                })
+            })
+            .count();
+        let decoded = decode::decode(self.arch, words, pc);
+        if usize::from(decoded.instruction.len) > 4 * fetched {
+            return Err(Fault {
+                address: address(fetched),
+                access: Access::Execute,
+            });
+        }
+        Ok((decoded, words))
+    }
+
+    /// Names the instruction at `pc`, which could not be executed.
+    pub(crate) fn unsupported(&self, memory: &dyn GpuMemory, pc: u64) -> Cause {
+        self.decode(memory, pc)
+            .map_or_else(Cause::Fault, |(decoded, words)| Cause::Instruction {
+                text: decoded.listing.to_string(),
+                bytes: words
+                    .iter()
+                    .flat_map(|word| word.to_le_bytes())
+                    .take(decoded.instruction.len.into())
+                    .collect(),
+            })
+    }
+}
+
+/// The pages that one slice has used, so that a branch takes no lock.
+pub(crate) struct CodeView<'a> {
+    cache: &'a CodeCache,
+    pages: [Option<(u64, Arc<Page>)>; 32],
+}
+
+impl<'a> CodeView<'a> {
+    pub fn new(cache: &'a CodeCache) -> Self {
+        Self {
+            cache,
+            pages: [const { None }; _],
+        }
+    }
+
+    #[inline]
+    pub fn block(&mut self, memory: &dyn GpuMemory, pc: u64) -> Result<&Block, Fault> {
+        let number = pc / PAGE_BYTES;
+        let slot = &mut self.pages[number as usize % 32];
+        slot.take_if(|(held, _)| *held != number);
+        let (_, page) = slot.get_or_insert_with(|| (number, self.cache.page(number)));
+        let entry = &page[(pc % PAGE_BYTES / 4) as usize];
+        if let Some(block) = entry.get() {
+            return Ok(block);
+        }
+        let block = self.cache.decode_block(memory, pc)?;
+        Ok(entry.get_or_init(|| block))
+    }
+}

@@ -1,0 +1,300 @@
+//! The VOP3P encoding: packed and mixed-precision arithmetic, dot products and matrices.
+
+use super::vector::{self, Fields, SourceFields};
+use super::{FIRST_VECTOR, gfx90a, lane_patterns};
+use crate::decode::Reader;
+use crate::instruction::{Destination, Field, MatrixInstruction, Operand, Operation, Source};
+use crate::ops::matrix::MatrixOp;
+use crate::ops::vector::{Format, VectorOp};
+
+/// One source's modifiers, for the low and the high half of the result.
+#[derive(Clone, Copy)]
+struct Halves {
+    code: u32,
+    /// Whether the source's high half is read.
+    high: [bool; 2],
+    neg: [bool; 2],
+}
+
+pub fn vop3p(r: &mut Reader) -> Option<Operation> {
+    let name = r.mnemonic(&gfx90a::VOP3P, 16, 7)?;
+    let (destination, clamp) = (r.bits(0, 8), r.flag(15));
+    let sources = [(0, 59), (1, 60), (2, 14)].map(|(n, select_high)| Halves {
+        code: r.bits(32 + 9 * n, 9),
+        high: [r.flag(11 + n), r.flag(select_high)],
+        neg: [r.flag(61 + n), r.flag(8 + n)],
+    });
+    match name {
+        "v_accvgpr_read_b32" => {
+            let destination = r.vector_register(destination, 1, false)?;
+            vector::copy(
+                destination,
+                Operand::Vector(r.vector_register(
+                    sources[0].code.checked_sub(FIRST_VECTOR)?,
+                    1,
+                    true,
+                )?),
+            )
+        }
+        "v_accvgpr_write_b32" => vector::copy(
+            r.vector_register(destination, 1, true)?,
+            r.source(sources[0].code, Format::B32)?,
+        ),
+        "v_fma_mix_f32" => mixed(r, destination, sources, clamp, None),
+        "v_fma_mixlo_f16" => mixed(r, destination, sources, clamp, Some(Field::half(false))),
+        "v_fma_mixhi_f16" => mixed(r, destination, sources, clamp, Some(Field::half(true))),
+        "v_pk_mov_b32" => packed_move(r, destination, sources),
+        _ if name.starts_with("v_pk_") => {
+            packed(r, &name.replace("_pk", ""), destination, sources, clamp)
+        }
+        _ if name.starts_with("v_dot") => {
+            dot(r, vector::find(name, clamp)?, destination, sources, clamp)
+        }
+        _ => matrix(
+            r,
+            MatrixOp::find(name)?,
+            destination,
+            sources.map(|source| source.code),
+        ),
+    }
+}
+
+/// `v_pk_fmac_f16`, the one packed instruction in VOP2.
+pub fn accumulate(r: &mut Reader, fields: Fields) -> Option<Operation> {
+    if fields.permutation.is_some() || fields.part.is_some() {
+        return Some(Operation::Unsupported);
+    }
+    let sources = fields.sources.map(|source| Halves {
+        code: source.code,
+        high: [false, true],
+        neg: [false; 2],
+    });
+    packed(r, "v_fmac_f16", fields.destination, sources, false)
+}
+
+/// Operation `name`, once for each half of a register or of a pair of them.
+fn packed(
+    r: &mut Reader,
+    name: &str,
+    destination: u32,
+    sources: [Halves; 3],
+    clamp: bool,
+) -> Option<Operation> {
+    let (Some(low), Some(high)) = (vector::find(name, clamp), vector::find(name, clamp)) else {
+        return Some(Operation::Unsupported);
+    };
+    let wide = low.result == Format::F32;
+    let row = r.vector_register(destination, 1 + u8::from(wide), false)?;
+    let mut operands = [Operand::Vector(row); 3];
+    for (n, operand) in operands
+        .iter_mut()
+        .enumerate()
+        .take(low.arity() - usize::from(low.implicit.is_some()))
+    {
+        *operand = if wide {
+            wide_source(r, sources[n].code)?
+        } else {
+            r.source(sources[n].code, low.sources[n])?
+        };
+    }
+    let halves = [(0, low), (1, high)].map(|(half, op)| {
+        let mut inputs = [Source::UNUSED; 4];
+        for (n, input) in inputs.iter_mut().enumerate().take(op.arity()) {
+            let high = sources[n].high[half];
+            *input = Source::new(
+                if wide {
+                    word_of(operands[n], high)
+                } else {
+                    operands[n]
+                },
+                op.sources[n],
+            );
+            input.select(if wide || !high {
+                Field::WHOLE
+            } else {
+                Field::half(true)
+            });
+            input.set_signs(false, sources[n].neg[half] && op.result.is_float());
+        }
+        let mut destination =
+            Destination::new(if wide { row + half as u16 } else { row }, op.result);
+        if !wide {
+            destination.select(Field::half(half == 1), half == 1);
+        }
+        destination.clamp = clamp && op.result.is_float();
+        destination.modified |= destination.clamp;
+        vector::instruction(op, inputs, destination)
+    });
+    Some(Operation::VectorPair(Box::new(halves)))
+}
+
+/// Two 32-bit values. A floating-point constant is the first, and 0 the second.
+fn wide_source(r: &mut Reader, code: u32) -> Option<Operand> {
+    r.source(
+        code,
+        if (240..=248).contains(&code) {
+            Format::F32
+        } else {
+            Format::B64
+        },
+    )
+}
+
+fn word_of(pair: Operand, high: bool) -> Operand {
+    match pair {
+        _ if !high => pair,
+        Operand::Vector(row) => Operand::Vector(row + 1),
+        Operand::Scalar(register) => Operand::Scalar(register + 1),
+        Operand::Constant(value) => Operand::Constant(value >> 32),
+        Operand::Condition(_) | Operand::LaneIndex => Operand::Constant(0),
+    }
+}
+
+/// Each half of the result comes from its own source.
+fn packed_move(r: &mut Reader, destination: u32, sources: [Halves; 3]) -> Option<Operation> {
+    let row = r.vector_register(destination, 2, false)?;
+    let mut half = |n: u16| {
+        let source = sources[usize::from(n)];
+        vector::copy(
+            row + n,
+            word_of(wide_source(r, source.code)?, source.high[0]),
+        )
+    };
+    match (half(0)?, half(1)?) {
+        (Operation::Vector(low), Operation::Vector(high)) => {
+            Some(Operation::VectorPair(Box::new([low, high])))
+        }
+        _ => None,
+    }
+}
+
+/// A single-precision multiply-add whose sources, and result if it has a `part`, may be halves.
+fn mixed(
+    r: &mut Reader,
+    destination: u32,
+    sources: [Halves; 3],
+    clamp: bool,
+    part: Option<Field>,
+) -> Option<Operation> {
+    let mut op = VectorOp::find("v_fma_f32")?;
+    if part.is_some() {
+        op.result = Format::F16;
+    }
+    let mut fields = Fields {
+        destination,
+        clamp,
+        part: part.map(|field| (field, true)),
+        ..Fields::default()
+    };
+    for (
+        n,
+        Halves {
+            code,
+            high: [high, is_half],
+            neg: [neg, abs],
+        },
+    ) in sources.into_iter().enumerate()
+    {
+        op.sources[n] = if is_half { Format::F16 } else { Format::F32 };
+        fields.sources[n] = SourceFields {
+            code,
+            part: is_half.then_some(Field::half(high)),
+            abs,
+            neg,
+        };
+    }
+    vector::build(r, op, fields).map(Operation::Vector)
+}
+
+fn dot(
+    r: &mut Reader,
+    op: VectorOp,
+    destination: u32,
+    sources: [Halves; 3],
+    clamp: bool,
+) -> Option<Operation> {
+    let is_float = op.result.is_float();
+    let plain = sources.map(|source| SourceFields {
+        code: source.code,
+        ..SourceFields::default()
+    });
+    let mut instruction = vector::build(
+        r,
+        op,
+        Fields {
+            destination,
+            sources: plain,
+            clamp,
+            ..Fields::default()
+        },
+    )?;
+    if sources[..2]
+        .iter()
+        .any(|source| source.high != [false, true])
+    {
+        return Some(Operation::Unsupported);
+    }
+    for (
+        input,
+        Halves {
+            neg: [low, high], ..
+        },
+    ) in instruction
+        .operands
+        .sources
+        .iter_mut()
+        .zip(sources)
+        .filter(|_| is_float)
+    {
+        input.neg = if input.format == Format::F16Pair {
+            u32::from(low) << 15 | u32::from(high) << 31
+        } else {
+            u32::from(low) << 31
+        };
+        input.modified |= input.neg != 0;
+    }
+    Some(Operation::Vector(instruction))
+}
+
+fn matrix(
+    r: &mut Reader,
+    op: MatrixOp,
+    destination: u32,
+    [a, b, c]: [u32; 3],
+) -> Option<Operation> {
+    let accumulator = r.flag(15);
+    let destination = r.vector_register(destination, op.result_words(), accumulator)?;
+    let mut factor = |code: u32, bit: u32| {
+        let accumulator = r.flag(bit);
+        r.vector_register(
+            code.checked_sub(FIRST_VECTOR)?,
+            op.factor_words(),
+            accumulator,
+        )
+    };
+    let (a, b) = (factor(a, 59)?, factor(b, 60)?);
+    let c = match c.checked_sub(FIRST_VECTOR) {
+        Some(first) => Operand::Vector(r.vector_register(first, op.result_words(), accumulator)?),
+        None => r.source(c, op.result())?,
+    };
+    // Double precision has no broadcasts.
+    let mut control = |low, width| {
+        if op.result() == Format::F64 {
+            0
+        } else {
+            r.bits(low, width)
+        }
+    };
+    let (broadcast_size, broadcast_block) = (control(8, 3) as u8, control(11, 4) as u8);
+    let b_lanes = lane_patterns::matrix_b(control(61, 3));
+    Some(Operation::Matrix(Box::new(MatrixInstruction {
+        op,
+        destination,
+        a,
+        b,
+        c,
+        broadcast_size,
+        broadcast_block,
+        b_lanes,
+    })))
+}

@@ -1,0 +1,114 @@
+//! An instruction's mnemonic and operands, in the order and the notation of LLVM's assembler.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::instruction::{Condition, FIRST_ACCUMULATOR, Operand, register};
+
+#[derive(Default)]
+pub struct Listing {
+    pub mnemonic: Cow<'static, str>,
+    items: Vec<Item>,
+    offsets: Vec<(&'static str, i64)>,
+}
+
+enum Item {
+    /// An operand and its number of registers.
+    Operand(Operand, u8),
+    Text(&'static str),
+}
+
+impl Listing {
+    /// A word that is no instruction.
+    pub fn word(word: u32) -> Self {
+        let mut listing = Self {
+            mnemonic: ".long".into(),
+            ..Self::default()
+        };
+        listing.number(word);
+        listing
+    }
+
+    pub fn operand(&mut self, operand: Operand, words: u8) {
+        self.items.push(Item::Operand(operand, words));
+    }
+
+    pub fn number(&mut self, value: u32) {
+        self.operand(Operand::Constant(value.into()), 1);
+    }
+
+    pub fn text(&mut self, text: &'static str) {
+        self.items.push(Item::Text(text));
+    }
+
+    pub fn offset(&mut self, name: &'static str, value: impl Into<i64>) {
+        self.offsets.push((name, value.into()));
+    }
+
+    /// One more than the highest vector register among the operands.
+    pub fn vector_registers(&self) -> u16 {
+        let ends = self.items.iter().filter_map(|item| match *item {
+            Item::Operand(Operand::Vector(first), words) => Some(first + u16::from(words)),
+            _ => None,
+        });
+        ends.max().unwrap_or(0)
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.mnemonic)?;
+        for (position, item) in self.items.iter().enumerate() {
+            f.write_str(if position == 0 { " " } else { ", " })?;
+            match *item {
+                Item::Operand(operand, words) => write_operand(f, operand, words)?,
+                Item::Text(text) => f.write_str(text)?,
+            }
+        }
+        self.offsets
+            .iter()
+            .filter(|(_, value)| *value != 0)
+            .try_for_each(|(name, value)| write!(f, " {name}:{value}"))
+    }
+}
+
+fn write_operand(f: &mut fmt::Formatter<'_>, operand: Operand, words: u8) -> fmt::Result {
+    let (file, first) = match operand {
+        Operand::Vector(row) if row >= FIRST_ACCUMULATOR => ("a", row - FIRST_ACCUMULATOR),
+        Operand::Vector(row) => ("v", row),
+        Operand::Scalar(number @ ..register::FLAT_SCRATCH) => ("s", number.into()),
+        Operand::Scalar(number @ 108..register::M0) => ("ttmp", (number - 108).into()),
+        Operand::Scalar(number) => return write_special(f, number, words),
+        Operand::Constant(value) if words < 2 => return write!(f, "{:#x}", value as u32),
+        Operand::Constant(value) => return write!(f, "{value:#x}"),
+        Operand::Condition(Condition::VccZero) => return f.write_str("src_vccz"),
+        Operand::Condition(Condition::ExecZero) => return f.write_str("src_execz"),
+        Operand::Condition(Condition::SccSet) => return f.write_str("src_scc"),
+        Operand::Condition(_) | Operand::LaneIndex => return write!(f, "{operand:?}"),
+    };
+    if words > 1 {
+        write!(f, "{file}[{first}:{}]", first + u16::from(words) - 1)
+    } else {
+        write!(f, "{file}{first}")
+    }
+}
+
+fn write_special(f: &mut fmt::Formatter<'_>, number: u8, words: u8) -> fmt::Result {
+    let (name, has_halves) = match number & !1 {
+        register::FLAT_SCRATCH => ("flat_scratch", true),
+        register::VCC => ("vcc", true),
+        register::EXEC => ("exec", true),
+        register::M0 => (if number == register::M0 { "m0" } else { "null" }, false),
+        register::SHARED_BASE => ("src_shared_base", false),
+        register::SHARED_LIMIT => ("src_shared_limit", false),
+        register::PRIVATE_BASE => ("src_private_base", false),
+        register::PRIVATE_LIMIT => ("src_private_limit", false),
+        _ => ("xnack_mask", true),
+    };
+    f.write_str(name)?;
+    if has_halves && words == 1 {
+        f.write_str(["_lo", "_hi"][usize::from(number & 1)])
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! Finds the memory behind a wave's addresses.
+
+use super::Error;
+use crate::Simd;
+use crate::lanes::{Pair, Row, join, lanes_where};
+use crate::memory::{Access, Fault, GpuMemory, Payload, Region, Request, Transfer};
+
+/// GPU memory and one workgroup's LDS.
+pub struct AddressSpace<'a> {
+    memory: &'a dyn GpuMemory,
+    lds: Region<'a>,
+    readable: RecentRegions<'a>,
+    writable: RecentRegions<'a>,
+}
+
+struct RecentRegions<'a> {
+    regions: [Region<'a>; 8],
+    oldest: usize,
+}
+
+impl<'a> AddressSpace<'a> {
+    pub fn new(memory: &'a dyn GpuMemory, lds: &'a mut [u64]) -> Self {
+        let none = || RecentRegions {
+            regions: [Region::EMPTY; _],
+            oldest: 0,
+        };
+        Self {
+            memory,
+            lds: Region::private(lds),
+            readable: none(),
+            writable: none(),
+        }
+    }
+
+    #[inline]
+    fn region(&mut self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
+        let recent = match access {
+            Access::Read => &mut self.readable,
+            Access::Write => &mut self.writable,
+            Access::Execute => {
+                return self
+                    .memory
+                    .region(address, access)
+                    .ok_or(Fault { address, access });
+            }
+        };
+        if let Some(region) = recent
+            .regions
+            .iter()
+            .find(|region| region.contains(address))
+        {
+            return Ok(*region);
+        }
+        let region = self
+            .memory
+            .region(address, access)
+            .ok_or(Fault { address, access })?;
+        recent.regions[recent.oldest] = region;
+        recent.oldest = (recent.oldest + 1) % recent.regions.len();
+        Ok(region)
+    }
+
+    pub fn read_words(&mut self, mut address: u64, mut out: &mut [u32]) -> Result<(), Fault> {
+        while !out.is_empty() {
+            let count = self.region(address, Access::Read)?.read_words(address, out);
+            if count == 0 {
+                return Err(Fault {
+                    address,
+                    access: Access::Read,
+                });
+            }
+            (address, out) = (address.wrapping_add(4 * count as u64), &mut out[count..]);
+        }
+        Ok(())
+    }
+
+    /// Accesses GPU memory, with one look-up for all the lanes that share a region.
+    pub fn global(
+        &mut self,
+        simd: Simd,
+        addresses: &Pair,
+        mut lanes: u64,
+        request: Request,
+        payload: &mut Payload,
+    ) -> Result<(), Error> {
+        let [low, high] = addresses;
+        while lanes != 0 {
+            let first = lanes.trailing_zeros() as usize;
+            let (address, top) = (join(low[first], high[first]), high[first]);
+            let region = self.region(address, request.transfer.access())?;
+            let near = lanes & lanes_where(simd, move |lane| high[lane] == top);
+            lanes &= !region.serve(simd, low, top, near, request, payload);
+            if lanes >> first & 1 != 0 {
+                self.straddle(simd, address, first, request, payload)?;
+                lanes &= lanes - 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// One lane's access that starts in a region but that the region could not serve.
+    #[cold]
+    fn straddle(
+        &mut self,
+        simd: Simd,
+        address: u64,
+        lane: usize,
+        request: Request,
+        payload: &mut Payload,
+    ) -> Result<(), Error> {
+        let access = request.transfer.access();
+        if let Transfer::Atomic(_) = request.transfer {
+            let aligned = address.is_multiple_of(request.size.into());
+            return Err(if aligned {
+                Fault { address, access }.into()
+            } else {
+                Error::MisalignedAtomic(address)
+            });
+        }
+        for byte in 0..request.size {
+            let address = address.wrapping_add(byte.into());
+            let (low, piece) = (
+                Row([address as u32; _]),
+                Request {
+                    size: 1,
+                    at: request.at + byte,
+                    ..request
+                },
+            );
+            if self.region(address, access)?.serve(
+                simd,
+                &low,
+                (address >> 32) as u32,
+                1 << lane,
+                piece,
+                payload,
+            ) == 0
+            {
+                return Err(Fault { address, access }.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Accesses LDS. Beyond its end, loads give 0 and stores are lost.
+    pub fn shared(
+        &mut self,
+        simd: Simd,
+        offsets: &Row,
+        lanes: u64,
+        request: Request,
+        payload: &mut Payload,
+    ) -> Result<(), Error> {
+        let missed = lanes & !self.lds.serve(simd, offsets, 0, lanes, request, payload);
+        if missed == 0 {
+            return Ok(());
+        }
+        if let Transfer::Atomic(_) = request.transfer {
+            let mut addresses = crate::lanes::lanes_of(missed).map(|lane| offsets[lane]);
+            if let Some(offset) = addresses.find(|offset| !offset.is_multiple_of(request.size)) {
+                return Err(Error::MisalignedAtomic(offset.into()));
+            }
+        }
+        payload.clear(missed, request);
+        Ok(())
+    }
+}

@@ -1,0 +1,425 @@
+//! Vector memory instructions: addresses, and the traffic between registers and a payload.
+
+use std::sync::atomic::{Ordering, fence};
+
+use super::{Error, Executor};
+use crate::Simd;
+use crate::instruction::{Address, Field, MemoryInstruction, Operand, register};
+use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join, lanes_where};
+use crate::memory::{Payload, Request, Transfer};
+use crate::wave::Wave;
+
+static ZEROS: Row = Row::ZERO;
+
+/// A buffer resource, as four scalar registers hold it.
+pub struct BufferDescriptor {
+    pub base: u64,
+    pub stride: u32,
+    pub records: u32,
+    /// With swizzling, the log2 of the number of records whose words are interleaved.
+    interleave: Option<u32>,
+    add_lane: bool,
+}
+
+impl BufferDescriptor {
+    pub fn read(wave: &Wave, first: u8) -> Self {
+        let words = &wave.scalar[first.into()..][..4];
+        Self {
+            base: join(words[0], words[1] & 0xffff),
+            stride: words[1] >> 16 & 0x3fff,
+            records: words[2],
+            interleave: (words[1] >> 31 != 0).then_some(3 + (words[3] >> 21 & 3)),
+            add_lane: words[3] >> 23 & 1 != 0,
+        }
+    }
+}
+
+/// An access to one record for each lane, in a buffer or in scratch.
+#[derive(Clone, Copy)]
+struct Records<'a> {
+    base: u64,
+    stride: u32,
+    interleave: Option<u32>,
+    indices: &'a Row,
+    /// A lane's offset in its record is its value here plus `offset`.
+    offsets: &'a Row,
+    offset: u32,
+    /// Bytes at this offset or beyond read as 0 and are not written.
+    limit: Option<u32>,
+}
+
+impl<'a> Records<'a> {
+    fn scratch(wave: &Wave, offsets: &'a Row, offset: u32) -> Self {
+        let (base, interleave) = (wave.double(register::FLAT_SCRATCH), Some(LANES.ilog2()));
+        Self {
+            base,
+            stride: 0,
+            interleave,
+            indices: &LANE_INDEX[0],
+            offsets,
+            offset,
+            limit: None,
+        }
+    }
+
+    #[inline(always)]
+    fn offset(self, lane: usize) -> u32 {
+        self.offsets[lane].wrapping_add(self.offset)
+    }
+
+    /// The distance from `base` of byte `at` of a lane's access.
+    #[inline(always)]
+    fn distance(self, lane: usize, at: u32) -> u32 {
+        let (index, offset, shift) = (
+            self.indices[lane],
+            self.offset(lane).wrapping_add(at),
+            self.interleave.unwrap_or(0),
+        );
+        let words = (index >> shift)
+            .wrapping_mul(self.stride)
+            .wrapping_add(offset & !3)
+            << shift;
+        words.wrapping_add((index & ((1 << shift) - 1)) * 4 + (offset & 3))
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn memory(
+        &mut self,
+        wave: &mut Wave,
+        ops: &[MemoryInstruction],
+    ) -> Result<(), Error> {
+        for (slot, op) in ops.iter().enumerate() {
+            let stride = if let Transfer::Atomic(_) = op.transfer {
+                16
+            } else {
+                op.size.max(4).into()
+            };
+            let request = Request {
+                transfer: op.transfer,
+                size: op.size.into(),
+                stride,
+                at: 0,
+            };
+            if !matches!(op.transfer, Transfer::Load) {
+                pack(
+                    self.simd,
+                    wave,
+                    op,
+                    stride,
+                    &mut self.buffers.payloads[slot],
+                );
+            } else if op.coherent {
+                fence(Ordering::SeqCst);
+            }
+            self.access(wave, op.address, request, slot)?;
+        }
+        for (op, payload) in ops.iter().zip(&self.buffers.payloads) {
+            if let Some(first) = op.destination {
+                unpack(
+                    self.simd,
+                    wave,
+                    op,
+                    first,
+                    payload,
+                    &mut self.buffers.addresses[0],
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn access(
+        &mut self,
+        wave: &Wave,
+        address: Address,
+        request: Request,
+        slot: usize,
+    ) -> Result<(), Error> {
+        let (simd, lanes) = (self.simd, wave.exec());
+        let (addresses, payload) = (
+            &mut self.buffers.addresses,
+            &mut self.buffers.payloads[slot],
+        );
+        match address {
+            Address::Shared { vector, offset } => {
+                let row = wave.row(vector);
+                addresses[0].compute(simd, move |lane, _| row[lane].wrapping_add(offset));
+                self.space
+                    .shared(simd, &addresses[0], lanes, request, payload)
+            }
+            Address::Global {
+                scalar: Some(scalar),
+                vector,
+                offset,
+            } => {
+                add(
+                    simd,
+                    addresses,
+                    wave.row(vector),
+                    &ZEROS,
+                    wave.double(scalar).wrapping_add_signed(offset.into()),
+                );
+                self.space.global(simd, addresses, lanes, request, payload)
+            }
+            Address::Global {
+                scalar: None,
+                vector,
+                offset,
+            } => {
+                let addresses = displaced(simd, wave.pair(vector), offset, addresses);
+                self.space.global(simd, addresses, lanes, request, payload)
+            }
+            Address::Flat { vector, offset } => {
+                let addresses = displaced(simd, wave.pair(vector), offset, addresses);
+                let [shared, private] =
+                    [register::SHARED_BASE, register::PRIVATE_BASE].map(|base| {
+                        let (high, top) = (&addresses[1], wave.word(base + 1));
+                        lanes & lanes_where(simd, move |lane| high[lane] == top)
+                    });
+                self.space.global(
+                    simd,
+                    addresses,
+                    lanes & !shared & !private,
+                    request,
+                    payload,
+                )?;
+                if shared != 0 {
+                    self.space
+                        .shared(simd, &addresses[0], shared, request, payload)?;
+                }
+                if private == 0 {
+                    return Ok(());
+                }
+                self.records(
+                    Records::scratch(wave, wave.row(vector), offset as u32),
+                    private,
+                    request,
+                    slot,
+                )
+            }
+            Address::Private { base, offset } => {
+                let records = match base {
+                    Operand::Vector(row) => Records::scratch(wave, wave.row(row), offset as u32),
+                    _ => Records::scratch(
+                        wave,
+                        &ZEROS,
+                        (wave.uniform(base) as u32).wrapping_add_signed(offset),
+                    ),
+                };
+                self.records(records, lanes, request, slot)
+            }
+            Address::Buffer {
+                descriptor,
+                index,
+                vector,
+                scalar,
+                offset,
+            } => {
+                let BufferDescriptor {
+                    base,
+                    stride,
+                    records,
+                    interleave,
+                    add_lane,
+                } = BufferDescriptor::read(wave, descriptor);
+                let mut sum;
+                let indices = match (index.map(|row| wave.row(row)), add_lane) {
+                    (None, false) => &ZEROS,
+                    (None, true) => &LANE_INDEX[0],
+                    (Some(row), false) => row,
+                    (Some(row), true) => {
+                        sum = *row;
+                        sum.update(|lane, index| index.wrapping_add(lane as u32));
+                        &sum
+                    }
+                };
+                // Structured buffers count records, raw ones bytes, and scratch is not checked.
+                let structured = index.is_some() && stride != 0;
+                let outside = if structured {
+                    lanes & lanes_where(simd, move |lane| indices[lane] >= records)
+                } else {
+                    0
+                };
+                payload.clear(outside, request);
+                let limit = (!structured && !add_lane && interleave.is_none()).then_some(records);
+                let base = base + u64::from(wave.uniform(scalar) as u32);
+                let offsets = vector.map_or(&ZEROS, |row| wave.row(row));
+                self.records(
+                    Records {
+                        base,
+                        stride,
+                        interleave,
+                        indices,
+                        offsets,
+                        offset,
+                        limit,
+                    },
+                    lanes & !outside,
+                    request,
+                    slot,
+                )
+            }
+        }
+    }
+
+    /// Splits an access into the pieces that are contiguous in memory and checked as one.
+    fn records(
+        &mut self,
+        records: Records,
+        lanes: u64,
+        request: Request,
+        slot: usize,
+    ) -> Result<(), Error> {
+        let (simd, size) = (self.simd, request.size);
+        let ([distances, _], addresses) =
+            (&mut self.buffers.sources[0], &mut self.buffers.addresses);
+        let payload = &mut self.buffers.payloads[slot];
+        let outside = |end: u32| match records.limit {
+            Some(limit) if limit >= end => {
+                lanes & lanes_where(simd, move |lane| records.offset(lane) > limit - end)
+            }
+            Some(_) => lanes,
+            None => 0,
+        };
+        let atomic = matches!(request.transfer, Transfer::Atomic(_));
+        let word = size.min(4);
+        let piece = if records.interleave.is_some() {
+            let crosses_words =
+                lanes & lanes_where(simd, move |lane| (records.offset(lane) & 3) + word > 4) != 0;
+            if crosses_words { 1 } else { word }
+        } else if atomic || outside(size) == 0 {
+            size
+        } else {
+            word
+        };
+        if atomic && piece != size {
+            return Err(Error::Unsupported);
+        }
+        for at in (0..size).step_by(piece as usize) {
+            let (request, outside) = (
+                Request {
+                    size: piece,
+                    at,
+                    ..request
+                },
+                outside(at + piece),
+            );
+            payload.clear(outside, request);
+            distances.compute(simd, move |lane, _| records.distance(lane, at));
+            add(simd, addresses, distances, &ZEROS, records.base);
+            self.space
+                .global(simd, addresses, lanes & !outside, request, payload)?;
+        }
+        Ok(())
+    }
+}
+
+fn add(simd: Simd, sums: &mut Pair, low: &Row, high: &Row, addend: u64) {
+    simd.fill(
+        sums,
+        #[inline(always)]
+        move |sums| {
+            for lane in 0..LANES {
+                let sum = low[lane].wrapping_add(addend as u32);
+                sums[0][lane] = sum;
+                sums[1][lane] = high[lane]
+                    .wrapping_add((addend >> 32) as u32)
+                    .wrapping_add((sum < addend as u32).into());
+            }
+        },
+    );
+}
+
+fn displaced<'a>(simd: Simd, addresses: &'a Pair, offset: i32, room: &'a mut Pair) -> &'a Pair {
+    if offset == 0 {
+        return addresses;
+    }
+    add(
+        simd,
+        room,
+        &addresses[0],
+        &addresses[1],
+        i64::from(offset) as u64,
+    );
+    room
+}
+
+/// Lays out the data registers lane by lane.
+fn pack(simd: Simd, wave: &Wave, op: &MemoryInstruction, stride: u32, payload: &mut Payload) {
+    fn interleave<const WORDS: usize>(
+        simd: Simd,
+        rows: [&Row; 4],
+        shift: u8,
+        payload: &mut Payload,
+    ) {
+        simd.fill(
+            payload,
+            #[inline(always)]
+            move |payload| {
+                for lane in 0..LANES {
+                    for (word, row) in rows.iter().enumerate().take(WORDS) {
+                        payload.0[lane * WORDS + word] = row[lane].wrapping_shr(shift.into());
+                    }
+                }
+            },
+        );
+    }
+    let rows = op.data.map(|row| wave.row(row));
+    match stride {
+        4 => interleave::<1>(simd, rows, op.field.offset, payload),
+        8 => interleave::<2>(simd, rows, 0, payload),
+        12 => interleave::<3>(simd, rows, 0, payload),
+        _ => interleave::<4>(simd, rows, 0, payload),
+    }
+}
+
+/// Writes what the active lanes loaded to the registers from `first` on.
+fn unpack(
+    simd: Simd,
+    wave: &mut Wave,
+    op: &MemoryInstruction,
+    first: u16,
+    payload: &Payload,
+    room: &mut Row,
+) {
+    fn pick<const WORDS: usize>(simd: Simd, payload: &Payload, word: usize, row: &mut Row) {
+        row.compute(simd, move |lane, _| payload.0[lane * WORDS + word % WORDS]);
+    }
+    let (lanes, words) = (wave.exec(), op.size.div_ceil(4));
+    let stride = if let Transfer::Atomic(_) = op.transfer {
+        4
+    } else {
+        words
+    };
+    for word in 0..words {
+        let register = wave.row_mut(first + u16::from(word));
+        let row = if lanes == u64::MAX {
+            &mut *register
+        } else {
+            &mut *room
+        };
+        match stride {
+            1 if op.size < 4 => {
+                let (loaded, field) = (
+                    Field {
+                        offset: 0,
+                        width: 8 * op.size,
+                        signed: op.signed,
+                    },
+                    op.field,
+                );
+                row.compute(simd, move |lane, _| {
+                    field.place(loaded.extract(payload.0[lane]))
+                });
+            }
+            1 => pick::<1>(simd, payload, 0, row),
+            2 => pick::<2>(simd, payload, word.into(), row),
+            3 => pick::<3>(simd, payload, word.into(), row),
+            _ => pick::<4>(simd, payload, word.into(), row),
+        }
+        if lanes != u64::MAX {
+            register.blend(simd, room, lanes);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Scalar instructions.
+
+use std::sync::atomic::{Ordering, fence};
+
+use super::memory::BufferDescriptor;
+use super::{Error, Executor};
+use crate::instruction::{
+    Field, HardwareRegister, Operand, ScalarInstruction, ScalarMemory, ScalarTarget, State,
+    register,
+};
+use crate::wave::{Wave, mode};
+
+#[inline(always)]
+pub fn compute(wave: &mut Wave, op: &ScalarInstruction) {
+    let (a, b) = (wave.uniform(op.sources[0]), wave.uniform(op.sources[1]));
+    let (result, scc) = (op.function)(a, b, wave.scc);
+    wave.scc = scc;
+    wave.set(
+        op.destination,
+        op.words,
+        if op.target == ScalarTarget::SavedExec {
+            b
+        } else {
+            result
+        },
+    );
+    if op.target != ScalarTarget::Destination {
+        wave.set(register::EXEC, op.words, result);
+    }
+}
+
+/// The parts of M0 that control the indexing of vector registers.
+pub const INDEX: Field = Field::new(0, 8);
+pub const INDEXED_OPERANDS: Field = Field::new(12, 4);
+
+fn insert(word: u32, field: Field, value: u32) -> u32 {
+    word & !field.mask() | field.place(value)
+}
+
+impl Executor<'_> {
+    #[inline]
+    pub(super) fn state(&mut self, wave: &mut Wave, op: &State) -> Result<(), Error> {
+        let m0 = wave.word(register::M0);
+        match *op {
+            State::Wait => fence(Ordering::AcqRel),
+            State::Fence => fence(Ordering::SeqCst),
+            State::GetRegister {
+                destination,
+                register,
+                field,
+            } => {
+                let top = |base| (wave.double(base) >> 48) as u32;
+                let value = match register {
+                    HardwareRegister::Mode => wave.mode,
+                    HardwareRegister::Placement => wave.placement,
+                    HardwareRegister::MemoryBases => {
+                        top(register::PRIVATE_BASE) | top(register::SHARED_BASE) << 16
+                    }
+                };
+                wave.set_word(destination, field.extract(value));
+            }
+            State::SetMode { value, field } => {
+                wave.mode = insert(wave.mode, field, wave.uniform(value) as u32)
+            }
+            State::Indexing {
+                index,
+                operands,
+                enable,
+            } => {
+                let m0 = index.map_or(m0, |index| insert(m0, INDEX, wave.uniform(index) as u32));
+                wave.set_word(
+                    register::M0,
+                    operands.map_or(m0, |operands| insert(m0, INDEXED_OPERANDS, operands.into())),
+                );
+                if let Some(enable) = enable {
+                    wave.mode =
+                        wave.mode & !mode::INDEXING | if enable { mode::INDEXING } else { 0 };
+                }
+            }
+            State::MoveRelative {
+                destination,
+                source,
+                words,
+                index_source,
+            } => {
+                // Out of range, a read gets register 0 and a write is lost.
+                let moved = |first: u8| {
+                    u8::try_from(m0)
+                        .ok()?
+                        .checked_add(first)
+                        .filter(|&n| n < 128)
+                };
+                let (source, destination) = match source {
+                    Operand::Scalar(first) if index_source => (
+                        Operand::Scalar(moved(first).unwrap_or(0)),
+                        Some(destination),
+                    ),
+                    _ if index_source => return Err(Error::Unsupported),
+                    _ => (source, moved(destination)),
+                };
+                if let Some(destination) = destination {
+                    wave.set(destination, words, wave.uniform(source));
+                }
+            }
+            State::ReadClock {
+                destination,
+                realtime,
+            } => {
+                wave.set_double(
+                    destination,
+                    if realtime {
+                        self.device.realtime()
+                    } else {
+                        self.device.cycles()
+                    },
+                );
+            }
+            State::Interrupt => self.device.interrupt(m0 & 0xff_ffff),
+        }
+        Ok(())
+    }
+
+    pub(super) fn scalar_load(&mut self, wave: &mut Wave, op: &ScalarMemory) -> Result<(), Error> {
+        let offset = u64::from(wave.uniform(op.register_offset) as u32)
+            .wrapping_add_signed(op.offset.into());
+        let (base, words) = if op.buffer {
+            let buffer = BufferDescriptor::read(wave, op.base);
+            let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
+            (
+                buffer.base,
+                (size.saturating_sub(offset & !3) / 4).min(op.words.into()),
+            )
+        } else {
+            (wave.double(op.base), op.words.into())
+        };
+        let registers = &mut wave.scalar[op.destination.into()..][..op.words.into()];
+        let (inside, outside) = registers.split_at_mut(words as usize);
+        if !outside.is_empty() {
+            outside.fill(0);
+        }
+        Ok(self
+            .space
+            .read_words(base.wrapping_add(offset) & !3, inside)?)
+    }
+}

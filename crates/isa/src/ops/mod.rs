@@ -1,0 +1,29 @@
+//! What each operation means, written once for all architectures.
+//!
+//! Operations are found by name. The names are gfx90a's mnemonics; another architecture's opcode
+//! table refers to the same operation by that name, whatever it calls the instruction itself.
+//! Decoding, operand modifiers and EXEC are dealt with elsewhere.
+
+/// Matches a name against a table of closures over one lane, and evaluates to
+/// `Option<VectorOp>`. A closure's signature gives the formats of the operands.
+macro_rules! operations {
+    ($name:expr; $($pattern:pat => $closure:expr,)*) => {
+        match $name {
+            $($pattern => Some($crate::ops::vector::VectorOp::new(#[inline(always)] $closure)),)*
+            _ => None,
+        }
+    };
+}
+
+pub mod atomic;
+pub mod compare;
+mod convert;
+mod division;
+mod elementary;
+mod float;
+pub mod half;
+pub mod ieee;
+mod integer;
+pub mod matrix;
+pub mod scalar;
+pub mod vector;

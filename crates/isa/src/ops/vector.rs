@@ -1,0 +1,284 @@
+//! Turns a function of one lane's values into a loop over a wave.
+
+use std::marker::PhantomData;
+
+use super::half::{Half, HalfPair};
+use super::{compare, convert, float, integer};
+use crate::Simd;
+use crate::lanes::{LANES, Pair, Row, join};
+use crate::wave::mode;
+
+/// How an operand's bits are read, which decides its size, its constants and its modifiers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    None,
+    /// One bit for each lane, in a pair of scalar registers.
+    Mask,
+    B16,
+    B32,
+    B64,
+    I64,
+    /// Operations see, and give, the same value as an `f32`.
+    F16,
+    F16Pair,
+    F32,
+    F64,
+}
+
+impl Format {
+    /// The number of registers.
+    pub fn words(self) -> u8 {
+        match self {
+            Self::None => 0,
+            Self::B16 | Self::B32 | Self::F16 | Self::F16Pair | Self::F32 => 1,
+            Self::Mask | Self::B64 | Self::I64 | Self::F64 => 2,
+        }
+    }
+
+    /// The bits of the mode register that choose how values of this format round and flush.
+    pub fn mode_bits(self) -> u32 {
+        match self {
+            Self::F32 => mode::ROUND_32 | mode::DENORMALS_32,
+            Self::F16 | Self::F64 => mode::ROUND_16_64 | mode::DENORMALS_16_64,
+            _ => 0,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+}
+
+/// What an operation computed for all lanes, active or not.
+#[derive(Default)]
+pub struct Output {
+    pub value: Pair,
+    /// 0 or 1: a comparison's answer or a carry.
+    pub flag: Row,
+}
+
+/// An operation's loop over a wave.
+pub trait Kernel: Send + Sync {
+    fn run(&self, simd: Simd, inputs: &[&Pair; 4], out: &mut Output);
+}
+
+/// A last source that the instruction does not name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Implicit {
+    Destination,
+    Vcc,
+    LaneIndex,
+}
+
+pub struct VectorOp {
+    pub kernel: Box<dyn Kernel>,
+    pub sources: [Format; 4],
+    pub result: Format,
+    pub has_flag: bool,
+    pub implicit: Option<Implicit>,
+    /// Whether the operation sees denormals in every mode.
+    pub ignores_mode: bool,
+}
+
+impl VectorOp {
+    /// The operation called `name`.
+    pub fn find(name: &str) -> Option<Self> {
+        let with = |name, implicit| {
+            Some(Self {
+                implicit: Some(implicit),
+                ..Self::find_explicit(name)?
+            })
+        };
+        match name {
+            "v_mac_f16" => with("v_mad_f16", Implicit::Destination),
+            "v_mac_f32" => with("v_mad_f32", Implicit::Destination),
+            "v_fmac_f16" => with("v_fma_f16", Implicit::Destination),
+            "v_fmac_f32" => with("v_fma_f32", Implicit::Destination),
+            "v_fmac_f64" => with("v_fma_f64", Implicit::Destination),
+            "v_dot2c_f32_f16" => with("v_dot2_f32_f16", Implicit::Destination),
+            "v_dot2c_i32_i16" => with("v_dot2_i32_i16", Implicit::Destination),
+            "v_dot4c_i32_i8" => with("v_dot4_i32_i8", Implicit::Destination),
+            "v_dot8c_i32_i4" => with("v_dot8_i32_i4", Implicit::Destination),
+            "v_cvt_pkaccum_u8_f32" => with("v_cvt_pk_u8_f32", Implicit::Destination),
+            "v_div_fmas_f32" | "v_div_fmas_f64" => with(name, Implicit::Vcc),
+            "v_mbcnt_lo_u32_b32" | "v_mbcnt_hi_u32_b32" => with(name, Implicit::LaneIndex),
+            _ => Self::find_explicit(name),
+        }
+    }
+
+    fn find_explicit(name: &str) -> Option<Self> {
+        [compare::find, integer::find, convert::find, float::find]
+            .iter()
+            .find_map(|find| find(name))
+    }
+
+    /// The form of integer operation `name` that saturates, which the clamp bit asks for.
+    pub fn find_saturating(name: &str) -> Option<Self> {
+        integer::find_saturating(name)
+    }
+
+    pub(super) fn new<Args: 'static, F: LaneFn<Args>>(function: F) -> Self {
+        Self {
+            kernel: Box::new(Loop(function, PhantomData)),
+            sources: F::SOURCES,
+            result: F::Result::FORMAT,
+            has_flag: F::Result::HAS_FLAG,
+            implicit: None,
+            ignores_mode: false,
+        }
+    }
+
+    /// The same operation on half-precision operands. Single precision has so many more bits that
+    /// rounding twice changes no sum, product, quotient or root.
+    pub(super) fn on_halves(self) -> Self {
+        let narrow = |format| {
+            if format == Format::F32 {
+                Format::F16
+            } else {
+                format
+            }
+        };
+        Self {
+            sources: self.sources.map(narrow),
+            result: narrow(self.result),
+            ..self
+        }
+    }
+
+    /// The number of sources, implicit ones included.
+    pub fn arity(&self) -> usize {
+        self.sources
+            .iter()
+            .filter(|&&format| format != Format::None)
+            .count()
+    }
+}
+
+struct Loop<F, Args>(F, PhantomData<fn(Args)>);
+
+impl<Args, F: LaneFn<Args>> Kernel for Loop<F, Args> {
+    fn run(&self, simd: Simd, inputs: &[&Pair; 4], out: &mut Output) {
+        simd.fill(
+            out,
+            #[inline(always)]
+            move |out| {
+                for lane in 0..LANES {
+                    self.0.call(inputs, lane).store(out, lane);
+                }
+            },
+        );
+    }
+}
+
+/// A function of one to four [`Lane`] values.
+pub(super) trait LaneFn<Args>: Send + Sync + 'static {
+    const SOURCES: [Format; 4];
+    type Result: LaneResult;
+    fn call(&self, inputs: &[&Pair; 4], lane: usize) -> Self::Result;
+}
+
+macro_rules! lane_fn {
+    ($($arg:ident $index:literal),*) => {
+        impl<F, R: LaneResult, $($arg: Lane),*> LaneFn<($($arg,)*)> for F
+        where
+            F: Fn($($arg),*) -> R + Send + Sync + 'static,
+        {
+            const SOURCES: [Format; 4] = {
+                let mut formats = [Format::None; 4];
+                $(formats[$index] = $arg::FORMAT;)*
+                formats
+            };
+            type Result = R;
+
+            #[inline(always)]
+            fn call(&self, inputs: &[&Pair; 4], lane: usize) -> R {
+                self($($arg::from_lane(join(inputs[$index][0][lane], inputs[$index][1][lane]))),*)
+            }
+        }
+    };
+}
+lane_fn!(A 0);
+lane_fn!(A 0, B 1);
+lane_fn!(A 0, B 1, C 2);
+lane_fn!(A 0, B 1, C 2, D 3);
+
+/// A type that operands are read as.
+pub trait Lane: Copy + Send + Sync + 'static {
+    const FORMAT: Format;
+    fn from_lane(bits: u64) -> Self;
+    fn to_lane(self) -> u64;
+}
+
+macro_rules! lane {
+    ($($type:ty: $format:ident, $from:expr, $to:expr;)*) => {$(
+        impl Lane for $type {
+            const FORMAT: Format = Format::$format;
+
+            #[inline(always)]
+            fn from_lane(bits: u64) -> Self {
+                let from: fn(u64) -> Self = $from;
+                from(bits)
+            }
+
+            #[inline(always)]
+            fn to_lane(self) -> u64 {
+                let to: fn(Self) -> u64 = $to;
+                to(self)
+            }
+        }
+    )*};
+}
+lane! {
+    (): None, |_| (), |()| 0;
+    bool: Mask, |bits| bits as u32 != 0, u64::from;
+    u16: B16, |bits| bits as u16, u64::from;
+    i16: B16, |bits| bits as i16, |value| (value as u16).into();
+    u32: B32, |bits| bits as u32, u64::from;
+    i32: B32, |bits| bits as i32, |value| (value as u32).into();
+    u64: B64, |bits| bits, |value| value;
+    i64: I64, |bits| bits as i64, |value| value as u64;
+    Half: F16, |bits| Half(f32::from_bits(bits as u32)), |value| value.0.to_bits().into();
+    HalfPair: F16Pair, |bits| HalfPair(bits as u32), |value| value.0.into();
+    f32: F32, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
+    f64: F64, f64::from_bits, f64::to_bits;
+}
+
+/// A value, a flag, or both.
+pub(super) trait LaneResult {
+    const FORMAT: Format;
+    const HAS_FLAG: bool;
+    fn store(self, out: &mut Output, lane: usize);
+}
+
+impl<T: Lane> LaneResult for T {
+    const FORMAT: Format = if Self::HAS_FLAG {
+        Format::None
+    } else {
+        T::FORMAT
+    };
+    const HAS_FLAG: bool = matches!(T::FORMAT, Format::Mask);
+
+    #[inline(always)]
+    fn store(self, out: &mut Output, lane: usize) {
+        let bits = self.to_lane();
+        if const { matches!(T::FORMAT, Format::Mask) } {
+            out.flag[lane] = bits as u32;
+        } else {
+            out.value[0][lane] = bits as u32;
+        }
+        if const { size_of::<T>() == 8 } {
+            out.value[1][lane] = (bits >> 32) as u32;
+        }
+    }
+}
+
+impl<T: Lane> LaneResult for (T, bool) {
+    const FORMAT: Format = <T as Lane>::FORMAT;
+    const HAS_FLAG: bool = true;
+
+    #[inline(always)]
+    fn store(self, out: &mut Output, lane: usize) {
+        self.0.store(out, lane);
+        self.1.store(out, lane);
+    }
+}

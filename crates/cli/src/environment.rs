@@ -15,6 +15,8 @@ use crate::installation::Installation;
 use crate::options::Runtime;
 use crate::rocm;
 
+const ASAN_VARIABLE: &str = "ASAN_OPTIONS";
+
 /// glibc passes over a longer entry of `LD_AUDIT` without a word.
 const MAX_AUDIT_PATH_LEN: usize = 254;
 
@@ -152,6 +154,18 @@ pub fn use_device(
             &path
         };
         PRELOAD.append(command, entry)?;
+        command.env(ASAN_VARIABLE, asan_options());
     }
     Ok(())
+}
+
+/// AddressSanitizer ends a program in which any library is preloaded before its own, in case that
+/// replaces `malloc`. The software GPU does not. The user's options come later, and so win.
+fn asan_options() -> OsString {
+    const ALLOW_PRELOAD: &str = "verify_asan_link_order=0:";
+    let inherited = env::var_os(ASAN_VARIABLE).unwrap_or_default();
+    if inherited.as_bytes().starts_with(ALLOW_PRELOAD.as_bytes()) {
+        return inherited;
+    }
+    [ALLOW_PRELOAD.into(), inherited].into_iter().collect()
 }

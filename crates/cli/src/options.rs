@@ -34,11 +34,11 @@ pub struct RunOptions {
     /// The ABI of the unnumbered libamdhip64.so, where no file decides it [env: ROSEHIP_ABI]
     #[arg(long, value_name = "N", value_parser = PossibleValuesParser::new(names::ABIS.map(|(number, _)| number)))]
     abi: Option<String>,
-    #[command(flatten)]
-    pub device: DeviceOptions,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub device: DeviceOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

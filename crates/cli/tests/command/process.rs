@@ -100,6 +100,13 @@ fn the_users_own_preloads_and_auditors_stay() {
     assert!(outcome.stdout.starts_with("ours 5\n"), "{outcome:#?}");
 }
 
+#[test]
+fn address_sanitizer_is_told_to_accept_the_preload() {
+    let outcome =
+        sh("ASAN_OPTIONS=detect_leaks=0 rosehip run -- rosehip run -- printenv ASAN_OPTIONS");
+    assert_eq!(outcome.stdout, "verify_asan_link_order=0:detect_leaks=0\n");
+}
+
 /// A script that copies the installation into `folder` and runs a client with the copy.
 fn run_from(folder: &str) -> String {
     format!(

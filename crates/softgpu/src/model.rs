@@ -2,6 +2,9 @@
 
 use rosehip_softgpu_settings::Architecture;
 
+/// The shader clock of every card.
+pub const CLOCK_MHZ: u64 = 1700;
+
 /// The properties that differ between cards.
 #[derive(Clone, Copy, Debug)]
 pub struct Model {

@@ -139,3 +139,32 @@ pub fn prefer_punctual_naps() {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_is_named_and_takes_no_signals() {
+        let (reply, status) = std::sync::mpsc::channel();
+        let read_status = move || {
+            reply
+                .send(std::fs::read_to_string("/proc/thread-self/status").unwrap())
+                .unwrap()
+        };
+        spawn("queues", read_status).unwrap();
+        let status = status.recv().unwrap();
+        let field = |name| {
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap()
+                .trim()
+        };
+        assert_eq!(field("Name:"), "softgpu-queues");
+        let blocked = u64::from_str_radix(field("SigBlk:"), 16).unwrap();
+        for signal in [libc::SIGINT, libc::SIGALRM, libc::SIGCHLD, libc::SIGUSR1] {
+            assert_eq!(blocked >> (signal - 1) & 1, 1);
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rosehip_softgpu_settings::Settings;
 
-use crate::model::{Model, gpu_id, render_minor};
+use crate::model::{CLOCK_MHZ, Model, gpu_id, render_minor};
 
 const DOORBELL_TYPE_2: u64 = 2 << 12;
 const SRAM_ECC: u64 = 1 << 26;
@@ -174,7 +174,7 @@ impl Topology {
             ("num_sdma_xgmi_engines", 0),
             ("num_sdma_queues_per_engine", 8),
             ("num_cp_queues", 24),
-            ("max_engine_clk_fcompute", 1700),
+            ("max_engine_clk_fcompute", CLOCK_MHZ),
             ("local_mem_size", 0),
             ("fw_version", model.firmware.into()),
             ("capability", capability),

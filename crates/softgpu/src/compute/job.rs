@@ -10,14 +10,17 @@ use rosehip_isa::{
 
 use crate::machine::{Gpu, Machine};
 use crate::memory::{Probes, View};
-use crate::os::Unpoisoned;
+use crate::model::CLOCK_MHZ;
+use crate::os::{self, Unpoisoned};
 
 /// Instructions in one slice of a workgroup. Other queues may have to wait for as long.
 const SLICE: u32 = 20_000;
-/// Slices in which no workgroup ends before one more is started, in case they all wait for it.
-const PATIENCE: u32 = 16;
+/// Slices in which no workgroup ends before more are started, in case they all wait for those.
+const PATIENCE: u32 = 32;
+/// How many more: one, and one for each so many in flight.
+const GROWTH: u64 = 4;
 /// A workgroup that sleeps is surely waiting, so its slice counts as this many.
-const SLEEP_WEIGHT: u32 = 4;
+const SLEEP_WEIGHT: u32 = 8;
 /// Workgroups that each thread keeps for reuse.
 const SPARE: usize = 4;
 
@@ -56,8 +59,10 @@ struct State {
     /// Those that no thread is running, longest parked first.
     parked: VecDeque<Resident>,
     free_slots: Vec<u32>,
-    /// Grows with each slice until a workgroup starts or ends.
+    /// Grows with each slice until a workgroup ends or patience runs out.
     stall: u32,
+    /// Workgroups to start although others are parked.
+    extra: u64,
     cancelled: bool,
     failure: Option<Failure>,
 }
@@ -129,11 +134,14 @@ impl Job {
         }
         let resident = state.started - state.ended;
         let can_start = state.started < self.workgroups && resident < self.max_resident;
-        if !can_start || (!state.parked.is_empty() && state.stall < PATIENCE) {
+        if state.stall >= PATIENCE {
+            (state.stall, state.extra) = (0, 1 + resident / GROWTH);
+        }
+        if !can_start || (!state.parked.is_empty() && state.extra == 0) {
             return state.parked.pop_front().map(Next::Resume);
         }
         let index = state.started;
-        (state.started, state.stall) = (index + 1, 0);
+        (state.started, state.extra) = (index + 1, state.extra.saturating_sub(1));
         Some(Next::Start {
             index,
             slot: state.free_slots.pop().unwrap_or(resident as u32),
@@ -166,16 +174,14 @@ impl Job {
             let mut state = self.state.lock().unpoisoned();
             match result {
                 Ok(Progress::Done) => {
-                    (state.ended, state.stall) = (state.ended + 1, 0);
+                    (state.ended, state.stall, state.extra) = (state.ended + 1, 0, 0);
                     state.free_slots.push(resident.slot);
                     if spare.0.len() < SPARE {
                         spare.0.push(resident.workgroup);
                     }
                 }
                 Ok(Progress::Preempted | Progress::Sleeping) => {
-                    state.stall = state
-                        .stall
-                        .saturating_add(if slept { SLEEP_WEIGHT } else { 1 });
+                    state.stall += if slept { SLEEP_WEIGHT } else { 1 };
                     state.parked.push_back(resident);
                 }
                 Err(stop) => drop(state.failure.get_or_insert_with(|| Box::new(stop))),
@@ -205,6 +211,10 @@ impl GpuMemory for Surroundings<'_> {
 impl Device for Surroundings<'_> {
     fn realtime(&self) -> u64 {
         self.job.gpu.timestamp()
+    }
+
+    fn cycles(&self) -> u64 {
+        (u128::from(os::now()) * u128::from(CLOCK_MHZ) / 1000) as u64
     }
 
     fn interrupt(&self, payload: u32) {

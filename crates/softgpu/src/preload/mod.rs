@@ -8,6 +8,8 @@ mod files;
 mod listing;
 mod next;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

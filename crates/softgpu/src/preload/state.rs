@@ -87,9 +87,10 @@ impl Device {
             if let Some(device) = Self::current() {
                 return Ok(device);
             }
-            // SAFETY: the handler only stores to an atomic.
-            WATCH_FORKS
-                .call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(forget_device)) });
+            WATCH_FORKS.call_once(|| {
+                // SAFETY: the handler only stores to an atomic.
+                unsafe { libc::pthread_atfork(None, None, Some(forget_device)) };
+            });
             let driver = Driver::new(settings)
                 .inspect_err(|error| os::report(format_args!("cannot start: {error}")))?;
             let new = Self {

@@ -262,7 +262,7 @@ impl Aql {
         };
         if launch.kernel_object == 0 {
             return Err(Error::Queue(
-                Code::BadCode,
+                Code::BadKernel,
                 "a dispatch names no kernel".into(),
             ));
         }

@@ -12,7 +12,7 @@ pub enum Code {
     NeedScratch = 1,
     BadDimensions = 2,
     BadGroupSegment = 4,
-    BadCode = 8,
+    BadKernel = 8,
     BadPacket = 32,
     BadWorkgroup = 64,
     BadVendorPacket = 256,

@@ -116,10 +116,13 @@ struct Queue {
 
 impl Queue {
     fn poll(&self, compute: &mut Compute) -> Activity {
-        if !self.active.load(Ordering::Relaxed) || self.context.gpu.is_halted() {
+        let runs = || self.active.load(Ordering::Relaxed) && !self.context.gpu.is_halted();
+        if !runs() {
             return Activity::Idle;
         }
         match &mut *self.engine.lock().unpoisoned() {
+            // Suspended since the check above, by a call that may have returned already.
+            _ if !runs() => Activity::Idle,
             Engine::Aql(aql) => aql.poll(&self.context, compute, self.doorbell.take().is_some()),
             Engine::Sdma(sdma) => sdma.poll(&self.context, self.doorbell.take()),
             Engine::Destroyed => Activity::Idle,
@@ -261,3 +264,6 @@ fn first_position(context: &Context, ring: &Ring) -> Result<u64, Errno> {
     }
     view.load64(ring.read_pointer).map_err(|_| Errno::INVALID)
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,9 +6,9 @@ use std::{hint, thread};
 use super::Activity;
 use crate::os;
 
-/// The shortest nap, and the longest. Waking this seldom costs about 1% of a core.
+/// The shortest nap, and the longest. Waking this seldom costs under 1% of a core.
 const MIN_NAP: Duration = Duration::from_micros(20);
-const MAX_NAP: Duration = Duration::from_millis(2);
+const MAX_NAP: Duration = Duration::from_millis(4);
 /// Each nap is this fraction of the idle time so far, which bounds the delay that it adds.
 const NAP_DIVISOR: u32 = 16;
 

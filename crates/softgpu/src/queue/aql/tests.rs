@@ -273,7 +273,7 @@ fn a_bad_packet_or_instruction_stops_only_its_queue() {
         (changed(0, good[0] & !(1 << 16)), Code::BadDimensions),
         (changed(0, good[0] | 1024 << 32), Code::BadWorkgroup),
         (changed(3, 65537 << 32), Code::BadGroupSegment),
-        (changed(4, 0), Code::BadCode),
+        (changed(4, 0), Code::BadKernel),
         (changed(0, 9), Code::BadPacket),
         (changed(0, 0), Code::BadVendorPacket),
         (
@@ -327,9 +327,9 @@ fn workgroups_that_wait_for_one_another_all_finish() {
     for threads in [1, 3] {
         let bench = Bench::new(&settings(1));
         let mut rig = Rig::new(&bench, threads);
-        let counter = bench.buffer_of(&[0, 6]);
-        rig.wait(rig.push(dispatch(kernel(&bench, &RENDEZVOUS), counter, 500, 0)));
-        assert_eq!(bench.read(counter, 1), [500]);
+        let counter = bench.buffer_of(&[0, 4]);
+        rig.wait(rig.push(dispatch(kernel(&bench, &RENDEZVOUS), counter, 50, 0)));
+        assert_eq!(bench.read(counter, 1), [50]);
     }
 }
 

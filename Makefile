@@ -3,10 +3,14 @@
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
+# Regular expressions reach the scripts as they were typed.
+override LABELS := $(value LABELS)
+override ONLY := $(value ONLY)
+export LABELS ONLY
 
 ABIS := 5 6 7
-with_abi := scripts/with-abi $(or $(ABI),own)
-setup := scripts/setup $(if $(ABI),--for-abi $(ABI))
+with_abi = scripts/with-abi "$${ABI:-own}"
+setup = scripts/setup $${ABI:+--for-abi "$$ABI"}
 release := $(CARGO_TARGET_DIR)/release
 runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
 
@@ -14,6 +18,7 @@ runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
 .DELETE_ON_ERROR:
 # Cargo and CMake run their own jobs, and only one apt can run at a time.
 .NOTPARALLEL:
+unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi bench lint \
 	kernels header clean help FORCE
 
@@ -26,7 +31,7 @@ softgpu: build/lib/librosehip-softgpu.so ## Build only the software GPU
 cli: build/bin/rosehip build/lib/librosehip-loader.so ## Build only the rosehip command
 
 demo: setup all ## Compile the examples with hipcc and run them [ABI=N] [RUNTIME=stock]
-	@$(with_abi) scripts/demo $(RUNTIME)
+	@$(with_abi) scripts/demo $$RUNTIME
 
 test: $(if $(ABI),,test-rust) test-abi ## Run all tests, or with ABI=N that ABI's [LABELS=REGEX]
 
@@ -40,7 +45,7 @@ test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX]
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++
-	@for abi in $(or $(ABI),$$(scripts/abis available)); do \
+	@for abi in $${ABI:-$$(scripts/abis available)}; do \
 		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" || exit; \
 	done
 
@@ -54,10 +59,11 @@ setup: ## Get a HIP compiler, its headers and ROCr, if the machine has none [ABI
 	@$(setup) rocm
 
 references: ## Fetch the HIP 6 and HIP 7 reference toolchains [ABI=N]
-	@scripts/fetch-reference $(or $(ABI),6 7)
+	@scripts/fetch-reference $${ABI:-6 7}
 
-kernels: ## Recompile the runtime's own GPU kernels
-	scripts/build-kernels
+kernels: ## Recompile the runtime's own GPU kernels, with HIP 7's clang
+	@scripts/setup --for-abi 7 rocm
+	scripts/with-abi 7 scripts/build-kernels
 
 header: ## Regenerate include/
 	UPDATE_GENERATED=1 $(CARGO) test -p rosehip generated
@@ -84,7 +90,7 @@ $(release)/rosehip: FORCE
 publish = @mkdir -p $(@D); new=$@.$$$$.new; trap 'rm -f $$new' EXIT; \
 	$(1) $$new && mv -f $$new $@ && echo "       Built $@"
 
-$(runtimes): build/lib/libamdhip64.so.%: $(release)/libamdhip64.a scripts/link-runtime
+$(runtimes): build/lib/libamdhip64.so.%: $(release)/libamdhip64.a exports.txt scripts/link-runtime
 	$(call publish,scripts/link-runtime $< $*)
 
 build/lib/librosehip-softgpu.so: $(release)/librosehip_softgpu.so

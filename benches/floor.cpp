@@ -171,6 +171,7 @@ int main(int argc, char** argv) {
     bench::enqueue_time(bench::kEnqueueTwelve, repeat([&] { gpu.enqueue(twelve, arguments); }),
                         run_empty);
     bench::wait_time(bench::kRoundTrip, repeat(run_empty));
-    bench::call_time(bench::kSmallAllocation, 10'000, gpu.allocate_and_free(bench::kSmall));
-    bench::call_time(bench::kLargeAllocation, 500, gpu.allocate_and_free(bench::kLarge));
+    for (const auto& [name, bytes, count] : bench::kAllocations) {
+        bench::call_time(name, count, gpu.allocate_and_free(bytes));
+    }
 }

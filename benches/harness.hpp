@@ -23,15 +23,20 @@ Loop repeat(Operation operation) {
     };
 }
 
-constexpr size_t kSmall = 4 << 10;
-constexpr size_t kLarge = 64 << 20;
-
-// The names of the lines that have a floor.
+// The lines that have a floor.
 constexpr const char* kEnqueueEmpty = "enqueue, 0 arguments";
 constexpr const char* kEnqueueTwelve = "enqueue, 12 arguments";
 constexpr const char* kRoundTrip = "launch + synchronise";
-constexpr const char* kSmallAllocation = "hipMalloc + hipFree, 4 KiB";
-constexpr const char* kLargeAllocation = "hipMalloc + hipFree, 64 MiB";
+
+struct Allocation {
+    const char* name;
+    size_t bytes;
+    int count;
+};
+constexpr Allocation kAllocations[] = {
+    {"hipMalloc + hipFree, 4 KiB", 4 << 10, 50'000},
+    {"hipMalloc + hipFree, 64 MiB", 64 << 20, 1'000},
+};
 
 // Reads the command line, and reports the time from the start of a new process to the end of
 // `first_kernel`, and the memory in use by then. Call it before anything touches the GPU.

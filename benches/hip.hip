@@ -5,7 +5,9 @@
 #include "harness.hpp"
 #include "kernels.hip"
 
-using bench::kLarge, bench::kSmall, bench::repeat;
+using bench::repeat;
+
+constexpr size_t kSmall = 4 << 10;
 
 // Lets the table make sure that it compares two different libraries.
 static void report_library() {
@@ -76,6 +78,7 @@ int main(int argc, char** argv) {
         int ordinal = 0;
         HIP_CHECK(hipGetDevice(&ordinal));
     }));
-    bench::call_time(bench::kSmallAllocation, 10'000, allocate_and_free(kSmall));
-    bench::call_time(bench::kLargeAllocation, 500, allocate_and_free(kLarge));
+    for (const auto& [name, bytes, count] : bench::kAllocations) {
+        bench::call_time(name, count, allocate_and_free(bytes));
+    }
 }

@@ -59,7 +59,7 @@ END {
     if (library["rosehip"] == library["stock"]) fail("both sides ran on " library["stock"])
     if (!lines) fail("no line matches ONLY")
 
-    row = "| %-44s | %9s | %9s | %9s | %17s | %-11s | %17s |\n"
+    row = "| %-44s | %9s | %9s | %9s | %17s | %-11s | %19s |\n"
     printf row, "", "rosehip", "AMD", "HSA floor", "rosehip / AMD", "target", "rosehip / floor"
     rule = sprintf(row, "", ":", ":", ":", ":", "", ":")
     gsub(/ /, "-", rule)

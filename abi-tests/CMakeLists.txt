@@ -47,7 +47,7 @@ find_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROC
 add_executable(open-library loading/open-library.c)
 target_link_libraries(open-library ${CMAKE_DL_LIBS})
 add_custom_target(build-loading)
-add_dependencies(build-loading open-library build-fixtures build-kernels-O0)
+add_dependencies(build-loading open-library build-runtime build-kernels-O0)
 file(GLOB example_sources CONFIGURE_DEPENDS ${checkout}/examples/*.hip)
 file(GLOB example_headers CONFIGURE_DEPENDS ${checkout}/examples/*.hpp)
 foreach(source IN LISTS example_sources)

@@ -26,7 +26,8 @@ BODY(Rounding) {
     EXACT(std::ceil(a));
     EXACT(std::trunc(a));
     EXACT(std::rint(a));
-    EXACT(std::round(a));
+    // HIP 5's compiler rounds by adding 0 or ±1 to the truncated value, which loses the sign of -0.
+    EXACT(std::round(a) + T(kAbi == 5 ? 0.0 : -0.0));
     EXACT(std::copysign(a, b));
     // Adding zero hides which of two zeros was chosen.
     EXACT(std::fmin(a, b) + 0);

@@ -170,3 +170,28 @@ CASE(name_in_a_short_buffer, abi) {
 CASE(first_calls_race) {
     on_threads(6, [](unsigned) { check_that_kernels_run(); });
 }
+
+// loading/oracle.sh compares these two listings with those from AMD's library.
+CHILD(print_attributes) {
+    for (int first : {0, int(hipDeviceAttributeAmdSpecificBegin)}) {
+        for (int number = first; number < first + 100; ++number) {
+            const auto attribute = hipDeviceAttribute_t(number);
+            const bool is_address = attribute == hipDeviceAttributeHdpMemFlushCntl ||
+                                    attribute == hipDeviceAttributeHdpRegFlushCntl;
+            int value[2] = {};
+            const hipError_t code = hipDeviceGetAttribute(value, attribute, 0);
+            std::printf("attribute %d: %s %d\n", number, hipGetErrorName(code), is_address ? 0 : value[0]);
+        }
+    }
+}
+
+CHILD(print_properties) {
+    hipDeviceProp_t properties = {};
+    HIP(hipGetDeviceProperties(&properties, 0));
+    properties.hdpMemFlushCntl = properties.hdpRegFlushCntl = nullptr;
+    std::array<uint32_t, sizeof properties / 4> words;
+    std::memcpy(words.data(), &properties, sizeof properties);
+    for (size_t i = 0; i < words.size(); ++i) {
+        std::printf("offset %zu: %#x\n", 4 * i, words[i]);
+    }
+}

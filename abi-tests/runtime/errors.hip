@@ -127,3 +127,10 @@ CASE(unimplemented_call_names_itself) {
     CHECK_EXIT(child, 0);
     CHECK_CONTAINS(child.errors, "hipGraphicsGLRegisterBuffer");
 }
+
+// loading/oracle.sh compares this listing with that from AMD's library.
+CHILD(print_names) {
+    for (int code = 0; code < 1100; ++code) {
+        std::printf("%d: %s, %s\n", code, hipGetErrorName(hipError_t(code)), hipGetErrorString(hipError_t(code)));
+    }
+}

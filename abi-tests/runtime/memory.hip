@@ -117,15 +117,25 @@ CASE(free_waits_for_the_device) {
     CHECK(gate.is_open());
 }
 
+constexpr unsigned kPinnedFlags[] = {hipHostMallocDefault, hipHostMallocPortable, hipHostMallocMapped,
+                                     hipHostMallocWriteCombined, hipHostMallocCoherent, hipHostMallocNonCoherent};
+
+CASE(pinned_flags_are_reported) {
+    for (unsigned flags : kPinnedFlags) {
+        unsigned *host = nullptr, reported = ~0u;
+        HIP(hipHostMalloc(&host, 64, flags));
+        HIP(hipHostGetFlags(&reported, host));
+        CHECK_EQ(reported, flags);
+        HIP(hipHostFree(host));
+    }
+}
+
 CASE(kernels_use_pinned_memory, sample) {
-    for (unsigned flags : {hipHostMallocDefault, hipHostMallocPortable, hipHostMallocMapped,
-                           hipHostMallocWriteCombined, hipHostMallocCoherent}) {
-        unsigned *host = nullptr, *device = nullptr, reported = ~0u;
+    for (unsigned flags : kPinnedFlags) {
+        unsigned *host = nullptr, *device = nullptr;
         HIP(hipHostMalloc(&host, 5000, flags));
         HIP(hipHostGetDevicePointer(reinterpret_cast<void**>(&device), host + 100, 0));
         CHECK_EQ(device, host + 100);
-        HIP(hipHostGetFlags(&reported, host));
-        CHECK_EQ(reported, flags);
         host[100] = 4;
         append_digit<<<1, 1>>>(device, 2);
         HIP(hipDeviceSynchronize());

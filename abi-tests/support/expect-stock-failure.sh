@@ -6,7 +6,12 @@ shift 2
 [ "${ROSEHIP_RUNTIME:-}" = stock ] || exec "$@"
 
 # A hang is one of the ways to fail, so this limit has to come before ctest's.
-if ! timeout --signal=KILL 20 "$@"; then
+timeout --signal=KILL 10 "$@"
+status=$?
+if [ "$status" -ge 125 ] && [ "$status" -le 127 ]; then
+    echo "The test did not start" >&2
+    exit 1
+elif [ "$status" -ne 0 ]; then
     echo "AMD's library failed, as expected: $reason"
 elif [ "$outcome" = undefined ]; then
     echo "AMD's library passed this time: $reason"

@@ -16,6 +16,8 @@ pub mod register {
     pub const SHARED_LIMIT: u8 = 162;
     pub const PRIVATE_BASE: u8 = 164;
     pub const PRIVATE_LIMIT: u8 = 166;
+    /// Belongs to pixel shaders, and reads 0.
+    pub const EXITING_WAVE: u8 = 168;
 }
 
 /// The accumulation registers follow the vector registers.

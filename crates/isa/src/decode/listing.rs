@@ -103,6 +103,7 @@ fn write_special(f: &mut fmt::Formatter<'_>, number: u8, words: u8) -> fmt::Resu
         register::SHARED_LIMIT => ("src_shared_limit", false),
         register::PRIVATE_BASE => ("src_private_base", false),
         register::PRIVATE_LIMIT => ("src_private_limit", false),
+        register::EXITING_WAVE => ("src_pops_exiting_wave_id", false),
         _ => ("xnack_mask", true),
     };
     f.write_str(name)?;

@@ -4,6 +4,7 @@
 //! instruction that it can only name. It lists every register that the instruction uses, since a
 //! wave's registers are allocated by that.
 
+#[rustfmt::skip]
 mod gfx90a;
 mod lane_patterns;
 mod memory;
@@ -78,7 +79,7 @@ impl Reader {
             0..=124 | 126 | 127 => Operand::Scalar(code as u8),
             128..=192 => Operand::Constant((code - 128).into()),
             193..=208 => Operand::Constant(192u64.wrapping_sub(code.into())),
-            235..=238 => Operand::Scalar(register::SHARED_BASE + 2 * (code - 235) as u8),
+            235..=239 => Operand::Scalar(register::SHARED_BASE + 2 * (code - 235) as u8),
             240..=248 => Operand::Constant(float_constant(code - 240, format)),
             251 => Operand::Condition(Condition::VccZero),
             252 => Operand::Condition(Condition::ExecZero),

@@ -1,1 +1,48 @@
-//! The HIP runtime.
+//! rosehip: AMD's HIP runtime interface, over HSA queues.
+//!
+//! Calls go down only: [`api`] takes C arguments, [`runtime`] owns HIP's objects, [`queue`] writes
+//! packets, and `hsa-rs` talks to ROCr. [`abi`] holds what differs between the three libraries.
+
+mod abi;
+mod api;
+/// cbindgen:ignore
+mod environment;
+/// cbindgen:ignore
+mod foreign;
+#[cfg(test)]
+mod generated;
+/// cbindgen:ignore
+mod kernels;
+/// cbindgen:ignore
+mod log;
+/// cbindgen:ignore
+mod queue;
+/// cbindgen:ignore
+mod runtime;
+
+/// Runs when the library is loaded. It does nothing in a process that merely has it preloaded.
+///
+/// cbindgen:ignore
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        let _ = std::panic::catch_unwind(|| {
+            if foreign::any_object_needs(b"libamdhip64.so") {
+                runtime::load_rocr_early();
+            }
+        });
+    }
+    on_load
+};
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -38,6 +38,8 @@ attributes! {
     DEVICE: u32 = 17;
     /// Bytes of data cache at each level.
     CACHE_SIZE: [u32; 4] = 18;
+    /// The PCI device id.
+    CHIP_ID: u32 = 0xa000;
     /// Bytes in a cache line.
     CACHE_LINE_SIZE: u32 = 0xa001;
     /// Compute units.

@@ -8,10 +8,13 @@ use crate::{Error, Result};
 
 /// Python wheels ship the library without its number.
 const ROCR_NAMES: [&str; 2] = ["libhsa-runtime64.so.1", "libhsa-runtime64.so"];
+/// No such folder can exist. The loader hook of `rosehip run` reads it as the folder of the HIP
+/// library that a program asked for by its path.
+const DISPLACED_FOLDER: &str = "/dev/null/displaced";
 const USUAL_PLACE: &str = "/opt/rocm/lib";
 
 /// Opens the first of: the ROCr in the process; the one in `ROSEHIP_ROCR_DIR`, with no search
-/// beyond it; the one beside a HIP library on a run path; under `ROCM_PATH`; on the loader's path;
+/// beyond it; the one beside the HIP library that we displace; under `ROCM_PATH`; on the loader's path;
 /// in ROCm's usual place.
 pub fn open_rocr() -> Result<Library> {
     let objects = loaded_objects();
@@ -32,6 +35,11 @@ pub fn open_rocr() -> Result<Library> {
         return path
             .and_then(|path| Library::open(&path))
             .map_err(Error::NotLoaded);
+    }
+
+    let mut displaced = ROCR_NAMES.iter().map(|name| Path::new(DISPLACED_FOLDER).join(name));
+    if let Some(library) = displaced.find_map(|path| Library::open(&path).ok()) {
+        return Ok(library);
     }
 
     let beside_hip = run_paths(&objects)

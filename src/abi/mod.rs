@@ -1,0 +1,58 @@
+//! HIP's C types, and all that differs between ABI 5, 6 and 7.
+//!
+//! The runtime is compiled once. Each library is a link of it that binds `rosehip_abi` to one of
+//! the three numbers below.
+
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+// The names are HIP's.
+#![allow(clippy::enum_variant_names, clippy::upper_case_acronyms)]
+
+mod attribute;
+mod error;
+pub mod names;
+mod properties;
+mod release;
+mod rules;
+// Some values are here only for the generated header.
+#[allow(dead_code)]
+mod types;
+
+use std::mem::MaybeUninit;
+
+pub use attribute::hipDeviceAttribute_t;
+pub use error::hipError_t;
+pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
+pub use release::Release;
+pub use rules::{LaunchFault, LaunchRules, rules};
+pub use types::*;
+
+/// cbindgen:ignore
+#[unsafe(no_mangle)]
+static rosehip_abi_5: u32 = 5;
+/// cbindgen:ignore
+#[unsafe(no_mangle)]
+static rosehip_abi_6: u32 = 6;
+/// cbindgen:ignore
+#[unsafe(no_mangle)]
+static rosehip_abi_7: u32 = 7;
+
+// SAFETY: the link makes it another name for one of the constants above.
+unsafe extern "C" {
+    /// cbindgen:ignore
+    safe static rosehip_abi: u32;
+}
+
+/// The number in this library's soname.
+#[inline]
+pub fn number() -> u32 {
+    rosehip_abi
+}
+
+/// The value of an enumeration as C passed it, which may be any number. `MaybeUninit` keeps Rust
+/// from assuming otherwise, and leaves the enumeration's own type in the generated header.
+#[inline]
+pub fn raw<T>(value: MaybeUninit<T>) -> usize {
+    const { assert!(size_of::<T>() == size_of::<u32>()) };
+    // SAFETY: the sizes are equal, and a C caller passes an initialised integer.
+    unsafe { value.as_ptr().cast::<u32>().read() as usize }
+}

@@ -1,0 +1,171 @@
+//! Where the ABIs behave differently: each follows AMD's library of its number.
+
+use std::ffi::CStr;
+
+use super::hipError_t::{self, *};
+
+/// Why the size of a launch is refused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LaunchFault {
+    EmptyBlock,
+    EmptyGrid,
+    BlockTooLarge,
+    GridTooLarge,
+    OverLaunchBounds,
+    PartialBlock,
+    TooMuchSharedMemory,
+}
+
+/// The codes that one family of launch calls gives.
+pub struct LaunchRules {
+    empty: hipError_t,
+    block_too_large: hipError_t,
+    grid_too_large: hipError_t,
+    too_much_shared_memory: hipError_t,
+}
+
+impl LaunchRules {
+    pub fn code(&self, fault: LaunchFault) -> hipError_t {
+        match fault {
+            LaunchFault::EmptyBlock | LaunchFault::EmptyGrid => self.empty,
+            LaunchFault::BlockTooLarge => self.block_too_large,
+            LaunchFault::GridTooLarge => self.grid_too_large,
+            LaunchFault::OverLaunchBounds => hipErrorLaunchFailure,
+            LaunchFault::PartialBlock => hipErrorInvalidValue,
+            LaunchFault::TooMuchSharedMemory => self.too_much_shared_memory,
+        }
+    }
+}
+
+/// The values of `hipMemoryType`.
+pub struct MemoryTypes {
+    /// `None` where asking about such memory is an error.
+    pub unregistered: Option<u32>,
+    pub host: u32,
+    pub device: u32,
+    pub managed: u32,
+}
+
+pub struct Rules {
+    /// Whether `hipGetLastError` gives the last failure, rather than the last call's outcome.
+    pub keeps_last_error: bool,
+    pub aborts_on_fault: bool,
+    /// Whether flags and copy directions that make no sense are refused.
+    pub checks_flags: bool,
+    /// Whether a name that does not fit its buffer is cut short, rather than refused.
+    pub truncates_names: bool,
+    pub null_has_attributes: bool,
+    pub launch: LaunchRules,
+    pub module_launch: LaunchRules,
+    pub malformed_extra: hipError_t,
+    pub null_function: hipError_t,
+    pub bad_module: hipError_t,
+    pub bad_module_image: hipError_t,
+    pub empty_module_file: hipError_t,
+    pub wait_on_bad_stream: hipError_t,
+    /// The flags that `hipStreamWaitEvent` takes.
+    pub wait_flags: u32,
+    pub no_address_range: hipError_t,
+    pub null_device_result: hipError_t,
+    pub memory_types: MemoryTypes,
+    /// The most blocks that the properties give for a grid's second and third axes.
+    pub max_grid_rows: i32,
+    /// Whether the properties count all of a processor's vector registers, rather than 256 a lane.
+    pub counts_all_registers: bool,
+    pub unknown_command: &'static CStr,
+}
+
+const LAUNCH_5: LaunchRules = LaunchRules {
+    empty: hipErrorInvalidValue,
+    block_too_large: hipErrorInvalidConfiguration,
+    grid_too_large: hipErrorInvalidConfiguration,
+    too_much_shared_memory: hipErrorOutOfMemory,
+};
+
+const LAUNCH_6: LaunchRules = LaunchRules {
+    block_too_large: hipErrorInvalidValue,
+    too_much_shared_memory: hipErrorInvalidValue,
+    ..LAUNCH_5
+};
+
+const ABI_5: Rules = Rules {
+    keeps_last_error: false,
+    aborts_on_fault: true,
+    checks_flags: false,
+    truncates_names: false,
+    null_has_attributes: false,
+    launch: LAUNCH_5,
+    module_launch: LAUNCH_5,
+    malformed_extra: hipErrorNotInitialized,
+    null_function: hipErrorInvalidImage,
+    bad_module: hipErrorNotFound,
+    bad_module_image: hipErrorInvalidKernelFile,
+    empty_module_file: hipErrorInvalidKernelFile,
+    wait_on_bad_stream: hipErrorContextIsDestroyed,
+    wait_flags: 0,
+    no_address_range: hipErrorInvalidDevicePointer,
+    null_device_result: hipErrorInvalidDevice,
+    memory_types: MemoryTypes {
+        unregistered: None,
+        host: 0,
+        device: 1,
+        managed: 0,
+    },
+    max_grid_rows: i32::MAX,
+    counts_all_registers: false,
+    unknown_command: c"Unknown command type",
+};
+
+const ABI_6: Rules = Rules {
+    checks_flags: true,
+    truncates_names: true,
+    launch: LAUNCH_6,
+    module_launch: LAUNCH_6,
+    malformed_extra: hipErrorInvalidValue,
+    null_function: hipErrorInvalidHandle,
+    bad_module: hipErrorInvalidHandle,
+    bad_module_image: hipErrorInvalidImage,
+    empty_module_file: hipErrorInvalidValue,
+    wait_on_bad_stream: hipErrorInvalidHandle,
+    no_address_range: hipErrorNotFound,
+    null_device_result: hipErrorInvalidValue,
+    memory_types: MemoryTypes {
+        unregistered: Some(0),
+        host: 1,
+        device: 2,
+        managed: 3,
+    },
+    max_grid_rows: 1 << 16,
+    unknown_command: c"Unknown command kind",
+    ..ABI_5
+};
+
+const ABI_7: Rules = Rules {
+    keeps_last_error: true,
+    aborts_on_fault: false,
+    null_has_attributes: true,
+    launch: LaunchRules {
+        empty: hipErrorInvalidConfiguration,
+        block_too_large: hipErrorInvalidConfiguration,
+        ..LAUNCH_6
+    },
+    module_launch: LaunchRules {
+        grid_too_large: hipErrorInvalidValue,
+        ..LAUNCH_6
+    },
+    empty_module_file: hipErrorInvalidImage,
+    wait_on_bad_stream: hipErrorContextIsDestroyed,
+    wait_flags: 1,
+    counts_all_registers: true,
+    ..ABI_6
+};
+
+/// This library's rules.
+#[inline]
+pub fn rules() -> &'static Rules {
+    match super::number() {
+        5 => &ABI_5,
+        6 => &ABI_6,
+        _ => &ABI_7,
+    }
+}

@@ -1,0 +1,299 @@
+//! One-dimensional copies.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use super::entry::{Call, entry};
+use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
+use crate::abi::hipMemcpyKind::{self, *};
+use crate::abi::{self, hipDeviceptr_t, hipError_t, hipStream_t};
+use crate::foreign;
+use crate::runtime::copy::{self, End, Return};
+use crate::runtime::{Result, bail};
+
+/// A copy as a call states it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Request {
+    pub to: *mut c_void,
+    pub from: *const c_void,
+    pub size: usize,
+    /// A `hipMemcpyKind`, or any other number.
+    pub kind: usize,
+    pub stream: hipStream_t,
+}
+
+impl Request {
+    /// # Safety
+    /// An end that is not HIP's memory must be `size` bytes of the program's.
+    pub(super) unsafe fn submit(self, call: Call<'_>, when: Return) -> Result<()> {
+        let stream = call.stream(self.stream)?;
+        if self.size == 0 {
+            return Ok(());
+        }
+        let (to, from) = (
+            End::find(self.to.addr(), self.size)?,
+            End::find(self.from.addr(), self.size)?,
+        );
+        let (to_device, from_device) = match hipMemcpyKind::from_repr(self.kind) {
+            None if abi::rules().checks_flags => {
+                bail!(
+                    hipErrorInvalidMemcpyDirection,
+                    "{} is not a direction",
+                    self.kind
+                )
+            }
+            None | Some(hipMemcpyHostToHost | hipMemcpyDefault) => (false, false),
+            Some(hipMemcpyHostToDevice) => (true, false),
+            Some(hipMemcpyDeviceToHost) => (false, true),
+            Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => (true, true),
+        };
+        // Programs get away with a wrong direction. But where nothing supports it, the "device"
+        // pointer is stale or made up, and the CPU must not follow it.
+        for (end, other, is_said_to_be_device) in [(to, from, to_device), (from, to, from_device)] {
+            let is_suspect = is_said_to_be_device && end.is_pageable();
+            if is_suspect && (other.is_pageable() || !foreign::is_readable(end.range())) {
+                bail!(
+                    hipErrorInvalidValue,
+                    "{:#x} is in no HIP allocation",
+                    end.range().start
+                );
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { copy::copy(call.runtime, &stream, to, from, when) }
+    }
+}
+
+/// # Safety
+/// As for [`Request::submit`].
+unsafe fn copy(
+    name: &'static str,
+    (to, from, size): (*mut c_void, *const c_void, usize),
+    kind: usize,
+    stream: hipStream_t,
+    when: Return,
+) -> hipError_t {
+    entry(name, (to, from, size, kind, stream), |call| {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Request {
+                to,
+                from,
+                size,
+                kind,
+                stream,
+            }
+            .submit(call, when)
+        }
+    })
+}
+
+/// Copies in the order of the null stream, and waits unless both ends are on one device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpy(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpy",
+            (to, from, size),
+            abi::raw(kind),
+            NULL_STREAM,
+            Return::WhenVisible,
+        )
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpy_spt(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpy_spt",
+            (to, from, size),
+            abi::raw(kind),
+            PER_THREAD_STREAM,
+            Return::WhenVisible,
+        )
+    }
+}
+
+/// As `hipMemcpy`, in the order of `stream`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyWithStream(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyWithStream",
+            (to, from, size),
+            abi::raw(kind),
+            stream,
+            Return::WhenVisible,
+        )
+    }
+}
+
+/// Copies in the order of `stream`. Pageable memory has been read or written on return.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyAsync(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyAsync",
+            (to, from, size),
+            abi::raw(kind),
+            stream,
+            Return::Early,
+        )
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyAsync_spt(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe { hipMemcpyAsync(to, from, size, kind, per_thread(stream)) }
+}
+
+/// `hipMemcpy` from host to device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyHtoD(
+    to: hipDeviceptr_t,
+    from: *const c_void,
+    size: usize,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyHtoD",
+            (to, from, size),
+            hipMemcpyHostToDevice as usize,
+            NULL_STREAM,
+            Return::WhenVisible,
+        )
+    }
+}
+
+/// `hipMemcpyAsync` from host to device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyHtoDAsync(
+    to: hipDeviceptr_t,
+    from: *const c_void,
+    size: usize,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyHtoDAsync",
+            (to, from, size),
+            hipMemcpyHostToDevice as usize,
+            stream,
+            Return::Early,
+        )
+    }
+}
+
+/// `hipMemcpy` from device to host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyDtoH(
+    to: *mut c_void,
+    from: hipDeviceptr_t,
+    size: usize,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyDtoH",
+            (to, from, size),
+            hipMemcpyDeviceToHost as usize,
+            NULL_STREAM,
+            Return::WhenVisible,
+        )
+    }
+}
+
+/// `hipMemcpyAsync` from device to host.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyDtoHAsync(
+    to: *mut c_void,
+    from: hipDeviceptr_t,
+    size: usize,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyDtoHAsync",
+            (to, from, size),
+            hipMemcpyDeviceToHost as usize,
+            stream,
+            Return::Early,
+        )
+    }
+}
+
+/// `hipMemcpy` from device to device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyDtoD(
+    to: hipDeviceptr_t,
+    from: hipDeviceptr_t,
+    size: usize,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyDtoD",
+            (to, from, size),
+            hipMemcpyDeviceToDevice as usize,
+            NULL_STREAM,
+            Return::WhenVisible,
+        )
+    }
+}
+
+/// `hipMemcpyAsync` from device to device.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemcpyDtoDAsync(
+    to: hipDeviceptr_t,
+    from: hipDeviceptr_t,
+    size: usize,
+    stream: hipStream_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        copy(
+            "hipMemcpyDtoDAsync",
+            (to, from, size),
+            hipMemcpyDeviceToDevice as usize,
+            stream,
+            Return::Early,
+        )
+    }
+}

@@ -1,0 +1,265 @@
+//! Starting, versions, choosing a device and asking about it.
+
+use std::ffi::{c_char, c_int, c_uint};
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
+
+use super::entry::{entry, entry_without_gpu};
+use super::properties::uuid;
+use super::{c_string, required};
+use crate::abi::{self, *};
+use crate::queue::WaitMode;
+use crate::runtime::{PciAddress, Result, Runtime, bail, error};
+
+/// Starts the runtime, as the first other call would. `flags` must be 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipInit(flags: c_uint) -> hipError_t {
+    entry("hipInit", flags, |_| {
+        if flags != 0 && abi::rules().checks_flags {
+            bail!(hipErrorInvalidValue, "the flags must be 0");
+        }
+        Ok(())
+    })
+}
+
+fn version(name: &'static str, version: Option<&mut c_int>) -> hipError_t {
+    entry_without_gpu(name, (), |_| {
+        *required(version)? = Release::current().number();
+        Ok(())
+    })
+}
+
+/// The HIP release that this library stands for, such as 60443484 for 6.4.43484.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipRuntimeGetVersion(runtime_version: Option<&mut c_int>) -> hipError_t {
+    version("hipRuntimeGetVersion", runtime_version)
+}
+
+/// The same as `hipRuntimeGetVersion`.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDriverGetVersion(driver_version: Option<&mut c_int>) -> hipError_t {
+    version("hipDriverGetVersion", driver_version)
+}
+
+/// The number of visible devices. With none it stores 0 and fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
+    entry_without_gpu("hipGetDeviceCount", (), |_| {
+        let count = required(count)?;
+        *count = 0;
+        *count = Runtime::get()?.devices().len() as c_int;
+        Ok(())
+    })
+}
+
+/// The calling thread's current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetDevice(device: Option<&mut c_int>) -> hipError_t {
+    entry("hipGetDevice", (), |call| {
+        *required(device)? = call.device().index() as c_int;
+        Ok(())
+    })
+}
+
+/// Sets the calling thread's current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
+    entry("hipSetDevice", device, |call| {
+        call.thread.set_device(call.runtime.device(device)?);
+        Ok(())
+    })
+}
+
+/// Waits for all work on the current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceSynchronize() -> hipError_t {
+    entry("hipDeviceSynchronize", (), |call| {
+        call.device().synchronize()
+    })
+}
+
+/// The handle of a device, which is its number.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceGet(device: Option<&mut hipDevice_t>, ordinal: c_int) -> hipError_t {
+    entry("hipDeviceGet", ordinal, |call| {
+        let device = required(device).map_err(|e| e.with_code(abi::rules().null_device_result))?;
+        *device = call.runtime.device(ordinal)?.index() as c_int;
+        Ok(())
+    })
+}
+
+/// Stores as much of `text` as fits, with a zero behind it, and says whether that was all.
+///
+/// # Safety
+/// `buffer` must be null or have room for `len` bytes.
+unsafe fn store_text(text: &str, buffer: *mut c_char, len: c_int) -> Result<bool> {
+    if buffer.is_null() || len <= 0 {
+        bail!(hipErrorInvalidValue, "the buffer is null or empty");
+    }
+    let stored = text.len().min(len as usize - 1);
+    // SAFETY: `stored` is less than `len`.
+    unsafe {
+        buffer.copy_from_nonoverlapping(text.as_ptr().cast(), stored);
+        buffer.add(stored).write(0);
+    }
+    Ok(stored == text.len())
+}
+
+/// A device's marketing name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDeviceGetName(
+    name: *mut c_char,
+    len: c_int,
+    device: hipDevice_t,
+) -> hipError_t {
+    entry("hipDeviceGetName", (name, len, device), |call| {
+        let text = &call.runtime.device(device)?.properties.name;
+        // SAFETY: the call's contract.
+        if !unsafe { store_text(text, name, len) }? && !abi::rules().truncates_names {
+            bail!(
+                hipErrorInvalidValue,
+                "the name needs {} bytes",
+                text.len() + 1
+            );
+        }
+        Ok(())
+    })
+}
+
+/// A device's PCI address, as `domain:bus:device.function`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDeviceGetPCIBusId(
+    id: *mut c_char,
+    len: c_int,
+    device: c_int,
+) -> hipError_t {
+    entry("hipDeviceGetPCIBusId", (id, len, device), |call| {
+        let text = call.runtime.device(device)?.properties.pci.to_string();
+        // SAFETY: the call's contract.
+        if !unsafe { store_text(&text, id, len) }? {
+            bail!(
+                hipErrorInvalidValue,
+                "the address needs {} bytes",
+                text.len() + 1
+            );
+        }
+        Ok(())
+    })
+}
+
+/// The device at a PCI address.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDeviceGetByPCIBusId(
+    device: Option<&mut c_int>,
+    id: *const c_char,
+) -> hipError_t {
+    entry("hipDeviceGetByPCIBusId", id, |call| {
+        // SAFETY: the call's contract.
+        let id = unsafe { c_string(id, "PCI address") }?;
+        let address = id.to_str().ok().and_then(PciAddress::parse);
+        let found = call
+            .runtime
+            .devices()
+            .iter()
+            .find(|d| Some(d.properties.pci) == address);
+        let found = found.ok_or_else(|| error!(hipErrorInvalidValue, "no device is at {id:?}"))?;
+        *required(device)? = found.index() as c_int;
+        Ok(())
+    })
+}
+
+/// A device's unique id.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceGetUuid(id: Option<&mut hipUUID>, device: hipDevice_t) -> hipError_t {
+    entry("hipDeviceGetUuid", device, |call| {
+        *required(id)? = uuid(&call.runtime.device(device)?.properties);
+        Ok(())
+    })
+}
+
+/// The size of a device's memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceTotalMem(bytes: Option<&mut usize>, device: hipDevice_t) -> hipError_t {
+    entry("hipDeviceTotalMem", device, |call| {
+        *required(bytes)? = call.runtime.device(device)?.properties.memory_bytes;
+        Ok(())
+    })
+}
+
+/// The first two parts of a device's architecture: 9 and 0 for gfx90a.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceComputeCapability(
+    major: Option<&mut c_int>,
+    minor: Option<&mut c_int>,
+    device: hipDevice_t,
+) -> hipError_t {
+    entry("hipDeviceComputeCapability", device, |call| {
+        let version = call.runtime.device(device)?.properties.version;
+        let (major, minor) = (required(major)?, required(minor)?);
+        (*major, *minor) = (version.0 as c_int, version.1 as c_int);
+        Ok(())
+    })
+}
+
+/// Sets how threads wait for the current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipSetDeviceFlags(flags: c_uint) -> hipError_t {
+    entry("hipSetDeviceFlags", flags, |call| {
+        let schedule = flags & hipDeviceScheduleMask;
+        let is_known =
+            flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
+        let mode = match schedule {
+            abi::hipDeviceScheduleAuto if is_known => WaitMode::SpinThenSleep,
+            abi::hipDeviceScheduleSpin if is_known => WaitMode::Spin,
+            abi::hipDeviceScheduleYield if is_known => WaitMode::Yield,
+            abi::hipDeviceScheduleBlockingSync if is_known => WaitMode::Sleep,
+            _ => bail!(
+                hipErrorInvalidValue,
+                "{flags:#x} has unknown flags, or several ways to wait"
+            ),
+        };
+        call.device().set_wait_mode(mode);
+        call.device().flags.store(schedule, Ordering::Relaxed);
+        Ok(())
+    })
+}
+
+/// How threads wait for the current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetDeviceFlags(flags: Option<&mut c_uint>) -> hipError_t {
+    entry("hipGetDeviceFlags", (), |call| {
+        *required(flags)? = call.device().flags.load(Ordering::Relaxed);
+        Ok(())
+    })
+}
+
+fn require_stack_limit(limit: usize) -> Result<()> {
+    match hipLimit_t::from_repr(limit) {
+        Some(hipLimit_t::hipLimitStackSize) => Ok(()),
+        Some(other) => bail!(hipErrorUnsupportedLimit, "{other:?} is not implemented"),
+        None => bail!(hipErrorInvalidValue, "{limit} is not a limit"),
+    }
+}
+
+/// Reads a limit of the current device. Only the stack size is implemented.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceGetLimit(
+    value: Option<&mut usize>,
+    limit: MaybeUninit<hipLimit_t>,
+) -> hipError_t {
+    entry("hipDeviceGetLimit", abi::raw(limit), |call| {
+        let value = required(value)?;
+        require_stack_limit(abi::raw(limit))?;
+        *value = call.device().stack_limit() as usize;
+        Ok(())
+    })
+}
+
+/// Sets a limit of the current device. Only the stack size is implemented.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceSetLimit(limit: MaybeUninit<hipLimit_t>, value: usize) -> hipError_t {
+    entry("hipDeviceSetLimit", (abi::raw(limit), value), |call| {
+        require_stack_limit(abi::raw(limit))?;
+        call.device().set_stack_limit(value)
+    })
+}

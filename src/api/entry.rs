@@ -1,0 +1,142 @@
+//! The one way into the runtime and out of it.
+
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tracing::Level;
+
+use super::handle;
+use crate::abi::{hipError_t, hipStream_t};
+use crate::runtime::{Device, Error, Result, Runtime, Stream, StreamRef, Thread, error};
+
+/// What the body of an entry point works with.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub runtime: &'static Runtime,
+    pub thread: &'a Thread,
+}
+
+impl<'a> Call<'a> {
+    /// The thread's current device.
+    #[inline]
+    pub fn device(self) -> &'static Device {
+        self.runtime.current_device(self.thread)
+    }
+
+    #[inline]
+    pub fn stream(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
+        Stream::resolve(self.runtime, self.thread, handle(stream))
+    }
+}
+
+/// Runs a call that needs a GPU: starts the runtime, logs, stops panics and records the outcome.
+#[inline(always)]
+pub fn entry(
+    name: &'static str,
+    arguments: impl Debug + Copy,
+    body: impl FnOnce(Call<'_>) -> Result<()>,
+) -> hipError_t {
+    entry_without_gpu(name, arguments, |thread| {
+        body(Call {
+            runtime: Runtime::get()?,
+            thread,
+        })
+    })
+}
+
+/// As [`entry`], for a call that works on any machine.
+#[inline(always)]
+pub fn entry_without_gpu(
+    name: &'static str,
+    arguments: impl Debug + Copy,
+    body: impl FnOnce(&Thread) -> Result<()>,
+) -> hipError_t {
+    Thread::with(|thread| {
+        let code = match guarded(name, arguments, || body(thread)) {
+            Ok(()) => hipError_t::hipSuccess,
+            Err(hipError_t::hipErrorNotReady) => hipError_t::hipErrorNotReady,
+            Err(code) => {
+                thread.last_error.set(code);
+                code
+            }
+        };
+        thread.last_result.set(code);
+        code
+    })
+}
+
+/// Logs and stops panics, and leaves the thread's last error alone. Calls that return no error
+/// code use this directly.
+#[inline(always)]
+pub fn guarded<T>(
+    name: &'static str,
+    arguments: impl Debug + Copy,
+    body: impl FnOnce() -> Result<T>,
+) -> std::result::Result<T, hipError_t> {
+    // The panic hook has logged the message.
+    let panicked = |_| {
+        Err(error!(
+            hipErrorUnknown,
+            "rosehip has a bug; please report it"
+        ))
+    };
+    match catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) {
+        Ok(value) => {
+            if tracing::level_enabled!(Level::DEBUG) {
+                log_success(name, &{ arguments });
+            }
+            Ok(value)
+        }
+        Err(error) => Err(log_failure(name, &{ arguments }, error)),
+    }
+}
+
+#[cold]
+fn log_success(name: &str, arguments: &dyn Debug) {
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        tracing::debug!("{name}{}", listed(arguments))
+    }));
+}
+
+#[cold]
+fn log_failure(name: &str, arguments: &dyn Debug, error: Error) -> hipError_t {
+    let code = error.code;
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        crate::log::init();
+        match error.cause() {
+            Some(cause) => tracing::warn!("{name}{}: {code:?}: {cause}", listed(arguments)),
+            None => tracing::debug!("{name}{}: {code:?}", listed(arguments)),
+        }
+    }));
+    code
+}
+
+/// Arguments come as a tuple, or as one bare value.
+fn listed(arguments: &dyn Debug) -> String {
+    let text = format!("{arguments:?}");
+    if text.starts_with('(') {
+        text
+    } else {
+        format!("({text})")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_that_the_thread_keeps() {
+        let code = entry_without_gpu("test", (), |_| panic!("on purpose"));
+        assert_eq!(code, hipError_t::hipErrorUnknown);
+        assert_eq!(
+            entry_without_gpu("test", (), |_| Err(Error::NOT_READY)) as u32,
+            600
+        );
+        let kept = Thread::with(|thread| (thread.last_error.get(), thread.last_result.get()));
+        assert_eq!(
+            kept,
+            (hipError_t::hipErrorUnknown, hipError_t::hipErrorNotReady)
+        );
+    }
+}

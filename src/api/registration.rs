@@ -1,0 +1,103 @@
+//! What the constructors and destructors that the compiler writes call. None of it starts the
+//! runtime, and none can report a failure, which therefore shows when the kernel is used.
+
+use std::ffi::{c_char, c_uint, c_void};
+use std::{ptr, slice};
+
+use super::entry::guarded;
+use super::{handle, pointer, required};
+use crate::foreign::{ForeignImage, ForeignName};
+use crate::runtime::registry::{FatBinary, Symbol};
+use crate::runtime::{self, Managed, bail};
+
+/// What the compiler puts in `.hipFatBinSegment`.
+#[repr(C)]
+struct Wrapper {
+    magic: u32,
+    version: u32,
+    image: *const c_void,
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterFatBinary(wrapper: Option<&Wrapper>) -> *mut c_void {
+    let register = || {
+        const MAGIC: u32 = u32::from_be_bytes(*b"HIPF");
+        let Some(&Wrapper {
+            magic: MAGIC,
+            version: 1,
+            image,
+        }) = wrapper
+        else {
+            bail!(
+                hipErrorInvalidImage,
+                "this is not the wrapper of a HIP fat binary"
+            );
+        };
+        runtime::load_rocr_early();
+        // SAFETY: the image is part of the caller's file, which unregisters it before it goes.
+        FatBinary::register(unsafe { ForeignImage::new(image) })
+    };
+    guarded("__hipRegisterFatBinary", (), register).map_or(ptr::null_mut(), pointer)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __hipUnregisterFatBinary(binary: *mut c_void) {
+    let _ = guarded("__hipUnregisterFatBinary", binary, || {
+        FatBinary::unregister(handle(binary))
+    });
+}
+
+/// Six more arguments follow, which compilers leave empty.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterFunction(
+    binary: *mut c_void,
+    stub: *const c_void,
+    _host_name: *const c_char,
+    name: *const c_char,
+) {
+    // SAFETY: the name is part of the caller's file.
+    let symbol = Symbol::Kernel(unsafe { ForeignName::new(name) });
+    let _ = guarded("__hipRegisterFunction", (binary, stub), || {
+        FatBinary::add(handle(binary), stub.addr(), symbol)
+    });
+}
+
+/// Textures and surfaces register in the same way. What else each passes is in the code object too.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterVar(
+    binary: *mut c_void,
+    shadow: *const c_void,
+    _host_name: *const c_char,
+    name: *const c_char,
+) {
+    // SAFETY: the name is part of the caller's file.
+    let symbol = Symbol::Variable(unsafe { ForeignName::new(name) });
+    let _ = guarded("__hipRegisterVar", (binary, shadow), || {
+        FatBinary::add(handle(binary), shadow.addr(), symbol)
+    });
+}
+
+/// Host code reaches the variable through `*memory`, and passes that address as its symbol.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterManagedVar(
+    binary: *mut c_void,
+    memory: Option<&mut *mut c_void>,
+    initial: *const u8,
+    name: *const c_char,
+    size: usize,
+    align: c_uint,
+) {
+    let _ = guarded("__hipRegisterManagedVar", (binary, size, align), || {
+        let memory = required(memory)?;
+        if initial.is_null() {
+            bail!(hipErrorInvalidValue, "the variable has no initial value");
+        }
+        // SAFETY: the name and the `size` bytes of the value are part of the caller's file.
+        let (name, initial) =
+            unsafe { (ForeignName::new(name), slice::from_raw_parts(initial, size)) };
+        let managed = Managed::new(name, initial, align as usize)?;
+        let address = managed.variable().address;
+        *memory = pointer(address);
+        FatBinary::add(handle(binary), address, Symbol::Managed(managed))
+    });
+}

@@ -1,0 +1,227 @@
+//! Streams.
+
+use std::ffi::{c_int, c_uint};
+
+use hsa_rs::Priority;
+
+use super::entry::{entry, guarded};
+use super::{handle, per_thread, pointer, required};
+use crate::abi::{self, *};
+use crate::runtime::{Command, Event, Object, Runtime, Stream, StreamOptions, Thread, bail};
+
+/// In HIP a lower number is more urgent.
+const HIGHEST_PRIORITY: c_int = -1;
+const LOWEST_PRIORITY: c_int = 1;
+
+fn create(
+    name: &'static str,
+    stream: Option<&mut hipStream_t>,
+    flags: c_uint,
+    priority: c_int,
+) -> hipError_t {
+    entry(name, (flags, priority), |call| {
+        let stream = required(stream)?;
+        let blocking = match flags {
+            abi::hipStreamDefault => true,
+            abi::hipStreamNonBlocking => false,
+            _ => bail!(
+                hipErrorInvalidValue,
+                "{flags:#x} are not the flags of a stream"
+            ),
+        };
+        let priority = match priority {
+            ..=HIGHEST_PRIORITY => Priority::High,
+            LOWEST_PRIORITY.. => Priority::Low,
+            _ => Priority::Normal,
+        };
+        *stream = pointer(Stream::create(
+            call.device(),
+            StreamOptions { blocking, priority },
+        )?);
+        Ok(())
+    })
+}
+
+/// Makes a stream on the current device that takes turns with the null stream.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamCreate(stream: Option<&mut hipStream_t>) -> hipError_t {
+    create("hipStreamCreate", stream, hipStreamDefault, 0)
+}
+
+/// Makes a stream on the current device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamCreateWithFlags(
+    stream: Option<&mut hipStream_t>,
+    flags: c_uint,
+) -> hipError_t {
+    create("hipStreamCreateWithFlags", stream, flags, 0)
+}
+
+/// Makes a stream with a priority from -1 (high) to 1 (low); others count as the nearest.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamCreateWithPriority(
+    stream: Option<&mut hipStream_t>,
+    flags: c_uint,
+    priority: c_int,
+) -> hipError_t {
+    create("hipStreamCreateWithPriority", stream, flags, priority)
+}
+
+/// The range of stream priorities. Either pointer may be null.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceGetStreamPriorityRange(
+    least: Option<&mut c_int>,
+    greatest: Option<&mut c_int>,
+) -> hipError_t {
+    entry("hipDeviceGetStreamPriorityRange", (), |_| {
+        super::store_if_wanted(least, LOWEST_PRIORITY);
+        super::store_if_wanted(greatest, HIGHEST_PRIORITY);
+        Ok(())
+    })
+}
+
+/// Destroys a stream at once. Its work still runs.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamDestroy(stream: hipStream_t) -> hipError_t {
+    entry("hipStreamDestroy", stream, |_| match handle(stream) {
+        Stream::NULL | Stream::LEGACY | Stream::PER_THREAD => {
+            bail!(
+                hipErrorInvalidHandle,
+                "a default stream cannot be destroyed"
+            )
+        }
+        created => Stream::destroy(created),
+    })
+}
+
+/// Waits for a stream's work.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t {
+    entry("hipStreamSynchronize", stream, |call| {
+        call.stream(stream)?.synchronize()
+    })
+}
+
+/// Gives `hipErrorNotReady` while a stream has work.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamQuery(stream: hipStream_t) -> hipError_t {
+    entry("hipStreamQuery", stream, |call| {
+        call.stream(stream)?.query()
+    })
+}
+
+/// Holds a stream's later work back until the event's latest record is reached.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamWaitEvent(
+    stream: hipStream_t,
+    event: hipEvent_t,
+    flags: c_uint,
+) -> hipError_t {
+    entry("hipStreamWaitEvent", (stream, event, flags), |call| {
+        let event = Event::get(handle(event))?;
+        if flags & !abi::rules().wait_flags != 0 {
+            bail!(
+                hipErrorInvalidValue,
+                "{flags:#x} are not the flags of a wait"
+            );
+        }
+        let stream = call
+            .stream(stream)
+            .map_err(|e| e.with_code(abi::rules().wait_on_bad_stream))?;
+        stream.submit(Command::Wait(&event))
+    })
+}
+
+/// The flags that a stream was made with.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetFlags(stream: hipStream_t, flags: Option<&mut c_uint>) -> hipError_t {
+    entry("hipStreamGetFlags", stream, |call| {
+        let flags = required(flags)?;
+        if stream.is_null() {
+            bail!(hipErrorInvalidValue, "the null stream has no flags");
+        }
+        let blocking = call.stream(stream)?.options().blocking;
+        *flags = if blocking {
+            hipStreamDefault
+        } else {
+            hipStreamNonBlocking
+        };
+        Ok(())
+    })
+}
+
+/// A stream's priority.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetPriority(
+    stream: hipStream_t,
+    priority: Option<&mut c_int>,
+) -> hipError_t {
+    entry("hipStreamGetPriority", stream, |call| {
+        let priority = required(priority)?;
+        *priority = match call.stream(stream)?.options().priority {
+            Priority::High => HIGHEST_PRIORITY,
+            Priority::Normal => 0,
+            Priority::Low => LOWEST_PRIORITY,
+        };
+        Ok(())
+    })
+}
+
+/// A stream's device.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetDevice(
+    stream: hipStream_t,
+    device: Option<&mut hipDevice_t>,
+) -> hipError_t {
+    entry("hipStreamGetDevice", stream, |call| {
+        let device = required(device)?;
+        *device = call.stream(stream)?.device().index() as c_int;
+        Ok(())
+    })
+}
+
+/// A stream's device, or -1.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetStreamDeviceId(stream: hipStream_t) -> c_int {
+    let find = |thread: &Thread| {
+        Ok(Stream::resolve(Runtime::get()?, thread, handle(stream))?
+            .device()
+            .index() as c_int)
+    };
+    guarded("hipGetStreamDeviceId", stream, || Thread::with(find)).unwrap_or(-1)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamSynchronize_spt(stream: hipStream_t) -> hipError_t {
+    hipStreamSynchronize(per_thread(stream))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamQuery_spt(stream: hipStream_t) -> hipError_t {
+    hipStreamQuery(per_thread(stream))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamWaitEvent_spt(
+    stream: hipStream_t,
+    event: hipEvent_t,
+    flags: c_uint,
+) -> hipError_t {
+    hipStreamWaitEvent(per_thread(stream), event, flags)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetFlags_spt(
+    stream: hipStream_t,
+    flags: Option<&mut c_uint>,
+) -> hipError_t {
+    hipStreamGetFlags(per_thread(stream), flags)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetPriority_spt(
+    stream: hipStream_t,
+    priority: Option<&mut c_int>,
+) -> hipError_t {
+    hipStreamGetPriority(per_thread(stream), priority)
+}

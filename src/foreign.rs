@@ -1,0 +1,163 @@
+//! Memory that belongs to the program, and the objects that the loader has mapped.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ops::Range;
+
+/// A name in a program or library, not read until it is needed.
+#[derive(Clone, Copy)]
+pub struct ForeignName(usize);
+
+impl ForeignName {
+    /// # Safety
+    /// `name` must be null, or a C string that lasts until its fat binary is unregistered.
+    pub unsafe fn new(name: *const c_char) -> Self {
+        Self(name.addr())
+    }
+
+    pub fn get(self) -> &'static CStr {
+        match self.0 {
+            0 => c"",
+            // SAFETY: the promise of `new`.
+            address => unsafe { CStr::from_ptr(address as *const c_char) },
+        }
+    }
+}
+
+/// A bundle or code object of which only the start is known.
+#[derive(Clone, Copy)]
+pub struct ForeignImage(usize);
+
+impl ForeignImage {
+    /// # Safety
+    /// The image at `start` must stay unchanged for as long as its bytes are used.
+    pub unsafe fn new(start: *const c_void) -> Self {
+        Self(start.addr())
+    }
+
+    /// The whole image. A header that claims more than is mapped gives an error.
+    pub fn bytes(self) -> rosehip_code_object::Result<&'static [u8]> {
+        rosehip_code_object::image_at(|len| match self.0.checked_add(len) {
+            // SAFETY: the promise of `new`; the length comes from the image's own headers.
+            Some(end) if is_readable(self.0..end) => unsafe {
+                std::slice::from_raw_parts(self.0 as *const u8, len)
+            },
+            _ => &[],
+        })
+    }
+
+    /// Whether the image is part of the program's own file, which is never unloaded.
+    pub fn is_in_the_program(self) -> bool {
+        let object_at = |address: usize| {
+            // SAFETY: `Dl_info` is plain data, which `dladdr` fills in without reading `address`.
+            unsafe {
+                let mut info: libc::Dl_info = std::mem::zeroed();
+                (libc::dladdr(address as *const c_void, &raw mut info) != 0)
+                    .then_some(info.dli_fbase)
+            }
+        };
+        // SAFETY: no pointer is passed.
+        let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as usize);
+        program.is_some() && program == object_at(self.0)
+    }
+}
+
+/// Whether the first and last bytes of `range` can be read. It costs a system call, and answers
+/// yes where that call is not allowed.
+pub fn is_readable(range: Range<usize>) -> bool {
+    if range.is_empty() {
+        return true;
+    }
+    let mut bytes = [0u8; 2];
+    let local = libc::iovec {
+        iov_base: bytes.as_mut_ptr().cast(),
+        iov_len: bytes.len(),
+    };
+    let ends = [range.start, range.end - 1].map(|address| libc::iovec {
+        iov_base: address as *mut c_void,
+        iov_len: 1,
+    });
+    // SAFETY: the kernel checks the two addresses, and writes only to `bytes`.
+    match unsafe {
+        libc::process_vm_readv(libc::getpid(), &raw const local, 1, ends.as_ptr(), 2, 0)
+    } {
+        -1 => std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT),
+        read => read == 2,
+    }
+}
+
+/// Whether any object in the process was linked against a library whose name starts with `prefix`.
+pub fn any_object_needs(prefix: &[u8]) -> bool {
+    unsafe extern "C" fn visit(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        prefix: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid record, and `prefix` is the slice below.
+        unsafe { needs(&*info, *prefix.cast::<&[u8]>()) }.into()
+    }
+    // SAFETY: `prefix` outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw const prefix).cast_mut().cast()) != 0 }
+}
+
+/// # Safety
+/// `object` must describe an object that stays mapped during the call.
+unsafe fn needs(object: &libc::dl_phdr_info, prefix: &[u8]) -> bool {
+    const DT_NEEDED: usize = 1;
+    const DT_STRTAB: usize = 5;
+    let base = object.dlpi_addr as usize;
+    // SAFETY: the program headers, the dynamic section up to its zero tag, and the strings that it
+    // names are all mapped.
+    unsafe {
+        let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
+        let Some(dynamic) = headers
+            .iter()
+            .find(|header| header.p_type == libc::PT_DYNAMIC)
+        else {
+            return false;
+        };
+        let first = base.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
+        let entries = (0..)
+            .map(|index| *first.add(index))
+            .take_while(|[tag, _]| *tag != 0);
+        let values = |wanted| {
+            entries
+                .clone()
+                .filter(move |[tag, _]| *tag == wanted)
+                .map(|[_, v]| v)
+        };
+        let Some(strings) = values(DT_STRTAB).next() else {
+            return false;
+        };
+        // The loader relocates this entry only where the section is writable.
+        let strings = if strings < base {
+            base + strings
+        } else {
+            strings
+        };
+        values(DT_NEEDED).any(|name| {
+            CStr::from_ptr((strings + name) as *const c_char)
+                .to_bytes()
+                .starts_with(prefix)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unmapped_memory_is_not_readable() {
+        let here = [0u8; 16];
+        let start = here.as_ptr().addr();
+        assert!(is_readable(start..start + here.len()));
+        assert!(!is_readable(16..32));
+        assert!(!is_readable(start..usize::MAX / 2));
+    }
+
+    #[test]
+    fn this_test_needs_libc_and_no_hip() {
+        assert!(any_object_needs(b"libc.so"));
+        assert!(!any_object_needs(b"libamdhip64.so"));
+    }
+}

@@ -1,0 +1,50 @@
+//! The runtime's own kernels, compiled ahead of time from `transfer.hip` by `make kernels`, so that
+//! neither building nor starting the runtime needs a GPU compiler.
+
+use rosehip_code_object::TargetId;
+
+/// The largest workgroup of both kernels. A grid of several groups must use this size.
+pub const GROUP_SIZE: usize = 256;
+/// What one work-item moves at a time. The grid must have this many work-items at least.
+pub const VECTOR_BYTES: usize = 16;
+
+/// Each target's name and its compressed bundle.
+const IMAGES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kernel_images.rs"));
+
+/// The bundle that suits `device` best.
+pub fn image_for(device: &TargetId) -> Option<&'static [u8]> {
+    device.best_match(
+        IMAGES
+            .iter()
+            .filter_map(|&(name, image)| Some((name.parse().ok()?, image))),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use rosehip_code_object::{Metadata, select};
+
+    use super::*;
+
+    #[test]
+    fn every_gpu_gets_both_kernels_with_four_plain_arguments() {
+        let processors = IMAGES
+            .iter()
+            .map(|(name, _)| *name)
+            .filter(|n| !n.ends_with("generic"));
+        assert!(processors.clone().count() > 40);
+        for processor in processors {
+            let device: TargetId = processor.parse().unwrap();
+            let code = select(image_for(&device).unwrap(), &device).unwrap();
+            let metadata = Metadata::parse(&code).unwrap();
+            for name in ["rosehip_copy", "rosehip_fill"] {
+                let kernel = metadata.kernel(name).unwrap();
+                let explicit = kernel.args.iter().filter(|arg| !arg.kind.is_hidden());
+                let offsets: Vec<u32> = explicit.map(|arg| arg.offset).collect();
+                assert_eq!(offsets, [0, 8, 16, 24], "{processor}");
+                assert_eq!(kernel.max_flat_workgroup_size as usize, GROUP_SIZE);
+                assert_eq!(kernel.private_segment_size, 0);
+            }
+        }
+    }
+}

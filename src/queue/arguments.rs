@@ -1,0 +1,362 @@
+//! A kernel's block of arguments: laid out once, then filled by a few copies for each launch.
+
+use std::mem::offset_of;
+use std::ops::Range;
+
+use rosehip_code_object::{Kernel, ValueKind};
+use zerocopy::{Immutable, IntoBytes};
+
+/// The size of a launch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    /// In work-items; never zero.
+    pub grid: [u32; 3],
+    /// In work-items; never zero.
+    pub group: [u16; 3],
+    pub dynamic_lds: u32,
+}
+
+/// One launch, ready to be written to a queue.
+#[derive(Clone, Copy)]
+pub struct Dispatch<'a> {
+    pub kernel: &'a KernelLayout,
+    pub shape: Shape,
+    /// Bytes of stack for each work-item of a kernel that cannot know its need.
+    pub stack_limit: u32,
+    pub arguments: Arguments<'a>,
+}
+
+/// The values of a kernel's explicit arguments.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a>(Values<'a>);
+
+#[derive(Clone, Copy)]
+enum Values<'a> {
+    Pointers(&'a [*const u8]),
+    Packed(&'a [u8]),
+    PackedWithData { packed: &'a [u8], data: &'a [u8] },
+}
+
+impl<'a> Arguments<'a> {
+    /// One pointer for each argument.
+    ///
+    /// # Safety
+    /// Each must point to as many readable bytes as that argument of the launched kernel has.
+    pub unsafe fn pointers(pointers: &'a [*const u8]) -> Self {
+        Self(Values::Pointers(pointers))
+    }
+
+    /// The arguments, already at their offsets. Bytes that are missing at the end are zero.
+    pub fn packed(bytes: &'a [u8]) -> Self {
+        Self(Values::Packed(bytes))
+    }
+
+    /// As [`packed`](Self::packed), but `data` travels in the block too, and its address there
+    /// becomes the first argument.
+    pub fn packed_with_data(packed: &'a [u8], data: &'a [u8]) -> Self {
+        Self(Values::PackedWithData { packed, data })
+    }
+}
+
+/// The hidden arguments that belong to a hardware queue.
+#[derive(Debug, Clone, Copy, Default, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct QueueArguments {
+    pub private_base: u32,
+    pub shared_base: u32,
+    pub queue: u64,
+    /// What kernels get as their hostcall buffer, printf buffer and heap.
+    pub services: u64,
+}
+
+/// All hidden arguments that are not zero, in the order in which compilers lay them out.
+#[derive(IntoBytes, Immutable)]
+#[repr(C)]
+struct Hidden {
+    block_count: [u32; 3],
+    group_size: [u16; 3],
+    remainder: [u16; 3],
+    grid_dims: u32,
+    dynamic_lds: u32,
+    queue: QueueArguments,
+}
+
+impl Hidden {
+    #[inline]
+    fn new(shape: &Shape, queue: QueueArguments) -> Self {
+        let along = |axis: usize| (shape.grid[axis], u32::from(shape.group[axis]).max(1));
+        let axes = [0, 1, 2].map(along);
+        Self {
+            block_count: axes.map(|(grid, group)| grid / group),
+            group_size: shape.group,
+            remainder: axes.map(|(grid, group)| (grid % group) as u16),
+            grid_dims: 3,
+            dynamic_lds: shape.dynamic_lds,
+            queue,
+        }
+    }
+
+    /// The offset and size of the value of `kind`, or `None` if it is zero.
+    fn field(kind: ValueKind) -> Option<(usize, usize)> {
+        Some(match kind {
+            ValueKind::HiddenBlockCount(axis) => {
+                (offset_of!(Self, block_count) + 4 * axis as usize, 4)
+            }
+            ValueKind::HiddenGroupSize(axis) => {
+                (offset_of!(Self, group_size) + 2 * axis as usize, 2)
+            }
+            ValueKind::HiddenRemainder(axis) => {
+                (offset_of!(Self, remainder) + 2 * axis as usize, 2)
+            }
+            ValueKind::HiddenGridDims => (offset_of!(Self, grid_dims), 4),
+            ValueKind::HiddenDynamicLdsSize => (offset_of!(Self, dynamic_lds), 4),
+            ValueKind::HiddenPrivateBase => (offset_of!(Self, queue.private_base), 4),
+            ValueKind::HiddenSharedBase => (offset_of!(Self, queue.shared_base), 4),
+            ValueKind::HiddenQueuePtr => (offset_of!(Self, queue.queue), 8),
+            ValueKind::HiddenHostcallBuffer
+            | ValueKind::HiddenPrintfBuffer
+            | ValueKind::HiddenHeapV1 => (offset_of!(Self, queue.services), 8),
+            _ => return None,
+        })
+    }
+}
+
+/// Neighbouring hidden arguments that one copy from [`Hidden`] fills.
+#[derive(Debug, PartialEq, Eq)]
+struct Run {
+    to: usize,
+    from: Range<usize>,
+}
+
+/// All that a launch needs to know of a loaded kernel.
+#[derive(Debug)]
+pub struct KernelLayout {
+    pub descriptor: u64,
+    pub group_bytes: u32,
+    private_bytes: u32,
+    dynamic_stack: bool,
+    len: usize,
+    align: usize,
+    explicit: Box<[Range<usize>]>,
+    explicit_len: usize,
+    /// The span of all hidden arguments, which is zeroed before the runs are copied.
+    hidden: Range<usize>,
+    runs: Box<[Run]>,
+}
+
+impl KernelLayout {
+    pub fn new(kernel: &Kernel, descriptor: u64) -> Self {
+        let (mut explicit, mut runs) = (Vec::new(), Vec::<Run>::new());
+        let mut hidden: Option<Range<usize>> = None;
+        for arg in &kernel.args {
+            let (start, size) = (arg.offset as usize, arg.size as usize);
+            if !arg.kind.is_hidden() {
+                explicit.push(start..start + size);
+                continue;
+            }
+            let span = hidden.unwrap_or(start..start);
+            hidden = Some(span.start.min(start)..span.end.max(start + size));
+            let Some((offset, len)) = Hidden::field(arg.kind) else {
+                continue;
+            };
+            let from = offset..offset + len.min(size);
+            match runs.last_mut() {
+                Some(run) if run.from.end == offset && run.to + run.from.len() == start => {
+                    run.from.end = from.end;
+                }
+                _ => runs.push(Run { to: start, from }),
+            }
+        }
+        Self {
+            descriptor,
+            group_bytes: kernel.group_segment_size,
+            private_bytes: kernel.private_segment_size,
+            dynamic_stack: kernel.uses_dynamic_stack,
+            // Kernels load their arguments in pieces of up to 64 bytes, past the end if need be.
+            len: (kernel.kernarg_size as usize).next_multiple_of(64).max(64),
+            align: kernel.kernarg_align as usize,
+            explicit_len: explicit.iter().map(|range| range.end).max().unwrap_or(0),
+            explicit: explicit.into(),
+            hidden: hidden.unwrap_or_default(),
+            runs: runs.into(),
+        }
+    }
+
+    /// How many explicit arguments the kernel has.
+    pub fn argument_count(&self) -> usize {
+        self.explicit.len()
+    }
+
+    /// Where the last explicit argument ends.
+    pub fn packed_len(&self) -> usize {
+        self.explicit_len
+    }
+}
+
+impl Dispatch<'_> {
+    /// The size and alignment of the block.
+    #[inline]
+    pub(super) fn block(&self) -> (usize, usize) {
+        let data = match self.arguments.0 {
+            Values::PackedWithData { data, .. } => data.len(),
+            _ => 0,
+        };
+        (self.kernel.len + data, self.kernel.align)
+    }
+
+    /// Bytes of scratch for each work-item.
+    #[inline]
+    pub(super) fn private_bytes(&self) -> u32 {
+        let stack = if self.kernel.dynamic_stack {
+            self.stack_limit
+        } else {
+            0
+        };
+        self.kernel.private_bytes.max(stack)
+    }
+
+    /// Fills `block`, at the address where the kernel will read it.
+    #[inline]
+    pub(super) fn write_arguments(&self, block: &mut [u8], queue: &QueueArguments) {
+        let kernel = self.kernel;
+        match self.arguments.0 {
+            Values::Pointers(pointers) => {
+                for (range, &pointer) in kernel.explicit.iter().zip(pointers) {
+                    let to = &mut block[range.clone()];
+                    // SAFETY: the promise of `Arguments::pointers`.
+                    copy(to, unsafe { std::slice::from_raw_parts(pointer, to.len()) });
+                }
+            }
+            Values::Packed(packed) => copy_padded(&mut block[..kernel.explicit_len], packed),
+            Values::PackedWithData { packed, data } => {
+                let (arguments, behind) = block.split_at_mut(kernel.len);
+                copy_padded(&mut arguments[..kernel.explicit_len], packed);
+                arguments[..8].copy_from_slice(&behind.as_ptr().addr().to_ne_bytes());
+                behind.copy_from_slice(data);
+            }
+        }
+        if !kernel.hidden.is_empty() {
+            block[kernel.hidden.clone()].fill(0);
+            let hidden = Hidden::new(&self.shape, *queue);
+            for Run { to, from } in &kernel.runs {
+                copy(
+                    &mut block[*to..][..from.len()],
+                    &hidden.as_bytes()[from.clone()],
+                );
+            }
+        }
+    }
+}
+
+/// Copies without a call for the sizes that most arguments have.
+#[inline(always)]
+fn copy(to: &mut [u8], from: &[u8]) {
+    match to.len() {
+        8 => to[..8].copy_from_slice(&from[..8]),
+        4 => to[..4].copy_from_slice(&from[..4]),
+        _ => to.copy_from_slice(from),
+    }
+}
+
+fn copy_padded(to: &mut [u8], from: &[u8]) {
+    let (given, missing) = to.split_at_mut(from.len().min(to.len()));
+    given.copy_from_slice(&from[..given.len()]);
+    missing.fill(0);
+}
+
+#[cfg(test)]
+mod tests {
+    use rosehip_code_object::{Arg, Axis};
+
+    use super::*;
+
+    const SHAPE: Shape = Shape {
+        grid: [1000, 6, 1],
+        group: [256, 2, 1],
+        dynamic_lds: 48,
+    };
+    const QUEUE: QueueArguments = QueueArguments {
+        private_base: 1,
+        shared_base: 2,
+        queue: 0x1100,
+        services: 0x2200,
+    };
+
+    fn layout(args: &[(u32, u32, ValueKind)], kernarg_size: u32) -> KernelLayout {
+        let args = args
+            .iter()
+            .map(|&(offset, size, kind)| Arg { offset, size, kind })
+            .collect();
+        KernelLayout::new(
+            &Kernel {
+                args,
+                kernarg_size,
+                ..Kernel::default()
+            },
+            0,
+        )
+    }
+
+    fn written(kernel: &KernelLayout, arguments: Arguments<'_>) -> Vec<u8> {
+        let dispatch = Dispatch {
+            kernel,
+            shape: SHAPE,
+            stack_limit: 0,
+            arguments,
+        };
+        let mut block = vec![0xee; dispatch.block().0];
+        dispatch.write_arguments(&mut block, &QUEUE);
+        block
+    }
+
+    /// The offsets are those of code object version 5.
+    #[test]
+    fn hidden_arguments_go_where_the_metadata_says() {
+        let mut args = vec![(0, 8, ValueKind::GlobalBuffer)];
+        let axes = || [Axis::X, Axis::Y, Axis::Z].into_iter().zip(0..);
+        args.extend(axes().map(|(axis, i)| (8 + 4 * i, 4, ValueKind::HiddenBlockCount(axis))));
+        args.extend(axes().map(|(axis, i)| (20 + 2 * i, 2, ValueKind::HiddenGroupSize(axis))));
+        args.extend(axes().map(|(axis, i)| (26 + 2 * i, 2, ValueKind::HiddenRemainder(axis))));
+        args.extend(axes().map(|(axis, i)| (48 + 8 * i, 8, ValueKind::HiddenGlobalOffset(axis))));
+        args.push((72, 2, ValueKind::HiddenGridDims));
+        args.push((88, 8, ValueKind::HiddenHostcallBuffer));
+        args.push((128, 4, ValueKind::HiddenDynamicLdsSize));
+        args.push((208, 8, ValueKind::HiddenQueuePtr));
+        let kernel = layout(&args, 264);
+        assert_eq!(kernel.runs[0], Run { to: 8, from: 0..24 });
+
+        let block = written(&kernel, Arguments::packed(&[7; 8]));
+        assert_eq!(block[..8], [7; 8]);
+        assert_eq!(block[8..20], *[3u32, 3, 1].as_bytes());
+        assert_eq!(block[20..32], *[256u16, 2, 1, 232, 0, 0].as_bytes());
+        assert_eq!(block[48..72], [0; 24]);
+        assert_eq!(block[72..76], [3, 0, 0, 0]);
+        assert_eq!(block[88..96], *0x2200u64.as_bytes());
+        assert_eq!(block[128..132], *48u32.as_bytes());
+        assert_eq!(block[208..216], *0x1100u64.as_bytes());
+    }
+
+    #[test]
+    fn explicit_arguments_are_read_at_their_own_sizes() {
+        let kernel = layout(&[(0, 1, ValueKind::ByValue), (4, 4, ValueKind::ByValue)], 8);
+        let pointers = [[1u8].as_ptr(), [2u8, 3, 4, 5].as_ptr()];
+        // SAFETY: the two arrays are constants of the arguments' sizes.
+        let block = written(&kernel, unsafe { Arguments::pointers(&pointers) });
+        assert_eq!(block[..9], [1, 0xee, 0xee, 0xee, 2, 3, 4, 5, 0xee]);
+        assert_eq!(
+            written(&kernel, Arguments::packed(&[9; 5]))[..8],
+            [9, 9, 9, 9, 9, 0, 0, 0]
+        );
+    }
+
+    #[test]
+    fn data_follows_the_arguments_and_is_named_by_the_first() {
+        let kernel = layout(
+            &[(0, 8, ValueKind::GlobalBuffer), (8, 8, ValueKind::ByValue)],
+            16,
+        );
+        let block = written(&kernel, Arguments::packed_with_data(&[1; 16], b"data"));
+        assert_eq!(block[..8], block[64..].as_ptr().addr().to_ne_bytes());
+        assert_eq!((&block[8..16], &block[64..]), (&[1; 8][..], &b"data"[..]));
+    }
+}

@@ -1,0 +1,201 @@
+//! One GPU's hardware queues and copy engines.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use crossbeam::queue::SegQueue;
+use hsa_rs::{Agent, CopyEnd, Pool, Priority, Signal, Status};
+use parking_lot::Mutex;
+
+use super::completion::{self, Completion, Source, Wake};
+use super::hardware::{HardwareQueue, Writer};
+use super::packet::Scope;
+use super::{Result, WaitMode};
+
+/// What the queues need to know of a GPU and of the user's settings.
+pub struct GpuSettings {
+    pub agent: Agent,
+    /// 9 for gfx90a, 11 for gfx1100.
+    pub generation: u32,
+    pub cache_line: usize,
+    pub kernarg_pool: Pool,
+    pub ticks_per_second: u64,
+    pub queues_per_priority: usize,
+    /// A power of two.
+    pub ring_slots: u32,
+    pub ring_in_device_memory: bool,
+    /// What kernels get in place of a hostcall buffer.
+    pub services_address: usize,
+    pub on_queue_error: fn(usize, Status),
+}
+
+type Slots = Box<[OnceLock<&'static HardwareQueue>]>;
+
+struct EngineCopy {
+    done: Arc<Completion>,
+    /// What the engine waits for, which must keep its signal until then.
+    _after: Option<Arc<Completion>>,
+}
+
+pub struct Gpu {
+    settings: GpuSettings,
+    least_acquire: Scope,
+    /// For each priority, the queues opened so far and then the room for more.
+    queues: [Slots; 3],
+    opening: Mutex<()>,
+    /// Copies not yet known to have finished, oldest first.
+    copies: Mutex<VecDeque<EngineCopy>>,
+    /// For each kind of [`Wake`].
+    spare_signals: [SegQueue<Signal>; 2],
+}
+
+impl Gpu {
+    pub fn new(settings: GpuSettings) -> Self {
+        let slots = |_| {
+            (0..settings.queues_per_priority)
+                .map(|_| OnceLock::new())
+                .collect()
+        };
+        Self {
+            // On gfx12, and so on whatever comes next, kernels read stale data with less.
+            least_acquire: if (9..=11).contains(&settings.generation) {
+                Scope::Agent
+            } else {
+                Scope::System
+            },
+            queues: std::array::from_fn(slots),
+            opening: Mutex::new(()),
+            copies: Mutex::default(),
+            spare_signals: Default::default(),
+            settings,
+        }
+    }
+
+    pub(super) fn settings(&self) -> &GpuSettings {
+        &self.settings
+    }
+
+    pub fn agent(&self) -> Agent {
+        self.settings.agent
+    }
+
+    pub(super) fn ticks_per_second(&self) -> u64 {
+        self.settings.ticks_per_second
+    }
+
+    #[inline]
+    pub(super) fn least_acquire(&self) -> Scope {
+        self.least_acquire
+    }
+
+    /// Tells the queues that something other than a kernel has written device memory.
+    pub fn note_outside_write(&self) {
+        completion::note_outside_write();
+    }
+
+    fn open_queues(&self) -> impl Iterator<Item = &'static HardwareQueue> {
+        self.queues.iter().flat_map(opened)
+    }
+
+    /// Locks a queue for a stream that has no work in flight. Streams on one queue never overlap,
+    /// so this is an idle queue, else a new one, else the least busy.
+    pub(super) fn choose_queue(&'static self, priority: Priority) -> Result<Writer> {
+        let slots = &self.queues[priority as usize];
+        let _opening = self.opening.lock();
+        for queue in opened(slots) {
+            let mut writer = queue.lock();
+            writer.retire();
+            if queue.is_idle() {
+                return Ok(writer);
+            }
+        }
+        let least_busy = || opened(slots).min_by_key(|queue| queue.backlog());
+        let queue = match slots.iter().find(|slot| slot.get().is_none()) {
+            Some(slot) => match HardwareQueue::open(self, priority) {
+                Ok(queue) => *slot.get_or_init(|| queue),
+                Err(error) => least_busy().ok_or(error)?,
+            },
+            None => least_busy().expect("there is at least one slot"),
+        };
+        Ok(queue.lock())
+    }
+
+    /// Starts a copy on one of this GPU's engines, once `after` is done.
+    ///
+    /// # Safety
+    /// Both ranges must be mapped for this GPU until the copy is done.
+    pub(super) unsafe fn copy(
+        &'static self,
+        to: CopyEnd,
+        from: CopyEnd,
+        len: usize,
+        after: Option<Arc<Completion>>,
+    ) -> Result<Arc<Completion>> {
+        let done = Completion::new(self, Wake::Polled, Source::Engine)?;
+        let dependency = after.as_ref().map(|completion| completion.handle());
+        // SAFETY: the caller vouches for the ranges, and `copies` keeps both signals alive.
+        unsafe { hsa_rs::copy_async(to, from, len, dependency.as_slice(), done.signal()) }?;
+        let mut copies = self.copies.lock();
+        retire(&mut copies);
+        copies.push_back(EngineCopy {
+            done: Arc::clone(&done),
+            _after: after,
+        });
+        Ok(done)
+    }
+
+    /// Waits for all work that has been submitted.
+    pub fn synchronize(&self, mode: WaitMode) -> Result<()> {
+        // All markers go out first, so that none lands behind work submitted during the wait.
+        let mut pending = smallvec::SmallVec::<[Arc<Completion>; 4]>::new();
+        for queue in self.open_queues().filter(|queue| !queue.is_idle()) {
+            pending.push(queue.completion_of(queue.submitted())?);
+        }
+        {
+            let mut copies = self.copies.lock();
+            retire(&mut copies);
+            pending.extend(copies.iter().map(|copy| Arc::clone(&copy.done)));
+        }
+        pending
+            .iter()
+            .try_for_each(|completion| completion.wait(mode))
+    }
+
+    /// Whether the `hsa_queue_t` at `address` is one of this GPU's.
+    pub fn has_queue(&self, address: usize) -> bool {
+        self.open_queues().any(|queue| queue.address() == address)
+    }
+
+    /// The descriptors of the kernels that may be running: on the queue at `address`, or on all.
+    pub fn kernels_in_flight(&self, address: Option<usize>) -> Vec<Vec<u64>> {
+        let chosen = |queue: &&HardwareQueue| address.is_none_or(|only| queue.address() == only);
+        self.open_queues()
+            .filter(chosen)
+            .map(HardwareQueue::kernels_in_flight)
+            .collect()
+    }
+
+    /// A signal whose value is 1.
+    pub(super) fn take_signal(&self, wake: Wake) -> hsa_rs::Result<Signal> {
+        match (self.spare_signals[wake as usize].pop(), wake) {
+            (Some(signal), _) => {
+                signal.rearm(1);
+                Ok(signal)
+            }
+            (None, Wake::Polled) => Signal::polled(1),
+            (None, Wake::Interrupt) => Signal::with_interrupt(1),
+        }
+    }
+
+    pub(super) fn give_back_signal(&self, wake: Wake, signal: Signal) {
+        self.spare_signals[wake as usize].push(signal);
+    }
+}
+
+fn opened(slots: &Slots) -> impl Iterator<Item = &'static HardwareQueue> {
+    slots.iter().map_while(|slot| slot.get().copied())
+}
+
+fn retire(copies: &mut VecDeque<EngineCopy>) {
+    while copies.pop_front_if(|copy| copy.done.is_done()).is_some() {}
+}

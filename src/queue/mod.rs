@@ -1,0 +1,37 @@
+//! Turns work into AQL packets and copy-engine jobs, in order and with the fences that GPUs need.
+//!
+//! Every packet has the barrier bit, so a hardware queue runs its packets one after another and
+//! one completion signal vouches for all packets before it. Launches carry no signal; a *marker*
+//! (a signalled barrier that releases to system scope) is added only when somebody asks.
+//!
+//! Locks are taken in this order: a [`Gpu`]'s `opening`, one hardware queue, then the leaves (a
+//! `Gpu`'s `copies` and its spare signals). None is held while waiting for the GPU.
+
+mod arguments;
+mod completion;
+mod gpu;
+mod hardware;
+pub mod health;
+mod kernarg_ring;
+mod packet;
+mod packet_ring;
+mod sequence;
+mod wait;
+
+pub use arguments::{Arguments, Dispatch, KernelLayout, Shape};
+pub use completion::Completion;
+pub use gpu::{Gpu, GpuSettings};
+pub use kernarg_ring::MAX_KERNARG_BYTES;
+pub use sequence::{MarkerKind, Sequence};
+pub use wait::WaitMode;
+
+/// Why work could not be submitted or waited for.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Hsa(#[from] hsa_rs::Error),
+    #[error("{}", .0.message)]
+    Failed(&'static health::Failure),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

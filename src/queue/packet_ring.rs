@@ -1,0 +1,95 @@
+//! The producer's side of a hardware queue's ring.
+//!
+//! One thread at a time holds the `PacketRing`. The GPU may look at any slot at any moment, so a
+//! slot's header stays INVALID until its body is whole. Slots are never read back or zeroed: the
+//! ring may be in device memory, and type 0 is a valid packet.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use hsa_rs::Queue;
+
+use super::packet::Packet;
+
+pub struct PacketRing {
+    queue: &'static Queue,
+    slots: *mut Packet,
+    mask: u64,
+    /// The index of the next packet.
+    write: u64,
+    /// Packets below this index are known to have a free slot.
+    limit: u64,
+    /// Whether stores to the ring may be combined and reordered, as they are over PCIe.
+    write_combined: bool,
+}
+
+// SAFETY: `slots` points to the queue's ring, which any thread may write.
+unsafe impl Send for PacketRing {}
+
+impl PacketRing {
+    /// Takes over a queue that has had no packet yet.
+    pub fn new(queue: &'static Queue, write_combined: bool) -> Self {
+        let mask = u64::from(queue.slots()) - 1;
+        Self {
+            queue,
+            slots: queue.ring().cast(),
+            mask,
+            write: 0,
+            limit: mask,
+            write_combined,
+        }
+    }
+
+    /// The index that the next packet gets.
+    #[inline]
+    pub fn next_index(&self) -> u64 {
+        self.write
+    }
+
+    /// Whether `count` packets fit, with one slot to spare. The read index only frees slots; it
+    /// says nothing of completion.
+    #[inline]
+    pub fn has_room(&mut self, count: u64) -> bool {
+        if self.write + count > self.limit {
+            self.limit = self.queue.read_index() + self.mask;
+        }
+        self.write + count <= self.limit
+    }
+
+    /// Hands `packet` to the GPU. The write index and the doorbell go through ROCr, because
+    /// profilers hook those calls.
+    #[inline]
+    pub fn push(&mut self, packet: Packet) {
+        let index = self.write;
+        assert!(
+            index < self.limit,
+            "room is checked before a packet is written"
+        );
+        self.write = index + 1;
+        self.queue.set_write_index(index + 1);
+        // SAFETY: the slot is inside the ring, and ours from the room check until its header is
+        // published. The release store pairs with the packet processor's read of the header.
+        unsafe {
+            let slot = self.slots.add((index & self.mask) as usize);
+            (&raw mut (*slot).second_word).write(packet.second_word);
+            (&raw mut (*slot).body).write(packet.body);
+            self.order_stores();
+            AtomicU32::from_ptr(&raw mut (*slot).header).store(packet.header, Ordering::Release);
+        }
+        self.order_stores();
+        self.queue.ring_doorbell(index);
+    }
+
+    /// A release store emits no instruction on x86, which is not enough for combined writes.
+    #[inline]
+    fn order_stores(&self) {
+        if self.write_combined {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 processor has SSE.
+            unsafe {
+                std::arch::x86_64::_mm_sfence();
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            std::sync::atomic::fence(Ordering::SeqCst);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! How the host passes the time until a GPU has done something.
+
+use std::time::{Duration, Instant};
+
+use super::{Result, health};
+
+/// What a thread does while it waits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WaitMode {
+    /// Spin for a moment, then sleep.
+    SpinThenSleep,
+    Spin,
+    Yield,
+    Sleep,
+}
+
+/// Long enough for a short kernel, and short beside the latency of an interrupt.
+const SPIN_TIME: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+/// Polls `done` for as long as `mode` allows. Gives false when it is time to sleep.
+#[inline]
+pub fn poll(mode: WaitMode, mut done: impl FnMut() -> bool) -> Result<bool> {
+    const POLLS_PER_CLOCK_READ: usize = 64;
+    if mode == WaitMode::Sleep {
+        return Ok(done());
+    }
+    let mut since = None;
+    loop {
+        for _ in 0..POLLS_PER_CLOCK_READ {
+            if done() {
+                return Ok(true);
+            }
+            match mode {
+                WaitMode::Yield => std::thread::yield_now(),
+                _ => std::hint::spin_loop(),
+            }
+        }
+        health::check()?;
+        if mode == WaitMode::SpinThenSleep
+            && since.get_or_insert_with(Instant::now).elapsed() > SPIN_TIME
+        {
+            return Ok(false);
+        }
+    }
+}
+
+/// Waits for something that raises no interrupt. Each nap is a small part of the time so far, so
+/// the wait ends little later than it could have.
+pub fn nap_until(mut done: impl FnMut() -> bool) -> Result<()> {
+    let since = Instant::now();
+    while !done() {
+        health::check()?;
+        std::thread::sleep((since.elapsed() / 16).min(LONGEST_NAP));
+    }
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! One GPU, with its memory pools and what the program has set for it.
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use crossbeam::atomic::AtomicCell;
+use hsa_rs::{Agent, Grain, Pool, agent_info};
+use parking_lot::Mutex;
+
+use super::code::Resident;
+use super::null_order::NullOrder;
+use super::settings::Settings;
+use super::staging::Staging;
+use super::transfer::TransferKernels;
+use super::{Properties, Result, Stream, bail, error, fault};
+use crate::queue::{Gpu, GpuSettings, WaitMode};
+
+/// The stack of a work-item whose kernel cannot know its need, until the program sets another.
+const DEFAULT_STACK_BYTES: u32 = 1024;
+/// The hardware gives a wavefront of 64 at most 8 MiB, less 1 KiB, of scratch.
+const MAX_STACK_BYTES: usize = 128 * 1024 - 16;
+
+pub struct Device {
+    index: usize,
+    pub properties: Properties,
+    pub(super) gpu: Gpu,
+    /// The CPU whose memory is closest.
+    pub(super) cpu: Agent,
+    pub(super) pools: Pools,
+    /// Device memory that the program holds.
+    pub(super) allocated: AtomicUsize,
+    pub(super) null_order: NullOrder,
+    pub(super) staging: Staging,
+    null_stream: OnceLock<Arc<Stream>>,
+    transfer_kernels: OnceLock<TransferKernels>,
+    /// Unloaded code that may still be running.
+    retired_code: Mutex<Vec<Resident>>,
+    wait_mode: AtomicCell<WaitMode>,
+    /// As given to `hipSetDeviceFlags`.
+    pub flags: AtomicU32,
+    stack_limit: AtomicU32,
+}
+
+pub(super) struct Pools {
+    pub device: Pool,
+    pub host_coherent: Pool,
+    pub host_cached: Pool,
+    pub host_uncached: Pool,
+}
+
+impl Device {
+    pub(super) fn open(
+        hsa: &hsa_rs::Runtime,
+        index: usize,
+        agent: Agent,
+        first_cpu: Agent,
+        settings: &Settings,
+    ) -> Result<Self> {
+        // A NUMA node may have processors and no memory.
+        let has_memory = |cpu: &Agent| pool_of(*cpu, Grain::Fine).is_some();
+        let cpu = agent
+            .get(agent_info::NEAREST_CPU)
+            .ok()
+            .filter(has_memory)
+            .unwrap_or(first_cpu);
+        let host_coherent = pool_of(cpu, Grain::Fine)
+            .or_else(|| pool_of(cpu, Grain::Kernarg))
+            .ok_or_else(|| error!(hipErrorNoDevice, "ROCr lists no pool of host memory"))?;
+        let host_pool = |grain| pool_of(cpu, grain).unwrap_or(host_coherent);
+        let pools = Pools {
+            device: pool_of(agent, Grain::Coarse).unwrap_or(host_pool(Grain::Coarse)),
+            host_coherent,
+            host_cached: host_pool(Grain::Coarse),
+            host_uncached: host_pool(Grain::ExtendedFine),
+        };
+        let properties = Properties::query(hsa, agent, cpu, pools.device, host_coherent)?;
+        tracing::info!(
+            "device {index} is {} ({})",
+            properties.name,
+            properties.target
+        );
+        let gpu = Gpu::new(GpuSettings {
+            agent,
+            generation: properties.version.0,
+            cache_line: agent.get(agent_info::CACHE_LINE_SIZE)? as usize,
+            kernarg_pool: host_pool(Grain::Kernarg),
+            ticks_per_second: hsa.timestamp_frequency()?,
+            queues_per_priority: settings.queues_per_priority,
+            ring_slots: settings
+                .ring_slots
+                .min(agent.get(agent_info::QUEUE_MAX_SIZE)?),
+            ring_in_device_memory: settings.ring_in_device_memory,
+            services_address: fault::services_trap().start,
+            on_queue_error: fault::on_queue_error,
+        });
+        Ok(Self {
+            index,
+            properties,
+            gpu,
+            cpu,
+            pools,
+            allocated: AtomicUsize::new(0),
+            null_order: NullOrder::default(),
+            staging: Staging::default(),
+            null_stream: OnceLock::new(),
+            transfer_kernels: OnceLock::new(),
+            retired_code: Mutex::default(),
+            wait_mode: AtomicCell::new(WaitMode::SpinThenSleep),
+            flags: AtomicU32::new(0),
+            stack_limit: AtomicU32::new(DEFAULT_STACK_BYTES),
+        })
+    }
+
+    #[inline]
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    #[inline]
+    pub fn null_stream(&'static self) -> &'static Arc<Stream> {
+        self.null_stream.get_or_init(|| Stream::null(self))
+    }
+
+    /// Loads our own kernels on first use.
+    pub(super) fn transfer_kernels(&'static self) -> Result<&'static TransferKernels> {
+        if let Some(kernels) = self.transfer_kernels.get() {
+            return Ok(kernels);
+        }
+        let kernels = TransferKernels::load(self)?;
+        Ok(self.transfer_kernels.get_or_init(|| kernels))
+    }
+
+    /// Waits for all work on all streams.
+    pub fn synchronize(&self) -> Result<()> {
+        let retired = std::mem::take(&mut *self.retired_code.lock());
+        let result = self.gpu.synchronize(self.wait_mode());
+        if result.is_err() {
+            self.retired_code.lock().extend(retired);
+        }
+        Ok(result?)
+    }
+
+    /// Keeps `code` loaded until the device is next known to be idle.
+    pub(super) fn retire(&self, code: Resident) {
+        self.retired_code.lock().push(code);
+    }
+
+    /// Free and total bytes of device memory.
+    pub fn memory_info(&self) -> (usize, usize) {
+        let total = self.properties.memory_bytes;
+        let free = match self.gpu.agent().get(agent_info::MEMORY_AVAILABLE) {
+            Ok(available) => available as usize,
+            Err(_) => total.saturating_sub(self.allocated.load(Ordering::Relaxed)),
+        };
+        (free.min(total), total)
+    }
+
+    #[inline]
+    pub(super) fn wait_mode(&self) -> WaitMode {
+        self.wait_mode.load()
+    }
+
+    pub fn set_wait_mode(&self, mode: WaitMode) {
+        self.wait_mode.store(mode);
+    }
+
+    #[inline]
+    pub fn stack_limit(&self) -> u32 {
+        self.stack_limit.load(Ordering::Relaxed)
+    }
+
+    pub fn set_stack_limit(&self, bytes: usize) -> Result<()> {
+        if bytes > MAX_STACK_BYTES {
+            bail!(
+                hipErrorInvalidValue,
+                "a stack of {bytes} bytes is over {MAX_STACK_BYTES}"
+            );
+        }
+        self.stack_limit
+            .store(bytes.next_multiple_of(16) as u32, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+fn pool_of(agent: Agent, grain: Grain) -> Option<Pool> {
+    agent
+        .pools()
+        .ok()?
+        .into_iter()
+        .find(|pool| pool.grain() == Some(grain))
+}

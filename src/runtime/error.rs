@@ -1,0 +1,103 @@
+//! An error is the code that the program gets and the cause that a person can read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::abi::hipError_t;
+use crate::queue::{self, health::FailureKind};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone)]
+pub struct Error {
+    pub code: hipError_t,
+    cause: Option<Arc<Cause>>,
+}
+
+#[derive(Debug)]
+struct Cause(String);
+
+impl Error {
+    /// The answer to a poll. It is no failure, so it has no cause and allocates nothing.
+    pub const NOT_READY: Self = Self {
+        code: hipError_t::hipErrorNotReady,
+        cause: None,
+    };
+
+    #[cold]
+    #[inline(never)]
+    pub fn new(code: hipError_t, cause: fmt::Arguments<'_>) -> Self {
+        Self {
+            code,
+            cause: Some(Arc::new(Cause(cause.to_string()))),
+        }
+    }
+
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref().map(|cause| cause.0.as_str())
+    }
+
+    /// The same cause under the code that a particular call gives for it.
+    pub fn with_code(self, code: hipError_t) -> Self {
+        Self { code, ..self }
+    }
+}
+
+/// Makes an [`Error`] from the name of a code, or an expression in braces, and a formatted cause.
+macro_rules! error {
+    ($code:ident, $($cause:tt)+) => {
+        $crate::runtime::error!({ $crate::abi::hipError_t::$code }, $($cause)+)
+    };
+    ({ $code:expr }, $($cause:tt)+) => {
+        $crate::runtime::Error::new($code, format_args!($($cause)+))
+    };
+}
+
+/// Returns such an error.
+macro_rules! bail {
+    ($($arguments:tt)+) => {
+        return Err($crate::runtime::error!($($arguments)+))
+    };
+}
+
+pub(crate) use {bail, error};
+
+impl From<hsa_rs::Error> for Error {
+    #[cold]
+    fn from(error: hsa_rs::Error) -> Self {
+        if error.is_exhaustion() {
+            error!(hipErrorOutOfMemory, "{error}")
+        } else {
+            error!(hipErrorUnknown, "{error}")
+        }
+    }
+}
+
+impl From<queue::Error> for Error {
+    #[cold]
+    fn from(error: queue::Error) -> Self {
+        let failure = match error {
+            queue::Error::Hsa(error) => return error.into(),
+            queue::Error::Failed(failure) => failure,
+        };
+        let code = match failure.kind {
+            FailureKind::BadAddress => hipError_t::hipErrorIllegalAddress,
+            FailureKind::Stopped => hipError_t::hipErrorLaunchFailure,
+            FailureKind::OutOfResources => hipError_t::hipErrorLaunchOutOfResources,
+            FailureKind::Forked => hipError_t::hipErrorNotInitialized,
+        };
+        error!({ code }, "{}", failure.message)
+    }
+}
+
+impl From<rosehip_code_object::Error> for Error {
+    #[cold]
+    fn from(error: rosehip_code_object::Error) -> Self {
+        match error {
+            rosehip_code_object::Error::NoCodeForDevice { .. } => {
+                error!(hipErrorNoBinaryForGpu, "{error}")
+            }
+            _ => error!(hipErrorInvalidImage, "{error}"),
+        }
+    }
+}

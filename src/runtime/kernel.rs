@@ -1,0 +1,217 @@
+//! A kernel on a device: finding it, and checking a launch against it.
+
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+use super::cache::Cached;
+use super::code::{Code, demangle};
+use super::handle::{Kind, Object, Table};
+use super::registry::{self, FatBinary};
+use super::{Device, Error, Result, Thread, bail, error};
+use crate::abi::{LaunchFault, LaunchRules};
+use crate::queue::{KernelLayout, MAX_KERNARG_BYTES, Shape};
+
+pub struct Kernel {
+    pub layout: KernelLayout,
+    device: &'static Device,
+    name: CString,
+    /// From its launch bounds.
+    pub max_group_size: u32,
+    /// Whether its code assumes that the grid is a whole number of groups.
+    needs_whole_groups: bool,
+    pub registers: u32,
+    pub private_bytes: u32,
+    _code: Arc<Code>,
+}
+
+/// The size of a grid, as a call gives it.
+#[derive(Debug, Clone, Copy)]
+pub enum Grid {
+    Blocks([u32; 3]),
+    WorkItems([u32; 3]),
+}
+
+impl Object for Kernel {
+    const KIND: Kind = Kind::Function;
+    const NAME: &str = "function";
+
+    fn table() -> &'static Table<Self> {
+        static TABLE: Table<Kernel> = Table::new();
+        &TABLE
+    }
+}
+
+impl Kernel {
+    pub(super) fn new(
+        code: Arc<Code>,
+        metadata: &rosehip_code_object::Kernel,
+        descriptor: u64,
+    ) -> Result<Self> {
+        let (name, len) = (&metadata.name, metadata.kernarg_size);
+        if len.max(metadata.kernarg_align) as usize > MAX_KERNARG_BYTES {
+            bail!(
+                hipErrorInvalidImage,
+                "{name:?} has {len} bytes of arguments, over {MAX_KERNARG_BYTES}"
+            );
+        }
+        let device = code.device;
+        let device_limit = device.properties.max_group_size;
+        Ok(Self {
+            layout: KernelLayout::new(metadata, descriptor),
+            device,
+            name: CString::new(name.as_str()).unwrap_or_default(),
+            max_group_size: match metadata.max_flat_workgroup_size {
+                0 => device_limit,
+                bound => bound.min(device_limit),
+            },
+            needs_whole_groups: metadata.uniform_workgroup_size,
+            registers: metadata.vgpr_count,
+            private_bytes: metadata.private_segment_size,
+            _code: code,
+        })
+    }
+
+    /// The kernel for a function handle, or for the address of a kernel's host stub on `device`.
+    #[inline]
+    pub fn resolve<'a>(
+        thread: &'a Thread,
+        function: u64,
+        device: &'static Device,
+    ) -> Result<Cached<'a, Self>> {
+        let epoch = Self::table().removals() + FatBinary::table().removals();
+        thread.kernels.get((function, device.index()), epoch, || {
+            if !Self::is_kind_of(function) {
+                return registry::kernel(function as usize, device);
+            }
+            let kernel = Self::get(function)?;
+            if kernel.device != device {
+                let (loaded, used) = (kernel.device.index(), device.index());
+                bail!(
+                    hipErrorInvalidDevice,
+                    "{kernel} is loaded on device {loaded}, not {used}"
+                );
+            }
+            Ok(kernel)
+        })
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// The name in the code object.
+    pub fn name(&self) -> &CStr {
+        &self.name
+    }
+
+    /// The most dynamic LDS that a launch can have.
+    #[inline]
+    pub fn max_dynamic_lds(&self) -> usize {
+        self.device
+            .properties
+            .lds_bytes
+            .saturating_sub(self.layout.group_bytes as usize)
+    }
+
+    /// Checks the size of a launch. `rules` gives the codes of the call that asked for it.
+    #[inline(always)]
+    pub fn shape(
+        &self,
+        grid: Grid,
+        block: [u32; 3],
+        dynamic_lds: usize,
+        rules: impl FnOnce() -> &'static LaunchRules,
+    ) -> Result<Shape> {
+        self.check_shape(grid, block, dynamic_lds)
+            .map_err(|fault| self.explain(fault, grid, block, dynamic_lds, rules()))
+    }
+
+    #[inline(always)]
+    fn check_shape(
+        &self,
+        grid: Grid,
+        block: [u32; 3],
+        dynamic_lds: usize,
+    ) -> std::result::Result<Shape, LaunchFault> {
+        let properties = &self.device.properties;
+        let items = match grid {
+            Grid::Blocks(blocks) => [0, 1, 2].map(|i| u64::from(blocks[i]) * u64::from(block[i])),
+            Grid::WorkItems(items) => items.map(u64::from),
+        };
+        let threads = (u64::from(block[0]) * u64::from(block[1])).saturating_mul(block[2].into());
+        if threads == 0 {
+            return Err(LaunchFault::EmptyBlock);
+        }
+        if items[0] == 0 || items[1] == 0 || items[2] == 0 {
+            return Err(LaunchFault::EmptyGrid);
+        }
+        if items[0] | items[1] | items[2] > u32::MAX.into() {
+            return Err(LaunchFault::GridTooLarge);
+        }
+        if dynamic_lds > self.max_dynamic_lds() {
+            return Err(LaunchFault::TooMuchSharedMemory);
+        }
+        if threads > self.max_group_size.into() {
+            let is_over_device = threads > properties.max_group_size.into();
+            return Err(if is_over_device {
+                LaunchFault::BlockTooLarge
+            } else {
+                LaunchFault::OverLaunchBounds
+            });
+        }
+        let items = items.map(|count| count as u32);
+        let mut group = block;
+        if let Grid::WorkItems(_) = grid {
+            group = [0, 1, 2].map(|i| block[i].min(items[i]));
+            if self.needs_whole_groups && (0..3).any(|i| items[i] % group[i] != 0) {
+                return Err(LaunchFault::PartialBlock);
+            }
+        }
+        // From gfx12 a workgroup's second and third ids have 16 bits.
+        if properties.version.0 >= 12 && (1..3).any(|i| items[i].div_ceil(group[i]) > 1 << 16) {
+            return Err(LaunchFault::GridTooLarge);
+        }
+        Ok(Shape {
+            grid: items,
+            group: group.map(|n| n as u16),
+            dynamic_lds: dynamic_lds as u32,
+        })
+    }
+
+    #[cold]
+    fn explain(
+        &self,
+        fault: LaunchFault,
+        grid: Grid,
+        block: [u32; 3],
+        dynamic_lds: usize,
+        rules: &LaunchRules,
+    ) -> Error {
+        let reason = match fault {
+            LaunchFault::EmptyBlock => "the block is empty".into(),
+            LaunchFault::EmptyGrid => "the grid is empty".into(),
+            LaunchFault::GridTooLarge => "the grid is too long on one axis".into(),
+            LaunchFault::PartialBlock => "the kernel needs a whole number of blocks".into(),
+            LaunchFault::BlockTooLarge | LaunchFault::OverLaunchBounds => {
+                format!(
+                    "its blocks can have {} threads at most",
+                    self.max_group_size
+                )
+            }
+            LaunchFault::TooMuchSharedMemory => format!(
+                "{dynamic_lds} bytes of dynamic shared memory are over the {} that are left",
+                self.max_dynamic_lds()
+            ),
+        };
+        error!(
+            { rules.code(fault) },
+            "cannot launch {self} on {grid:?} of {block:?}: {reason}"
+        )
+    }
+}
+
+impl std::fmt::Display for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&demangle(&self.name.to_string_lossy()))
+    }
+}

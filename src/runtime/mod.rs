@@ -1,0 +1,168 @@
+//! Devices, streams, events, memory and code, in Rust's terms.
+//!
+//! Locks are taken in this order: a fat binary, a module, a device's null stream, one other stream,
+//! an event, the queue layer's, then the leaves (handle tables, the pointer map, the registry, a
+//! device's lists).
+
+mod cache;
+mod code;
+mod command;
+pub mod copy;
+mod device;
+mod error;
+mod event;
+mod fault;
+mod handle;
+pub mod kernel;
+mod managed;
+pub mod memory;
+mod module;
+mod null_order;
+mod properties;
+pub mod registry;
+mod settings;
+mod staging;
+mod stream;
+mod thread;
+mod transfer;
+mod visible;
+
+use std::sync::{Once, OnceLock};
+
+use hsa_rs::Agent;
+
+pub use code::Variable;
+pub use command::Command;
+pub use device::Device;
+pub use error::{Error, Result};
+pub(crate) use error::{bail, error};
+pub use event::{Event, EventOptions};
+pub use handle::Object;
+pub use kernel::Kernel;
+pub use managed::Managed;
+pub use module::Module;
+pub use properties::{PciAddress, Properties};
+pub use stream::{Stream, StreamOptions, StreamRef};
+pub use thread::{LaunchConfiguration, Thread};
+pub use transfer::Pattern;
+
+use crate::queue::health;
+use settings::Settings;
+
+/// The started runtime. It is never torn down: other threads and static destructors may use it
+/// until the process is gone.
+pub struct Runtime {
+    devices: Vec<Device>,
+    /// The agents of `devices`.
+    agents: Vec<Agent>,
+    settings: Settings,
+}
+
+static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+
+impl Runtime {
+    /// Starts the runtime on first use. Fails for good if there is no GPU, or once one has faulted.
+    #[inline]
+    pub fn get() -> Result<&'static Self> {
+        let runtime = Self::if_started().map_or_else(Self::first_use, Ok)?;
+        health::check()?;
+        Ok(runtime)
+    }
+
+    #[cold]
+    fn first_use() -> Result<&'static Self> {
+        let runtime = RUNTIME
+            .get_or_init(Self::start)
+            .as_ref()
+            .map_err(Error::clone)?;
+        managed::share_all();
+        Ok(runtime)
+    }
+
+    #[inline]
+    fn if_started() -> Option<&'static Self> {
+        RUNTIME.get()?.as_ref().ok()
+    }
+
+    fn start() -> Result<Self> {
+        crate::log::init();
+        let settings = Settings::from_environment();
+        let hsa = hsa_rs::Runtime::start().map_err(explain_failed_start)?;
+        tracing::info!("using ROCr from {}", hsa.path().display());
+        let all = hsa.agents()?;
+        let gpus: Vec<Agent> = all.iter().copied().filter(|agent| agent.is_gpu()).collect();
+        if gpus.is_empty() {
+            bail!(
+                hipErrorNoDevice,
+                "ROCr ({}) lists no GPU",
+                hsa.path().display()
+            );
+        }
+        let agents = visible::select(gpus)?;
+        let first_cpu = all.into_iter().find(|agent| agent.is_cpu());
+        let first_cpu = first_cpu.ok_or_else(|| error!(hipErrorNoDevice, "ROCr lists no CPU"))?;
+        let open = |(index, &agent)| Device::open(&hsa, index, agent, first_cpu, &settings);
+        let devices = agents.iter().enumerate().map(open).collect::<Result<_>>()?;
+        fault::install_handlers(&hsa)?;
+        Ok(Self {
+            devices,
+            agents,
+            settings,
+        })
+    }
+
+    pub fn devices(&'static self) -> &'static [Device] {
+        &self.devices
+    }
+
+    #[inline]
+    pub fn device(&'static self, ordinal: i32) -> Result<&'static Device> {
+        let count = self.devices.len();
+        let device = usize::try_from(ordinal)
+            .ok()
+            .and_then(|index| self.devices.get(index));
+        device.ok_or_else(|| error!(hipErrorInvalidDevice, "no device {ordinal} among {count}"))
+    }
+
+    /// The device on which `thread`'s calls act.
+    #[inline]
+    pub fn current_device(&'static self, thread: &Thread) -> &'static Device {
+        &self.devices[thread.device.get()]
+    }
+
+    /// Waits for all work on all devices.
+    fn synchronize(&'static self) -> Result<()> {
+        self.devices.iter().try_for_each(Device::synchronize)
+    }
+}
+
+/// Loads ROCr without starting it. Static objects are destroyed in the reverse of the order in which
+/// they were made, so ROCr's must come before the program's, whose destructors may call HIP. A
+/// failure is left for the first call to find and report.
+pub fn load_rocr_early() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| drop(hsa_rs::Runtime::load()));
+}
+
+/// ROCr gives one status for every reason why the driver could not be opened.
+fn explain_failed_start(error: hsa_rs::Error) -> Error {
+    if let hsa_rs::Error::NotLoaded(_) = error {
+        return error!(hipErrorNoDevice, "{error}");
+    }
+    match std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/kfd")
+    {
+        Ok(_) => error!(hipErrorNoDevice, "{error}"),
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => error!(
+            hipErrorNoDevice,
+            "no GPU: there is no /dev/kfd, so the amdgpu driver is not loaded or not passed to \
+             this container ({error}). `rosehip run` gives a software GPU"
+        ),
+        Err(cause) => error!(
+            hipErrorNoDevice,
+            "no GPU: cannot open /dev/kfd: {cause} ({error})"
+        ),
+    }
+}

@@ -1,0 +1,91 @@
+//! Code that a program loads by itself.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rosehip_code_object::select;
+
+use super::code::{Code, Variable};
+use super::handle::{Kind, Object, Table};
+use super::{Device, Kernel, Result, Thread, bail, error};
+use crate::abi::{self, hipError_t};
+
+pub struct Module {
+    code: Arc<Code>,
+    /// The function handles given out, by name; `None` once the module is unloaded.
+    functions: Mutex<Option<HashMap<Vec<u8>, u64>>>,
+}
+
+impl Object for Module {
+    const KIND: Kind = Kind::Module;
+    const NAME: &str = "module";
+
+    fn table() -> &'static Table<Self> {
+        static TABLE: Table<Module> = Table::new();
+        &TABLE
+    }
+
+    fn stale_code() -> hipError_t {
+        abi::rules().bad_module
+    }
+}
+
+impl Module {
+    /// Loads a bundle or a bare code object, and gives the module's handle.
+    pub fn load(device: &'static Device, image: &[u8]) -> Result<u64> {
+        let bytes = select(image, &device.properties.target)?.into_owned();
+        let code = Code::load(device, Cow::Owned(bytes))?;
+        Self::table().insert(Arc::new(Self {
+            code,
+            functions: Mutex::new(Some(HashMap::new())),
+        }))
+    }
+
+    pub fn load_file(device: &'static Device, path: &Path) -> Result<u64> {
+        let unreadable = |cause| error!(hipErrorFileNotFound, "cannot read {path:?}: {cause}");
+        // A device or a pipe might never end.
+        if !path.metadata().map_err(unreadable)?.is_file() {
+            bail!(hipErrorInvalidImage, "{path:?} is not a file");
+        }
+        let image = std::fs::read(path).map_err(unreadable)?;
+        if image.is_empty() {
+            bail!({ abi::rules().empty_module_file }, "{path:?} is empty");
+        }
+        Self::load(device, &image)
+    }
+
+    /// Waits for the device, so that the memory of the code is free on return, unless another
+    /// thread's cache still holds one of its kernels.
+    pub fn unload(thread: &Thread, handle: u64) -> Result<()> {
+        let module = Self::table().remove(handle)?;
+        let functions = module.functions.lock().take();
+        for function in functions.into_iter().flat_map(HashMap::into_values) {
+            Kernel::table().remove(function)?;
+        }
+        let device = module.code.device;
+        thread.kernels.clear();
+        drop(module);
+        device.synchronize()
+    }
+
+    /// The handle of the kernel called `name`; the same each time.
+    pub fn function(&self, name: &[u8]) -> Result<u64> {
+        let mut functions = self.functions.lock();
+        let Some(functions) = functions.as_mut() else {
+            bail!({ Self::stale_code() }, "the module has been unloaded");
+        };
+        if let Some(&handle) = functions.get(name) {
+            return Ok(handle);
+        }
+        let handle = Kernel::table().insert(self.code.kernel(name)?)?;
+        functions.insert(name.to_vec(), handle);
+        Ok(handle)
+    }
+
+    pub fn variable(&self, name: &[u8]) -> Result<Variable> {
+        self.code.variable(name)
+    }
+}

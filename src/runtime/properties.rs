@@ -1,0 +1,197 @@
+//! The facts about a GPU that never change.
+
+use hsa_rs::{Agent, Pool, PoolAccess, agent_info as info};
+use rosehip_code_object::TargetId;
+
+use super::{Result, error};
+
+#[derive(Debug)]
+pub struct Properties {
+    pub name: String,
+    /// The 16 hexadecimal digits of ROCr's id, as characters.
+    pub uuid: [u8; 16],
+    pub target: TargetId,
+    /// (9, 0, 10) for gfx90a.
+    pub version: (u32, u32, u32),
+    pub memory_bytes: usize,
+    pub lds_bytes: usize,
+    pub l2_bytes: u32,
+    pub wavefront_size: u32,
+    pub max_group_size: u32,
+    pub max_group_dims: [u32; 3],
+    /// Compute units, or on RDNA their pairs, which is where a workgroup runs.
+    pub processors: u32,
+    /// As `processors`, counting those that a cooperative launch cannot use.
+    pub physical_processors: u32,
+    pub simds_per_processor: u32,
+    pub waves_per_processor: u32,
+    pub chiplets: u32,
+    pub clock_khz: u32,
+    pub memory_clock_khz: u32,
+    pub wall_clock_khz: u32,
+    pub memory_bus_bits: u32,
+    pub pci: PciAddress,
+    pub chip_id: u32,
+    pub revision: u32,
+    pub hdp_flush: [usize; 2],
+    pub integrated: bool,
+    pub shares_page_tables: bool,
+    pub reaches_pageable_memory: bool,
+    pub large_bar: bool,
+    pub host_atomics: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PciAddress {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+impl Properties {
+    /// `vram` is the GPU's own pool, and `host` one of `cpu`'s.
+    pub(super) fn query(
+        hsa: &hsa_rs::Runtime,
+        gpu: Agent,
+        cpu: Agent,
+        vram: Pool,
+        host: Pool,
+    ) -> Result<Self> {
+        let target = TargetId::from_isa_name(&gpu.isa_name()?)?;
+        let version = version_of(target.processor())
+            .ok_or_else(|| error!(hipErrorNoDevice, "ROCr calls a GPU {target}"))?;
+        let units_per_processor = if version.0 >= 10 { 2 } else { 1 };
+        let units = gpu.get(info::COMPUTE_UNITS)?;
+        let lds = gpu.pools()?.into_iter().find(|pool| pool.is_group());
+        let max_group_size = gpu.get(info::WORKGROUP_MAX_SIZE)?;
+        let location = gpu.get(info::PCI_LOCATION)?;
+        let shares_page_tables = gpu.get(info::PROFILE)? == 1;
+        let is_apu = gpu
+            .get(info::MEMORY_PROPERTIES)
+            .is_ok_and(|flags| flags[0] & 1 != 0);
+        Ok(Self {
+            name: gpu.product_name()?,
+            uuid: std::array::from_fn({
+                let text = gpu.get(info::UUID)?;
+                move |index| text["GPU-".len() + index]
+            }),
+            target,
+            version,
+            memory_bytes: vram.size()?,
+            lds_bytes: lds.map_or(Ok(0), Pool::size)?,
+            l2_bytes: gpu.get(info::CACHE_SIZE)?[1],
+            wavefront_size: gpu.get(info::WAVEFRONT_SIZE)?,
+            max_group_size,
+            max_group_dims: gpu
+                .get(info::WORKGROUP_MAX_DIM)?
+                .map(|n| max_group_size.min(n.into())),
+            processors: gpu.get(info::COOPERATIVE_COMPUTE_UNITS).unwrap_or(units)
+                / units_per_processor,
+            physical_processors: units / units_per_processor,
+            simds_per_processor: gpu.get(info::SIMDS_PER_UNIT)? * units_per_processor,
+            waves_per_processor: gpu.get(info::MAX_WAVES_PER_UNIT)? * units_per_processor,
+            chiplets: gpu.get(info::XCC_COUNT).unwrap_or(1),
+            clock_khz: gpu.get(info::MAX_CLOCK)? * 1000,
+            memory_clock_khz: gpu.get(info::MEMORY_MAX_CLOCK)? * 1000,
+            wall_clock_khz: (gpu.get(info::TIMESTAMP_FREQUENCY).unwrap_or(0) / 1000) as u32,
+            memory_bus_bits: gpu.get(info::MEMORY_WIDTH)?,
+            pci: PciAddress {
+                domain: gpu.get(info::PCI_DOMAIN)?,
+                bus: location >> 8 & 0xff,
+                device: location >> 3 & 0x1f,
+                function: location & 7,
+            },
+            chip_id: gpu.get(info::CHIP_ID)?,
+            revision: gpu.get(info::ASIC_REVISION)?,
+            hdp_flush: gpu.get(info::HDP_FLUSH).unwrap_or_default(),
+            integrated: is_apu || shares_page_tables,
+            shares_page_tables,
+            reaches_pageable_memory: hsa.pageable_memory_accessible(),
+            large_bar: vram.access_from(cpu)? != PoolAccess::Never,
+            host_atomics: host.has_atomics_from(gpu).unwrap_or(false),
+        })
+    }
+
+    /// The vector registers that each lane of a SIMD has for all its wavefronts.
+    pub fn registers_per_simd_lane(&self) -> u32 {
+        match self.version {
+            (11, 0, 0 | 1) | (11, 5, 1) | (12.., _, _) => 1536,
+            (10.., _, _) => 1024,
+            _ => self.registers_per_thread(),
+        }
+    }
+
+    /// The vector registers that one work-item can name, accumulation registers included.
+    pub fn registers_per_thread(&self) -> u32 {
+        match self.version {
+            (9, 0, 10) | (9, 4 | 5, _) => 512,
+            _ => 256,
+        }
+    }
+}
+
+/// In a processor's name the last two characters are hexadecimal, and those before are decimal.
+fn version_of(processor: &str) -> Option<(u32, u32, u32)> {
+    let digits = processor.strip_prefix("gfx")?;
+    let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+    let rest = u32::from_str_radix(rest, 16).ok()?;
+    Some((major.parse().ok()?, rest >> 4, rest & 0xf))
+}
+
+impl std::fmt::Display for PciAddress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            domain,
+            bus,
+            device,
+            function,
+        } = self;
+        write!(f, "{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
+    }
+}
+
+impl PciAddress {
+    /// Reads `[domain:]bus:device[.function]`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let number = |digits: &str| u32::from_str_radix(digits, 16).ok();
+        let (text, function) = text.split_once('.').unwrap_or((text, "0"));
+        let (text, device) = text.rsplit_once(':')?;
+        let (domain, bus) = text.split_once(':').unwrap_or(("0", text));
+        let [domain, bus, device, function] = [domain, bus, device, function].map(number);
+        Some(Self {
+            domain: domain?,
+            bus: bus?,
+            device: device?,
+            function: function?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn processor_names_give_their_version() {
+        assert_eq!(version_of("gfx90a"), Some((9, 0, 10)));
+        assert_eq!(version_of("gfx1151"), Some((11, 5, 1)));
+        assert_eq!(version_of("gfx11-generic"), None);
+        assert_eq!(version_of("gfx"), None);
+    }
+
+    #[test]
+    fn pci_addresses_have_three_spellings() {
+        let address = PciAddress {
+            domain: 0,
+            bus: 0xc3,
+            device: 1,
+            function: 0,
+        };
+        assert_eq!(address.to_string(), "0000:c3:01.0");
+        for text in ["0000:c3:01.0", "0000:C3:01", "c3:01.0"] {
+            assert_eq!(PciAddress::parse(text), Some(address));
+        }
+        assert_eq!(PciAddress::parse("0000:c3:zz.0"), None);
+    }
+}

@@ -1,0 +1,105 @@
+//! Pinned buffers through which pageable memory is copied.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::memory::Region;
+use super::{Device, Result, Runtime};
+use crate::queue::Completion;
+
+/// The size of each buffer, and so of each piece of a copy.
+pub const PIECE_BYTES: usize = 1 << 20;
+/// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
+const MOST_KEPT: usize = 16;
+
+/// A device's buffers that no copy holds, oldest first. The GPU may still be reading some.
+#[derive(Default)]
+pub struct Staging(Mutex<VecDeque<Buffer>>);
+
+pub struct Buffer {
+    memory: hsa_rs::Allocation,
+    /// The last work that uses the buffer.
+    pub busy_until: Option<Arc<Completion>>,
+}
+
+impl Buffer {
+    pub fn region(&self, len: usize) -> Region {
+        Region {
+            address: self.memory.address(),
+            len: PIECE_BYTES,
+            device: None,
+        }
+        .slice(0, len)
+    }
+
+    /// Waits until the GPU has finished with the buffer, and gives its first `len` bytes.
+    pub fn bytes(&mut self, device: &Device, len: usize) -> Result<&mut [u8]> {
+        if let Some(work) = &self.busy_until {
+            work.wait(device.wait_mode())?;
+        }
+        self.busy_until = None;
+        // SAFETY: the range is inside our allocation of host memory, which no GPU is using.
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.region(len).address as *mut u8, len) })
+    }
+
+    fn is_free(&self) -> bool {
+        self.busy_until.as_ref().is_none_or(|work| work.is_done())
+    }
+}
+
+/// The buffers that one copy takes turns with: the CPU works on one while the GPU has the other.
+pub struct Turns {
+    runtime: &'static Runtime,
+    device: &'static Device,
+    buffers: [Option<Buffer>; 2],
+}
+
+impl Turns {
+    pub fn new(runtime: &'static Runtime, device: &'static Device) -> Self {
+        Self {
+            runtime,
+            device,
+            buffers: [None, None],
+        }
+    }
+
+    /// The buffer for the piece with this number. A copy never waits for another's buffer, since
+    /// that one's stream may be waiting for this thread.
+    pub fn buffer(&mut self, piece: usize) -> Result<&mut Buffer> {
+        let place = &mut self.buffers[piece % 2];
+        if let Some(buffer) = place {
+            return Ok(buffer);
+        }
+        let spare = {
+            let mut kept = self.device.staging.0.lock();
+            kept.iter()
+                .position(Buffer::is_free)
+                .and_then(|index| kept.remove(index))
+        };
+        Ok(place.insert(match spare {
+            Some(buffer) => buffer,
+            None => {
+                let memory = self.device.pools.host_coherent.allocate(PIECE_BYTES)?;
+                memory.allow_access(&self.runtime.agents)?;
+                Buffer {
+                    memory,
+                    busy_until: None,
+                }
+            }
+        }))
+    }
+}
+
+impl Drop for Turns {
+    fn drop(&mut self) {
+        let kept = &self.device.staging.0;
+        for mut buffer in self.buffers.iter_mut().filter_map(Option::take) {
+            let is_surplus = kept.lock().len() >= MOST_KEPT;
+            if !(is_surplus && buffer.bytes(self.device, 0).is_ok()) {
+                kept.lock().push_back(buffer);
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! All that belongs to one thread.
+
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+
+use smallvec::SmallVec;
+
+use super::cache::Cache;
+use super::{Device, Kernel, Stream};
+use crate::abi::hipError_t;
+
+/// What `<<<...>>>` holds between the call site and the kernel's stub.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LaunchConfiguration {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: usize,
+    pub stream: u64,
+}
+
+/// Cells only, so that a call may be made from inside another.
+pub struct Thread {
+    pub(super) device: Cell<usize>,
+    /// The outcome of the last call.
+    pub last_result: Cell<hipError_t>,
+    /// The last failure, kept until it is read.
+    pub last_error: Cell<hipError_t>,
+    /// A stack, since a kernel's arguments may launch kernels themselves.
+    pub launch_configurations: RefCell<SmallVec<[LaunchConfiguration; 2]>>,
+    /// The handle of `hipStreamPerThread` for each device on which it has been used.
+    pub(super) own_streams: RefCell<Vec<(usize, u64)>>,
+    pub(super) streams: Cache<Stream, 16>,
+    pub(super) kernels: Cache<Kernel, 128>,
+}
+
+thread_local! {
+    /// It has no destructor, because programs call HIP from `atexit` and from the destructors of
+    /// their own thread-locals.
+    static THREAD: ManuallyDrop<Thread> = const { ManuallyDrop::new(Thread::new()) };
+    static CLEANER: Cleaner = const { Cleaner };
+}
+
+impl Thread {
+    const fn new() -> Self {
+        Self {
+            device: Cell::new(0),
+            last_result: Cell::new(hipError_t::hipSuccess),
+            last_error: Cell::new(hipError_t::hipSuccess),
+            launch_configurations: RefCell::new(SmallVec::new_const()),
+            own_streams: RefCell::new(Vec::new()),
+            streams: Cache::new(),
+            kernels: Cache::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn with<R>(body: impl FnOnce(&Self) -> R) -> R {
+        THREAD.with(|thread| body(thread))
+    }
+
+    pub fn set_device(&self, device: &Device) {
+        self.device.set(device.index());
+    }
+}
+
+/// Empties the thread's state when it ends, and leaves it usable.
+struct Cleaner;
+
+impl Drop for Cleaner {
+    fn drop(&mut self) {
+        let _ = std::panic::catch_unwind(|| {
+            Thread::with(|thread| {
+                // In a forked child, the locks below may be held by threads that are gone.
+                if crate::queue::health::check().is_err() {
+                    return;
+                }
+                for (_, handle) in thread.own_streams.take() {
+                    let _ = Stream::destroy(handle);
+                }
+                thread.launch_configurations.take();
+                thread.streams.clear();
+                thread.kernels.clear();
+            });
+        });
+    }
+}
+
+/// To be called before this thread's state gets anything to hold.
+pub(super) fn clean_up_at_exit() {
+    let _ = CLEANER.try_with(|_| ());
+}

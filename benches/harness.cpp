@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,19 +61,50 @@ double median(std::vector<double> values) {
     return values[values.size() / 2];
 }
 
+enum class Owner { kProgram, kSoftwareGpu };
+
+std::vector<pid_t> threads_of(Owner owner) {
+    std::vector<pid_t> threads;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string name;
+        std::getline(std::ifstream(task.path() / "comm"), name);
+        if ((name.rfind("softgpu", 0) == 0) == (owner == Owner::kSoftwareGpu)) {
+            threads.push_back(std::stoi(task.path().filename()));
+        }
+    }
+    return threads;
+}
+
 // CPU time of each thread but the caller and the software GPU's.
 std::map<pid_t, double> helper_times() {
     std::map<pid_t, double> times;
-    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-        const pid_t thread = std::stoi(task.path().filename());
-        std::string name;
-        std::getline(std::ifstream(task.path() / "comm"), name);
-        if (thread != gettid() && name.rfind("softgpu", 0) != 0) {
+    for (const pid_t thread : threads_of(Owner::kProgram)) {
+        if (thread != gettid()) {
             // Linux's number for the CPU clock of a thread of this process.
             times[thread] = nanoseconds(~thread * 8 + 6);
         }
     }
     return times;
+}
+
+// A GPU does not share a core with its caller. The scheduler may well put the software GPU on the
+// core where the caller spins, and a round trip then measures time slices.
+void with_gpu_on_another_core(const Action& action) {
+    cpu_set_t all, here, others;
+    sched_getaffinity(0, sizeof all, &all);
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    CPU_XOR(&others, &all, &here);
+
+    const auto confine = [](const cpu_set_t& caller, const cpu_set_t& gpu) {
+        sched_setaffinity(0, sizeof caller, &caller);
+        for (const pid_t thread : threads_of(Owner::kSoftwareGpu)) {
+            sched_setaffinity(thread, sizeof gpu, &gpu);  // Refused if there is only one core.
+        }
+    };
+    confine(here, others);
+    action();
+    confine(all, all);
 }
 
 double peak_resident_mib() {
@@ -186,14 +218,17 @@ void call_time(const std::string& name, int count, const Loop& loop) {
 }
 
 void wait_time(const std::string& name, const Loop& loop) {
-    if (is_selected(name)) {
-        loop(kWaits / 10);
-        std::vector<double> times(kWaits);
+    if (!is_selected(name)) {
+        return;
+    }
+    std::vector<double> times(kWaits);
+    loop(kWaits / 10);
+    with_gpu_on_another_core([&] {
         for (double& time : times) {
             time = time_of(CLOCK_MONOTONIC, loop, 1);
         }
-        report(name + ": wall", "ns", median(times));
-    }
+    });
+    report(name + ": wall", "ns", median(times));
 }
 
 }  // namespace bench

@@ -66,7 +66,11 @@ pub unsafe extern "C" fn la_objsearch(
     // SAFETY: no other call is under way, and `name` is a C string of the loader's.
     let (redirector, name) = unsafe { (&mut *REDIRECTOR.0.get(), CStr::from_ptr(name)) };
     // SAFETY: a cookie that `la_objopen` has not changed is the link map of the object that asks.
-    let requester = unsafe { (*cookie).as_ref().map_or(c"", |map| CStr::from_ptr(map.name)) };
+    let requester = unsafe {
+        (*cookie)
+            .as_ref()
+            .map_or(c"", |map| CStr::from_ptr(map.name))
+    };
     redirector
         .redirect(name, stage, requester.to_bytes())
         .map_or(ptr::null(), CStr::as_ptr)

@@ -10,6 +10,8 @@ use crate::model::{CLOCK_MHZ, Model, gpu_id, render_minor};
 const DOORBELL_TYPE_2: u64 = 2 << 12;
 const SRAM_ECC: u64 = 1 << 26;
 const SVM: u64 = 1 << 27;
+/// Without this, ROCr 6 and 7 cannot start again once they have shut down.
+const DEBUGGER_FIRMWARE: u64 = 1 << 29;
 
 /// The host, as the CPU's node shows it.
 pub struct Host {
@@ -138,8 +140,8 @@ impl Topology {
 
         let (major, minor, stepping) = model.architecture.version();
         let arrays = model.shader_engines * model.arrays_per_engine;
-        // Debugger-capable firmware is not claimed: ROCr would then ignore queue errors.
-        let capability = DOORBELL_TYPE_2 | SVM | if model.sram_ecc { SRAM_ECC } else { 0 };
+        let capability =
+            DOORBELL_TYPE_2 | SVM | DEBUGGER_FIRMWARE | if model.sram_ecc { SRAM_ECC } else { 0 };
         let properties = [
             ("cpu_cores_count", 0),
             (

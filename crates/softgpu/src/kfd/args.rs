@@ -24,6 +24,8 @@ pub struct CreateQueue {
     pub percentage: u32,
     pub priority: u32,
     pub queue_id: u32,
+    pub end_of_pipe_buffer: [u64; 2],
+    pub save_area: u64,
 }
 
 #[repr(C)]
@@ -132,4 +134,11 @@ pub struct ExportDmabuf {
     pub handle: u64,
     pub flags: u32,
     pub descriptor: i32,
+}
+
+#[repr(C)]
+pub struct RuntimeEnable {
+    pub debug_state: u64,
+    pub mode: u32,
+    pub capabilities: u32,
 }

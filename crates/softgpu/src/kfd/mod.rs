@@ -47,6 +47,8 @@ const DEBUG_TRAP: u8 = 0x26;
 /// The debugger's ioctl in AMD's out-of-tree driver, which ROCr 5 tries.
 const OLD_DEBUG_TRAP: u8 = 0x82;
 
+const DRIVER_DUMPS_CORE: u32 = 1 << 31;
+
 /// The caller's array of `count` elements at `address`.
 ///
 /// # Safety
@@ -198,12 +200,12 @@ impl Driver {
                 }
 
                 // These set up caches, registers and trap code, which this device does without.
-                SET_MEMORY_POLICY
-                | SET_SCRATCH_BACKING_VA
-                | SET_TRAP_HANDLER
-                | ACQUIRE_VM
-                | RUNTIME_ENABLE => {}
-                // The topology says that there is no debugger support, but the runtime asks.
+                SET_MEMORY_POLICY | SET_SCRATCH_BACKING_VA | SET_TRAP_HANDLER | ACQUIRE_VM => {}
+                // Otherwise ROCr tries to dump the GPU's core through the debugger's ioctl.
+                RUNTIME_ENABLE => {
+                    argument.get::<args::RuntimeEnable>()?.capabilities = DRIVER_DUMPS_CORE
+                }
+                // There is no debugger support. The runtime asks, and copes with a refusal.
                 DEBUG_TRAP | OLD_DEBUG_TRAP => return Err(Errno::INVALID),
                 number => {
                     os::report(format_args!("KFD ioctl {number:#04x} is not supported"));
@@ -261,6 +263,7 @@ impl Driver {
             bytes: args.ring_size.into(),
             read_pointer: args.read_pointer,
             write_pointer: args.write_pointer,
+            save_area: args.save_area,
         };
         (args.queue_id, args.doorbell_offset) =
             self.queues

@@ -10,7 +10,7 @@ use super::error::{Code, Error};
 use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
 use super::transfer::Transfer;
-use super::{Activity, BATCH, Compute, Context, Ring, blit};
+use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4};
 use crate::compute::{Job, Turn};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
@@ -22,9 +22,6 @@ const TURN: Duration = Duration::from_micros(200);
 
 const PROFILING: u32 = 1 << 3;
 const USE_SCRATCH_ONCE: u32 = 1 << 4;
-
-const PM4_NOP: u32 = 0x10;
-const PM4_ACQUIRE_MEM: u32 = 0x58;
 
 /// `amd_queue_t` from its read index on.
 #[repr(C)]
@@ -101,10 +98,7 @@ impl Aql {
 
     /// Does some of the queue's work.
     pub fn poll(&mut self, context: &Context, compute: &mut Compute, rung: bool) -> Activity {
-        let failed = !matches!(
-            self.raised,
-            None | Some(Code::NeedScratch | Code::ReclaimScratch)
-        );
+        let failed = self.raised.and_then(Code::exception).is_some();
         if failed || (!rung && self.read >= self.limit) {
             return Activity::Idle;
         }
@@ -226,7 +220,7 @@ impl Aql {
         match packet.command() {
             Command::Barrier(barrier) if barrier.is_open(view)? => {}
             Command::Barrier(_) => return Ok(None),
-            Command::Pm4 { address, words } => run_pm4(context, view, address, words)?,
+            Command::Pm4 { address, words } => pm4::run(context, view, address, words)?,
             Command::Dispatch => {
                 let launch = checked_launch(context, &packet)?;
                 if launch.private_segment_size > fields.scratch_per_lane.load(Ordering::Relaxed) {
@@ -324,6 +318,9 @@ impl Aql {
     /// Stops the queue, and wakes the runtime's handler with `code`.
     fn raise(&mut self, context: &Context, view: &View<'_>, code: Code) -> Result<(), Fault> {
         self.raised = Some(code);
+        if code.send_exception(context, view, self.ring.save_area)? {
+            return Ok(());
+        }
         let signal = self.fields(view)?.inactive_signal();
         signal.map_or(Ok(()), |signal| signal.store(context, view, code as i64))
     }
@@ -356,26 +353,6 @@ fn checked_launch(context: &Context, packet: &Packet) -> Result<Launch, Error> {
         return Err(DispatchError::GroupSegmentSize(launch.group_segment_size).into());
     }
     Ok(launch)
-}
-
-/// Runs the PM4 that the runtime sends once it has loaded code: a cache invalidation.
-fn run_pm4(context: &Context, view: &View<'_>, address: u64, words: u64) -> Result<(), Error> {
-    let mut word = 0;
-    while word < words {
-        let header = view.load32(address.wrapping_add(word * 4))?;
-        match (header >> 30, header >> 8 & 0xff) {
-            (3, PM4_NOP) => {}
-            (3, PM4_ACQUIRE_MEM) => context.gpu.invalidate_code(),
-            _ => {
-                return Err(Error::Queue(
-                    Code::BadVendorPacket,
-                    format!("unknown PM4 packet {header:#010x}"),
-                ));
-            }
-        }
-        word += u64::from(header >> 16 & 0x3fff) + 2;
-    }
-    Ok(())
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! What stops an AQL queue.
 
-use rosehip_isa::{Cause, DispatchError, Fault, Stop};
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use rosehip_isa::{Access, Cause, DispatchError, Fault, Stop};
+
+use super::Context;
 use crate::compute::kernel_name;
 use crate::memory::View;
 
@@ -20,6 +23,48 @@ pub enum Code {
     MemoryViolation = 0x2000_0000,
     IllegalInstruction = 0x4000_0000,
     Trap = 0x8000_0000,
+}
+
+impl Code {
+    /// KFD's exception number (`EC_QUEUE_*`), if this is an error.
+    pub fn exception(self) -> Option<u32> {
+        Some(match self {
+            Self::NeedScratch | Self::ReclaimScratch => return None,
+            Self::Trap => 2,
+            Self::IllegalInstruction => 4,
+            Self::MemoryViolation => 6,
+            Self::BadDimensions => 16,
+            Self::BadGroupSegment => 17,
+            Self::BadKernel => 18,
+            Self::BadPacket => 20,
+            Self::BadWorkgroup => 21,
+            Self::BadVendorPacket => 23,
+        })
+    }
+
+    /// Sends an error to the word and the event that the header of a queue's save area names.
+    ///
+    /// Returns false if it names none, as in ROCr 5, which expects the inactive signal.
+    pub fn send_exception(
+        self,
+        context: &Context,
+        view: &View<'_>,
+        save_area: u64,
+    ) -> Result<bool, Fault> {
+        let Some(exception) = self.exception().filter(|_| save_area != 0) else {
+            return Ok(false);
+        };
+        let reasons = view.load64(save_area.wrapping_add(24))?;
+        if reasons != 0 {
+            let reasons = view.object::<AtomicU64>(reasons, Access::Write)?;
+            reasons.fetch_or(1 << (exception - 1), Ordering::Release);
+            context
+                .machine
+                .events
+                .interrupt(view.load32(save_area + 32)?);
+        }
+        Ok(reasons != 0)
+    }
 }
 
 /// Why a packet cannot be finished.

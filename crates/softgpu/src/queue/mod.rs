@@ -8,6 +8,7 @@ mod doorbell;
 mod error;
 mod pacer;
 mod packet;
+mod pm4;
 mod sdma;
 mod signal;
 mod transfer;
@@ -47,6 +48,8 @@ pub struct Ring {
     pub bytes: u64,
     pub read_pointer: u64,
     pub write_pointer: u64,
+    /// Where preempted waves would be saved, or 0. Its header says where errors go.
+    pub save_area: u64,
 }
 
 impl Ring {

@@ -14,6 +14,7 @@ fn fence_queue(bench: &Bench, queues: &'static Queues, target: u64) -> Result<(u
         bytes: PAGE,
         read_pointer: pointers,
         write_pointer: pointers + 8,
+        save_area: 0,
     };
     queues.create(&bench.machine.gpus[0], Kind::Sdma, ring)
 }

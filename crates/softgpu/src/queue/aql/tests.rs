@@ -86,6 +86,7 @@ impl<'a> Rig<'a> {
             bytes: PACKETS * 64,
             read_pointer: queue + 128,
             write_pointer: queue + 56,
+            save_area: 0,
         };
         Self {
             bench,
@@ -289,6 +290,21 @@ fn a_bad_packet_or_instruction_stops_only_its_queue() {
 }
 
 #[test]
+fn an_error_goes_where_the_save_area_says() {
+    let bench = without_execution("gfx90a");
+    let (mut rig, events) = (Rig::new(&bench, 1), &bench.machine.events);
+    let (reasons, event) = (bench.buffer(8), events.create(Kind::Signal, true).unwrap());
+    rig.engine.ring.save_area = bench.buffer_of(&words(&[0, 0, 0, reasons, event.into()]));
+    assert!(!rig.runs([9, 0, 0, 0, 0, 0, 0]));
+    // `KFD_EC_MASK(EC_QUEUE_PACKET_UNSUPPORTED)`.
+    assert_eq!(
+        (bench.load(reasons), value(&bench, rig.inactive)),
+        (1 << 19, 0)
+    );
+    assert!(events.poll(event, 0).is_some());
+}
+
+#[test]
 fn wild_addresses_are_memory_faults() {
     const WILD: u64 = 0xdead_0000_0040;
     let packets: [fn(&Bench) -> [u64; 7]; 3] = [
@@ -316,7 +332,7 @@ fn new_code_runs_after_a_cache_invalidation() {
     let (code, counter) = (kernel(&bench, &END), bench.buffer(8));
     assert!(rig.runs(dispatch(code, counter, 1, 0)));
     bench.write(code + 256, &RENDEZVOUS);
-    let acquire = bench.buffer_of(&[3 << 30 | 5 << 16 | PM4_ACQUIRE_MEM << 8, 0, 0, 0, 0, 0, 0]);
+    let acquire = bench.buffer_of(&[3 << 30 | 5 << 16 | pm4::ACQUIRE_MEM << 8, 0, 0, 0, 0, 0, 0]);
     assert!(rig.runs([1 << 16, acquire, 7, 0, 0, 0, 0]));
     assert!(rig.runs(dispatch(code, counter, 1, 0)));
     assert_eq!(bench.load(counter), 1);

@@ -24,6 +24,7 @@ impl Rig {
             bytes: PAGE,
             read_pointer: pointers,
             write_pointer: pointers + 8,
+            save_area: 0,
         };
         Self {
             bench,

@@ -1,6 +1,7 @@
 //! Code is decoded once, a block at a time, when a wave first reaches it.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
@@ -28,6 +29,13 @@ type Page = [OnceLock<Block>; PAGE_BYTES as usize / 4];
 pub struct CodeCache {
     arch: Arch,
     pages: RwLock<HashMap<u64, Arc<Page>>>,
+    generation: AtomicU64,
+}
+
+/// A number that no cache has had before, since a workgroup may move between GPUs.
+fn new_generation() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl CodeCache {
@@ -35,12 +43,14 @@ impl CodeCache {
         Self {
             arch,
             pages: RwLock::default(),
+            generation: new_generation().into(),
         }
     }
 
     /// Forgets all code, as an instruction cache invalidation does. Later slices decode afresh.
     pub fn invalidate(&self) {
         self.pages.write().clear();
+        self.generation.store(new_generation(), Ordering::Release);
     }
 
     fn page(&self, number: u64) -> Arc<Page> {
@@ -120,24 +130,36 @@ impl CodeCache {
     }
 }
 
-/// The pages that one slice has used, so that a branch takes no lock.
-pub(crate) struct CodeView<'a> {
-    cache: &'a CodeCache,
+/// The pages that one workgroup has used, so that a branch or a new slice takes no lock.
+#[derive(Default)]
+pub(crate) struct RecentPages {
+    generation: u64,
     pages: [Option<(u64, Arc<Page>)>; 32],
 }
 
+/// The code as one slice sees it.
+pub(crate) struct CodeView<'a> {
+    cache: &'a CodeCache,
+    recent: &'a mut RecentPages,
+}
+
 impl<'a> CodeView<'a> {
-    pub fn new(cache: &'a CodeCache) -> Self {
-        Self {
-            cache,
-            pages: [const { None }; _],
+    pub fn new(cache: &'a CodeCache, recent: &'a mut RecentPages) -> Self {
+        // Pairs with the store in `invalidate`: after a new generation, no old page is found.
+        let generation = cache.generation.load(Ordering::Acquire);
+        if recent.generation != generation {
+            *recent = RecentPages {
+                generation,
+                ..RecentPages::default()
+            };
         }
+        Self { cache, recent }
     }
 
     #[inline]
     pub fn block(&mut self, memory: &dyn GpuMemory, pc: u64) -> Result<&Block, Fault> {
         let number = pc / PAGE_BYTES;
-        let slot = &mut self.pages[number as usize % 32];
+        let slot = &mut self.recent.pages[number as usize % 32];
         slot.take_if(|(held, _)| *held != number);
         let (_, page) = slot.get_or_insert_with(|| (number, self.cache.page(number)));
         let entry = &page[(pc % PAGE_BYTES / 4) as usize];

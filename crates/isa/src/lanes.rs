@@ -119,23 +119,6 @@ fn for_each_bit(mask: u64, mut visit: impl FnMut(usize, bool)) {
     }
 }
 
-/// The mask of the lanes that pass `test`.
-#[inline(always)]
-pub fn lanes_where(simd: Simd, test: impl Fn(usize) -> bool) -> u64 {
-    simd.fill(
-        &mut (),
-        #[inline(always)]
-        move |()| {
-            let (mut low, mut high) = (0u32, 0u32);
-            for bit in 0..32 {
-                low |= u32::from(test(bit)) << bit;
-                high |= u32::from(test(32 + bit)) << bit;
-            }
-            join(low, high)
-        },
-    )
-}
-
 /// The lanes of `mask`, lowest first.
 #[inline(always)]
 pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -6,10 +6,11 @@ use std::ptr;
 use std::sync::atomic::{
     AtomicU32, AtomicU64,
     Ordering::{Relaxed, SeqCst},
+    compiler_fence,
 };
 
 use crate::Simd;
-use crate::lanes::{ALL_LANES, LANES, Row, join, lanes_of, lanes_where};
+use crate::lanes::{ALL_LANES, LANES, Row, join, lanes_of};
 
 /// The kind of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -216,9 +217,7 @@ impl<'a> Region<'a> {
         if let Transfer::Atomic(update) = transfer {
             assert!(at == 0 && stride == 16 && (size == 4 || size == 8));
             let lanes = lanes
-                & lanes_where(simd, move |lane| {
-                    inside(low[lane]) & (low[lane] & (size - 1) == 0)
-                });
+                & simd.lanes_where(move |lane| inside(low[lane]) & (low[lane] & (size - 1) == 0));
             for lane in lanes_of(lanes) {
                 let (host, slot) = (
                     origin.wrapping_add(low[lane] as usize),
@@ -237,7 +236,7 @@ impl<'a> Region<'a> {
         let lanes = if contiguous {
             lanes
         } else {
-            lanes & lanes_where(simd, move |lane| inside(low[lane]))
+            lanes & simd.lanes_where(move |lane| inside(low[lane]))
         };
         let batch = Batch {
             origin,
@@ -360,7 +359,11 @@ impl Batch<'_> {
                 if contiguous {
                     copy(0, 0, SIZE * LANES);
                 } else if lanes == ALL_LANES && stride == SIZE {
-                    (0..LANES).for_each(|lane| copy(lane, lane * SIZE, SIZE));
+                    for lane in 0..LANES {
+                        copy(lane, lane * SIZE, SIZE);
+                        // Keeps these single moves, which beat the gather instructions.
+                        compiler_fence(SeqCst);
+                    }
                 } else {
                     lanes_of(lanes).for_each(|lane| copy(lane, lane * stride + at, SIZE));
                 }

@@ -1,5 +1,7 @@
 //! The choice of host SIMD instructions, made at run time.
 
+use crate::lanes::join;
+
 /// A set of host instructions that this CPU is known to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Simd(Level);
@@ -60,10 +62,29 @@ impl Simd {
             Level::Portable => portable(out, body),
             // SAFETY: only `available` makes this level, after finding each feature of `avx2`.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => unsafe { avx2(out, body) },
+            Level::Avx2 => unsafe { x86::avx2(out, body) },
             // SAFETY: only `available` makes this level, after finding each feature of `avx512`.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { avx512(out, body) },
+            Level::Avx512 => unsafe { x86::avx512(out, body) },
+        }
+    }
+
+    /// The mask of the lanes that pass `test`. Compilers do not find the instructions for this.
+    #[inline(always)]
+    pub(crate) fn lanes_where(self, test: impl Fn(usize) -> bool) -> u64 {
+        match self.0 {
+            Level::Portable => portable(&mut (), move |()| {
+                let half = |first: usize| {
+                    (0..32).fold(0, |mask, bit| mask | u32::from(test(first + bit)) << bit)
+                };
+                join(half(0), half(32))
+            }),
+            // SAFETY: as in `fill`.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { x86::avx2_mask(test) },
+            // SAFETY: as in `fill`.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { x86::avx512_mask(test) },
         }
     }
 }
@@ -74,13 +95,45 @@ fn portable<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-fn avx2<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
-    body(out)
-}
+mod x86 {
+    use std::arch::x86_64::{__m256, __m512i, _mm256_movemask_ps, _mm512_movepi32_mask};
+    use std::mem::transmute;
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
-fn avx512<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
-    body(out)
+    use crate::lanes::Row;
+
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn avx2<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
+        body(out)
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
+    pub fn avx512<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
+        body(out)
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn avx2_mask(test: impl Fn(usize) -> bool) -> u64 {
+        // SAFETY: both types are 256 bytes in which any bits are valid.
+        let parts = unsafe { transmute::<Row, [__m256; 8]>(signs(test)) };
+        (0..8).fold(0, |mask, part| {
+            mask | u64::from(_mm256_movemask_ps(parts[part]) as u8) << (8 * part)
+        })
+    }
+
+    #[target_feature(enable = "avx512f,avx512dq")]
+    pub fn avx512_mask(test: impl Fn(usize) -> bool) -> u64 {
+        // SAFETY: both types are 256 bytes in which any bits are valid.
+        let parts = unsafe { transmute::<Row, [__m512i; 4]>(signs(test)) };
+        (0..4).fold(0, |mask, part| {
+            mask | u64::from(_mm512_movepi32_mask(parts[part])) << (16 * part)
+        })
+    }
+
+    /// All bits set in the lanes that pass `test`.
+    #[inline(always)]
+    fn signs(test: impl Fn(usize) -> bool) -> Row {
+        let mut row = Row::ZERO;
+        row.update(|lane, _| u32::from(test(lane)).wrapping_neg());
+        row
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::code_cache::CodeView;
+use crate::code_cache::{CodeView, RecentPages};
 use crate::exec::{AddressSpace, Buffers, Error, Executor, Next};
 use crate::instruction::register;
 use crate::lanes::{LANES, Row};
@@ -56,6 +56,7 @@ pub struct Workgroup {
     lds: Vec<u64>,
     work_items: WorkItems,
     buffers: Box<Buffers>,
+    pages: Box<RecentPages>,
 }
 
 impl Default for Workgroup {
@@ -71,7 +72,7 @@ impl Workgroup {
     }
 
     pub fn with_simd(simd: Simd) -> Self {
-        let (waves, states, lds, work_items, buffers) = Default::default();
+        let (waves, states, lds, work_items, buffers, pages) = Default::default();
         Self {
             simd,
             id: [0; 3],
@@ -81,6 +82,7 @@ impl Workgroup {
             lds,
             work_items,
             buffers,
+            pages,
         }
     }
 
@@ -132,7 +134,7 @@ impl Workgroup {
             space,
             buffers: &mut self.buffers,
         };
-        let mut view = CodeView::new(code);
+        let mut view = CodeView::new(code, &mut self.pages);
         let mut budget = budget.max(1);
         loop {
             if !self.states.contains(&Next::Continue) {

@@ -2,7 +2,7 @@
 
 use super::Error;
 use crate::Simd;
-use crate::lanes::{Pair, Row, join, lanes_where};
+use crate::lanes::{Pair, Row, join, lanes_of};
 use crate::memory::{Access, Fault, GpuMemory, Payload, Region, Request, Transfer};
 
 /// GPU memory and one workgroup's LDS.
@@ -88,7 +88,7 @@ impl<'a> AddressSpace<'a> {
             let first = lanes.trailing_zeros() as usize;
             let (address, top) = (join(low[first], high[first]), high[first]);
             let region = self.region(address, request.transfer.access())?;
-            let near = lanes & lanes_where(simd, move |lane| high[lane] == top);
+            let near = lanes & simd.lanes_where(move |lane| high[lane] == top);
             lanes &= !region.serve(simd, low, top, near, request, payload);
             if lanes >> first & 1 != 0 {
                 self.straddle(simd, address, first, request, payload)?;
@@ -156,7 +156,7 @@ impl<'a> AddressSpace<'a> {
             return Ok(());
         }
         if let Transfer::Atomic(_) = request.transfer {
-            let mut addresses = crate::lanes::lanes_of(missed).map(|lane| offsets[lane]);
+            let mut addresses = lanes_of(missed).map(|lane| offsets[lane]);
             if let Some(offset) = addresses.find(|offset| !offset.is_multiple_of(request.size)) {
                 return Err(Error::MisalignedAtomic(offset.into()));
             }

@@ -1,12 +1,13 @@
-//! Vector memory instructions: addresses, and the traffic between registers and a payload.
+//! Vector memory instructions: from their addressing modes to each lane's address.
 
 use std::sync::atomic::{Ordering, fence};
 
+use super::payload::{pack, unpack};
 use super::{Error, Executor};
 use crate::Simd;
-use crate::instruction::{Address, Field, MemoryInstruction, Operand, register};
-use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join, lanes_where};
-use crate::memory::{Payload, Request, Transfer};
+use crate::instruction::{Address, MemoryInstruction, Operand, register};
+use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join};
+use crate::memory::{Request, Transfer};
 use crate::wave::Wave;
 
 static ZEROS: Row = Row::ZERO;
@@ -175,7 +176,7 @@ impl Executor<'_> {
                 let [shared, private] =
                     [register::SHARED_BASE, register::PRIVATE_BASE].map(|base| {
                         let (high, top) = (&addresses[1], wave.word(base + 1));
-                        lanes & lanes_where(simd, move |lane| high[lane] == top)
+                        lanes & simd.lanes_where(move |lane| high[lane] == top)
                     });
                 self.space.global(
                     simd,
@@ -237,7 +238,7 @@ impl Executor<'_> {
                 // Structured buffers count records, raw ones bytes, and scratch is not checked.
                 let structured = index.is_some() && stride != 0;
                 let outside = if structured {
-                    lanes & lanes_where(simd, move |lane| indices[lane] >= records)
+                    lanes & simd.lanes_where(move |lane| indices[lane] >= records)
                 } else {
                     0
                 };
@@ -277,7 +278,7 @@ impl Executor<'_> {
         let payload = &mut self.buffers.payloads[slot];
         let outside = |end: u32| match records.limit {
             Some(limit) if limit >= end => {
-                lanes & lanes_where(simd, move |lane| records.offset(lane) > limit - end)
+                lanes & simd.lanes_where(move |lane| records.offset(lane) > limit - end)
             }
             Some(_) => lanes,
             None => 0,
@@ -286,7 +287,7 @@ impl Executor<'_> {
         let word = size.min(4);
         let piece = if records.interleave.is_some() {
             let crosses_words =
-                lanes & lanes_where(simd, move |lane| (records.offset(lane) & 3) + word > 4) != 0;
+                lanes & simd.lanes_where(move |lane| (records.offset(lane) & 3) + word > 4) != 0;
             if crosses_words { 1 } else { word }
         } else if atomic || outside(size) == 0 {
             size
@@ -343,83 +344,4 @@ fn displaced<'a>(simd: Simd, addresses: &'a Pair, offset: i32, room: &'a mut Pai
         i64::from(offset) as u64,
     );
     room
-}
-
-/// Lays out the data registers lane by lane.
-fn pack(simd: Simd, wave: &Wave, op: &MemoryInstruction, stride: u32, payload: &mut Payload) {
-    fn interleave<const WORDS: usize>(
-        simd: Simd,
-        rows: [&Row; 4],
-        shift: u8,
-        payload: &mut Payload,
-    ) {
-        simd.fill(
-            payload,
-            #[inline(always)]
-            move |payload| {
-                for lane in 0..LANES {
-                    for (word, row) in rows.iter().enumerate().take(WORDS) {
-                        payload.0[lane * WORDS + word] = row[lane].wrapping_shr(shift.into());
-                    }
-                }
-            },
-        );
-    }
-    let rows = op.data.map(|row| wave.row(row));
-    match stride {
-        4 => interleave::<1>(simd, rows, op.field.offset, payload),
-        8 => interleave::<2>(simd, rows, 0, payload),
-        12 => interleave::<3>(simd, rows, 0, payload),
-        _ => interleave::<4>(simd, rows, 0, payload),
-    }
-}
-
-/// Writes what the active lanes loaded to the registers from `first` on.
-fn unpack(
-    simd: Simd,
-    wave: &mut Wave,
-    op: &MemoryInstruction,
-    first: u16,
-    payload: &Payload,
-    room: &mut Row,
-) {
-    fn pick<const WORDS: usize>(simd: Simd, payload: &Payload, word: usize, row: &mut Row) {
-        row.compute(simd, move |lane, _| payload.0[lane * WORDS + word % WORDS]);
-    }
-    let (lanes, words) = (wave.exec(), op.size.div_ceil(4));
-    let stride = if let Transfer::Atomic(_) = op.transfer {
-        4
-    } else {
-        words
-    };
-    for word in 0..words {
-        let register = wave.row_mut(first + u16::from(word));
-        let row = if lanes == u64::MAX {
-            &mut *register
-        } else {
-            &mut *room
-        };
-        match stride {
-            1 if op.size < 4 => {
-                let (loaded, field) = (
-                    Field {
-                        offset: 0,
-                        width: 8 * op.size,
-                        signed: op.signed,
-                    },
-                    op.field,
-                );
-                row.compute(simd, move |lane, _| {
-                    field.place(loaded.extract(payload.0[lane]))
-                });
-            }
-            1 => pick::<1>(simd, payload, 0, row),
-            2 => pick::<2>(simd, payload, word.into(), row),
-            3 => pick::<3>(simd, payload, word.into(), row),
-            _ => pick::<4>(simd, payload, word.into(), row),
-        }
-        if lanes != u64::MAX {
-            register.blend(simd, room, lanes);
-        }
-    }
 }

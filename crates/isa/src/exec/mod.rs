@@ -3,9 +3,11 @@
 mod address_space;
 mod cross_lane;
 mod memory;
+mod payload;
 mod scalar;
 mod vector;
 
+use crate::code_cache::Block;
 use crate::instruction::{Control, Operation};
 use crate::lanes::Pair;
 use crate::memory::{Fault, Payload};
@@ -58,11 +60,7 @@ pub struct Executor<'a> {
 impl Executor<'_> {
     /// Runs straight-line code. After an error, the wave's `pc` is that of the instruction.
     #[inline]
-    pub fn run(
-        &mut self,
-        wave: &mut Wave,
-        block: &crate::code_cache::Block,
-    ) -> Result<Next, Error> {
+    pub fn run(&mut self, wave: &mut Wave, block: &Block) -> Result<Next, Error> {
         wave.reserve(block.vector_registers);
         for instruction in &block.instructions {
             let next = wave.pc.wrapping_add(instruction.len.into());

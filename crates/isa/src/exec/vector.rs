@@ -7,7 +7,7 @@ use crate::instruction::{
     Destination, FIRST_ACCUMULATOR, Operand, Permutation, Source, VectorInstruction,
     VectorOperands, register,
 };
-use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join, lanes_where};
+use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join};
 use crate::ops::half;
 use crate::ops::ieee::Float;
 use crate::ops::vector::Format;
@@ -92,7 +92,7 @@ impl Executor<'_> {
         }
         if let Some(register) = operands.mask_destination {
             let flag = &out.flag;
-            let mask = lanes & lanes_where(simd, move |lane| flag[lane] != 0);
+            let mask = lanes & simd.lanes_where(move |lane| flag[lane] != 0);
             wave.set_double(register, mask);
             if operands.writes_exec {
                 wave.set_double(register::EXEC, mask);
@@ -161,6 +161,12 @@ fn denormal_bits(format: Format) -> u32 {
 fn fetch<'a>(simd: Simd, wave: &'a Wave, source: &Source, stage: &'a mut Pair) -> &'a Pair {
     match source.operand {
         Operand::Vector(row) if !source.modified => wave.pair(row),
+        Operand::Scalar(_) | Operand::Constant(_)
+            if !source.modified && source.format.words() == 1 =>
+        {
+            stage[0].splat(simd, wave.uniform(source.operand) as u32);
+            stage
+        }
         _ => prepare(simd, wave, source, stage),
     }
 }
@@ -220,7 +226,7 @@ fn permute(
         & if permutation.zero_fill {
             u64::MAX
         } else {
-            lanes_where(simd, found)
+            simd.lanes_where(found)
         }
 }
 

@@ -12,14 +12,14 @@ pub fn find(name: &str) -> Option<VectorOp> {
         "v_cvt_f64_u32" => |a: u32| f64::from(a),
         "v_cvt_f16_i16" => |a: i16| Half(a.into()),
         "v_cvt_f16_u16" => |a: u16| Half(a.into()),
-        "v_cvt_i32_f32" => |a: f32| a as i32,
-        "v_cvt_u32_f32" => |a: f32| a as u32,
-        "v_cvt_i32_f64" => |a: f64| a as i32,
-        "v_cvt_u32_f64" => |a: f64| a as u32,
-        "v_cvt_i16_f16" => |a: Half| a.0 as i16,
-        "v_cvt_u16_f16" => |a: Half| a.0 as u16,
-        "v_cvt_rpi_i32_f32" => |a: f32| (f64::from(a) + 0.5).floor() as i32,
-        "v_cvt_flr_i32_f32" => |a: f32| a.floor() as i32,
+        "v_cvt_i32_f32" => |a: f32| signed(a.into()),
+        "v_cvt_u32_f32" => |a: f32| unsigned(a.into()),
+        "v_cvt_i32_f64" => |a: f64| signed(a),
+        "v_cvt_u32_f64" => |a: f64| unsigned(a),
+        "v_cvt_i16_f16" => |a: Half| truncate(a.0.into(), i16::MIN, i16::MAX) as i16,
+        "v_cvt_u16_f16" => |a: Half| truncate(a.0.into(), 0, u16::MAX) as u16,
+        "v_cvt_rpi_i32_f32" => |a: f32| signed((f64::from(a) + 0.5).floor()),
+        "v_cvt_flr_i32_f32" => |a: f32| signed(a.floor().into()),
         "v_cvt_f16_f32" => |a: f32| Half(a.quiet()),
         "v_cvt_f32_f16" => |a: Half| a.0.quiet(),
         "v_cvt_f32_f64" => |a: f64| a as f32,
@@ -47,6 +47,29 @@ pub fn find(name: &str) -> Option<VectorOp> {
         "v_pack_b32_f16" => |a: Half, b: Half| HalfPair::new(a.0, b.0),
         "v_sat_pk_u8_i16" => |a: i32| (a as i16).clamp(0, 255) as u32 | ((a >> 16).clamp(0, 255) as u32) << 8,
     }
+}
+
+/// What a cast does, in a form that vectorises.
+#[inline(always)]
+fn truncate<T: Into<f64>>(a: f64, min: T, max: T) -> u32 {
+    // Adding this leaves an integer in the low bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let whole = if a.is_nan() {
+        0.0
+    } else {
+        a.trunc().clamp(min.into(), max.into())
+    };
+    (whole + ROUNDER).to_bits() as u32
+}
+
+#[inline(always)]
+fn signed(a: f64) -> i32 {
+    truncate(a, i32::MIN, i32::MAX) as i32
+}
+
+#[inline(always)]
+fn unsigned(a: f64) -> u32 {
+    truncate(a, 0, u32::MAX)
 }
 
 #[inline(always)]

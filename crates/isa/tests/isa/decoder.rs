@@ -1,6 +1,6 @@
 //! The decoder against `llvm-objdump`: mnemonic, length, operands and offsets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use half::f16;
@@ -331,4 +331,40 @@ fn a_sweep_of_every_opcode_decodes_as_llvm_decodes_it() {
     );
     println!("{compared} encodings of {} mnemonics", theirs.len());
     assert!(compared > 30_000 && theirs.len() > 1100);
+}
+
+/// Parts of the mnemonics that are named but not executed: images and formatted buffers, scalar
+/// stores, the global data share, graphics, and what belongs to trap handlers and debuggers.
+const NOT_EXECUTED: &str = "image_ _format_ buffer_store_lds s_store s_buffer_store s_scratch s_atomic s_buffer_atomic \
+    ds_gws ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
+    s_rfe halt s_endpgm_";
+
+#[test]
+fn all_other_instructions_are_executable() {
+    let mut rng = Rng::with_seed(5);
+    let mut executable = BTreeMap::new();
+    for sample in ENCODINGS
+        .iter()
+        .flat_map(|encoding| encoding.samples(16, &mut rng))
+    {
+        let decoded = disassemble(Arch::Gfx90a, &sample).unwrap();
+        *executable.entry(parse(&decoded.text).mnemonic).or_default() |= decoded.executable;
+    }
+    // These execute with a few immediates only, and have tests of their own.
+    for name in [
+        ".long",
+        "s_sendmsg",
+        "s_getreg_b32",
+        "s_setreg_b32",
+        "s_setreg_imm32_b32",
+    ] {
+        executable.remove(name);
+    }
+    executable.retain(|name, executes: &mut bool| {
+        *executes
+            == NOT_EXECUTED.split(' ').any(|part| {
+                name.starts_with(part) || !part.starts_with("s_") && name.contains(part)
+            })
+    });
+    assert_eq!(executable, BTreeMap::new());
 }

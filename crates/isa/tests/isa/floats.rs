@@ -97,7 +97,7 @@ fn half_precision_rounds_once() {
         .iter()
         .map(|(a, b)| {
             (
-                a >> 18 << 31 | ((a & 0x3_ffff) << 11) + (96 << 23) + (b & 1),
+                (a >> 18 << 31) + ((a & 0x3_ffff) << 11) + (96 << 23) + (b & 1),
                 0,
             )
         })

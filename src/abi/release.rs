@@ -87,6 +87,19 @@ impl Release {
         (self.major * 10_000_000 + self.minor * 100_000 + self.patch) as i32
     }
 
+    /// Whether `hipDeviceGetAttribute` knows the attribute with this number yet.
+    pub fn has_attribute(self, number: usize) -> bool {
+        match (self.major, self.minor) {
+            (5, ..=2) => !matches!(
+                number,
+                1 | 2 | 4 | 7 | 12 | 14 | 15 | 20 | 22 | 25 | 32 | 41 | 42 | 53 | 62 | 69 | 70 | 72
+                    | 73 | 75 | 76 | 78 | 79 | 84 | 85 | 89..=92 | 10011 | 10017..
+            ),
+            (..=6, _) => !matches!(number, 92 | 10018..),
+            _ => true,
+        }
+    }
+
     /// Whether `hipGetErrorString` gives a text, rather than the error's name.
     pub fn describes_errors(self) -> bool {
         (self.major, self.minor) >= (5, 3)

@@ -70,8 +70,11 @@ pub struct Rules {
     pub memory_types: MemoryTypes,
     /// The most blocks that the properties give for a grid's second and third axes.
     pub max_grid_rows: i32,
-    /// Whether the properties count all of a processor's vector registers, rather than 256 a lane.
-    pub counts_all_registers: bool,
+    /// Whether the properties count all of a processor's registers and blocks, rather than 256
+    /// registers a lane and only blocks of the largest size.
+    pub counts_whole_processor: bool,
+    /// The errors that have no name yet.
+    pub unnamed_errors: &'static [hipError_t],
     pub unknown_command: &'static CStr,
 }
 
@@ -112,7 +115,8 @@ const ABI_5: Rules = Rules {
         managed: 0,
     },
     max_grid_rows: i32::MAX,
-    counts_all_registers: false,
+    counts_whole_processor: false,
+    unnamed_errors: &[hipErrorInvalidChannelDescriptor, hipErrorInvalidTexture],
     unknown_command: c"Unknown command type",
 };
 
@@ -156,7 +160,8 @@ const ABI_7: Rules = Rules {
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
     wait_flags: 1,
-    counts_all_registers: true,
+    unnamed_errors: &[],
+    counts_whole_processor: true,
     ..ABI_6
 };
 

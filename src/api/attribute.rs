@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use super::entry::entry;
 use super::properties::current_layout;
 use crate::abi::hipDeviceAttribute_t::{self, *};
-use crate::abi::{self, hipError_t};
+use crate::abi::{self, Release, hipError_t};
 use crate::runtime::{Properties, bail, error};
 
 /// One property of a device. The two HDP attributes store a pointer, not an `int`.
@@ -23,7 +23,10 @@ pub unsafe extern "C" fn hipDeviceGetAttribute(
         }
         let device = &call.runtime.device(device)?.properties;
         let unknown = || error!(hipErrorInvalidValue, "devices have no attribute {number}");
-        let attribute = hipDeviceAttribute_t::from_repr(number).ok_or_else(unknown)?;
+        let attribute = hipDeviceAttribute_t::from_repr(number);
+        let attribute = attribute
+            .filter(|_| Release::current().has_attribute(number))
+            .ok_or_else(unknown)?;
         let register = match attribute {
             hipDeviceAttributeHdpMemFlushCntl => Some(device.hdp_flush[0] as *mut c_uint),
             hipDeviceAttributeHdpRegFlushCntl => Some(device.hdp_flush[1] as *mut c_uint),
@@ -119,12 +122,11 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeTexturePitchAlignment => int(all.texturePitchAlignment),
         hipDeviceAttributeTotalConstantMemory => int(all.totalConstMem),
         hipDeviceAttributeTotalGlobalMem => int(all.totalGlobalMem),
-        hipDeviceAttributeUnifiedAddressing => all.unifiedAddressing,
+        hipDeviceAttributeUnifiedAddressing => 1,
         hipDeviceAttributeWarpSize => all.warpSize,
         hipDeviceAttributeMemoryPoolsSupported => all.memoryPoolsSupported,
         hipDeviceAttributeHostRegisterSupported => all.hostRegisterSupported,
         hipDeviceAttributeMemoryPoolSupportedHandleTypes => int(all.memoryPoolSupportedHandleTypes),
-        hipDeviceAttributeClockInstructionRate => all.clockInstructionRate,
         hipDeviceAttributeMaxSharedMemoryPerMultiprocessor => {
             int(all.maxSharedMemoryPerMultiProcessor)
         }
@@ -143,12 +145,13 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeIsLargeBar => all.isLargeBar,
         hipDeviceAttributeAsicRevision => all.asicRevision,
         hipDeviceAttributePhysicalMultiProcessorCount => int(device.physical_processors),
-        hipDeviceAttributeFineGrainSupport => device.host_atomics.into(),
         hipDeviceAttributeWallClockRate => int(device.wall_clock_khz),
         hipDeviceAttributeNumberOfXccs => int(device.chiplets),
         hipDeviceAttributeMaxAvailableVgprsPerThread => int(device.registers_per_thread()),
         hipDeviceAttributePciChipId => int(device.chip_id),
+        hipDeviceAttributeHostNumaId => int(device.numa_node),
         hipDeviceAttributeCanUseStreamWaitValue
+        | hipDeviceAttributeFineGrainSupport
         | hipDeviceAttributeImageSupport
         | hipDeviceAttributeVirtualMemoryManagementSupported => 0,
         _ => return None,

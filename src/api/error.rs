@@ -56,8 +56,12 @@ pub extern "C" fn hipExtGetLastError() -> hipError_t {
     last("hipExtGetLastError", false, take)
 }
 
+fn named(number: usize) -> Option<hipError_t> {
+    hipError_t::from_repr(number).filter(|error| !abi::rules().unnamed_errors.contains(error))
+}
+
 fn known_or_unknown(error: MaybeUninit<hipError_t>) -> hipError_t {
-    hipError_t::from_repr(abi::raw(error)).unwrap_or(hipError_t::hipErrorUnknown)
+    named(abi::raw(error)).unwrap_or(hipError_t::hipErrorUnknown)
 }
 
 /// The identifier of an error.
@@ -89,7 +93,7 @@ fn describe(
 ) -> hipError_t {
     let number = abi::raw(error);
     let outcome = guarded(name, number, || {
-        let error = hipError_t::from_repr(number);
+        let error = named(number);
         *required(result)? = text(error.unwrap_or(hipError_t::hipErrorUnknown)).as_ptr();
         error.ok_or_else(|| error!(hipErrorInvalidValue, "{number} is not an error code"))
     });

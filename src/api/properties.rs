@@ -30,17 +30,38 @@ fn text(text: &str) -> [c_char; 256] {
     buffer
 }
 
+/// Sets fields in place, so that the padding between them is zero too: programs compare and hash
+/// whole structures.
+macro_rules! set {
+    ($target:ident { $($field:ident: $value:expr,)* }) => {
+        $target.zero();
+        $($target.$field = $value;)*
+    };
+}
+
 pub(super) fn current_layout(device: &Properties) -> hipDeviceProp_tR0600 {
+    let mut all = FromZeros::new_zeroed();
+    fill_current_layout(&mut all, device);
+    all
+}
+
+fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
     let rules = abi::rules();
     let at_most_int = device.memory_bytes.min(c_int::MAX as usize);
-    let registers = if rules.counts_all_registers {
+    let registers = if rules.counts_whole_processor {
         device.registers_per_simd_lane() * device.wavefront_size
     } else {
         256 * 64
     };
     let registers = (registers * device.simds_per_processor) as c_int;
     let threads = device.waves_per_processor * device.wavefront_size;
-    hipDeviceProp_tR0600 {
+    let smallest_block = if rules.counts_whole_processor {
+        device.wavefront_size
+    } else {
+        device.max_group_size
+    };
+    let blocks = threads / smallest_block.max(1);
+    set!(all {
         name: text(&device.name),
         gcnArchName: text(&device.target.to_string()),
         uuid: uuid(device),
@@ -63,7 +84,7 @@ pub(super) fn current_layout(device: &Properties) -> hipDeviceProp_tR0600 {
         maxThreadsDim: device.max_group_dims.map(|threads| threads as c_int),
         maxGridSize: [c_int::MAX, rules.max_grid_rows, rules.max_grid_rows],
         maxThreadsPerMultiProcessor: threads as c_int,
-        maxBlocksPerMultiProcessor: (threads / device.max_group_size.max(1)) as c_int,
+        maxBlocksPerMultiProcessor: blocks as c_int,
         sharedMemPerBlock: device.lds_bytes,
         sharedMemPerBlockOptin: device.lds_bytes,
         sharedMemPerMultiprocessor: device.lds_bytes,
@@ -90,26 +111,25 @@ pub(super) fn current_layout(device: &Properties) -> hipDeviceProp_tR0600 {
         streamPrioritiesSupported: 1,
         canMapHostMemory: 1,
         hostRegisterSupported: 1,
-        unifiedAddressing: 1,
+        unifiedAddressing: device.host_reaches_memory.into(),
         integrated: device.integrated.into(),
         isLargeBar: device.large_bar.into(),
         hostNativeAtomicSupported: device.host_atomics.into(),
         canUseHostPointerForRegisteredMem: device.integrated.into(),
         pageableMemoryAccess: device.reaches_pageable_memory.into(),
         pageableMemoryAccessUsesHostPageTables: device.shares_page_tables.into(),
-        ..FromZeros::new_zeroed()
-    }
+    });
 }
 
-fn old_layout(device: &Properties) -> hipDeviceProp_tR0000 {
+fn fill_old_layout(all: &mut hipDeviceProp_tR0000, device: &Properties) {
     let new = current_layout(device);
     let (major, minor, stepping) = device.version;
     macro_rules! sharing {
         ($($field:ident)*) => {
-            hipDeviceProp_tR0000 {
+            set!(all {
                 gcnArch: (major * 100 + minor * 10 + stepping) as c_int,
                 $($field: new.$field,)*
-            }
+            });
         };
     }
     sharing! {
@@ -136,7 +156,7 @@ pub extern "C" fn hipGetDeviceProperties(
 ) -> hipError_t {
     entry("hipGetDeviceProperties", device, |call| {
         let properties = required(properties)?;
-        *properties = old_layout(&call.runtime.device(device)?.properties);
+        fill_old_layout(properties, &call.runtime.device(device)?.properties);
         Ok(())
     })
 }
@@ -149,7 +169,7 @@ pub extern "C" fn hipGetDevicePropertiesR0600(
 ) -> hipError_t {
     entry("hipGetDevicePropertiesR0600", device, |call| {
         let properties = required(properties)?;
-        *properties = current_layout(&call.runtime.device(device)?.properties);
+        fill_current_layout(properties, &call.runtime.device(device)?.properties);
         Ok(())
     })
 }

@@ -37,6 +37,10 @@ pub struct Properties {
     pub integrated: bool,
     pub shares_page_tables: bool,
     pub reaches_pageable_memory: bool,
+    /// Whether the CPU can use the GPU's memory as its own, coherently.
+    pub host_reaches_memory: bool,
+    /// That of the nearest CPU.
+    pub numa_node: u32,
     pub large_bar: bool,
     pub host_atomics: bool,
 }
@@ -108,6 +112,10 @@ impl Properties {
             integrated: is_apu || shares_page_tables,
             shares_page_tables,
             reaches_pageable_memory: hsa.pageable_memory_accessible(),
+            host_reaches_memory: gpu
+                .get(info::DIRECT_HOST_ACCESS)
+                .is_ok_and(|flag| flag != 0),
+            numa_node: cpu.get(info::NODE)?,
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
             host_atomics: host.has_atomics_from(gpu).unwrap_or(false),
         })

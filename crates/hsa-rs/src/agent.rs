@@ -34,6 +34,8 @@ attributes! {
     WORKGROUP_MAX_SIZE: u32 = 8;
     /// The most packets in a queue.
     QUEUE_MAX_SIZE: u32 = 14;
+    /// The NUMA node.
+    NODE: u32 = 16;
     /// 0 for a CPU, 1 for a GPU.
     DEVICE: u32 = 17;
     /// Bytes of data cache at each level.
@@ -66,6 +68,8 @@ attributes! {
     UUID: [u8; 32] = 0xa011;
     /// The chip's revision.
     ASIC_REVISION: u32 = 0xa012;
+    /// Whether the host can use the GPU's memory without moving it.
+    DIRECT_HOST_ACCESS: u8 = 0xa013;
     /// Compute units that a cooperative launch may use.
     COOPERATIVE_COMPUTE_UNITS: u32 = 0xa014;
     /// Free bytes of device memory.

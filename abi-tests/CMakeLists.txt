@@ -11,9 +11,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(${WARNINGS})
 add_library(harness OBJECT support/child.cpp support/harness.cpp support/heap_counter.cpp)
 
+# At -O0, clang 17 reloads spilled registers before it restores the mask of active lanes, which
+# gives wrong results on any GPU. Its optimising register allocator does not.
+if(HIPCC_VERSION MATCHES "clang version 17\\.")
+  set(workaround_O0 -mllvm -optimize-regalloc)
+endif()
+
 # Without contraction, the GPU and the CPU round after the same operations.
 foreach(level O0 O3)
-  hip_compile_folder(kernels-${level}.o kernels -${level} -ffp-contract=off)
+  hip_compile_folder(kernels-${level}.o kernels -${level} -ffp-contract=off ${workaround_${level}})
   hip_link(kernels-${level} HARNESS OBJECTS kernels-${level}.o)
   add_cases(kernels.${level} kernels-${level} kernels kernels ${level})
 endforeach()
@@ -47,7 +53,7 @@ find_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROC
 add_executable(open-library loading/open-library.c)
 target_link_libraries(open-library ${CMAKE_DL_LIBS})
 add_custom_target(build-loading)
-add_dependencies(build-loading open-library build-runtime build-kernels-O0)
+add_dependencies(build-loading open-library build-runtime build-kernels-O3)
 file(GLOB example_sources CONFIGURE_DEPENDS ${checkout}/examples/*.hip)
 file(GLOB example_headers CONFIGURE_DEPENDS ${checkout}/examples/*.hpp)
 foreach(source IN LISTS example_sources)

@@ -2,16 +2,15 @@
 
 find_program(HIPCC hipcc HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin REQUIRED DOC "The HIP compiler")
 set(GPU_ARCH gfx90a CACHE STRING "The GPU architecture to compile for")
-set(HIP_ABI "" CACHE STRING "The compiler's major HIP version; detected if empty")
 
-if(NOT HIP_ABI)
-  execute_process(COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} --version OUTPUT_VARIABLE version ERROR_QUIET)
-  if(NOT version MATCHES "HIP version: ([567])\\.")
-    message(FATAL_ERROR "`${HIPCC} --version` names no HIP 5, 6 or 7. Set HIP_ABI to the right one.")
-  endif()
-  set(HIP_ABI ${CMAKE_MATCH_1})
+execute_process(COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} --version
+  OUTPUT_VARIABLE HIPCC_VERSION ERROR_VARIABLE complaint)
+if(NOT HIPCC_VERSION MATCHES "HIP version: (([567])\\.[0-9]+)")
+  message(FATAL_ERROR "`${HIPCC} --version` names no HIP 5, 6 or 7:\n${HIPCC_VERSION}${complaint}")
 endif()
-message(STATUS "Testing ABI ${HIP_ABI} on ${GPU_ARCH} with ${HIPCC}")
+set(HIP_RELEASE ${CMAKE_MATCH_1})
+set(HIP_ABI ${CMAKE_MATCH_2})
+message(STATUS "Testing HIP ${HIP_RELEASE} on ${GPU_ARCH} with ${HIPCC}")
 
 set(WARNINGS -Wall -Wextra -Werror)
 

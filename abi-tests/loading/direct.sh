@@ -22,7 +22,7 @@ case_linked() { # abi
 
 # Libraries such as rocBLAS bind every import when they are loaded.
 case_bound_at_load() { # abi
-    quietly_on "$ours" env LD_BIND_NOW=1 LD_PRELOAD="$softgpu $ours" ./kernels-O0 algorithms.sort
+    quietly_on "$ours" env LD_BIND_NOW=1 LD_PRELOAD="$softgpu $ours" ./kernels-O3 algorithms.sort
 }
 
 case_plain_c() { # sample abi

@@ -11,15 +11,15 @@ same_output() {
 }
 
 case_attributes() { # abi
-    same_output devices.print_attributes
+    same_output listings.attributes
 }
 
 case_properties() { # abi
-    same_output devices.print_properties
+    same_output listings.property_words
 }
 
 case_error_names() { # abi
-    same_output errors.print_names
+    same_output listings.error_names
 }
 
 "case_$1"

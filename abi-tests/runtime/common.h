@@ -13,10 +13,13 @@
 
 constexpr size_t KiB = 1024, MiB = 1024 * KiB;
 
-constexpr hipError_t kTooMuchSharedMemory = by_abi(hipErrorOutOfMemory, hipErrorInvalidValue, hipErrorInvalidValue);
+// HIP 5.7 shares a soname with 5.2, but most of its answers are those of HIP 6.
+constexpr bool kHip52 = HIP_VERSION < 50300000;
 
-// The code of a check that came with ABI 6.
-constexpr hipError_t from_abi_6(hipError_t code) { return by_abi(hipSuccess, code, code); }
+constexpr hipError_t kTooMuchSharedMemory = kHip52 ? hipErrorOutOfMemory : hipErrorInvalidValue;
+
+// The code of a check that HIP 5.2 does not make.
+constexpr hipError_t after_hip_5_2(hipError_t code) { return kHip52 ? hipSuccess : code; }
 
 // Coherent pinned memory, zeroed, which the host and a running kernel can both use.
 template <class T> class Pinned {

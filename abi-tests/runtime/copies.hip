@@ -143,7 +143,7 @@ CASE(bad_arguments, abi) {
 CASE(unknown_direction, abi) {
     DeviceArray<unsigned> cell(1);
     unsigned host = 4;
-    CHECK_CODE(hipMemcpy(cell, &host, 4, hipMemcpyKind(7)), from_abi_6(hipErrorInvalidMemcpyDirection));
+    CHECK_CODE(hipMemcpy(cell, &host, 4, hipMemcpyKind(7)), kAbi == 5 ? hipSuccess : hipErrorInvalidMemcpyDirection);
 }
 
 CASE(past_the_end, abi) {

@@ -46,7 +46,7 @@ CASE(bad_queries, abi) {
     CHECK_CODE(hipDeviceGetAttribute(nullptr, hipDeviceAttributeWarpSize, 0), hipErrorInvalidValue);
     CHECK_CODE(hipDeviceGetAttribute(&value, hipDeviceAttributeWarpSize, 99), hipErrorInvalidDevice);
     CHECK_CODE(hipDeviceGetAttribute(&value, hipDeviceAttribute_t(7777), 0), hipErrorInvalidValue);
-    CHECK_CODE(hipDeviceGet(nullptr, 0), kAbi == 5 ? hipErrorInvalidDevice : hipErrorInvalidValue);
+    CHECK_CODE(hipDeviceGet(nullptr, 0), kHip52 ? hipErrorInvalidDevice : hipErrorInvalidValue);
     CHECK_CODE(hipDeviceGet(&device, 99), hipErrorInvalidDevice);
     CHECK_CODE(hipDeviceGetName(nullptr, 8, 0), hipErrorInvalidValue);
     CHECK_CODE(hipDeviceGetName(name, 0, 0), hipErrorInvalidValue);
@@ -54,7 +54,7 @@ CASE(bad_queries, abi) {
     CHECK_CODE(hipDeviceTotalMem(nullptr, 0), hipErrorInvalidValue);
     CHECK_CODE(hipRuntimeGetVersion(nullptr), hipErrorInvalidValue);
     CHECK_CODE(hipDriverGetVersion(nullptr), hipErrorInvalidValue);
-    CHECK_CODE(hipInit(1), from_abi_6(hipErrorInvalidValue));
+    CHECK_CODE(hipInit(1), after_hip_5_2(hipErrorInvalidValue));
 }
 
 CASE(versions, abi) {
@@ -95,7 +95,7 @@ CASE(properties, sample, abi) {
     CHECK(p.multiProcessorCount > 0 && p.clockRate > 0 && p.totalGlobalMem >= 256 * MiB);
     for (int axis = 0; axis < 3; ++axis) {
         CHECK_EQ(p.maxThreadsDim[axis], 1024);
-        CHECK_EQ(p.maxGridSize[axis], axis == 0 ? INT32_MAX : by_abi(INT32_MAX, 65536, 65536));
+        CHECK_EQ(p.maxGridSize[axis], axis == 0 || kHip52 ? INT32_MAX : 65536);
     }
     DeviceArray<int> size(1);
     report_warp_size<<<1, 1>>>(size);
@@ -162,36 +162,11 @@ CASE(driver_queries_match_properties) {
 
 CASE(name_in_a_short_buffer, abi) {
     char name[] = "########";
-    CHECK_CODE(hipDeviceGetName(name, 4, 0), by_abi(hipErrorInvalidValue, hipSuccess, hipSuccess));
-    CHECK(kAbi == 5 || name == std::string(first_device_properties().name).substr(0, 3));
+    CHECK_CODE(hipDeviceGetName(name, 4, 0), kHip52 ? hipErrorInvalidValue : hipSuccess);
+    CHECK(kHip52 || name == std::string(first_device_properties().name).substr(0, 3));
     CHECK_EQ(std::string(name + 4), "####");
 }
 
 CASE(first_calls_race) {
     on_threads(6, [](unsigned) { check_that_kernels_run(); });
-}
-
-// loading/oracle.sh compares these two listings with those from AMD's library.
-CHILD(print_attributes) {
-    for (int first : {0, int(hipDeviceAttributeAmdSpecificBegin)}) {
-        for (int number = first; number < first + 100; ++number) {
-            const auto attribute = hipDeviceAttribute_t(number);
-            const bool is_address = attribute == hipDeviceAttributeHdpMemFlushCntl ||
-                                    attribute == hipDeviceAttributeHdpRegFlushCntl;
-            int value[2] = {};
-            const hipError_t code = hipDeviceGetAttribute(value, attribute, 0);
-            std::printf("attribute %d: %s %d\n", number, hipGetErrorName(code), is_address ? 0 : value[0]);
-        }
-    }
-}
-
-CHILD(print_properties) {
-    hipDeviceProp_t properties = {};
-    HIP(hipGetDeviceProperties(&properties, 0));
-    properties.hdpMemFlushCntl = properties.hdpRegFlushCntl = nullptr;
-    std::array<uint32_t, sizeof properties / 4> words;
-    std::memcpy(words.data(), &properties, sizeof properties);
-    for (size_t i = 0; i < words.size(); ++i) {
-        std::printf("offset %zu: %#x\n", 4 * i, words[i]);
-    }
 }

@@ -49,7 +49,7 @@ CASE(descriptions, abi) {
         {hipError_t(998), "unknown error"},
     };
     for (const auto& [code, description] : descriptions) {
-        CHECK_EQ(std::string(hipGetErrorString(code)), HIP_VERSION < 50300000 ? hipGetErrorName(code) : description);
+        CHECK_EQ(std::string(hipGetErrorString(code)), kHip52 ? hipGetErrorName(code) : description);
     }
 }
 
@@ -126,11 +126,4 @@ CASE(unimplemented_call_names_itself) {
     const Child child = run_child("errors.call_opengl_interop", {"ROSEHIP_LOG=warn"});
     CHECK_EXIT(child, 0);
     CHECK_CONTAINS(child.errors, "hipGraphicsGLRegisterBuffer");
-}
-
-// loading/oracle.sh compares this listing with that from AMD's library.
-CHILD(print_names) {
-    for (int code = 0; code < 1100; ++code) {
-        std::printf("%d: %s, %s\n", code, hipGetErrorName(hipError_t(code)), hipGetErrorString(hipError_t(code)));
-    }
 }

@@ -56,7 +56,7 @@ CASE(bad_event_arguments, abi) {
     HIP(hipDeviceSynchronize());
     CHECK_CODE(hipEventCreate(nullptr), hipErrorInvalidValue);
     CHECK_CODE(hipEventCreateWithFlags(&created, 0x100), hipErrorInvalidValue);
-    CHECK_CODE(hipEventCreateWithFlags(&created, hipEventInterprocess), from_abi_6(hipErrorInvalidValue));
+    CHECK_CODE(hipEventCreateWithFlags(&created, hipEventInterprocess), after_hip_5_2(hipErrorInvalidValue));
     CHECK_CODE(hipEventElapsedTime(nullptr, timed, timed), hipErrorInvalidValue);
     CHECK_CODE(hipEventElapsedTime(&elapsed, timed, untimed), hipErrorInvalidHandle);
     CHECK_CODE(hipStreamWaitEvent(nullptr, timed, 0x40), hipErrorInvalidValue);

@@ -21,7 +21,7 @@ static void check_stream_calls_refuse(hipStream_t stream, hipEvent_t event) {
     CHECK_CODE(hipStreamQuery(stream), kBadStream);
     CHECK_CODE(hipStreamGetFlags(stream, &flags), kBadStream);
     CHECK_CODE(hipStreamGetPriority(stream, &priority), kBadStream);
-    CHECK_CODE(hipStreamWaitEvent(stream, event, 0), kAbi == 6 ? hipErrorInvalidHandle : kBadStream);
+    CHECK_CODE(hipStreamWaitEvent(stream, event, 0), kAbi < 7 && !kHip52 ? hipErrorInvalidHandle : kBadStream);
     CHECK_CODE(hipStreamDestroy(stream), kBadStream);
 }
 

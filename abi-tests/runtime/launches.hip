@@ -48,7 +48,7 @@ static hipError_t launch_counting(unsigned* count, dim3 grid, dim3 block, size_t
 
 CASE(bad_configurations, sample, abi) {
     const hipError_t empty = kAbi == 7 ? hipErrorInvalidConfiguration : hipErrorInvalidValue;
-    const hipError_t large_block = kAbi == 6 ? hipErrorInvalidValue : hipErrorInvalidConfiguration;
+    const hipError_t large_block = kAbi < 7 && !kHip52 ? hipErrorInvalidValue : hipErrorInvalidConfiguration;
     DeviceArray<unsigned> count(1);
     CHECK_CODE(launch_counting(count, 0, 1), empty);
     CHECK_CODE(launch_counting(count, dim3(1, 1, 0), 1), empty);
@@ -92,7 +92,9 @@ CASE(launch_bounds_are_enforced, abi) {
 CASE(static_and_dynamic_shared_memory_add_up, abi) {
     DeviceArray<unsigned> output(2);
     bounded_kernel<<<1, 1, 24 * KiB + 4>>>(output);
-    CHECK_CODE(hipGetLastError(), kTooMuchSharedMemory);
+    const hipError_t code = hipGetLastError();
+    // HIP 5.7 has one code for the dynamic part and another for the sum.
+    CHECK(code == kTooMuchSharedMemory || (kAbi == 5 && code == hipErrorOutOfMemory));
     bounded_kernel<<<1, 1, 24 * KiB>>>(output);
     CHECK_EQ(output.read()[1], 1);
 }

@@ -133,12 +133,12 @@ CASE(bad_module_launches, abi) {
     };
     CHECK_CODE(launch(0, 1, 4), hipErrorInvalidValue);
     CHECK_CODE(launch(1, 0, 4), hipErrorInvalidValue);
-    CHECK_CODE(launch(1, 1025, 8192), kAbi == 5 ? hipErrorInvalidConfiguration : hipErrorInvalidValue);
+    CHECK_CODE(launch(1, 1025, 8192), kHip52 ? hipErrorInvalidConfiguration : hipErrorInvalidValue);
     CHECK_CODE(launch(1, 1, 64 * KiB + 1), kTooMuchSharedMemory);
     CHECK_CODE(launch(1 << 24, 256, 1024), kAbi == 7 ? hipErrorInvalidValue : hipErrorInvalidConfiguration);
     CHECK_CODE(ramp.launch(function, ramp.params, ramp.extra), hipErrorInvalidValue);
     ramp.extra[2] = HIP_LAUNCH_PARAM_END;
-    CHECK_CODE(ramp.launch(function, nullptr, ramp.extra), kAbi == 5 ? hipErrorNotInitialized : hipErrorInvalidValue);
+    CHECK_CODE(ramp.launch(function, nullptr, ramp.extra), kHip52 ? hipErrorNotInitialized : hipErrorInvalidValue);
     (void)hipGetLastError();
     CHECK_SAME(ramp.output.read(), std::vector<unsigned>(ramp.kBlocks * ramp.kThreads));
 }
@@ -158,7 +158,7 @@ CASE(bad_loads, abi) {
     CHECK_CODE(hipModuleLoadData(&module, nullptr), hipErrorInvalidValue);
     CHECK_CODE(hipModuleLoadData(&module, text.data()), not_code);
     CHECK_CODE(load_contents(text), not_code);
-    CHECK_CODE(load_contents(""), kAbi == 6 ? hipErrorInvalidValue : not_code);
+    CHECK_CODE(load_contents(""), kHip52 ? not_code : kAbi == 6 ? hipErrorInvalidValue : hipErrorInvalidImage);
     (void)hipGetLastError();
     check_ramp(load_module());
 }

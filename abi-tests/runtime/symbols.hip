@@ -68,7 +68,7 @@ CASE(bad_symbols_and_ranges, abi) {
 }
 
 CASE(wrong_direction, abi) {
-    const hipError_t refused = from_abi_6(hipErrorInvalidMemcpyDirection);
+    const hipError_t refused = after_hip_5_2(hipErrorInvalidMemcpyDirection);
     uint8_t byte = 0;
     CHECK_CODE(hipMemcpyToSymbol(HIP_SYMBOL(symbol_bytes), &byte, 1, 0, hipMemcpyDeviceToHost), refused);
     CHECK_CODE(hipMemcpyFromSymbol(&byte, HIP_SYMBOL(symbol_bytes), 1, 0, hipMemcpyHostToDevice), refused);

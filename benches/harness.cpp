@@ -21,7 +21,7 @@ namespace {
 
 // A burst fits any ring, and a pause lets the software GPU consume it. Together the bursts go
 // several times round the largest ring in use, which has 16384 packets.
-constexpr int kBurst = 1024;
+constexpr int kBurstPackets = 1024;
 constexpr int kBursts = 48;
 constexpr int kWarmUpBursts = 16;
 constexpr std::chrono::milliseconds kPause{2};
@@ -31,14 +31,6 @@ constexpr int kStarts = 3;
 constexpr const char* kChildFlag = "--first-kernel";
 
 const char* selection = ".";
-
-bool is_selected(const std::string& name) {
-    try {
-        return std::regex_search(name, std::regex(selection, std::regex::extended));
-    } catch (const std::regex_error&) {
-        fail(std::string("not a regular expression: ") + selection);
-    }
-}
 
 void report(const std::string& name, const char* unit, double value) {
     std::printf("%s\t%s\t%g\n", name.c_str(), unit, value);
@@ -157,6 +149,14 @@ void fail(const std::string& message) {
     std::exit(EXIT_FAILURE);
 }
 
+bool is_selected(const std::string& name) {
+    try {
+        return std::regex_search(name, std::regex(selection, std::regex::extended));
+    } catch (const std::regex_error&) {
+        fail(std::string("not a regular expression: ") + selection);
+    }
+}
+
 void start(int argc, char** argv, const Action& first_kernel) {
     if (argc == 3 && argv[1] == std::string(kChildFlag)) {
         first_kernel();
@@ -184,15 +184,17 @@ void start(int argc, char** argv, const Action& first_kernel) {
     first_kernel();
 }
 
-void enqueue_time(const std::string& name, const Loop& loop, const Action& synchronise) {
+void enqueue_time(const std::string& name, const Loop& loop, const Action& synchronise,
+                  int packets) {
     if (!is_selected(name)) {
         return;
     }
+    const int burst = std::max(kBurstPackets / packets, 1);
     // Synchronising between bursts would let a runtime reclaim its rings for free.
     const auto run = [&](int bursts) {
         double total = 0;
         for (int i = 0; i < bursts; ++i) {
-            total += time_of(CLOCK_THREAD_CPUTIME_ID, loop, kBurst);
+            total += time_of(CLOCK_THREAD_CPUTIME_ID, loop, burst);
             std::this_thread::sleep_for(kPause);
         }
         synchronise();
@@ -206,8 +208,8 @@ void enqueue_time(const std::string& name, const Loop& loop, const Action& synch
     for (const auto& [thread, time] : helper_times()) {
         helpers += time - before[thread];
     }
-    report(name + ": caller", "ns", caller / (kBursts * kBurst));
-    report(name + ": all threads", "ns", (caller + helpers) / (kBursts * kBurst));
+    report(name + ": caller", "ns", caller / (kBursts * burst));
+    report(name + ": all threads", "ns", (caller + helpers) / (kBursts * burst));
 }
 
 void call_time(const std::string& name, int count, const Loop& loop) {

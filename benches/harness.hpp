@@ -42,8 +42,13 @@ constexpr Allocation kAllocations[] = {
 // `first_kernel`, and the memory in use by then. Call it before anything touches the GPU.
 void start(int argc, char** argv, const Action& first_kernel);
 
-// For calls that leave work to the GPU: CPU time of the caller, and of all threads.
-void enqueue_time(const std::string& name, const Loop& loop, const Action& synchronise);
+// Whether the command line asks for this line. The methods below do nothing if it does not.
+bool is_selected(const std::string& name);
+
+// For calls that leave work to the GPU: CPU time of the caller, and of all threads. `packets` is
+// about how many one call writes, and sets the length of a burst.
+void enqueue_time(const std::string& name, const Loop& loop, const Action& synchronise,
+                  int packets = 1);
 
 // For calls that do not involve the GPU: CPU time of the caller, over `count` of them.
 void call_time(const std::string& name, int count, const Loop& loop);

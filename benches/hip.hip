@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "../examples/support.hpp"
+#include "graphs.hpp"
 #include "harness.hpp"
 #include "kernels.hip"
 
@@ -52,9 +53,10 @@ int main(int argc, char** argv) {
     };
 
     enqueue_time(bench::kEnqueueEmpty, [&] { no_arguments<<<1, 64, 0, stream>>>(); });
-    enqueue_time(bench::kEnqueueTwelve, [&] {
-        twelve_arguments<<<1, 64, 0, stream>>>(device, other, device, other, 1, 2, 3, 4, 5, 6, 7, 8);
-    });
+    const auto launch = [&](hipStream_t on) {
+        twelve_arguments<<<1, 64, 0, on>>>(device, other, device, other, 1, 2, 3, 4, 5, 6, 7, 8);
+    };
+    enqueue_time(bench::kEnqueueTwelve, [&] { launch(stream); });
     enqueue_time("enqueue, null stream", [] { no_arguments<<<1, 64>>>(); });
     HIP_CHECK(hipDeviceSynchronize());
 
@@ -81,4 +83,6 @@ int main(int argc, char** argv) {
     for (const auto& [name, bytes, count] : bench::kAllocations) {
         bench::call_time(name, count, allocate_and_free(bytes));
     }
+
+    graphs::measure(stream, launch, synchronise);
 }

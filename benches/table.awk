@@ -1,16 +1,20 @@
-# Turns rows of round, contender, name, unit and value into a Markdown table.
+# Turns rows of round, contender, name, unit and value into a Markdown table. Needs -v abi=N.
 
 BEGIN {
     FS = "\t"
     # The most that rosehip's figure should be, as a share of AMD's.
     target["^enqueue"] = 1 / 3
     target["^start.*wall"] = 1 / 2
+    if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
+    # Lines on which rosehip should be cheaper than it is on another line.
+    rival["graph replay, chain of 10: all threads"] = "no graph, 10 launches: all threads"
 }
 
 $3 == "library" { library[$2] = $5; next }
 
 {
     if ($2 == "rosehip" && !($3 in unit)) { names[++lines] = $3; unit[$3] = $4 }
+    if (length($3) > width) width = length($3)
     if ($1 > rounds) rounds = $1
     sample[$3, $2, $1] = $5
 }
@@ -29,25 +33,36 @@ function figure(name, contender,    round, values, value) {
     if (!((name, contender, 1) in sample)) return ""
     for (round = 1; round <= rounds; round++) values[round] = sample[name, contender, round] + 0
     value = median(values)
+    if (unit[name] == "ns" && value >= 1e5) return sprintf("%.0f us", value / 1000)
     return sprintf(value < 100 ? "%.1f %s" : "%.0f %s", value, unit[name])
 }
 
 # Ratios are taken within a round, so that a slow spell of the machine weighs on both sides.
-function ratio(name, contender,    round, values, middle) {
-    if (!((name, contender, 1) in sample)) return ""
+function ratio(name, contender, other_name, other,    round, values) {
+    if (!((other_name, other, 1) in sample)) return ""
     for (round = 1; round <= rounds; round++)
-        values[round] = sample[name, "rosehip", round] / sample[name, contender, round]
-    middle = median_ratio[name, contender] = median(values)
-    return sprintf("%.2f (%.2f-%.2f)", middle, values[1], values[rounds])
+        values[round] = sample[name, contender, round] / sample[other_name, other, round]
+    return sprintf("%.2f (%.2f-%.2f)", last_ratio = median(values), values[1], values[rounds])
 }
 
-function verdict(name,    pattern, met) {
-    for (pattern in target) {
-        if (name !~ pattern) continue
-        met = median_ratio[name, "stock"] <= target[pattern]
-        return sprintf("%.2f %s", target[pattern], met ? "met" : "MISSED")
-    }
-    return ""
+# Judges the ratio that was last taken.
+function verdict(limit) {
+    return sprintf("%.2f %s", limit, last_ratio <= limit ? "met" : "MISSED")
+}
+
+function print_line(name,    against_amd, pattern, judged) {
+    against_amd = ratio(name, "rosehip", name, "stock")
+    for (pattern in target)
+        if (name ~ pattern) judged = verdict(target[pattern])
+    printf row, name, figure(name, "rosehip"), figure(name, "stock"), figure(name, "floor"),
+        against_amd, judged, ratio(name, "rosehip", name, "floor")
+}
+
+function print_rivalry(name, other_name) {
+    printf "\n(%s) / (%s)\n", name, other_name
+    printf "  AMD      %s\n", ratio(name, "stock", other_name, "stock")
+    printf "  rosehip  %s", ratio(name, "rosehip", other_name, "rosehip")
+    printf "  target %s\n", verdict(1)
 }
 
 function fail(message) {
@@ -59,16 +74,13 @@ END {
     if (library["rosehip"] == library["stock"]) fail("both sides ran on " library["stock"])
     if (!lines) fail("no line matches ONLY")
 
-    row = "| %-44s | %9s | %9s | %9s | %17s | %-11s | %19s |\n"
+    row = "| %-" width "s | %9s | %9s | %9s | %17s | %-11s | %19s |\n"
     printf row, "", "rosehip", "AMD", "HSA floor", "rosehip / AMD", "target", "rosehip / floor"
     rule = sprintf(row, "", ":", ":", ":", ":", "", ":")
     gsub(/ /, "-", rule)
     gsub(/:-\|/, "-:|", rule)
     printf "%s", rule
-    for (line = 1; line <= lines; line++) {
-        name = names[line]
-        against_amd = ratio(name, "stock")
-        printf row, name, figure(name, "rosehip"), figure(name, "stock"), figure(name, "floor"),
-            against_amd, verdict(name), ratio(name, "floor")
-    }
+    for (line = 1; line <= lines; line++) print_line(names[line])
+    for (name in rival)
+        if (name in unit && rival[name] in unit) print_rivalry(name, rival[name])
 }

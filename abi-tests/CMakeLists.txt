@@ -68,4 +68,10 @@ add_script_cases(loading
   TEST_ABI=${HIP_ABI} TEST_GPU_ARCH=${GPU_ARCH} TEST_CHECKOUT=${checkout} TEST_ROSEHIP=${ROSEHIP_BUILD}
   TEST_STOCK=${STOCK_LIBRARY} TEST_EXAMPLES=${examples} TEST_CC=${CMAKE_C_COMPILER} TEST_CXX=${CMAKE_CXX_COMPILER})
 
+# A folder with a program of its own describes it in tests.cmake.
+file(GLOB folders CONFIGURE_DEPENDS */tests.cmake)
+foreach(folder IN LISTS folders)
+  include(${folder})
+endforeach()
+
 check_that_stock_failures_exist()

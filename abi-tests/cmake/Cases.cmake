@@ -17,7 +17,7 @@ endfunction()
 # Adds the test PREFIX.FILE.CASE for each CASE line in FOLDER's .hip files, run by PROGRAM.
 # Further arguments are labels.
 function(add_cases prefix program folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.hip)
+  hip_sources(sources ${folder})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM file)
@@ -69,7 +69,7 @@ endmacro()
 
 function(check_that_stock_failures_exist)
   foreach(name IN LISTS stock_failures)
-    if(NOT TEST ${name})
+    if(NOT TEST ${name} AND NOT ONLY_FILES)
       message(FATAL_ERROR "stock-failures.txt names ${name}, which is not a test")
     endif()
   endforeach()

@@ -45,9 +45,20 @@ function(hip_link name)
   add_custom_target(build-${name} ALL DEPENDS ${name})
 endfunction()
 
+set(ONLY_FILES "" CACHE STRING "A regular expression; leaves out the .hip files of tests that do not match")
+
+# Sets VARIABLE to FOLDER's .hip files.
+function(hip_sources variable folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.hip)
+  if(ONLY_FILES)
+    list(FILTER sources INCLUDE REGEX "${ONLY_FILES}")
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # Compiles all of FOLDER's .hip files as one unit, so that HIP's headers are parsed once.
 function(hip_compile_folder output folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.hip)
+  hip_sources(sources ${folder})
   file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
   list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
   string(JOIN "" includes ${includes})

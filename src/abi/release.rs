@@ -34,6 +34,7 @@ const HIP_7_2: Release = Release {
 };
 
 impl Release {
+    #[inline]
     pub fn current() -> Self {
         static CURRENT: OnceLock<Release> = OnceLock::new();
         *CURRENT.get_or_init(|| {
@@ -100,9 +101,9 @@ impl Release {
         }
     }
 
-    /// Whether `hipGetErrorString` gives a text, rather than the error's name.
-    pub fn describes_errors(self) -> bool {
-        (self.major, self.minor) >= (5, 3)
+    /// Whether this follows HIP 5.2. Later releases of HIP 5 follow 5.7.
+    pub fn is_early_5(self) -> bool {
+        (self.major, self.minor) <= (5, 2)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use super::Release;
 use super::hipError_t::{self, *};
 
 /// Why the size of a launch is refused.
@@ -50,8 +51,11 @@ pub struct Rules {
     /// Whether `hipGetLastError` gives the last failure, rather than the last call's outcome.
     pub keeps_last_error: bool,
     pub aborts_on_fault: bool,
-    /// Whether flags and copy directions that make no sense are refused.
+    /// Whether `hipGetErrorString` gives a text, rather than the error's name.
+    pub describes_errors: bool,
+    /// Whether flags that make no sense, and a symbol on the wrong side of a copy, are refused.
     pub checks_flags: bool,
+    pub checks_copy_kind: bool,
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
     pub null_has_attributes: bool,
@@ -91,10 +95,12 @@ const LAUNCH_6: LaunchRules = LaunchRules {
     ..LAUNCH_5
 };
 
-const ABI_5: Rules = Rules {
+const HIP_5_2: Rules = Rules {
     keeps_last_error: false,
     aborts_on_fault: true,
+    describes_errors: false,
     checks_flags: false,
+    checks_copy_kind: false,
     truncates_names: false,
     null_has_attributes: false,
     launch: LAUNCH_5,
@@ -120,28 +126,35 @@ const ABI_5: Rules = Rules {
     unknown_command: c"Unknown command type",
 };
 
-const ABI_6: Rules = Rules {
+const HIP_5_7: Rules = Rules {
+    describes_errors: true,
     checks_flags: true,
     truncates_names: true,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
     malformed_extra: hipErrorInvalidValue,
+    empty_module_file: hipErrorInvalidImage,
+    wait_on_bad_stream: hipErrorInvalidHandle,
+    null_device_result: hipErrorInvalidValue,
+    max_grid_rows: 1 << 16,
+    ..HIP_5_2
+};
+
+const ABI_6: Rules = Rules {
+    checks_copy_kind: true,
     null_function: hipErrorInvalidHandle,
     bad_module: hipErrorInvalidHandle,
     bad_module_image: hipErrorInvalidImage,
     empty_module_file: hipErrorInvalidValue,
-    wait_on_bad_stream: hipErrorInvalidHandle,
     no_address_range: hipErrorNotFound,
-    null_device_result: hipErrorInvalidValue,
     memory_types: MemoryTypes {
         unregistered: Some(0),
         host: 1,
         device: 2,
         managed: 3,
     },
-    max_grid_rows: 1 << 16,
     unknown_command: c"Unknown command kind",
-    ..ABI_5
+    ..HIP_5_7
 };
 
 const ABI_7: Rules = Rules {
@@ -169,7 +182,8 @@ const ABI_7: Rules = Rules {
 #[inline]
 pub fn rules() -> &'static Rules {
     match super::number() {
-        5 => &ABI_5,
+        5 if Release::current().is_early_5() => &HIP_5_2,
+        5 => &HIP_5_7,
         6 => &ABI_6,
         _ => &ABI_7,
     }

@@ -35,7 +35,7 @@ impl Request {
             End::find(self.from.addr(), self.size)?,
         );
         let (to_device, from_device) = match hipMemcpyKind::from_repr(self.kind) {
-            None if abi::rules().checks_flags => {
+            None if abi::rules().checks_copy_kind => {
                 bail!(
                     hipErrorInvalidMemcpyDirection,
                     "{} is not a direction",

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 
 use super::entry::guarded;
 use super::required;
-use crate::abi::{self, Release, hipError_t};
+use crate::abi::{self, hipError_t};
 use crate::runtime::{Runtime, Thread, error};
 
 /// Reads one of the thread's two codes. That there is no GPU, or that one has faulted, outlasts
@@ -75,7 +75,7 @@ pub extern "C" fn hipGetErrorName(error: MaybeUninit<hipError_t>) -> *const c_ch
 pub extern "C" fn hipGetErrorString(error: MaybeUninit<hipError_t>) -> *const c_char {
     let error = known_or_unknown(error);
     let describes = guarded("hipGetErrorString", error, || {
-        Ok(Release::current().describes_errors())
+        Ok(abi::rules().describes_errors)
     });
     if describes == Ok(true) {
         error.text()

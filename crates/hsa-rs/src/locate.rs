@@ -37,7 +37,9 @@ pub fn open_rocr() -> Result<Library> {
             .map_err(Error::NotLoaded);
     }
 
-    let mut displaced = ROCR_NAMES.iter().map(|name| Path::new(DISPLACED_FOLDER).join(name));
+    let mut displaced = ROCR_NAMES
+        .iter()
+        .map(|name| Path::new(DISPLACED_FOLDER).join(name));
     if let Some(library) = displaced.find_map(|path| Library::open(&path).ok()) {
         return Ok(library);
     }

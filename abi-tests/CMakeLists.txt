@@ -38,6 +38,13 @@ hip_compile(module.bundle fixtures/module.hip --genco ${compress} ARCHITECTURES 
 hip_compile(module-foreign.bundle fixtures/module.hip --genco ARCHITECTURES ${foreign_arch})
 add_custom_target(build-fixtures DEPENDS plugin.so module.elf module.bundle module-foreign.bundle)
 
+cmake_path(GET HIPCC PARENT_PATH hip_bin)
+find_path(HSA_INCLUDE hsa/hsa_api_trace.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
+add_library(hsa-tool SHARED fixtures/hsa_tool.cpp)
+target_include_directories(hsa-tool PRIVATE support)
+target_include_directories(hsa-tool SYSTEM PRIVATE ${HSA_INCLUDE})
+add_dependencies(build-fixtures hsa-tool)
+
 hip_compile_folder(runtime.o runtime -O1 -DGPU_ARCH=${GPU_ARCH})
 hip_link(runtime HARNESS OBJECTS runtime.o)
 add_dependencies(build-runtime build-fixtures)
@@ -46,7 +53,6 @@ add_cases(runtime runtime runtime runtime)
 # The loading tests run the examples, and pick their library themselves.
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH checkout)
 set(ROSEHIP_BUILD ${checkout}/build CACHE PATH "Holds bin/rosehip and lib/ when the tests run")
-cmake_path(GET HIPCC PARENT_PATH hip_bin)
 find_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROCM_PATH
   PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED DOC "AMD's HIP library")
 

@@ -4,8 +4,10 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
+#include <memory>
 #include <thread>
 
 #include "child.h"
@@ -92,6 +94,21 @@ constexpr std::chrono::milliseconds kPause(60);
 
 inline void pause_briefly() { std::this_thread::sleep_for(kPause); }
 
+template <class Condition> void wait_until(Condition is_true) {
+    while (!is_true()) {
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+}
+
+// Runs `body` on the host, in stream order.
+inline void enqueue_on_host(hipStream_t stream, std::function<void()> body) {
+    const auto run = [](hipStream_t, hipError_t, void* body) {
+        const std::unique_ptr<std::function<void()>> owned(static_cast<std::function<void()>*>(body));
+        (*owned)();
+    };
+    HIP(hipStreamAddCallback(stream, run, new std::function<void()>(std::move(body)), 0));
+}
+
 // A kernel that holds back a stream until the host opens it. Declare it after the buffers of the
 // test: freeing memory waits for the device.
 class Gate {
@@ -112,9 +129,9 @@ class Gate {
     bool is_open() const { return flag_.load(); }
 
     // Opens from another thread after a pause, so that this one can block meanwhile.
-    void open_soon() {
-        opener_ = std::thread([this] {
-            pause_briefly();
+    void open_soon(std::chrono::milliseconds pause = kPause) {
+        opener_ = std::thread([this, pause] {
+            std::this_thread::sleep_for(pause);
             open();
         });
     }
@@ -133,6 +150,19 @@ template <class Body> void on_threads(unsigned count, Body body) {
     for (std::thread& thread : threads) {
         thread.join();
     }
+}
+
+// As in_child_with(), on two software GPUs, or on two real ones if the tests run on those.
+inline void on_two_gpus(std::vector<std::string> settings, const std::function<void()>& body) {
+    const char* gpus = std::getenv("ROSEHIP_GPU");
+    if (gpus && std::strcmp(gpus, "real") != 0) {
+        settings.push_back(format("ROSEHIP_GPU=%s,%s", gpus, gpus));
+    }
+    in_child_with(settings, [&] {
+        int count = 0;
+        HIP(hipGetDeviceCount(&count));
+        count >= 2 ? body() : skip("there is only one GPU");
+    });
 }
 
 // Checks that the runtime still works, after errors that must not harm it.

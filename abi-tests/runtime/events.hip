@@ -209,3 +209,60 @@ CASE(thousands_of_events) {
         CHECK(elapsed_ms(events[i - 1], events[i]) >= 0);
     }
 }
+
+CASE(one_release_flag_at_most) {
+    hipEvent_t event;
+    CHECK_CODE(hipEventCreateWithFlags(&event, hipEventReleaseToDevice | hipEventReleaseToSystem), hipErrorInvalidValue);
+    CHECK_CODE(hipEventCreateWithFlags(&event, hipEventReleaseToDevice | 0x20000000), hipErrorInvalidValue);
+}
+
+// Device memory that a weak record covered is still right for the next stream and for the host.
+CASE(weak_records_lose_no_data) {
+    Stream producer(hipStreamNonBlocking), consumer(hipStreamNonBlocking);
+    Event start(hipEventReleaseToDevice), event(hipEventReleaseToDevice);
+    DeviceArray<unsigned> device(MiB);
+    Pinned<unsigned> host(MiB);
+    for (unsigned round = 0; round < 8; ++round) {
+        HIP(hipEventRecord(start, producer));
+        mix_in<<<1, 1, 0, producer>>>(device, round);
+        HIP(hipEventRecord(event, producer));
+        HIP(hipStreamWaitEvent(consumer, event, 0));
+        HIP(hipMemcpyAsync(host, device, round % 2 ? device.bytes() : 4, hipMemcpyDeviceToHost, consumer));
+        HIP(hipStreamSynchronize(consumer));
+        CHECK_EQ(host.load(), mixed_sequence(round + 1));
+        HIP(hipEventSynchronize(event));
+        CHECK(elapsed_ms(start, event) > 0);
+    }
+}
+
+CASE(wait_across_gpus) {
+    on_two_gpus({}, [] {
+        Pinned<unsigned> number;
+        const Stream producer;
+        const Event event;
+        Gate gate(producer);
+        append_digit<<<1, 1, 0, producer>>>(number, 1);
+        HIP(hipEventRecord(event, producer));
+        HIP(hipSetDevice(1));
+        const Stream consumer;
+        HIP(hipStreamWaitEvent(consumer, event, 0));
+        append_digit<<<1, 1, 0, consumer>>>(number, 2);
+        gate.open_soon();
+        HIP(hipStreamSynchronize(consumer));
+        CHECK_EQ(number.load(), 12);
+    });
+}
+
+#if HIP_VERSION >= 60400000
+CASE(record_with_flags, abi, since_6_4) {
+    Stream stream;
+    Event event;
+    CHECK_CODE(hipEventRecordWithFlags(event, stream, 2), hipErrorInvalidValue);
+    (void)hipGetLastError();
+    for (unsigned flags : {hipEventRecordDefault, hipEventRecordExternal}) {
+        Gate gate(stream);
+        HIP(hipEventRecordWithFlags(event, stream, flags));
+        CHECK_CODE(hipEventQuery(event), hipErrorNotReady);
+    }
+}
+#endif

@@ -1,10 +1,10 @@
-// How a process starts and ends, with and without a GPU.
+// How a process starts, with and without a GPU.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <sstream>
 
-#include "common.h"
+#include "packets.h"
 
 // Without this, the whole suite could pass on the wrong library.
 CASE(runs_on_the_named_library, sample) {
@@ -20,6 +20,7 @@ CASE(runs_on_the_named_library, sample) {
     }
     CHECK(!last.empty());
     CHECK(on_stock() || maps.str().find("comgr") == std::string::npos);
+    CHECK(!std::getenv("TEST_HSA_TOOL") || !HsaRecords::take().empty());
 }
 
 CHILD(run_a_kernel) { check_that_kernels_run(); }
@@ -92,49 +93,3 @@ CASE(broken_rocr) {
     folder.write("libhsa-runtime64.so.1", "not a library");
     check_without_rocr(folder);
 }
-
-constexpr int kChosenStatus = 42;
-
-CHILD(exit_with_queued_work) {
-    hipStream_t stream;
-    unsigned *device, *pinned;
-    HIP(hipStreamCreate(&stream));
-    HIP(hipMalloc(&device, MiB));
-    HIP(hipHostMalloc(&pinned, MiB));
-    for (unsigned i = 0; i < 1000; ++i) {
-        mix_in<<<16, 256, 0, stream>>>(device, i);
-        if (i % 100 == 0) {
-            HIP(hipMemcpyAsync(pinned, device, MiB, hipMemcpyDeviceToHost, stream));
-        }
-    }
-    std::exit(kChosenStatus);
-}
-
-CASE(exit_with_work_in_flight, sample) { CHECK_EXIT(run_child("process.exit_with_queued_work"), kChosenStatus); }
-
-CHILD(exit_with_endless_kernel) {
-    new Gate(nullptr);
-    pause_briefly();
-    std::exit(kChosenStatus);
-}
-
-CASE(exit_with_a_kernel_that_never_ends) { CHECK_EXIT(run_child("process.exit_with_endless_kernel"), kChosenStatus); }
-
-// Registered before the first call, so it runs after whatever the runtime registers.
-CHILD(call_from_exit_handler) {
-    static unsigned* cell;
-    static hipStream_t stream;
-    std::atexit([] {
-        store_value<<<1, 1, 0, stream>>>(cell, kChosenStatus);
-        unsigned status = 0;
-        HIP(hipMemcpy(&status, cell, sizeof status, hipMemcpyDeviceToHost));
-        HIP(hipStreamDestroy(stream));
-        HIP(hipFree(cell));
-        _exit(status);
-    });
-    HIP(hipMalloc(&cell, sizeof *cell));
-    HIP(hipStreamCreate(&stream));
-    do_nothing<<<1, 1, 0, hipStreamPerThread>>>();
-}
-
-CASE(calls_during_exit) { CHECK_EXIT(run_child("process.call_from_exit_handler"), kChosenStatus); }

@@ -55,9 +55,7 @@ CASE(work_starts_without_a_further_call) {
     Pinned<unsigned> cell;
     Stream stream;
     store_value<<<1, 1, 0, stream>>>(cell, 1);
-    while (cell.load() == 0) {
-        std::this_thread::yield();
-    }
+    wait_until([&] { return cell.load() != 0; });
 }
 
 // Work on `later` waits for earlier work on `earlier`.
@@ -226,5 +224,70 @@ CASE(waiting_blocks_no_other_thread) {
             store_value<<<1, 1, 0, running>>>(flag, 1);
             HIP(hipStreamSynchronize(running));
         }
+    });
+}
+
+#if HIP_VERSION >= 60400000
+CASE(legacy_stream_is_the_null_stream, abi, since_6_4) {
+    const Stream blocking, non_blocking(hipStreamNonBlocking);
+    check_ordered(hipStreamLegacy, nullptr);
+    check_ordered(blocking, hipStreamLegacy);
+    check_ordered(hipStreamLegacy, blocking);
+    check_independent(non_blocking, hipStreamLegacy);
+    CHECK_CODE(hipStreamDestroy(hipStreamLegacy), hipErrorInvalidHandle);
+}
+#endif
+
+CASE(blocking_stream_sync_covers_the_null_stream) {
+    Stream stream;
+    Gate gate(nullptr);
+    gate.open_soon();
+    HIP(hipStreamSynchronize(stream));
+    CHECK(gate.is_open());
+}
+
+CASE(device_fill_returns_early_and_stays_ordered) {
+    Stream stream;
+    DeviceArray<unsigned> number(1, 9);
+    Gate gate(nullptr);
+    HIP(hipMemset(number, 0, sizeof(unsigned)));
+    append_digit<<<1, 1, 0, stream>>>(number, 1);
+    gate.open_soon();
+    CHECK_EQ(number.read()[0], 1);
+}
+
+__global__ void meet(unsigned* own, unsigned* other) {
+    __atomic_store_n(own, 1, __ATOMIC_RELEASE);
+    while (__atomic_load_n(other, __ATOMIC_ACQUIRE) == 0) {
+    }
+}
+
+// Two busy streams get different queues, however many idle ones were made between them.
+CASE(kernels_that_need_each_other) {
+    std::deque<Stream> streams(9);
+    for (const Stream& stream : streams) {
+        do_nothing<<<1, 1, 0, stream>>>();
+    }
+    for (size_t other = 1; other < streams.size(); ++other) {
+        DeviceArray<unsigned> flags(2);
+        meet<<<1, 1, 0, streams[0]>>>(flags, flags + 1);
+        meet<<<1, 1, 0, streams[other]>>>(flags + 1, flags);
+        CHECK_SAME(flags.read(), (std::vector<unsigned>{1, 1}));
+    }
+}
+
+CASE(two_gpus_have_separate_null_streams) {
+    on_two_gpus({}, [] {
+        Pinned<unsigned> cell;
+        const Stream first;
+        Gate gate(nullptr);
+        HIP(hipSetDevice(1));
+        store_value<<<1, 1>>>(cell, 1);
+        HIP(hipDeviceSynchronize());
+        CHECK_EQ(cell.load(), 1);
+        CHECK_EQ(hipGetStreamDeviceId(first), 0);
+        CHECK_EQ(hipGetStreamDeviceId(Stream()), 1);
+        CHECK_EQ(hipGetStreamDeviceId(nullptr), 1);
+        HIP(hipSetDevice(0));
     });
 }

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -63,6 +64,28 @@ Child run_child(const std::string& name, const std::vector<std::string>& setting
     int status = 0;
     REQUIRE(waitpid(child, &status, 0) == child);
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(output), read_file(errors)};
+}
+
+void in_child_with(std::vector<std::string> settings, const std::function<void()>& body, int status) {
+    if (setting_or("TEST_IS_CHILD", 0)) {
+        return body();
+    }
+    settings.push_back("TEST_IS_CHILD=1");
+    const Child child = run_child(current_case(), settings);
+    if (child.status == kSkipped) {
+        skip(child.errors.c_str());
+    }
+    std::string context = current_case() + " with";
+    for (const std::string& setting : settings) {
+        context += " " + setting;
+    }
+    CHECK_EXIT((Child{child.status, context + "\n" + child.output, child.errors}), status);
+}
+
+void check_matches(const std::string& text, const char* pattern, const char* name, const char* file, int line) {
+    if (fnmatch(pattern, text.c_str(), FNM_EXTMATCH) != 0) {
+        fail(file, line, std::string(name) + " is " + show(text) + ", which does not match " + show(pattern));
+    }
 }
 
 void check_exit(const Child& child, int status, const char* file, int line) {

@@ -1,12 +1,15 @@
 // Processes and files, for tests of how a program starts and ends.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "harness.h"
 
 #define CHECK_CONTAINS(text, part) harness::check_contains(text, part, #text, __FILE__, __LINE__)
+// The whole text has to match the shell pattern, which may use !(...), *(...) and @(...|...).
+#define CHECK_MATCHES(text, pattern) harness::check_matches(text, pattern, #text, __FILE__, __LINE__)
 // Fails the test, and shows the child's output, unless it exited with that status.
 #define CHECK_EXIT(child, status) harness::check_exit(child, status, __FILE__, __LINE__)
 
@@ -20,6 +23,11 @@ struct Child {
 // Runs a case of this program in a new process. A setting is NAME=VALUE, or NAME to unset it.
 Child run_child(const std::string& name, const std::vector<std::string>& settings = {});
 
+// Runs `body` in a new process with these settings, which has to end with `status`. That process
+// starts the current case afresh, so the case must do nothing else.
+void in_child_with(std::vector<std::string> settings, const std::function<void()>& body, int status = 0);
+
+void check_matches(const std::string& text, const char* pattern, const char* name, const char* file, int line);
 void check_exit(const Child& child, int status, const char* file, int line);
 void check_contains(const std::string& text, const std::string& part, const char* name,
                     const char* file, int line);

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kMostReports = 60;
 std::atomic<int> failures;
+const std::string* running;
 
 std::map<std::string, void (*)()>& cases() {
     static std::map<std::string, void (*)()> all;
@@ -26,6 +27,7 @@ bool run(const std::string& wanted) {
         if (name == wanted || name.substr(0, name.find('.') + 1) == wanted) {
             found = true;
             const int before = failures;
+            running = &name;
             body();
             std::printf("%s: %s\n", name.c_str(), failures == before ? "passed" : "FAILED");
             std::fflush(stdout);
@@ -53,6 +55,18 @@ void stop(const char* file, int line, const std::string& message) {
 }
 
 bool has_failed() { return failures != 0; }
+
+void skip(const char* reason) {
+    std::fprintf(stderr, "skipped: %s\n", reason);
+    std::_Exit(kSkipped);
+}
+
+const std::string& current_case() { return *running; }
+
+int setting_or(const char* name, int otherwise) {
+    const char* text = std::getenv(name);
+    return text ? std::stoi(text) : otherwise;
+}
 
 bool on_stock() {
     const char* runtime = std::getenv("ROSEHIP_RUNTIME");

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 // Defines the test FILE.name. CMake finds these lines, and takes further arguments as labels.
+// With the label since_6_4, say, it is no test on older releases, and #if may leave it out there.
 #define CASE(...) HARNESS_DEFINE(__VA_ARGS__, )
 // Defines a body that is no test of its own: a test runs it with run_child().
 #define CHILD(name) HARNESS_DEFINE(name, )
@@ -30,6 +31,16 @@ struct Registration {
 void fail(const char* file, int line, const std::string& message);
 [[noreturn]] void stop(const char* file, int line, const std::string& message);
 bool has_failed();
+
+// Ends the test as one that cannot run here, which ctest does not count as a pass.
+constexpr int kSkipped = 77;
+[[noreturn]] void skip(const char* reason);
+
+// The name of the case that is running.
+const std::string& current_case();
+
+// The number in an environment variable.
+int setting_or(const char* name, int otherwise);
 
 // Whether ROSEHIP_RUNTIME says that AMD's library is under test.
 bool on_stock();

@@ -4,9 +4,9 @@
 #include "common.h"
 #include "hsa_tool.h"
 
-// The settings that load the tool.
+// The settings that load the tool. The path is quoted, since ROCr splits the list at spaces.
 inline std::vector<std::string> with_tool(const std::string& mode, std::vector<std::string> settings = {}) {
-    settings.insert(settings.end(), {"HSA_TOOLS_LIB=" + built_file("libhsa-tool.so"), "TEST_HSA_TOOL=" + mode,
+    settings.insert(settings.end(), {"HSA_TOOLS_LIB=" + show(built_file("libhsa-tool.so")), "TEST_HSA_TOOL=" + mode,
                                      "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1"});
     return settings;
 }

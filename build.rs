@@ -4,13 +4,6 @@ use std::fmt::Write as _;
 use std::path::Path;
 use std::{env, fs, io};
 
-/// The unsupported calls that return no error code.
-const WITHOUT_RESULT: [&str; 3] = [
-    "hipEnableActivityCallback",
-    "hipInitActivityCallback",
-    "hipRegisterTracerCallback",
-];
-
 fn main() -> io::Result<()> {
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(
@@ -36,7 +29,6 @@ fn unsupported_functions() -> io::Result<String> {
             // It has results to clear, so it is written by hand.
             "__hipGetPCH" => continue,
             _ if name.starts_with("hiprtc") => "u32, hiprtc_result",
-            _ if WITHOUT_RESULT.contains(&name) => "bool, no_result",
             _ => "hipError_t, hip_result",
         };
         let _ = writeln!(source, "unsupported!({name}, {result});");

@@ -3,6 +3,9 @@
 //! Calls go down only: [`api`] takes C arguments, [`runtime`] owns HIP's objects, [`queue`] writes
 //! packets, and `hsa-rs` talks to ROCr. [`abi`] holds what differs between the three libraries.
 
+#[macro_use]
+extern crate rosehip_traced;
+
 mod abi;
 mod api;
 /// cbindgen:ignore
@@ -19,6 +22,8 @@ mod log;
 mod queue;
 /// cbindgen:ignore
 mod runtime;
+/// cbindgen:ignore
+mod trace;
 
 /// Runs when the library is loaded. It does nothing in a process that merely has it preloaded.
 ///

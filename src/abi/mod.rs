@@ -8,6 +8,8 @@
 #![allow(clippy::enum_variant_names, clippy::upper_case_acronyms)]
 
 mod attribute;
+/// cbindgen:ignore
+pub mod calls;
 mod error;
 pub mod names;
 mod properties;

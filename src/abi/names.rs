@@ -1,27 +1,10 @@
 //! The names of numbered things other than errors.
 
-use std::collections::HashMap;
-use std::ffi::{CStr, CString};
-use std::sync::LazyLock;
+use std::ffi::CStr;
 
 /// The call that tracers know by `id`.
 pub fn api_name(id: u32) -> &'static CStr {
-    static NAMES: LazyLock<HashMap<u32, CString>> = LazyLock::new(|| {
-        let abi = super::number().to_string();
-        let entry = |line: &str| {
-            let mut words = line.split(' ');
-            let (id, name) = (
-                words.next()?.parse().ok()?,
-                CString::new(words.next()?).ok()?,
-            );
-            words.next()?.contains(&abi).then_some((id, name))
-        };
-        include_str!("api_ids.txt")
-            .lines()
-            .filter_map(entry)
-            .collect()
-    });
-    NAMES.get(&id).map_or(c"unknown", CString::as_c_str)
+    super::calls::numbered(id).map_or(c"unknown", |call| &call.name)
 }
 
 /// The kind of work that an activity record has the number of.

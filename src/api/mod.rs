@@ -22,6 +22,8 @@ mod registration;
 mod stream;
 mod symbol;
 /// cbindgen:ignore
+mod tracer;
+/// cbindgen:ignore
 mod unsupported;
 mod utility;
 

@@ -7,9 +7,11 @@ use super::entry::entry_without_gpu;
 use super::store_if_wanted;
 use crate::abi::hipError_t;
 use crate::runtime::bail;
+use crate::trace::Traced;
 
 /// Says once, whatever the log level short of `off`, that `name` is not implemented.
 fn refuse(name: &'static str, said: &Once) -> hipError_t {
+    let _traced = Traced::enter(name, &[]);
     entry_without_gpu(name, (), |_| {
         crate::log::init();
         said.call_once(|| tracing::error!("{name} is not implemented"));
@@ -37,11 +39,6 @@ fn hip_result(error: hipError_t) -> hipError_t {
 fn hiprtc_result(_: hipError_t) -> u32 {
     const HIPRTC_ERROR_INTERNAL_ERROR: u32 = 11;
     HIPRTC_ERROR_INTERNAL_ERROR
-}
-
-/// For a call that returns nothing, or whether it succeeded.
-fn no_result(_: hipError_t) -> bool {
-    false
 }
 
 /// The precompiled header for run-time compilation. It has no way to fail but to be empty.

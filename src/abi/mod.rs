@@ -4,6 +4,8 @@
 //! the three numbers below.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+// Some values are here only for the generated header.
+#![allow(dead_code)]
 // The names are HIP's.
 #![allow(clippy::enum_variant_names, clippy::upper_case_acronyms)]
 
@@ -11,21 +13,23 @@ mod attribute;
 /// cbindgen:ignore
 pub mod calls;
 mod error;
+mod graph;
 pub mod names;
 mod properties;
 mod release;
 mod rules;
-// Some values are here only for the generated header.
-#[allow(dead_code)]
+mod stream;
 mod types;
 
 use std::mem::MaybeUninit;
 
 pub use attribute::hipDeviceAttribute_t;
 pub use error::hipError_t;
+pub use graph::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;
-pub use rules::{LaunchFault, LaunchRules, rules};
+pub use rules::{LaunchFault, LaunchRules, NODE_LAUNCH, rules};
+pub use stream::*;
 pub use types::*;
 
 /// cbindgen:ignore

@@ -67,8 +67,13 @@ pub struct Rules {
     pub bad_module_image: hipError_t,
     pub empty_module_file: hipError_t,
     pub wait_on_bad_stream: hipError_t,
-    /// The flags that `hipStreamWaitEvent` takes.
-    pub wait_flags: u32,
+    /// The flags that events may have besides those that all ABIs know.
+    pub later_event_flags: u32,
+    pub takes_empty_batch: bool,
+    /// The number of the first `hipGraphNodeType`.
+    pub first_node_type: usize,
+    /// Whether the driver-style calls for fill nodes take a `hipMemsetParams`.
+    pub has_one_fill_layout: bool,
     pub no_address_range: hipError_t,
     pub null_device_result: hipError_t,
     pub memory_types: MemoryTypes,
@@ -95,6 +100,15 @@ const LAUNCH_6: LaunchRules = LaunchRules {
     ..LAUNCH_5
 };
 
+const LAUNCH_7: LaunchRules = LaunchRules {
+    empty: hipErrorInvalidConfiguration,
+    block_too_large: hipErrorInvalidConfiguration,
+    ..LAUNCH_6
+};
+
+/// The codes for the size of a kernel node, on every ABI.
+pub const NODE_LAUNCH: LaunchRules = LAUNCH_7;
+
 const HIP_5_2: Rules = Rules {
     keeps_last_error: false,
     aborts_on_fault: true,
@@ -111,7 +125,10 @@ const HIP_5_2: Rules = Rules {
     bad_module_image: hipErrorInvalidKernelFile,
     empty_module_file: hipErrorInvalidKernelFile,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
-    wait_flags: 0,
+    later_event_flags: 0,
+    takes_empty_batch: true,
+    first_node_type: 1,
+    has_one_fill_layout: false,
     no_address_range: hipErrorInvalidDevicePointer,
     null_device_result: hipErrorInvalidDevice,
     memory_types: MemoryTypes {
@@ -128,6 +145,8 @@ const HIP_5_2: Rules = Rules {
 
 const HIP_5_7: Rules = Rules {
     describes_errors: true,
+    later_event_flags: super::hipEventDisableSystemFence,
+    first_node_type: 0,
     checks_flags: true,
     truncates_names: true,
     launch: LAUNCH_6,
@@ -161,18 +180,15 @@ const ABI_7: Rules = Rules {
     keeps_last_error: true,
     aborts_on_fault: false,
     null_has_attributes: true,
-    launch: LaunchRules {
-        empty: hipErrorInvalidConfiguration,
-        block_too_large: hipErrorInvalidConfiguration,
-        ..LAUNCH_6
-    },
+    launch: LAUNCH_7,
     module_launch: LaunchRules {
         grid_too_large: hipErrorInvalidValue,
         ..LAUNCH_6
     },
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
-    wait_flags: 1,
+    takes_empty_batch: false,
+    has_one_fill_layout: true,
     unnamed_errors: &[],
     counts_whole_processor: true,
     ..ABI_6

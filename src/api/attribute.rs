@@ -10,6 +10,7 @@ use crate::abi::{self, Release, hipError_t};
 use crate::runtime::{Properties, bail, error};
 
 /// One property of a device. The two HDP attributes store a pointer, not an `int`.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDeviceGetAttribute(
     value: *mut c_int,
@@ -150,8 +151,8 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeMaxAvailableVgprsPerThread => int(device.registers_per_thread()),
         hipDeviceAttributePciChipId => int(device.chip_id),
         hipDeviceAttributeHostNumaId => int(device.numa_node),
-        hipDeviceAttributeCanUseStreamWaitValue
-        | hipDeviceAttributeFineGrainSupport
+        hipDeviceAttributeCanUseStreamWaitValue => 1,
+        hipDeviceAttributeFineGrainSupport
         | hipDeviceAttributeImageSupport
         | hipDeviceAttributeVirtualMemoryManagementSupported => 0,
         _ => return None,

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use super::entry::{Call, entry};
 use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
@@ -9,63 +10,63 @@ use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::foreign;
 use crate::runtime::copy::{self, End, Return};
-use crate::runtime::{Result, bail};
+use crate::runtime::{Result, Stream, bail};
 
-/// A copy as a call states it.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Request {
-    pub to: *mut c_void,
-    pub from: *const c_void,
-    pub size: usize,
-    /// A `hipMemcpyKind`, or any other number.
-    pub kind: usize,
-    pub stream: hipStream_t,
-}
-
-impl Request {
-    /// # Safety
-    /// An end that is not HIP's memory must be `size` bytes of the program's.
-    pub(super) unsafe fn submit(self, call: Call<'_>, when: Return) -> Result<()> {
-        let stream = call.stream(self.stream)?;
-        if self.size == 0 {
-            return Ok(());
+/// Looks up both ends of a copy. `kind` is a `hipMemcpyKind`, or any other number.
+pub(super) fn ends(
+    to: *mut c_void,
+    from: *const c_void,
+    size: usize,
+    kind: usize,
+) -> Result<(End, End)> {
+    let (to, from) = (End::find(to.addr(), size)?, End::find(from.addr(), size)?);
+    let (to_device, from_device) = match hipMemcpyKind::from_repr(kind) {
+        None if abi::rules().checks_copy_kind => {
+            bail!(
+                hipErrorInvalidMemcpyDirection,
+                "{} is not a direction",
+                kind
+            )
         }
-        let (to, from) = (
-            End::find(self.to.addr(), self.size)?,
-            End::find(self.from.addr(), self.size)?,
-        );
-        let (to_device, from_device) = match hipMemcpyKind::from_repr(self.kind) {
-            None if abi::rules().checks_copy_kind => {
-                bail!(
-                    hipErrorInvalidMemcpyDirection,
-                    "{} is not a direction",
-                    self.kind
-                )
-            }
-            None | Some(hipMemcpyHostToHost | hipMemcpyDefault) => (false, false),
-            Some(hipMemcpyHostToDevice) => (true, false),
-            Some(hipMemcpyDeviceToHost) => (false, true),
-            Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => (true, true),
-        };
-        // Programs get away with a wrong direction. But where nothing supports it, the "device"
-        // pointer is stale or made up, and the CPU must not follow it.
-        for (end, other, is_said_to_be_device) in [(to, from, to_device), (from, to, from_device)] {
-            let is_suspect = is_said_to_be_device && end.is_pageable();
-            if is_suspect && (other.is_pageable() || !foreign::is_readable(end.range())) {
-                bail!(
-                    hipErrorInvalidValue,
-                    "{:#x} is in no HIP allocation",
-                    end.range().start
-                );
-            }
+        None | Some(hipMemcpyHostToHost | hipMemcpyDefault) => (false, false),
+        Some(hipMemcpyHostToDevice) => (true, false),
+        Some(hipMemcpyDeviceToHost) => (false, true),
+        Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => (true, true),
+    };
+    // Programs get away with a wrong direction. But where nothing supports it, the "device"
+    // pointer is stale or made up, and the CPU must not follow it.
+    for (end, other, is_said_to_be_device) in [(to, from, to_device), (from, to, from_device)] {
+        let is_suspect = is_said_to_be_device && end.is_pageable();
+        if is_suspect && (other.is_pageable() || !foreign::is_readable(end.range())) {
+            bail!(
+                hipErrorInvalidValue,
+                "{:#x} is in no HIP allocation",
+                end.range().start
+            );
         }
-        // SAFETY: the caller's promise.
-        unsafe { copy::copy(call.runtime, &stream, to, from, when) }
     }
+    Ok((to, from))
 }
 
 /// # Safety
-/// As for [`Request::submit`].
+/// An end that is not HIP's memory must be `size` bytes of the program's.
+pub(super) unsafe fn submit(
+    call: Call<'_>,
+    stream: &Arc<Stream>,
+    (to, from, size): (*mut c_void, *const c_void, usize),
+    kind: usize,
+    when: Return,
+) -> Result<()> {
+    if size == 0 {
+        return Ok(());
+    }
+    let (to, from) = ends(to, from, size, kind)?;
+    // SAFETY: the caller's promise.
+    unsafe { copy::copy(call.runtime, stream, to, from, when) }
+}
+
+/// # Safety
+/// As for [`submit`].
 unsafe fn copy(
     name: &'static str,
     (to, from, size): (*mut c_void, *const c_void, usize),
@@ -76,19 +77,19 @@ unsafe fn copy(
     entry(name, (to, from, size, kind, stream), |call| {
         // SAFETY: the caller's promise.
         unsafe {
-            Request {
-                to,
-                from,
-                size,
+            submit(
+                call,
+                &*call.stream_for(stream, when)?,
+                (to, from, size),
                 kind,
-                stream,
-            }
-            .submit(call, when)
+                when,
+            )
         }
     })
 }
 
 /// Copies in the order of the null stream, and waits unless both ends are on one device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpy(
     to: *mut c_void,
@@ -108,6 +109,7 @@ pub unsafe extern "C" fn hipMemcpy(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpy_spt(
     to: *mut c_void,
@@ -128,6 +130,7 @@ pub unsafe extern "C" fn hipMemcpy_spt(
 }
 
 /// As `hipMemcpy`, in the order of `stream`.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyWithStream(
     to: *mut c_void,
@@ -149,6 +152,7 @@ pub unsafe extern "C" fn hipMemcpyWithStream(
 }
 
 /// Copies in the order of `stream`. Pageable memory has been read or written on return.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyAsync(
     to: *mut c_void,
@@ -169,6 +173,7 @@ pub unsafe extern "C" fn hipMemcpyAsync(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyAsync_spt(
     to: *mut c_void,
@@ -182,6 +187,7 @@ pub unsafe extern "C" fn hipMemcpyAsync_spt(
 }
 
 /// `hipMemcpy` from host to device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyHtoD(
     to: hipDeviceptr_t,
@@ -201,6 +207,7 @@ pub unsafe extern "C" fn hipMemcpyHtoD(
 }
 
 /// `hipMemcpyAsync` from host to device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyHtoDAsync(
     to: hipDeviceptr_t,
@@ -221,6 +228,7 @@ pub unsafe extern "C" fn hipMemcpyHtoDAsync(
 }
 
 /// `hipMemcpy` from device to host.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyDtoH(
     to: *mut c_void,
@@ -240,6 +248,7 @@ pub unsafe extern "C" fn hipMemcpyDtoH(
 }
 
 /// `hipMemcpyAsync` from device to host.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyDtoHAsync(
     to: *mut c_void,
@@ -260,6 +269,7 @@ pub unsafe extern "C" fn hipMemcpyDtoHAsync(
 }
 
 /// `hipMemcpy` from device to device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyDtoD(
     to: hipDeviceptr_t,
@@ -279,6 +289,7 @@ pub unsafe extern "C" fn hipMemcpyDtoD(
 }
 
 /// `hipMemcpyAsync` from device to device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyDtoDAsync(
     to: hipDeviceptr_t,

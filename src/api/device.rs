@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering;
 
 use super::entry::{entry, entry_without_gpu};
 use super::properties::uuid;
-use super::{c_string, required};
+use super::{c_string, required, store_text};
 use crate::abi::{self, *};
 use crate::queue::WaitMode;
-use crate::runtime::{PciAddress, Result, Runtime, bail, error};
+use crate::runtime::{PciAddress, Result, Runtime, bail, capture, error};
 
 /// Starts the runtime, as the first other call would. `flags` must be 0.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipInit(flags: c_uint) -> hipError_t {
     entry("hipInit", flags, |_| {
@@ -30,18 +31,21 @@ fn version(name: &'static str, version: Option<&mut c_int>) -> hipError_t {
 }
 
 /// The HIP release that this library stands for, such as 60443484 for 6.4.43484.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipRuntimeGetVersion(runtime_version: Option<&mut c_int>) -> hipError_t {
     version("hipRuntimeGetVersion", runtime_version)
 }
 
 /// The same as `hipRuntimeGetVersion`.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDriverGetVersion(driver_version: Option<&mut c_int>) -> hipError_t {
     version("hipDriverGetVersion", driver_version)
 }
 
 /// The number of visible devices. With none it stores 0 and fails.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
     entry_without_gpu("hipGetDeviceCount", (), |_| {
@@ -53,6 +57,7 @@ pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
 }
 
 /// The calling thread's current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDevice(device: Option<&mut c_int>) -> hipError_t {
     entry("hipGetDevice", (), |call| {
@@ -62,6 +67,7 @@ pub extern "C" fn hipGetDevice(device: Option<&mut c_int>) -> hipError_t {
 }
 
 /// Sets the calling thread's current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
     entry("hipSetDevice", device, |call| {
@@ -71,14 +77,27 @@ pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
 }
 
 /// Waits for all work on the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceSynchronize() -> hipError_t {
     entry("hipDeviceSynchronize", (), |call| {
+        capture::admit_device_wait(call.device())?;
         call.device().synchronize()
     })
 }
 
+/// Waits for the current device, then destroys its streams and frees its memory. It works again
+/// afterwards.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceReset() -> hipError_t {
+    entry("hipDeviceReset", (), |call| {
+        call.runtime.reset(call.device())
+    })
+}
+
 /// The handle of a device, which is its number.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceGet(device: Option<&mut hipDevice_t>, ordinal: c_int) -> hipError_t {
     entry("hipDeviceGet", ordinal, |call| {
@@ -88,24 +107,12 @@ pub extern "C" fn hipDeviceGet(device: Option<&mut hipDevice_t>, ordinal: c_int)
     })
 }
 
-/// Stores as much of `text` as fits, with a zero behind it, and says whether that was all.
-///
-/// # Safety
-/// `buffer` must be null or have room for `len` bytes.
-unsafe fn store_text(text: &str, buffer: *mut c_char, len: c_int) -> Result<bool> {
-    if buffer.is_null() || len <= 0 {
-        bail!(hipErrorInvalidValue, "the buffer is null or empty");
-    }
-    let stored = text.len().min(len as usize - 1);
-    // SAFETY: `stored` is less than `len`.
-    unsafe {
-        buffer.copy_from_nonoverlapping(text.as_ptr().cast(), stored);
-        buffer.add(stored).write(0);
-    }
-    Ok(stored == text.len())
+fn room(len: c_int) -> usize {
+    usize::try_from(len).unwrap_or(0)
 }
 
 /// A device's marketing name.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDeviceGetName(
     name: *mut c_char,
@@ -115,7 +122,7 @@ pub unsafe extern "C" fn hipDeviceGetName(
     entry("hipDeviceGetName", (name, len, device), |call| {
         let text = &call.runtime.device(device)?.properties.name;
         // SAFETY: the call's contract.
-        if !unsafe { store_text(text, name, len) }? && !abi::rules().truncates_names {
+        if !unsafe { store_text(text, name, room(len)) }? && !abi::rules().truncates_names {
             bail!(
                 hipErrorInvalidValue,
                 "the name needs {} bytes",
@@ -127,6 +134,7 @@ pub unsafe extern "C" fn hipDeviceGetName(
 }
 
 /// A device's PCI address, as `domain:bus:device.function`.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDeviceGetPCIBusId(
     id: *mut c_char,
@@ -136,7 +144,7 @@ pub unsafe extern "C" fn hipDeviceGetPCIBusId(
     entry("hipDeviceGetPCIBusId", (id, len, device), |call| {
         let text = call.runtime.device(device)?.properties.pci.to_string();
         // SAFETY: the call's contract.
-        if !unsafe { store_text(&text, id, len) }? {
+        if !unsafe { store_text(&text, id, room(len)) }? {
             bail!(
                 hipErrorInvalidValue,
                 "the address needs {} bytes",
@@ -148,6 +156,7 @@ pub unsafe extern "C" fn hipDeviceGetPCIBusId(
 }
 
 /// The device at a PCI address.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDeviceGetByPCIBusId(
     device: Option<&mut c_int>,
@@ -169,6 +178,7 @@ pub unsafe extern "C" fn hipDeviceGetByPCIBusId(
 }
 
 /// A device's unique id.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceGetUuid(id: Option<&mut hipUUID>, device: hipDevice_t) -> hipError_t {
     entry("hipDeviceGetUuid", device, |call| {
@@ -178,6 +188,7 @@ pub extern "C" fn hipDeviceGetUuid(id: Option<&mut hipUUID>, device: hipDevice_t
 }
 
 /// The size of a device's memory.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceTotalMem(bytes: Option<&mut usize>, device: hipDevice_t) -> hipError_t {
     entry("hipDeviceTotalMem", device, |call| {
@@ -187,6 +198,7 @@ pub extern "C" fn hipDeviceTotalMem(bytes: Option<&mut usize>, device: hipDevice
 }
 
 /// The first two parts of a device's architecture: 9 and 0 for gfx90a.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceComputeCapability(
     major: Option<&mut c_int>,
@@ -202,21 +214,25 @@ pub extern "C" fn hipDeviceComputeCapability(
 }
 
 /// Sets how threads wait for the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSetDeviceFlags(flags: c_uint) -> hipError_t {
     entry("hipSetDeviceFlags", flags, |call| {
         let schedule = flags & hipDeviceScheduleMask;
         let is_known =
             flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
-        let mode = match schedule {
-            abi::hipDeviceScheduleAuto if is_known => WaitMode::SpinThenSleep,
-            abi::hipDeviceScheduleSpin if is_known => WaitMode::Spin,
-            abi::hipDeviceScheduleYield if is_known => WaitMode::Yield,
-            abi::hipDeviceScheduleBlockingSync if is_known => WaitMode::Sleep,
-            _ => bail!(
+        let is_one_way = schedule.count_ones() <= 1 || !abi::rules().checks_flags;
+        if !is_known || !is_one_way {
+            bail!(
                 hipErrorInvalidValue,
                 "{flags:#x} has unknown flags, or several ways to wait"
-            ),
+            );
+        }
+        let mode = match schedule {
+            abi::hipDeviceScheduleSpin => WaitMode::Spin,
+            abi::hipDeviceScheduleYield => WaitMode::Yield,
+            abi::hipDeviceScheduleBlockingSync => WaitMode::Sleep,
+            _ => WaitMode::SpinThenSleep,
         };
         call.device().set_wait_mode(mode);
         call.device().flags.store(schedule, Ordering::Relaxed);
@@ -225,6 +241,7 @@ pub extern "C" fn hipSetDeviceFlags(flags: c_uint) -> hipError_t {
 }
 
 /// How threads wait for the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDeviceFlags(flags: Option<&mut c_uint>) -> hipError_t {
     entry("hipGetDeviceFlags", (), |call| {
@@ -242,6 +259,7 @@ fn require_stack_limit(limit: usize) -> Result<()> {
 }
 
 /// Reads a limit of the current device. Only the stack size is implemented.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceGetLimit(
     value: Option<&mut usize>,
@@ -256,6 +274,7 @@ pub extern "C" fn hipDeviceGetLimit(
 }
 
 /// Sets a limit of the current device. Only the stack size is implemented.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceSetLimit(limit: MaybeUninit<hipLimit_t>, value: usize) -> hipError_t {
     entry("hipDeviceSetLimit", (abi::raw(limit), value), |call| {

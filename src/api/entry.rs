@@ -7,7 +7,8 @@ use tracing::Level;
 
 use super::handle;
 use crate::abi::{hipError_t, hipStream_t};
-use crate::runtime::{Device, Error, Result, Runtime, Stream, StreamRef, Thread, error};
+use crate::runtime::copy::Return;
+use crate::runtime::{Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, error};
 
 /// What the body of an entry point works with.
 #[derive(Clone, Copy)]
@@ -26,6 +27,29 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn stream(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
         Stream::resolve(self.runtime, self.thread, handle(stream))
+    }
+
+    /// The stream of a call that waits for it or queries it, which no capture may forbid.
+    #[inline]
+    pub fn stream_to_wait_for(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
+        let stream = self.stream(stream)?;
+        capture::admit_stream_wait(self.thread, &stream)?;
+        Ok(stream)
+    }
+
+    /// The stream of a copy or a fill.
+    #[inline]
+    pub fn stream_for(self, stream: hipStream_t, when: Return) -> Result<StreamRef<'a>> {
+        if when == Return::Early {
+            return self.stream(stream);
+        }
+        self.stream_to_wait_for(stream)
+            .map_err(|error| match error.code {
+                hipError_t::hipErrorStreamCaptureUnsupported if stream.is_null() => {
+                    error.with_code(hipError_t::hipErrorStreamCaptureImplicit)
+                }
+                _ => error,
+            })
     }
 }
 

@@ -35,12 +35,14 @@ fn take(code: &Cell<hipError_t>) -> hipError_t {
 }
 
 /// Gives and clears the outcome of the thread's last call or, from ABI 7, its last failure.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
     last("hipGetLastError", abi::rules().keeps_last_error, take)
 }
 
 /// As `hipGetLastError`, without clearing.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipPeekAtLastError() -> hipError_t {
     last(
@@ -51,6 +53,7 @@ pub extern "C" fn hipPeekAtLastError() -> hipError_t {
 }
 
 /// Gives and clears the outcome of the thread's last call.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipExtGetLastError() -> hipError_t {
     last("hipExtGetLastError", false, take)
@@ -65,12 +68,14 @@ fn known_or_unknown(error: MaybeUninit<hipError_t>) -> hipError_t {
 }
 
 /// The identifier of an error.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetErrorName(error: MaybeUninit<hipError_t>) -> *const c_char {
     known_or_unknown(error).name().as_ptr()
 }
 
 /// A description of an error.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetErrorString(error: MaybeUninit<hipError_t>) -> *const c_char {
     let error = known_or_unknown(error);
@@ -101,6 +106,7 @@ fn describe(
 }
 
 /// As `hipGetErrorName`, but an unknown code is an error.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDrvGetErrorName(
     error: MaybeUninit<hipError_t>,
@@ -110,6 +116,7 @@ pub extern "C" fn hipDrvGetErrorName(
 }
 
 /// As `hipGetErrorString`, but an unknown code is an error.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDrvGetErrorString(
     error: MaybeUninit<hipError_t>,

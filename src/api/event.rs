@@ -1,20 +1,27 @@
 //! Events.
 
 use std::ffi::c_uint;
+use std::sync::Arc;
 
-use super::entry::entry;
+use super::entry::{Call, entry};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
-use crate::runtime::{Event, EventOptions, Object, Result, bail};
+use crate::queue::Mark;
+use crate::runtime::{Event, Object, Result, Runtime, bail, capture};
 
-/// Every record releases to system scope, which is at least what any release flag asks for.
-fn options(flags: c_uint) -> Result<EventOptions> {
-    const RELEASE: c_uint =
-        hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem;
-    const KNOWN: c_uint =
-        RELEASE | hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess;
-    let timed = flags & hipEventDisableTiming == 0;
-    if flags & !KNOWN != 0 || (flags & RELEASE).count_ones() > 1 {
+/// What the records of an event with `flags` need.
+fn mark(runtime: &Runtime, flags: c_uint) -> Result<Mark> {
+    const WEAK: c_uint = hipEventDisableSystemFence | hipEventReleaseToDevice;
+    const KNOWN: c_uint = hipEventBlockingSync
+        | hipEventDisableTiming
+        | hipEventInterprocess
+        | hipEventReleaseToDevice
+        | hipEventReleaseToSystem;
+    let (timed, release) = (
+        flags & hipEventDisableTiming == 0,
+        flags & (WEAK | hipEventReleaseToSystem),
+    );
+    if flags & !(KNOWN | abi::rules().later_event_flags) != 0 || release.count_ones() > 1 {
         bail!(
             hipErrorInvalidValue,
             "{flags:#x} has unknown flags, or several kinds of release"
@@ -26,27 +33,42 @@ fn options(flags: c_uint) -> Result<EventOptions> {
             "hipEventInterprocess needs hipEventDisableTiming"
         );
     }
-    Ok(EventOptions {
+    let releases = if release == 0 {
+        runtime.events_release()
+    } else {
+        release & WEAK == 0
+    };
+    Ok(Mark {
         timed,
-        sleeps: flags & hipEventBlockingSync != 0,
+        waking: flags & hipEventBlockingSync != 0,
+        releases,
     })
+}
+
+/// The event of a call that waits for it or queries it, which no capture may forbid.
+fn event_to_wait_for(call: Call<'_>, event: hipEvent_t) -> Result<Arc<Event>> {
+    let event = Event::get(handle(event))?;
+    capture::admit_event_wait(call.thread, &event)?;
+    Ok(event)
 }
 
 fn create(name: &'static str, event: Option<&mut hipEvent_t>, flags: c_uint) -> hipError_t {
     entry(name, flags, |call| {
         let event = required(event)?;
-        *event = pointer(Event::create(call.device(), options(flags)?)?);
+        *event = pointer(Event::create(call.device(), mark(call.runtime, flags)?)?);
         Ok(())
     })
 }
 
 /// Makes an event with timing on the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventCreate(event: Option<&mut hipEvent_t>) -> hipError_t {
     create("hipEventCreate", event, hipEventDefault)
 }
 
 /// Makes an event on the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventCreateWithFlags(
     event: Option<&mut hipEvent_t>,
@@ -56,41 +78,66 @@ pub extern "C" fn hipEventCreateWithFlags(
 }
 
 /// Destroys an event at once. Waits for it that are already in streams still hold.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventDestroy(event: hipEvent_t) -> hipError_t {
     entry("hipEventDestroy", event, |_| Event::destroy(handle(event)))
 }
 
 /// Has an event stand for a stream's work so far.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> hipError_t {
     entry("hipEventRecord", (event, stream), |call| {
-        Event::get(handle(event))?.record(&*call.stream(stream)?)
+        Event::get(handle(event))?.record(&*call.stream(stream)?, false)
     })
 }
 
+/// As `hipEventRecord`. In a capture, `hipEventRecordExternal` makes the record a node.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipEventRecordWithFlags(
+    event: hipEvent_t,
+    stream: hipStream_t,
+    flags: c_uint,
+) -> hipError_t {
+    entry("hipEventRecordWithFlags", (event, stream, flags), |call| {
+        if flags > hipEventRecordExternal {
+            bail!(
+                hipErrorInvalidValue,
+                "{flags:#x} are not the flags of a record"
+            );
+        }
+        Event::get(handle(event))?.record(&*call.stream(stream)?, flags == hipEventRecordExternal)
+    })
+}
+
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> hipError_t {
     hipEventRecord(event, per_thread(stream))
 }
 
 /// Gives `hipErrorNotReady` until an event's latest record is reached.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventQuery(event: hipEvent_t) -> hipError_t {
-    entry("hipEventQuery", event, |_| {
-        Event::get(handle(event))?.query()
+    entry("hipEventQuery", event, |call| {
+        event_to_wait_for(call, event)?.query()
     })
 }
 
 /// Waits until an event's latest record is reached.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventSynchronize(event: hipEvent_t) -> hipError_t {
-    entry("hipEventSynchronize", event, |_| {
-        Event::get(handle(event))?.synchronize()
+    entry("hipEventSynchronize", event, |call| {
+        event_to_wait_for(call, event)?.synchronize()
     })
 }
 
 /// The device's time between two records.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventElapsedTime(
     milliseconds: Option<&mut f32>,

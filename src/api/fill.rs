@@ -17,7 +17,7 @@ fn fill(
     when: Return,
 ) -> hipError_t {
     entry(name, (to, pattern, count, stream), |call| {
-        let stream = call.stream(stream)?;
+        let stream = call.stream_for(stream, when)?;
         if count == 0 {
             Ok(())
         } else {
@@ -27,6 +27,7 @@ fn fill(
 }
 
 /// Sets bytes in the order of the null stream, and waits unless `to` starts a device allocation.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemset(to: *mut c_void, value: c_int, size: usize) -> hipError_t {
     fill(
@@ -39,6 +40,7 @@ pub extern "C" fn hipMemset(to: *mut c_void, value: c_int, size: usize) -> hipEr
     )
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemset_spt(to: *mut c_void, value: c_int, size: usize) -> hipError_t {
     fill(
@@ -52,6 +54,7 @@ pub extern "C" fn hipMemset_spt(to: *mut c_void, value: c_int, size: usize) -> h
 }
 
 /// Sets bytes in the order of `stream`.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetAsync(
     to: *mut c_void,
@@ -69,6 +72,7 @@ pub extern "C" fn hipMemsetAsync(
     )
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetAsync_spt(
     to: *mut c_void,
@@ -80,6 +84,7 @@ pub extern "C" fn hipMemsetAsync_spt(
 }
 
 /// `hipMemset` of 8-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD8(to: hipDeviceptr_t, value: c_uchar, count: usize) -> hipError_t {
     fill(
@@ -93,6 +98,7 @@ pub extern "C" fn hipMemsetD8(to: hipDeviceptr_t, value: c_uchar, count: usize) 
 }
 
 /// `hipMemsetAsync` of 8-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD8Async(
     to: hipDeviceptr_t,
@@ -111,6 +117,7 @@ pub extern "C" fn hipMemsetD8Async(
 }
 
 /// `hipMemset` of 16-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD16(to: hipDeviceptr_t, value: c_ushort, count: usize) -> hipError_t {
     fill(
@@ -124,6 +131,7 @@ pub extern "C" fn hipMemsetD16(to: hipDeviceptr_t, value: c_ushort, count: usize
 }
 
 /// `hipMemsetAsync` of 16-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD16Async(
     to: hipDeviceptr_t,
@@ -142,6 +150,7 @@ pub extern "C" fn hipMemsetD16Async(
 }
 
 /// `hipMemset` of 32-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD32(to: hipDeviceptr_t, value: c_int, count: usize) -> hipError_t {
     fill(
@@ -155,6 +164,7 @@ pub extern "C" fn hipMemsetD32(to: hipDeviceptr_t, value: c_int, count: usize) -
 }
 
 /// `hipMemsetAsync` of 32-bit values.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemsetD32Async(
     to: hipDeviceptr_t,

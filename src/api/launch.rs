@@ -1,15 +1,18 @@
 //! Launching kernels.
 
+use std::borrow::Cow;
 use std::ffi::{c_uint, c_void};
 use std::slice;
+use std::sync::Arc;
 
 use super::entry::{Call, entry, guarded};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
-use crate::queue::Arguments;
+use crate::queue::{Arguments, Shape};
 use crate::runtime::kernel::Grid;
 use crate::runtime::{
-    Command, Event, Kernel, LaunchConfiguration, Object, Result, Thread, bail, error,
+    Command, Event, Kernel, Launch, LaunchArguments, LaunchConfiguration, Object, Result, Thread,
+    bail, error,
 };
 
 fn code_of(outcome: std::result::Result<(), hipError_t>) -> hipError_t {
@@ -17,6 +20,7 @@ fn code_of(outcome: std::result::Result<(), hipError_t>) -> hipError_t {
 }
 
 /// The first half of `<<<...>>>`, which the compiler calls.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn __hipPushCallConfiguration(
     grid: dim3,
@@ -44,6 +48,7 @@ pub extern "C" fn __hipPushCallConfiguration(
 
 /// Gives a kernel's stub what `__hipPushCallConfiguration` got. If the stub was called without
 /// that, it gets an empty grid, so that its launch fails.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn __hipPopCallConfiguration(
     grid: Option<&mut dim3>,
@@ -135,7 +140,42 @@ unsafe fn by_buffer<'a>(kernel: &Kernel, extra: *mut *mut c_void) -> Result<Argu
     )
 }
 
+/// # Safety
+/// As for [`by_pointers`] and [`by_buffer`].
+#[inline(always)]
+pub(super) unsafe fn by_either<'a>(
+    kernel: &Kernel,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<Arguments<'a>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (pointers.is_null(), extra.is_null()) {
+            (_, true) => by_pointers(kernel, pointers),
+            (true, false) => by_buffer(kernel, extra),
+            (false, false) => bail!(hipErrorInvalidValue, "the arguments are given in both ways"),
+        }
+    }
+}
+
+#[inline(always)]
+fn command<'a>(
+    function: *const c_void,
+    kernel: &'a Arc<Kernel>,
+    shape: Shape,
+    arguments: Arguments<'a>,
+) -> Command<'a> {
+    let (kernel, arguments) = (Cow::Borrowed(kernel), LaunchArguments::Borrowed(arguments));
+    Command::Launch(Launch {
+        function: handle(function),
+        kernel,
+        shape,
+        arguments,
+    })
+}
+
 /// Launches the kernel whose host stub is `function`. `arguments` has a pointer to each argument.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipLaunchKernel(
     function: *const c_void,
@@ -159,15 +199,12 @@ pub unsafe extern "C" fn hipLaunchKernel(
             )?;
             // SAFETY: the call's contract.
             let arguments = unsafe { by_pointers(&kernel, arguments) }?;
-            stream.submit(Command::Launch {
-                kernel: &kernel,
-                shape,
-                arguments,
-            })
+            stream.submit(command(function, &kernel, shape, arguments))
         },
     )
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipLaunchKernel_spt(
     function: *const c_void,
@@ -218,28 +255,16 @@ impl ModuleLaunch {
             &abi::rules().module_launch
         })?;
         // SAFETY: the caller's promise.
-        let arguments = unsafe {
-            match (self.pointers.is_null(), self.extra.is_null()) {
-                (_, true) => by_pointers(&kernel, self.pointers)?,
-                (true, false) => by_buffer(&kernel, self.extra)?,
-                (false, false) => {
-                    bail!(hipErrorInvalidValue, "the arguments are given in both ways")
-                }
-            }
-        };
+        let arguments = unsafe { by_either(&kernel, self.pointers, self.extra) }?;
         let find = |event: hipEvent_t| {
             (!event.is_null())
                 .then(|| Event::get(handle(event)))
                 .transpose()
         };
         let (start, stop) = (find(events[0])?, find(events[1])?);
-        start.map_or(Ok(()), |event| event.record(&stream))?;
-        stream.submit(Command::Launch {
-            kernel: &kernel,
-            shape,
-            arguments,
-        })?;
-        stop.map_or(Ok(()), |event| event.record(&stream))
+        start.map_or(Ok(()), |event| event.record(&stream, false))?;
+        stream.submit(command(self.function.cast(), &kernel, shape, arguments))?;
+        stop.map_or(Ok(()), |event| event.record(&stream, false))
     }
 }
 
@@ -247,6 +272,7 @@ const NO_EVENTS: [hipEvent_t; 2] = [std::ptr::null_mut(); 2];
 
 /// Launches a module's kernel. Its arguments are in `pointers`, one pointer each, or else in the
 /// buffer that `extra` names.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleLaunchKernel(
     function: hipFunction_t,
@@ -282,6 +308,7 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
 
 /// As `hipModuleLaunchKernel`, with the grid in work-items, between the records of two events that
 /// may be null. `flags` may allow the kernel to run out of order; it runs in order all the same.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipExtModuleLaunchKernel(
     function: hipFunction_t,
@@ -323,6 +350,7 @@ pub unsafe extern "C" fn hipExtModuleLaunchKernel(
 /// `hip_impl::hipLaunchKernelGGLImpl`, which old headers call with a host stub and a buffer.
 ///
 /// cbindgen:ignore
+#[traced]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hipLaunchKernelGGLImpl(
     function: hipFunction_t,

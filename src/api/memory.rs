@@ -3,11 +3,23 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 
-use super::entry::entry;
+use super::entry::{Call, entry};
 use super::{pointer, required, store_if_wanted};
 use crate::abi::{self, *};
 use crate::runtime::memory::{self, Block, Caching, Origin};
-use crate::runtime::{Result, bail};
+use crate::runtime::{Result, bail, capture};
+
+/// As [`entry`], for a call that allocates, frees or pins.
+#[inline]
+fn entry_outside_capture(
+    name: &'static str,
+    arguments: impl std::fmt::Debug + Copy,
+    body: impl FnOnce(Call<'_>) -> Result<()>,
+) -> hipError_t {
+    entry(name, arguments, |call| {
+        capture::admit_unsafe_call(call.thread).and_then(|()| body(call))
+    })
+}
 
 /// Stores null, then what `allocate` gives unless `size` is 0.
 fn allocate_into(
@@ -24,12 +36,55 @@ fn allocate_into(
 }
 
 /// Allocates memory on the current device. A size of 0 gives null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMalloc(memory: Option<&mut *mut c_void>, size: usize) -> hipError_t {
-    entry("hipMalloc", size, |call| {
+    entry_outside_capture("hipMalloc", size, |call| {
         allocate_into(memory, size, || {
             memory::allocate_device(call.device(), size)
         })
+    })
+}
+
+/// As `hipMalloc`, or with `hipMallocSignalMemory` 8 bytes that start at 1, for the host and
+/// streams to wait on. The other flags are not implemented.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipExtMallocWithFlags(
+    memory: Option<&mut *mut c_void>,
+    size: usize,
+    flags: c_uint,
+) -> hipError_t {
+    entry_outside_capture("hipExtMallocWithFlags", (size, flags), |call| match flags {
+        abi::hipDeviceMallocDefault => allocate_into(memory, size, || {
+            memory::allocate_device(call.device(), size)
+        }),
+        abi::hipMallocSignalMemory if size == size_of::<u64>() => {
+            allocate_into(memory, size, || {
+                let address = memory::allocate_host(
+                    call.runtime,
+                    call.device(),
+                    size,
+                    Caching::Coherent,
+                    flags,
+                )?;
+                // SAFETY: the memory is new, aligned, and the host's.
+                unsafe { pointer::<u64>(address).write(1) };
+                Ok(address)
+            })
+        }
+        abi::hipDeviceMallocFinegrained
+        | abi::hipDeviceMallocUncached
+        | abi::hipDeviceMallocContiguous => {
+            bail!(
+                hipErrorNotSupported,
+                "device memory of kind {flags} is not implemented"
+            )
+        }
+        _ => bail!(
+            hipErrorInvalidValue,
+            "there is no memory of kind {flags} and {size} bytes"
+        ),
     })
 }
 
@@ -55,13 +110,14 @@ fn caching(flags: c_uint) -> Result<Caching> {
 }
 
 /// Allocates pinned host memory that all devices can use. A size of 0 gives null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostMalloc(
     memory: Option<&mut *mut c_void>,
     size: usize,
     flags: c_uint,
 ) -> hipError_t {
-    entry("hipHostMalloc", (size, flags), |call| {
+    entry_outside_capture("hipHostMalloc", (size, flags), |call| {
         allocate_into(memory, size, || {
             memory::allocate_host(call.runtime, call.device(), size, caching(flags)?, flags)
         })
@@ -69,13 +125,14 @@ pub extern "C" fn hipHostMalloc(
 }
 
 /// `hipHostMalloc` with the default flags.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMallocHost(memory: Option<&mut *mut c_void>, size: usize) -> hipError_t {
     hipHostMalloc(memory, size, hipHostMallocDefault)
 }
 
 fn free(name: &'static str, memory: *mut c_void) -> hipError_t {
-    entry(name, memory, |call| {
+    entry_outside_capture(name, memory, |call| {
         if memory.is_null() {
             Ok(())
         } else {
@@ -85,21 +142,24 @@ fn free(name: &'static str, memory: *mut c_void) -> hipError_t {
 }
 
 /// Waits for the device that owns `memory`, then frees it.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipFree(memory: *mut c_void) -> hipError_t {
     free("hipFree", memory)
 }
 
 /// Waits for all devices, then frees pinned host memory.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostFree(memory: *mut c_void) -> hipError_t {
     free("hipHostFree", memory)
 }
 
 /// Pins the program's own memory, so that all devices can use it.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uint) -> hipError_t {
-    entry("hipHostRegister", (memory, size, flags), |call| {
+    entry_outside_capture("hipHostRegister", (memory, size, flags), |call| {
         if memory.is_null() || size == 0 {
             bail!(hipErrorInvalidValue, "the range is null or empty");
         }
@@ -116,9 +176,10 @@ pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uin
 }
 
 /// Waits for all devices, then undoes `hipHostRegister`.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostUnregister(memory: *mut c_void) -> hipError_t {
-    entry("hipHostUnregister", memory, |call| {
+    entry_outside_capture("hipHostUnregister", memory, |call| {
         if memory.is_null() {
             bail!(hipErrorInvalidValue, "the pointer is null");
         }
@@ -127,6 +188,7 @@ pub extern "C" fn hipHostUnregister(memory: *mut c_void) -> hipError_t {
 }
 
 /// Where kernels see a byte of pinned or registered memory.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostGetDevicePointer(
     on_device: Option<&mut *mut c_void>,
@@ -141,6 +203,7 @@ pub extern "C" fn hipHostGetDevicePointer(
 }
 
 /// The flags that pinned memory was allocated with.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostGetFlags(flags: Option<&mut c_uint>, memory: *mut c_void) -> hipError_t {
     entry("hipHostGetFlags", memory, |_| {
@@ -150,6 +213,7 @@ pub extern "C" fn hipHostGetFlags(flags: Option<&mut c_uint>, memory: *mut c_voi
 }
 
 /// The current device's free and total memory. Either pointer may be null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemGetInfo(free: Option<&mut usize>, total: Option<&mut usize>) -> hipError_t {
     entry("hipMemGetInfo", (), |call| {
@@ -161,6 +225,7 @@ pub extern "C" fn hipMemGetInfo(free: Option<&mut usize>, total: Option<&mut usi
 }
 
 /// The allocation around an address. Either pointer for a result may be null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemGetAddressRange(
     base: Option<&mut hipDeviceptr_t>,
@@ -177,6 +242,7 @@ pub extern "C" fn hipMemGetAddressRange(
 }
 
 /// What kind of memory an address is in.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipPointerGetAttributes(
     attributes: Option<&mut hipPointerAttribute_t>,

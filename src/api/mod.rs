@@ -7,12 +7,15 @@
 #![allow(non_snake_case)]
 
 mod attribute;
+mod callback;
+mod capture;
 mod copy;
 mod device;
 mod entry;
 mod error;
 mod event;
 mod fill;
+mod graph;
 mod launch;
 mod memory;
 mod module;
@@ -20,12 +23,14 @@ mod properties;
 /// cbindgen:ignore
 mod registration;
 mod stream;
+mod stream_attribute;
 mod symbol;
 /// cbindgen:ignore
 mod tracer;
 /// cbindgen:ignore
 mod unsupported;
 mod utility;
+mod value;
 
 use std::ffi::{CStr, c_char};
 
@@ -36,6 +41,16 @@ use crate::runtime::{Result, Stream, bail, error};
 #[inline]
 fn required<T>(result: Option<&mut T>) -> Result<&mut T> {
     result.ok_or_else(|| error!(hipErrorInvalidValue, "the pointer for the result is null"))
+}
+
+/// A pointer to parameters, which must not be null.
+fn given<T>(parameters: Option<&T>) -> Result<&T> {
+    parameters.ok_or_else(|| {
+        error!(
+            hipErrorInvalidValue,
+            "the pointer to the parameters is null"
+        )
+    })
 }
 
 /// Stores a result whose pointer may be null.
@@ -65,6 +80,50 @@ unsafe fn c_string<'a>(text: *const c_char, what: &str) -> Result<&'a CStr> {
     }
     // SAFETY: the caller's promise.
     Ok(unsafe { CStr::from_ptr(text) })
+}
+
+/// Stores as much of `text` as fits, with a zero behind it, and says whether that was all.
+///
+/// # Safety
+/// `buffer` must be null or have room for `len` bytes.
+unsafe fn store_text(text: &str, buffer: *mut c_char, len: usize) -> Result<bool> {
+    if buffer.is_null() || len == 0 {
+        bail!(hipErrorInvalidValue, "the buffer is null or empty");
+    }
+    let stored = text.len().min(len - 1);
+    // SAFETY: `stored` is less than `len`.
+    unsafe {
+        buffer.copy_from_nonoverlapping(text.as_ptr().cast(), stored);
+        buffer.add(stored).write(0);
+    }
+    Ok(stored == text.len())
+}
+
+fn check_list<T>(list: *const T, len: usize) -> Result<()> {
+    if list.is_null() || !list.is_aligned() || len > isize::MAX as usize / size_of::<T>() {
+        bail!(
+            hipErrorInvalidValue,
+            "there is no list of {len} at {list:p}"
+        );
+    }
+    Ok(())
+}
+
+/// # Safety
+/// `list` must be null or have `len` elements that outlive the result.
+unsafe fn list<'a, T>(list: *const T, len: usize) -> Result<&'a [T]> {
+    if len == 0 {
+        return Ok(&[]);
+    }
+    // SAFETY: the caller's promise.
+    check_list(list, len).map(|()| unsafe { std::slice::from_raw_parts(list, len) })
+}
+
+/// # Safety
+/// As for [`list`].
+unsafe fn list_mut<'a, T>(list: *mut T, len: usize) -> Result<&'a mut [T]> {
+    // SAFETY: the caller's promise.
+    check_list(list, len).map(|()| unsafe { std::slice::from_raw_parts_mut(list, len) })
 }
 
 const NULL_STREAM: hipStream_t = Stream::NULL as hipStream_t;

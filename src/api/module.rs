@@ -10,7 +10,7 @@ use super::{c_string, handle, pointer, required, store_if_wanted};
 use crate::abi::hipFunction_attribute::*;
 use crate::abi::{self, *};
 use crate::foreign::ForeignImage;
-use crate::runtime::{Error, Kernel, Module, Object, bail, error, registry};
+use crate::runtime::{Error, Kernel, Module, Object, bail, capture, error, registry};
 
 fn as_module_error(error: Error) -> Error {
     match error.code {
@@ -20,6 +20,7 @@ fn as_module_error(error: Error) -> Error {
 }
 
 /// Loads a code object or a bundle of them from a file, onto the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleLoad(
     module: Option<&mut hipModule_t>,
@@ -36,6 +37,7 @@ pub unsafe extern "C" fn hipModuleLoad(
 }
 
 /// As `hipModuleLoad`, from memory, which may be reused on return.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleLoadData(
     module: Option<&mut hipModule_t>,
@@ -60,6 +62,7 @@ pub unsafe extern "C" fn hipModuleLoadData(
 }
 
 /// As `hipModuleLoadData`. The options are for a compiler, and machine code needs none.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleLoadDataEx(
     module: Option<&mut hipModule_t>,
@@ -73,14 +76,17 @@ pub unsafe extern "C" fn hipModuleLoadDataEx(
 }
 
 /// Waits for the module's device, then unloads it. Its function handles become invalid.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipModuleUnload(module: hipModule_t) -> hipError_t {
     entry("hipModuleUnload", module, |call| {
+        capture::admit_unsafe_call(call.thread)?;
         Module::unload(call.thread, handle(module))
     })
 }
 
 /// A module's kernel, by its name in the code object.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleGetFunction(
     function: Option<&mut hipFunction_t>,
@@ -96,6 +102,7 @@ pub unsafe extern "C" fn hipModuleGetFunction(
 }
 
 /// A module's variable. Either pointer for a result may be null.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipModuleGetGlobal(
     address: Option<&mut hipDeviceptr_t>,
@@ -131,6 +138,7 @@ fn attributes_of(kernel: &Kernel) -> hipFuncAttributes {
 }
 
 /// The resources and limits, on the current device, of the kernel whose host stub is `function`.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipFuncGetAttributes(
     attributes: Option<&mut hipFuncAttributes>,
@@ -145,6 +153,7 @@ pub extern "C" fn hipFuncGetAttributes(
 }
 
 /// One resource or limit of a module's kernel.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipFuncGetAttribute(
     value: Option<&mut c_int>,
@@ -177,6 +186,7 @@ pub extern "C" fn hipFuncGetAttribute(
 }
 
 /// The name of a module's kernel, which lasts until the module is unloaded; or null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipKernelNameRef(function: hipFunction_t) -> *const c_char {
     guarded("hipKernelNameRef", function, || {
@@ -186,6 +196,7 @@ pub extern "C" fn hipKernelNameRef(function: hipFunction_t) -> *const c_char {
 }
 
 /// The name of the kernel whose host stub is `function`, or null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipKernelNameRefByPtr(
     function: *const c_void,

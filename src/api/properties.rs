@@ -149,6 +149,7 @@ fn fill_old_layout(all: &mut hipDeviceProp_tR0000, device: &Properties) {
 }
 
 /// A device's properties, in the layout of ABI 5.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDeviceProperties(
     properties: Option<&mut hipDeviceProp_tR0000>,
@@ -162,6 +163,7 @@ pub extern "C" fn hipGetDeviceProperties(
 }
 
 /// A device's properties, in the layout of ABI 6 and 7.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDevicePropertiesR0600(
     properties: Option<&mut hipDeviceProp_tR0600>,

@@ -10,8 +10,16 @@ use crate::abi::{self, *};
 use crate::runtime::{Command, Event, Object, Runtime, Stream, StreamOptions, Thread, bail};
 
 /// In HIP a lower number is more urgent.
-const HIGHEST_PRIORITY: c_int = -1;
-const LOWEST_PRIORITY: c_int = 1;
+pub(super) const HIGHEST_PRIORITY: c_int = -1;
+pub(super) const LOWEST_PRIORITY: c_int = 1;
+
+pub(super) fn priority_number(stream: &Stream) -> c_int {
+    match stream.options().priority {
+        Priority::High => HIGHEST_PRIORITY,
+        Priority::Normal => 0,
+        Priority::Low => LOWEST_PRIORITY,
+    }
+}
 
 fn create(
     name: &'static str,
@@ -36,19 +44,25 @@ fn create(
         };
         *stream = pointer(Stream::create(
             call.device(),
-            StreamOptions { blocking, priority },
+            StreamOptions {
+                blocking,
+                priority,
+                processors: None,
+            },
         )?);
         Ok(())
     })
 }
 
 /// Makes a stream on the current device that takes turns with the null stream.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamCreate(stream: Option<&mut hipStream_t>) -> hipError_t {
     create("hipStreamCreate", stream, hipStreamDefault, 0)
 }
 
 /// Makes a stream on the current device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamCreateWithFlags(
     stream: Option<&mut hipStream_t>,
@@ -58,6 +72,7 @@ pub extern "C" fn hipStreamCreateWithFlags(
 }
 
 /// Makes a stream with a priority from -1 (high) to 1 (low); others count as the nearest.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamCreateWithPriority(
     stream: Option<&mut hipStream_t>,
@@ -68,6 +83,7 @@ pub extern "C" fn hipStreamCreateWithPriority(
 }
 
 /// The range of stream priorities. Either pointer may be null.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceGetStreamPriorityRange(
     least: Option<&mut c_int>,
@@ -81,6 +97,7 @@ pub extern "C" fn hipDeviceGetStreamPriorityRange(
 }
 
 /// Destroys a stream at once. Its work still runs.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamDestroy(stream: hipStream_t) -> hipError_t {
     entry("hipStreamDestroy", stream, |_| match handle(stream) {
@@ -95,22 +112,25 @@ pub extern "C" fn hipStreamDestroy(stream: hipStream_t) -> hipError_t {
 }
 
 /// Waits for a stream's work.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t {
     entry("hipStreamSynchronize", stream, |call| {
-        call.stream(stream)?.synchronize()
+        call.stream_to_wait_for(stream)?.synchronize()
     })
 }
 
 /// Gives `hipErrorNotReady` while a stream has work.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamQuery(stream: hipStream_t) -> hipError_t {
     entry("hipStreamQuery", stream, |call| {
-        call.stream(stream)?.query()
+        call.stream_to_wait_for(stream)?.query()
     })
 }
 
 /// Holds a stream's later work back until the event's latest record is reached.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamWaitEvent(
     stream: hipStream_t,
@@ -119,7 +139,7 @@ pub extern "C" fn hipStreamWaitEvent(
 ) -> hipError_t {
     entry("hipStreamWaitEvent", (stream, event, flags), |call| {
         let event = Event::get(handle(event))?;
-        if flags & !abi::rules().wait_flags != 0 {
+        if flags > hipEventWaitExternal {
             bail!(
                 hipErrorInvalidValue,
                 "{flags:#x} are not the flags of a wait"
@@ -128,11 +148,15 @@ pub extern "C" fn hipStreamWaitEvent(
         let stream = call
             .stream(stream)
             .map_err(|e| e.with_code(abi::rules().wait_on_bad_stream))?;
-        stream.submit(Command::Wait(&event))
+        stream.submit(Command::Wait {
+            event,
+            external: flags == hipEventWaitExternal,
+        })
     })
 }
 
 /// The flags that a stream was made with.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetFlags(stream: hipStream_t, flags: Option<&mut c_uint>) -> hipError_t {
     entry("hipStreamGetFlags", stream, |call| {
@@ -151,6 +175,7 @@ pub extern "C" fn hipStreamGetFlags(stream: hipStream_t, flags: Option<&mut c_ui
 }
 
 /// A stream's priority.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetPriority(
     stream: hipStream_t,
@@ -158,16 +183,13 @@ pub extern "C" fn hipStreamGetPriority(
 ) -> hipError_t {
     entry("hipStreamGetPriority", stream, |call| {
         let priority = required(priority)?;
-        *priority = match call.stream(stream)?.options().priority {
-            Priority::High => HIGHEST_PRIORITY,
-            Priority::Normal => 0,
-            Priority::Low => LOWEST_PRIORITY,
-        };
+        *priority = priority_number(&*call.stream(stream)?);
         Ok(())
     })
 }
 
 /// A stream's device.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetDevice(
     stream: hipStream_t,
@@ -181,6 +203,7 @@ pub extern "C" fn hipStreamGetDevice(
 }
 
 /// A stream's device, or -1.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetStreamDeviceId(stream: hipStream_t) -> c_int {
     let find = |thread: &Thread| {
@@ -191,16 +214,19 @@ pub extern "C" fn hipGetStreamDeviceId(stream: hipStream_t) -> c_int {
     guarded("hipGetStreamDeviceId", stream, || Thread::with(find)).unwrap_or(-1)
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamSynchronize_spt(stream: hipStream_t) -> hipError_t {
     hipStreamSynchronize(per_thread(stream))
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamQuery_spt(stream: hipStream_t) -> hipError_t {
     hipStreamQuery(per_thread(stream))
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamWaitEvent_spt(
     stream: hipStream_t,
@@ -210,6 +236,7 @@ pub extern "C" fn hipStreamWaitEvent_spt(
     hipStreamWaitEvent(per_thread(stream), event, flags)
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetFlags_spt(
     stream: hipStream_t,
@@ -218,6 +245,7 @@ pub extern "C" fn hipStreamGetFlags_spt(
     hipStreamGetFlags(per_thread(stream), flags)
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetPriority_spt(
     stream: hipStream_t,

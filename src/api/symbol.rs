@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::copy::Request;
+use super::copy::submit;
 use super::entry::{Call, entry};
 use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread, pointer, required};
 use crate::abi::hipMemcpyKind::{self, *};
@@ -16,6 +16,7 @@ fn variable(call: Call<'_>, symbol: *const c_void) -> Result<Variable> {
 }
 
 /// The current device's address of a variable.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetSymbolAddress(
     address: Option<&mut *mut c_void>,
@@ -29,6 +30,7 @@ pub extern "C" fn hipGetSymbolAddress(
 }
 
 /// The size of a variable.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetSymbolSize(size: Option<&mut usize>, symbol: *const c_void) -> hipError_t {
     entry("hipGetSymbolSize", symbol, |call| {
@@ -40,13 +42,45 @@ pub extern "C" fn hipGetSymbolSize(size: Option<&mut usize>, symbol: *const c_vo
 
 /// The end of a copy that is not the variable.
 #[derive(Debug, Clone, Copy)]
-enum Other {
+pub(super) enum Other {
     From(*const c_void),
     To(*mut c_void),
 }
 
+/// The destination and the source of a copy to or from a variable.
+pub(super) fn copy_addresses(
+    call: Call<'_>,
+    (symbol, other, size, offset): (*const c_void, Other, usize, usize),
+    kind: usize,
+) -> Result<(*mut c_void, *const c_void)> {
+    let is_backwards = matches!(
+        (hipMemcpyKind::from_repr(kind), other),
+        (Some(hipMemcpyHostToHost), _)
+            | (Some(hipMemcpyDeviceToHost), Other::From(_))
+            | (Some(hipMemcpyHostToDevice), Other::To(_))
+    );
+    if is_backwards && abi::rules().checks_flags {
+        bail!(
+            hipErrorInvalidMemcpyDirection,
+            "the direction puts the variable on the host"
+        );
+    }
+    let Variable { address, len } = variable(call, symbol)?;
+    if offset > len || size > len - offset {
+        bail!(
+            hipErrorInvalidValue,
+            "{size} bytes from {offset} run past a variable of {len}"
+        );
+    }
+    let inside: *mut c_void = pointer(address + offset);
+    Ok(match other {
+        Other::From(from) => (inside, from),
+        Other::To(to) => (to, inside.cast_const()),
+    })
+}
+
 /// # Safety
-/// As for [`Request::submit`].
+/// As for [`submit`].
 unsafe fn copy(
     name: &'static str,
     (symbol, other, size, offset): (*const c_void, Other, usize, usize),
@@ -56,45 +90,15 @@ unsafe fn copy(
 ) -> hipError_t {
     let kind = abi::raw(kind);
     entry(name, (symbol, other, size, offset, kind, stream), |call| {
-        let is_backwards = matches!(
-            (hipMemcpyKind::from_repr(kind), other),
-            (Some(hipMemcpyHostToHost), _)
-                | (Some(hipMemcpyDeviceToHost), Other::From(_))
-                | (Some(hipMemcpyHostToDevice), Other::To(_))
-        );
-        if is_backwards && abi::rules().checks_flags {
-            bail!(
-                hipErrorInvalidMemcpyDirection,
-                "the direction puts the variable on the host"
-            );
-        }
-        let Variable { address, len } = variable(call, symbol)?;
-        if offset > len || size > len - offset {
-            bail!(
-                hipErrorInvalidValue,
-                "{size} bytes from {offset} run past a variable of {len}"
-            );
-        }
-        let inside: *mut c_void = pointer(address + offset);
-        let (to, from) = match other {
-            Other::From(from) => (inside, from),
-            Other::To(to) => (to, inside.cast_const()),
-        };
+        let stream = call.stream_for(stream, when)?;
+        let (to, from) = copy_addresses(call, (symbol, other, size, offset), kind)?;
         // SAFETY: the caller's promise.
-        unsafe {
-            Request {
-                to,
-                from,
-                size,
-                kind,
-                stream,
-            }
-            .submit(call, when)
-        }
+        unsafe { submit(call, &stream, (to, from, size), kind, when) }
     })
 }
 
 /// `hipMemcpy` to a variable, `offset` bytes into it.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyToSymbol(
     symbol: *const c_void,
@@ -115,6 +119,7 @@ pub unsafe extern "C" fn hipMemcpyToSymbol(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyToSymbol_spt(
     symbol: *const c_void,
@@ -136,6 +141,7 @@ pub unsafe extern "C" fn hipMemcpyToSymbol_spt(
 }
 
 /// `hipMemcpyAsync` to a variable, `offset` bytes into it.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyToSymbolAsync(
     symbol: *const c_void,
@@ -157,6 +163,7 @@ pub unsafe extern "C" fn hipMemcpyToSymbolAsync(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyToSymbolAsync_spt(
     symbol: *const c_void,
@@ -171,6 +178,7 @@ pub unsafe extern "C" fn hipMemcpyToSymbolAsync_spt(
 }
 
 /// `hipMemcpy` from a variable, `offset` bytes into it.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyFromSymbol(
     to: *mut c_void,
@@ -191,6 +199,7 @@ pub unsafe extern "C" fn hipMemcpyFromSymbol(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyFromSymbol_spt(
     to: *mut c_void,
@@ -212,6 +221,7 @@ pub unsafe extern "C" fn hipMemcpyFromSymbol_spt(
 }
 
 /// `hipMemcpyAsync` from a variable, `offset` bytes into it.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyFromSymbolAsync(
     to: *mut c_void,
@@ -233,6 +243,7 @@ pub unsafe extern "C" fn hipMemcpyFromSymbolAsync(
     }
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemcpyFromSymbolAsync_spt(
     to: *mut c_void,

@@ -3,7 +3,7 @@
 
 use rosehip_code_object::TargetId;
 
-/// The largest workgroup of both kernels. A grid of several groups must use this size.
+/// The largest workgroup of these kernels. A grid of several groups must use this size.
 pub const GROUP_SIZE: usize = 256;
 /// What one work-item moves at a time. The grid must have this many work-items at least.
 pub const VECTOR_BYTES: usize = 16;
@@ -27,7 +27,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_gpu_gets_both_kernels_with_four_plain_arguments() {
+    fn every_gpu_gets_all_kernels_with_four_plain_arguments() {
         let processors = IMAGES
             .iter()
             .map(|(name, _)| *name)
@@ -37,7 +37,7 @@ mod tests {
             let device: TargetId = processor.parse().unwrap();
             let code = select(image_for(&device).unwrap(), &device).unwrap();
             let metadata = Metadata::parse(&code).unwrap();
-            for name in ["rosehip_copy", "rosehip_fill"] {
+            for name in ["rosehip_copy", "rosehip_fill", "rosehip_store"] {
                 let kernel = metadata.kernel(name).unwrap();
                 let explicit = kernel.args.iter().filter(|arg| !arg.kind.is_hidden());
                 let offsets: Vec<u32> = explicit.map(|arg| arg.offset).collect();

@@ -41,3 +41,12 @@ KERNEL void rosehip_fill(u64 pattern, u8* to, u64 len, u32 threads) {
       to, len, threads, [=](u64 at) { *reinterpret_cast<Vector*>(to + at) = word; },
       [=](u64 at) { to[at] = static_cast<u8>(word >> reinterpret_cast<u64>(to + at) % 4 * 8); });
 }
+
+// One store of `len` bytes, 4 or 8, that nobody can see half done.
+KERNEL void rosehip_store(u64 value, u8* to, u64 len, u32) {
+  if (__builtin_amdgcn_workitem_id_x() != 0) return;
+  if (len == sizeof(u64))
+    __atomic_store_n(reinterpret_cast<u64*>(to), value, __ATOMIC_RELAXED);
+  else
+    __atomic_store_n(reinterpret_cast<u32*>(to), static_cast<u32>(value), __ATOMIC_RELAXED);
+}

@@ -2,9 +2,14 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
+use std::sync::Arc;
 
+use hsa_rs::SignalHandle;
 use rosehip_code_object::{Kernel, ValueKind};
 use zerocopy::{Immutable, IntoBytes};
+
+use super::Gpu;
+use super::packet::{DispatchFields, Fences, Packet};
 
 /// The size of a launch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,6 +19,13 @@ pub struct Shape {
     /// In work-items; never zero.
     pub group: [u16; 3],
     pub dynamic_lds: u32,
+}
+
+impl Shape {
+    /// The grid in workgroups.
+    pub fn blocks(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.group[axis].into()))
+    }
 }
 
 /// One launch, ready to be written to a queue.
@@ -37,6 +49,11 @@ enum Values<'a> {
     PackedWithData { packed: &'a [u8], data: &'a [u8] },
 }
 
+// SAFETY: the pointers are only read, and what they point to is borrowed for as long.
+unsafe impl Send for Arguments<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Arguments<'_> {}
+
 impl<'a> Arguments<'a> {
     /// One pointer for each argument.
     ///
@@ -49,6 +66,33 @@ impl<'a> Arguments<'a> {
     /// The arguments, already at their offsets. Bytes that are missing at the end are zero.
     pub fn packed(bytes: &'a [u8]) -> Self {
         Self(Values::Packed(bytes))
+    }
+
+    /// The explicit arguments of `kernel`, copied to their offsets.
+    pub fn pack(self, kernel: &KernelLayout) -> Arc<[u8]> {
+        let mut packed: Arc<[u8]> = std::iter::repeat_n(0, kernel.explicit_len).collect();
+        self.write(kernel, Arc::get_mut(&mut packed).expect("it is new"));
+        packed
+    }
+
+    #[inline(always)]
+    fn write(self, kernel: &KernelLayout, block: &mut [u8]) {
+        match self.0 {
+            Values::Pointers(pointers) => {
+                for (range, &pointer) in kernel.explicit.iter().zip(pointers) {
+                    let to = &mut block[range.clone()];
+                    // SAFETY: the promise of `Arguments::pointers`.
+                    copy(to, unsafe { std::slice::from_raw_parts(pointer, to.len()) });
+                }
+            }
+            Values::Packed(packed) => copy_padded(&mut block[..kernel.explicit_len], packed),
+            Values::PackedWithData { packed, data } => {
+                let (arguments, behind) = block.split_at_mut(kernel.len);
+                copy_padded(&mut arguments[..kernel.explicit_len], packed);
+                arguments[..8].copy_from_slice(&behind.as_ptr().addr().to_ne_bytes());
+                behind.copy_from_slice(data);
+            }
+        }
     }
 
     /// As [`packed`](Self::packed), but `data` travels in the block too, and its address there
@@ -67,6 +111,16 @@ pub struct QueueArguments {
     pub queue: u64,
     /// What kernels get as their hostcall buffer, printf buffer and heap.
     pub services: u64,
+}
+
+impl QueueArguments {
+    /// Those that are the same on all of `gpu`'s queues.
+    pub(super) fn of_any_queue(gpu: &Gpu) -> Self {
+        Self {
+            services: gpu.settings().services_address as u64,
+            ..Self::default()
+        }
+    }
 }
 
 /// All hidden arguments that are not zero, in the order in which compilers lay them out.
@@ -135,6 +189,7 @@ pub struct KernelLayout {
     pub group_bytes: u32,
     private_bytes: u32,
     dynamic_stack: bool,
+    names_its_queue: bool,
     len: usize,
     align: usize,
     explicit: Box<[Range<usize>]>,
@@ -172,6 +227,13 @@ impl KernelLayout {
             group_bytes: kernel.group_segment_size,
             private_bytes: kernel.private_segment_size,
             dynamic_stack: kernel.uses_dynamic_stack,
+            names_its_queue: kernel.args.iter().any(|arg| {
+                use ValueKind::{HiddenPrivateBase, HiddenQueuePtr, HiddenSharedBase};
+                matches!(
+                    arg.kind,
+                    HiddenQueuePtr | HiddenPrivateBase | HiddenSharedBase
+                )
+            }),
             // Kernels load their arguments in pieces of up to 64 bytes, past the end if need be.
             len: (kernel.kernarg_size as usize).next_multiple_of(64).max(64),
             align: kernel.kernarg_align as usize,
@@ -185,6 +247,16 @@ impl KernelLayout {
     /// How many explicit arguments the kernel has.
     pub fn argument_count(&self) -> usize {
         self.explicit.len()
+    }
+
+    /// The bytes of each explicit argument.
+    pub fn arguments(&self) -> &[Range<usize>] {
+        &self.explicit
+    }
+
+    /// Whether a launch is the same on every queue, and whatever the stack limit.
+    pub fn can_be_recorded(&self) -> bool {
+        !self.names_its_queue && !self.dynamic_stack
     }
 
     /// Where the last explicit argument ends.
@@ -204,37 +276,32 @@ impl Dispatch<'_> {
         (self.kernel.len + data, self.kernel.align)
     }
 
-    /// Bytes of scratch for each work-item.
-    #[inline]
-    pub(super) fn private_bytes(&self) -> u32 {
-        let stack = if self.kernel.dynamic_stack {
+    /// The packet, for arguments at `kernargs`.
+    #[inline(always)]
+    pub(super) fn packet(&self, fences: Fences, kernargs: usize, signal: SignalHandle) -> Packet {
+        let Self { kernel, shape, .. } = self;
+        let stack = if kernel.dynamic_stack {
             self.stack_limit
         } else {
             0
         };
-        self.kernel.private_bytes.max(stack)
+        let fields = DispatchFields {
+            group: shape.group,
+            grid: shape.grid,
+            private_bytes: kernel.private_bytes.max(stack),
+            group_bytes: kernel.group_bytes + shape.dynamic_lds,
+            descriptor: kernel.descriptor,
+            kernargs,
+            signal,
+        };
+        Packet::dispatch(fences, &fields)
     }
 
     /// Fills `block`, at the address where the kernel will read it.
     #[inline]
     pub(super) fn write_arguments(&self, block: &mut [u8], queue: &QueueArguments) {
         let kernel = self.kernel;
-        match self.arguments.0 {
-            Values::Pointers(pointers) => {
-                for (range, &pointer) in kernel.explicit.iter().zip(pointers) {
-                    let to = &mut block[range.clone()];
-                    // SAFETY: the promise of `Arguments::pointers`.
-                    copy(to, unsafe { std::slice::from_raw_parts(pointer, to.len()) });
-                }
-            }
-            Values::Packed(packed) => copy_padded(&mut block[..kernel.explicit_len], packed),
-            Values::PackedWithData { packed, data } => {
-                let (arguments, behind) = block.split_at_mut(kernel.len);
-                copy_padded(&mut arguments[..kernel.explicit_len], packed);
-                arguments[..8].copy_from_slice(&behind.as_ptr().addr().to_ne_bytes());
-                behind.copy_from_slice(data);
-            }
-        }
+        self.arguments.write(kernel, block);
         if !kernel.hidden.is_empty() {
             block[kernel.hidden.clone()].fill(0);
             let hidden = Hidden::new(&self.shape, *queue);

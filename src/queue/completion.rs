@@ -38,22 +38,25 @@ pub(super) enum Wake {
 }
 
 pub(super) enum Source {
-    /// A marker; `end` is the index after its own.
+    /// A marker; `end` is the index after its own. It `releases` to system scope, or else only to
+    /// its GPU's kernels.
     Queue {
         queue: &'static HardwareQueue,
         end: u64,
+        releases: bool,
     },
     /// A job of a copy engine.
     Engine,
 }
 
-/// When this is done, all work before it has finished and is visible to the whole system.
+/// When this is done, all work before it has finished and, unless it
+/// [owes a release](Self::owes_release), is visible to the whole system.
 pub struct Completion {
     gpu: &'static Gpu,
     /// `None` only while it is dropped.
     signal: Option<Signal>,
     wake: Wake,
-    pub(super) source: Source,
+    source: Source,
     seen: AtomicBool,
     /// In ticks of the system clock, or 0. Kept, since converting twice gives two answers.
     end_time: AtomicU64,
@@ -101,7 +104,7 @@ impl Completion {
     #[inline]
     pub(super) fn position(&self) -> Option<(&'static HardwareQueue, u64)> {
         match self.source {
-            Source::Queue { queue, end } => Some((queue, end)),
+            Source::Queue { queue, end, .. } => Some((queue, end)),
             Source::Engine => None,
         }
     }
@@ -110,6 +113,35 @@ impl Completion {
     /// cache that `gpu`'s kernels read.
     pub(super) fn is_marker_of(&self, gpu: &Gpu) -> bool {
         self.position().is_some() && self.belongs_to(gpu)
+    }
+
+    pub(super) fn is_on(&self, queue: &HardwareQueue) -> bool {
+        self.position()
+            .is_some_and(|(own, _)| std::ptr::eq(own, queue))
+    }
+
+    #[inline]
+    pub(super) fn releases(&self) -> bool {
+        !matches!(
+            self.source,
+            Source::Queue {
+                releases: false,
+                ..
+            }
+        )
+    }
+
+    /// Whether the host, a copy engine or a peer needs more than this before it reads.
+    #[inline]
+    pub(super) fn owes_release(&self) -> bool {
+        !self.releases()
+            && self
+                .position()
+                .is_some_and(|(queue, end)| !queue.has_finished(end))
+    }
+
+    pub(super) fn gpu(&self) -> &'static Gpu {
+        self.gpu
     }
 
     pub(super) fn belongs_to(&self, gpu: &Gpu) -> bool {
@@ -140,9 +172,11 @@ impl Completion {
                 return false;
             }
         }
-        note_outside_write();
-        if let Some((queue, end)) = self.position() {
-            queue.note_finished(end);
+        if self.releases() {
+            note_outside_write();
+            if let Some((queue, end)) = self.position() {
+                queue.note_finished(end);
+            }
         }
         self.seen.store(true, Ordering::Release);
         true
@@ -152,20 +186,20 @@ impl Completion {
         if wait::poll(mode, || self.is_done())? {
             return Ok(());
         }
-        if self.wake == Wake::Interrupt {
-            return self.sleep();
-        }
         // An interrupt can be asked for only at the end of a queue. If there is work behind us,
         // the GPU is kept busy, and waking a little late costs nothing.
-        if let Some((queue, end)) = self.position()
-            && let Some(alarm) = queue.interrupt_after(end)?
-        {
-            alarm.sleep()?;
+        if let (Wake::Polled, Some((queue, end))) = (self.wake, self.position()) {
+            let alarm = queue.lock().interrupt_after(end, self.releases())?;
+            alarm.map_or(Ok(()), |alarm| alarm.sleep())?;
         }
-        wait::nap_until(|| self.is_done())
+        self.sleep()
     }
 
-    fn sleep(&self) -> Result<()> {
+    /// Waits without spinning and without sending a packet.
+    pub fn sleep(&self) -> Result<()> {
+        if self.wake == Wake::Polled {
+            return wait::nap_until(|| self.is_done());
+        }
         const HEALTH_CHECKS_PER_SECOND: u64 = 20;
         while !self.is_done() {
             health::check()?;
@@ -184,6 +218,14 @@ impl Completion {
             ticks = ticks.max(1);
         }
         Ok((ticks as f64 * 1e3 / self.gpu.ticks_per_second() as f64) as f32)
+    }
+
+    /// When this finished marker ended, on the system's clock.
+    pub fn end_nanoseconds(&self) -> Result<u64> {
+        Ok(
+            (u128::from(self.end_time()?) * 1_000_000_000 / u128::from(self.gpu.ticks_per_second()))
+                as u64,
+        )
     }
 
     fn end_time(&self) -> Result<u64> {

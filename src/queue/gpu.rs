@@ -1,6 +1,6 @@
 //! One GPU's hardware queues and copy engines.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
@@ -8,9 +8,11 @@ use hsa_rs::{Agent, CopyEnd, Pool, Priority, Signal, Status};
 use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
-use super::hardware::{HardwareQueue, Writer};
+use super::hardware::HardwareQueue;
 use super::packet::Scope;
-use super::{Result, WaitMode};
+use super::recording::ResidentBlocks;
+use super::writer::Writer;
+use super::{Mark, Result, WaitMode};
 
 /// What the queues need to know of a GPU and of the user's settings.
 pub struct GpuSettings {
@@ -37,12 +39,60 @@ struct EngineCopy {
     _after: Option<Arc<Completion>>,
 }
 
+/// The most queues with a mask of compute units; the driver runs out before.
+const MOST_MASKED_QUEUES: usize = 256;
+
+/// A queue that one stream has to itself, until this is dropped.
+pub(super) struct MaskedQueue(&'static HardwareQueue);
+
+impl MaskedQueue {
+    pub fn queue(&self) -> &'static HardwareQueue {
+        self.0
+    }
+}
+
+impl Drop for MaskedQueue {
+    fn drop(&mut self) {
+        // The marker tells the next user when the mask may change.
+        if self.0.is_idle()
+            || self
+                .0
+                .completion_of(self.0.submitted(), Mark::PLAIN)
+                .is_ok()
+        {
+            self.0.gpu.unused_masked_queues.push(self.0);
+        }
+    }
+}
+
+/// When each shared queue was last found to have new packets, counted in choices of a queue.
+#[derive(Default)]
+struct Recency {
+    choices: u64,
+    /// By the queue's address: its packet count, and the choice at which that was new.
+    changes: BTreeMap<usize, (u64, u64)>,
+}
+
+impl Recency {
+    fn last_change(&mut self, queue: &HardwareQueue) -> u64 {
+        let (submitted, change) = self.changes.entry(queue.hsa.address()).or_default();
+        if *submitted != queue.submitted() {
+            (*submitted, *change) = (queue.submitted(), self.choices);
+        }
+        *change
+    }
+}
+
 pub struct Gpu {
     settings: GpuSettings,
     least_acquire: Scope,
     /// For each priority, the queues opened so far and then the room for more.
     queues: [Slots; 3],
-    opening: Mutex<()>,
+    masked_queues: Slots,
+    unused_masked_queues: SegQueue<&'static HardwareQueue>,
+    /// Held while a queue is chosen or opened.
+    opening: Mutex<Recency>,
+    pub(super) resident_blocks: ResidentBlocks,
     /// Copies not yet known to have finished, oldest first.
     copies: Mutex<VecDeque<EngineCopy>>,
     /// For each kind of [`Wake`].
@@ -64,7 +114,10 @@ impl Gpu {
                 Scope::System
             },
             queues: std::array::from_fn(slots),
-            opening: Mutex::new(()),
+            masked_queues: (0..MOST_MASKED_QUEUES).map(|_| OnceLock::new()).collect(),
+            unused_masked_queues: SegQueue::new(),
+            opening: Mutex::default(),
+            resident_blocks: ResidentBlocks::default(),
             copies: Mutex::default(),
             spare_signals: Default::default(),
             settings,
@@ -88,20 +141,29 @@ impl Gpu {
         self.least_acquire
     }
 
-    /// Tells the queues that something other than a kernel has written device memory.
+    /// What blocks of arguments start on a multiple of, so that no kernel caches the next one's
+    /// bytes early.
+    pub(super) fn kernarg_line(&self) -> usize {
+        self.settings.cache_line.next_power_of_two().max(128)
+    }
+
+    /// Tells the queues that something other than a kernel has written memory that a GPU may cache.
     pub fn note_outside_write(&self) {
         completion::note_outside_write();
     }
 
     fn open_queues(&self) -> impl Iterator<Item = &'static HardwareQueue> {
-        self.queues.iter().flat_map(opened)
+        self.queues
+            .iter()
+            .chain([&self.masked_queues])
+            .flat_map(opened)
     }
 
     /// Locks a queue for a stream that has no work in flight. Streams on one queue never overlap,
-    /// so this is an idle queue, else a new one, else the least busy.
+    /// so this is an idle queue, else a new one, else the one likeliest to have finished.
     pub(super) fn choose_queue(&'static self, priority: Priority) -> Result<Writer> {
         let slots = &self.queues[priority as usize];
-        let _opening = self.opening.lock();
+        let mut recency = self.opening.lock();
         for queue in opened(slots) {
             let mut writer = queue.lock();
             writer.retire();
@@ -109,15 +171,52 @@ impl Gpu {
                 return Ok(writer);
             }
         }
-        let least_busy = || opened(slots).min_by_key(|queue| queue.backlog());
-        let queue = match slots.iter().find(|slot| slot.get().is_none()) {
-            Some(slot) => match HardwareQueue::open(self, priority) {
-                Ok(queue) => *slot.get_or_init(|| queue),
-                Err(error) => least_busy().ok_or(error)?,
-            },
-            None => least_busy().expect("there is at least one slot"),
+        recency.choices += 1;
+        let least_busy =
+            opened(slots).min_by_key(|&queue| (queue.has_backlog(), recency.last_change(queue)));
+        let queue = match (self.open_into(slots, priority), least_busy) {
+            (Ok(Some(queue)), _) | (_, Some(queue)) => queue,
+            (opened, None) => opened?.expect("there is at least one slot"),
         };
         Ok(queue.lock())
+    }
+
+    /// Opens a queue, if `slots` has room. The caller holds `opening`.
+    fn open_into(
+        &'static self,
+        slots: &Slots,
+        priority: Priority,
+    ) -> Result<Option<&'static HardwareQueue>> {
+        let Some(slot) = slots.iter().find(|slot| slot.get().is_none()) else {
+            return Ok(None);
+        };
+        let queue = HardwareQueue::open(self, priority)?;
+        Ok(Some(*slot.get_or_init(|| queue)))
+    }
+
+    /// An idle queue that runs kernels only on the compute units that have a bit in `mask`.
+    pub(super) fn masked_queue(&'static self, mask: &[u32]) -> Result<MaskedQueue> {
+        let _opening = self.opening.lock();
+        let unused = &self.unused_masked_queues;
+        let idle = (0..unused.len())
+            .filter_map(|_| unused.pop())
+            .find(|queue| {
+                queue.lock().retire();
+                let is_idle = queue.is_idle();
+                if !is_idle {
+                    unused.push(queue);
+                }
+                is_idle
+            });
+        let queue = match idle {
+            Some(queue) => queue,
+            None => self
+                .open_into(&self.masked_queues, Priority::Normal)?
+                .ok_or(super::Error::TooManyQueues)?,
+        };
+        let queue = MaskedQueue(queue);
+        queue.0.hsa.set_unit_mask(mask)?;
+        Ok(queue)
     }
 
     /// Starts a copy on one of this GPU's engines, once `after` is done.
@@ -149,7 +248,7 @@ impl Gpu {
         // All markers go out first, so that none lands behind work submitted during the wait.
         let mut pending = smallvec::SmallVec::<[Arc<Completion>; 4]>::new();
         for queue in self.open_queues().filter(|queue| !queue.is_idle()) {
-            pending.push(queue.completion_of(queue.submitted())?);
+            pending.push(queue.completion_of(queue.submitted(), Mark::PLAIN)?);
         }
         {
             let mut copies = self.copies.lock();
@@ -163,12 +262,14 @@ impl Gpu {
 
     /// Whether the `hsa_queue_t` at `address` is one of this GPU's.
     pub fn has_queue(&self, address: usize) -> bool {
-        self.open_queues().any(|queue| queue.address() == address)
+        self.open_queues()
+            .any(|queue| queue.hsa.address() == address)
     }
 
     /// The descriptors of the kernels that may be running: on the queue at `address`, or on all.
     pub fn kernels_in_flight(&self, address: Option<usize>) -> Vec<Vec<u64>> {
-        let chosen = |queue: &&HardwareQueue| address.is_none_or(|only| queue.address() == only);
+        let chosen =
+            |queue: &&HardwareQueue| address.is_none_or(|only| queue.hsa.address() == only);
         self.open_queues()
             .filter(chosen)
             .map(HardwareQueue::kernels_in_flight)

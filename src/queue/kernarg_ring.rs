@@ -16,7 +16,7 @@ pub const MAX_KERNARG_BYTES: usize = CHUNK_BYTES / 2;
 
 pub struct KernargRing {
     memory: Allocation,
-    /// Blocks start on a multiple of this, so that no kernel caches the next one's bytes early.
+    /// Blocks start on a multiple of this.
     line: usize,
     /// The unused addresses of the current chunk.
     free: Range<usize>,
@@ -33,13 +33,13 @@ pub struct Block<'a> {
 }
 
 impl KernargRing {
-    pub fn new(pool: Pool, gpu: Agent, cache_line: usize) -> hsa_rs::Result<Self> {
+    pub fn new(pool: Pool, gpu: Agent, line: usize) -> hsa_rs::Result<Self> {
         let memory = pool.allocate_executable(CHUNKS * CHUNK_BYTES)?;
         memory.allow_access(&[gpu])?;
         Ok(Self {
             free: memory.address()..memory.address() + CHUNK_BYTES,
             memory,
-            line: cache_line.next_power_of_two().max(128),
+            line,
             chunk: 0,
             vacated: (0..CHUNKS)
                 .map(|_| Signal::polled(0))

@@ -1,11 +1,11 @@
 //! Turns work into AQL packets and copy-engine jobs, in order and with the fences that GPUs need.
 //!
-//! Every packet has the barrier bit, so a hardware queue runs its packets one after another and
-//! one completion signal vouches for all packets before it. Launches carry no signal; a *marker*
-//! (a signalled barrier that releases to system scope) is added only when somebody asks.
+//! Every packet has the barrier bit, but for independent launches of a graph. So a completion
+//! signal vouches for all packets before it on its hardware queue. Launches carry no signal; a
+//! *marker* (a signalled barrier that releases) is added only when somebody asks.
 //!
 //! Locks are taken in this order: a [`Gpu`]'s `opening`, one hardware queue, then the leaves (a
-//! `Gpu`'s `copies` and its spare signals). None is held while waiting for the GPU.
+//! `Gpu`'s `copies`, resident blocks and spare signals). None is held while waiting for the GPU.
 
 mod arguments;
 mod completion;
@@ -15,14 +15,17 @@ pub mod health;
 mod kernarg_ring;
 mod packet;
 mod packet_ring;
+mod recording;
 mod sequence;
-mod wait;
+pub mod wait;
+mod writer;
 
 pub use arguments::{Arguments, Dispatch, KernelLayout, Shape};
 pub use completion::Completion;
 pub use gpu::{Gpu, GpuSettings};
 pub use kernarg_ring::MAX_KERNARG_BYTES;
-pub use sequence::{MarkerKind, Sequence};
+pub use recording::Recording;
+pub use sequence::{Mark, Sequence};
 pub use wait::WaitMode;
 
 /// Why work could not be submitted or waited for.
@@ -30,6 +33,8 @@ pub use wait::WaitMode;
 pub enum Error {
     #[error(transparent)]
     Hsa(#[from] hsa_rs::Error),
+    #[error("there are too many streams with a mask of compute units")]
+    TooManyQueues,
     #[error("{}", .0.message)]
     Failed(&'static health::Failure),
 }

@@ -19,6 +19,17 @@ pub struct Fences {
     pub release: Scope,
 }
 
+impl Fences {
+    pub const NONE: Self = Self {
+        acquire: Scope::None,
+        release: Scope::None,
+    };
+}
+
+const KERNEL_DISPATCH: u32 = 2;
+const BARRIER_BIT: u32 = 1 << 8;
+const ACQUIRE_SHIFT: u32 = 9;
+
 /// The most signals that one barrier packet waits for.
 pub const BARRIER_DEPENDENCIES: usize = 5;
 
@@ -46,7 +57,6 @@ pub struct DispatchFields {
 impl Packet {
     #[inline]
     pub fn dispatch(fences: Fences, fields: &DispatchFields) -> Self {
-        const KERNEL_DISPATCH: u32 = 2;
         const THREE_DIMENSIONS: u32 = 3 << 16;
         let DispatchFields { group, grid, .. } = *fields;
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
@@ -62,6 +72,32 @@ impl Packet {
                 0,
                 fields.signal.raw(),
             ],
+        }
+    }
+
+    /// The same packet, free to start while those before it still run.
+    pub fn without_barrier_bit(self) -> Self {
+        Self {
+            header: self.header & !BARRIER_BIT,
+            ..self
+        }
+    }
+
+    pub fn with_system_acquire(self) -> Self {
+        let others = self.header & !(3 << ACQUIRE_SHIFT);
+        Self {
+            header: others | (Scope::System as u32) << ACQUIRE_SHIFT,
+            ..self
+        }
+    }
+
+    /// 0 unless this is a dispatch.
+    #[inline]
+    pub fn kernel_descriptor(&self) -> u64 {
+        if self.header & 0xff == KERNEL_DISPATCH {
+            self.body[3]
+        } else {
+            0
         }
     }
 
@@ -88,8 +124,7 @@ impl Packet {
 
 #[inline]
 fn header(kind: u32, fences: Fences) -> u32 {
-    const BARRIER_BIT: u32 = 1 << 8;
-    kind | BARRIER_BIT | (fences.acquire as u32) << 9 | (fences.release as u32) << 11
+    kind | BARRIER_BIT | (fences.acquire as u32) << ACQUIRE_SHIFT | (fences.release as u32) << 11
 }
 
 #[cfg(test)]

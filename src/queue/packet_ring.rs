@@ -55,28 +55,33 @@ impl PacketRing {
         self.write + count <= self.limit
     }
 
-    /// Hands `packet` to the GPU. The write index and the doorbell go through ROCr, because
-    /// profilers hook those calls.
-    #[inline]
-    pub fn push(&mut self, packet: Packet) {
-        let index = self.write;
+    /// Hands `packets`, at least one, to the GPU. The write index and the doorbell go through ROCr,
+    /// because profilers hook those calls.
+    #[inline(always)]
+    pub fn push(&mut self, packets: &[Packet]) {
+        let (first, end) = (self.write, self.write + packets.len() as u64);
         assert!(
-            index < self.limit,
-            "room is checked before a packet is written"
+            end <= self.limit,
+            "room is checked before packets are written"
         );
-        self.write = index + 1;
-        self.queue.set_write_index(index + 1);
-        // SAFETY: the slot is inside the ring, and ours from the room check until its header is
-        // published. The release store pairs with the packet processor's read of the header.
-        unsafe {
-            let slot = self.slots.add((index & self.mask) as usize);
-            (&raw mut (*slot).second_word).write(packet.second_word);
-            (&raw mut (*slot).body).write(packet.body);
-            self.order_stores();
-            AtomicU32::from_ptr(&raw mut (*slot).header).store(packet.header, Ordering::Release);
+        self.write = end;
+        self.queue.set_write_index(end);
+        let slot = |index: u64| self.slots.wrapping_add((index & self.mask) as usize);
+        for (slot, packet) in (first..).map(slot).zip(packets) {
+            // SAFETY: the slot is in the ring, and ours from the room check until its header is set.
+            unsafe {
+                (&raw mut (*slot).second_word).write(packet.second_word);
+                (&raw mut (*slot).body).write(packet.body);
+            }
         }
         self.order_stores();
-        self.queue.ring_doorbell(index);
+        for (slot, packet) in (first..).map(slot).zip(packets) {
+            // SAFETY: as above. The store pairs with the packet processor's read of the header.
+            unsafe { AtomicU32::from_ptr(&raw mut (*slot).header) }
+                .store(packet.header, Ordering::Release);
+        }
+        self.order_stores();
+        self.queue.ring_doorbell(end - 1);
     }
 
     /// A release store emits no instruction on x86, which is not enough for combined writes.

@@ -1,30 +1,63 @@
 //! Work that runs in order, across hardware queues and copy engines.
 //!
-//! A sequence keeps its hardware queue only while it has packets in flight there. What its next
-//! piece of work must wait for is kept on the host until that work arrives, so a wait costs no
-//! packet if it has passed by then or is on the same queue.
+//! A sequence keeps a shared hardware queue only while it has packets in flight there. What its
+//! next piece of work must wait for is kept on the host until that work arrives, so a wait costs
+//! no packet if it has passed by then or is on the same queue.
 
 use std::sync::Arc;
 
 use hsa_rs::{CopyEnd, Priority};
 
 use super::completion::Wake;
-use super::hardware::{HardwareQueue, Writer};
+use super::gpu::MaskedQueue;
+use super::hardware::HardwareQueue;
 use super::packet::BARRIER_DEPENDENCIES;
-use super::{Completion, Dispatch, Gpu, Result};
+use super::writer::Writer;
+use super::{Completion, Dispatch, Gpu, Recording, Result};
 
-/// What a marker is wanted for.
+/// What is wanted of a completion.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum MarkerKind {
-    /// Its timestamp.
-    Timed,
-    /// To sleep on it.
-    Waking,
+pub struct Mark {
+    /// Whether it needs a timestamp, and so a marker of its own even behind no work.
+    pub timed: bool,
+    /// Whether a thread is going to sleep on it.
+    pub waking: bool,
+    /// Whether the work before it must be visible beyond this GPU's kernels.
+    pub releases: bool,
 }
 
+impl Mark {
+    /// The least that tells the host that work has finished.
+    pub const PLAIN: Self = Self {
+        timed: false,
+        waking: false,
+        releases: true,
+    };
+    pub const TIMED: Self = Self {
+        timed: true,
+        ..Self::PLAIN
+    };
+    pub const WAKING: Self = Self {
+        waking: true,
+        ..Self::PLAIN
+    };
+
+    pub(super) fn wake(self) -> Wake {
+        if self.waking {
+            Wake::Interrupt
+        } else {
+            Wake::Polled
+        }
+    }
+}
+
+/// A clone stands for the work so far, and can be asked for its completion later.
+#[derive(Clone)]
 pub struct Sequence {
     gpu: &'static Gpu,
     priority: Priority,
+    /// A queue that this has to itself.
+    own_queue: Option<Arc<MaskedQueue>>,
     /// The queue of the last packet.
     queue: Option<&'static HardwareQueue>,
     /// The index after the last packet; 0 when something in `after` vouches for that packet.
@@ -38,10 +71,20 @@ impl Sequence {
         Self {
             gpu,
             priority,
+            own_queue: None,
             queue: None,
             end: 0,
             after: Vec::new(),
         }
+    }
+
+    /// A sequence whose kernels run only on the compute units that have a bit in `mask`.
+    pub fn with_unit_mask(gpu: &'static Gpu, mask: &[u32]) -> Result<Self> {
+        let own_queue = Some(Arc::new(gpu.masked_queue(mask)?));
+        Ok(Self {
+            own_queue,
+            ..Self::new(gpu, Priority::Normal)
+        })
     }
 
     /// The queue on which this has packets that are not known to have finished.
@@ -63,21 +106,19 @@ impl Sequence {
 
     #[cold]
     fn change_queue(&mut self) -> Result<Writer> {
-        let writer = self.gpu.choose_queue(self.priority)?;
+        let writer = match &self.own_queue {
+            Some(own) => own.queue().lock(),
+            None => self.gpu.choose_queue(self.priority)?,
+        };
         (self.queue, self.end) = (Some(writer.queue()), 0);
         Ok(writer)
     }
 
-    /// Forgets the waits that have passed, and those that the order of `queue` satisfies.
-    fn prune(&mut self, queue: Option<&HardwareQueue>) {
-        let is_on_queue = |completion: &Completion| {
-            completion
-                .position()
-                .zip(queue)
-                .is_some_and(|((on, _), queue)| std::ptr::eq(on, queue))
-        };
+    /// Forgets the waits that a packet on `queue` need not name. A release that one of them still
+    /// owes is covered by the one that this sequence then owes.
+    fn prune_for(&mut self, queue: &HardwareQueue) {
         self.after
-            .retain(|completion| !is_on_queue(completion) && !completion.is_done());
+            .retain(|completion| !completion.is_on(queue) && !completion.is_done());
     }
 
     /// Notes that the packet just written waits for all of `after`.
@@ -87,19 +128,29 @@ impl Sequence {
         self.after.clear();
     }
 
-    #[inline]
-    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+    /// Has `write` add packets behind all that they must wait for.
+    #[inline(always)]
+    fn append(&mut self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
         let mut writer = self.lock_queue()?;
         if !self.after.is_empty() {
             self.send_waits(&mut writer)?;
         }
-        writer.dispatch(dispatch)?;
+        let result = write(&mut writer);
         self.end = writer.end();
-        Ok(())
+        result
+    }
+
+    #[inline]
+    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        self.append(|writer| writer.dispatch(dispatch))
+    }
+
+    pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {
+        self.append(|writer| writer.replay(recording))
     }
 
     fn send_waits(&mut self, writer: &mut Writer) -> Result<()> {
-        self.prune(Some(writer.queue()));
+        self.prune_for(writer.queue());
         if !self.after.is_empty() {
             writer.barrier(&self.after)?;
         }
@@ -118,7 +169,7 @@ impl Sequence {
         from: CopyEnd,
         len: usize,
     ) -> Result<()> {
-        let before = self.completion()?;
+        let before = self.completion(Mark::PLAIN)?;
         // SAFETY: the caller's promise.
         let done = unsafe { engine.copy(to, from, len, before) }?;
         self.end = 0;
@@ -128,50 +179,62 @@ impl Sequence {
 
     /// Holds later work back until `completion` is done.
     pub fn wait_for(&mut self, completion: Arc<Completion>) -> Result<()> {
+        if !completion.belongs_to(self.gpu) {
+            return self.wait_for_other_gpu(completion);
+        }
         let covers = |a: &Arc<Completion>, b: &Arc<Completion>| Arc::ptr_eq(a, b) || a.follows(b);
         if self.after.iter().any(|known| covers(known, &completion)) {
             return Ok(());
         }
         self.after.retain(|known| !covers(&completion, known));
-        // A wait for another GPU goes out at once, so that synchronising this GPU covers it.
-        let is_foreign = !completion.belongs_to(self.gpu);
+        self.add_wait(completion)
+    }
+
+    /// The wait goes out at once, so that synchronising this GPU covers it.
+    fn wait_for_other_gpu(&mut self, completion: Arc<Completion>) -> Result<()> {
+        let mut theirs = Self::new(completion.gpu(), Priority::Normal);
+        theirs.after.push(completion);
+        let Some(released) = theirs.completion(Mark::PLAIN)? else {
+            return Ok(());
+        };
+        self.add_wait(released)?;
+        self.flush()
+    }
+
+    fn add_wait(&mut self, completion: Arc<Completion>) -> Result<()> {
         if self.after.len() == BARRIER_DEPENDENCIES {
             self.flush()?;
         }
         self.after.push(completion);
-        if is_foreign { self.flush() } else { Ok(()) }
+        Ok(())
     }
 
+    /// Sends the waits now, as a packet that stands for them and for any release that they owe.
     fn flush(&mut self) -> Result<()> {
         let mut writer = self.lock_queue()?;
-        self.send_waits(&mut writer)
-    }
-
-    /// One completion for all work so far, or `None` if that has finished. Asking again gives the
-    /// same one, and sends nothing.
-    pub fn completion(&mut self) -> Result<Option<Arc<Completion>>> {
-        self.prune(None);
-        match (self.busy_queue(), self.after.as_slice()) {
-            (None, []) => Ok(None),
-            (None, [only]) => Ok(Some(Arc::clone(only))),
-            (Some(queue), []) => queue.completion_of(self.end).map(Some),
-            _ => self.send_marker(Wake::Polled).map(Some),
-        }
-    }
-
-    /// Sends a marker of its own, even if there is no work before it.
-    pub fn mark(&mut self, kind: MarkerKind) -> Result<Arc<Completion>> {
-        self.send_marker(match kind {
-            MarkerKind::Timed => Wake::Polled,
-            MarkerKind::Waking => Wake::Interrupt,
-        })
-    }
-
-    fn send_marker(&mut self, wake: Wake) -> Result<Arc<Completion>> {
-        let mut writer = self.lock_queue()?;
-        self.prune(Some(writer.queue()));
-        let marker = writer.mark(&self.after, wake)?;
+        writer.barrier(&self.after)?;
         self.advance(&writer);
-        Ok(marker)
+        Ok(())
+    }
+
+    /// One completion for all work so far, or `None` if that has finished. Unless it is timed or
+    /// does not release, asking again gives the same one, and sends nothing.
+    pub fn completion(&mut self, mark: Mark) -> Result<Option<Arc<Completion>>> {
+        self.after
+            .retain(|completion| !completion.is_done() || completion.owes_release());
+        match (self.busy_queue(), self.after.as_slice()) {
+            _ if mark.timed => {}
+            (None, []) => return Ok(None),
+            (None, [only]) if !only.owes_release() => return Ok(Some(Arc::clone(only))),
+            (Some(queue), []) if mark.releases => {
+                return queue.completion_of(self.end, mark).map(Some);
+            }
+            _ => {}
+        }
+        let mut writer = self.lock_queue()?;
+        self.prune_for(writer.queue());
+        let marker = writer.mark(&self.after, mark)?;
+        self.advance(&writer);
+        Ok(Some(marker))
     }
 }

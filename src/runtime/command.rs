@@ -1,59 +1,172 @@
-//! Everything that can be put in a stream, as one type.
+//! Everything that can be put in a stream or a graph, as one type.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::copy::End;
+use super::graph::Batch;
 use super::memory::Region;
-use super::{Device, Event, Kernel, Pattern, Result, transfer};
+use super::transfer::{self, Transfer};
+use super::{Device, Event, HostCall, Kernel, Pattern, Result, ValueOperation};
 use crate::queue::{Arguments, Dispatch, Sequence, Shape};
 
-/// Its arguments have been checked, and all memory in it is mapped for the GPU.
-#[derive(Clone, Copy)]
+/// Its arguments have been checked. It borrows them until it has to be kept.
+#[derive(Clone)]
 pub enum Command<'a> {
-    Launch {
-        kernel: &'a Kernel,
-        shape: Shape,
-        arguments: Arguments<'a>,
-    },
-    /// The regions are of one size, and no two different devices own them.
+    Launch(Launch<'a>),
+    /// The ends are of one size.
     Copy {
-        to: Region,
-        from: Region,
+        to: End,
+        from: End,
     },
     /// A copy of a few bytes that travel with the command.
     Write {
         to: Region,
-        bytes: &'a [u8],
+        bytes: Cow<'a, [u8]>,
     },
     Fill {
         to: Region,
         pattern: Pattern,
     },
-    Record(&'a Event),
-    Wait(&'a Event),
+    Value(ValueOperation),
+    Values(Arc<[ValueOperation]>),
+    Host(HostCall),
+    /// Unless it is `external`, a capture takes it as an edge and not as a node.
+    Record {
+        event: Arc<Event>,
+        external: bool,
+    },
+    Wait {
+        event: Arc<Event>,
+        external: bool,
+    },
+    /// Part of an executable graph.
+    Replay(Arc<Batch>),
+}
+
+#[derive(Clone)]
+pub struct Launch<'a> {
+    /// The host stub or handle by which the program named the kernel.
+    pub function: u64,
+    pub kernel: Cow<'a, Arc<Kernel>>,
+    pub shape: Shape,
+    pub arguments: LaunchArguments<'a>,
+}
+
+#[derive(Clone)]
+pub enum LaunchArguments<'a> {
+    Borrowed(Arguments<'a>),
+    Owned(Arc<[u8]>),
+}
+
+impl Launch<'_> {
+    /// The explicit arguments, each at its offset.
+    pub fn packed_arguments(&self) -> Arc<[u8]> {
+        match &self.arguments {
+            LaunchArguments::Borrowed(arguments) => arguments.pack(&self.kernel.layout),
+            LaunchArguments::Owned(packed) => Arc::clone(packed),
+        }
+    }
+
+    #[inline(always)]
+    fn dispatch(&self, device: &Device) -> Dispatch<'_> {
+        let arguments = match &self.arguments {
+            LaunchArguments::Borrowed(arguments) => *arguments,
+            LaunchArguments::Owned(packed) => Arguments::packed(packed),
+        };
+        Dispatch {
+            kernel: &self.kernel.layout,
+            shape: self.shape,
+            stack_limit: device.stack_limit(),
+            arguments,
+        }
+    }
 }
 
 impl Command<'_> {
-    #[inline(always)]
-    pub(super) fn encode(self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
+    pub fn into_owned(self) -> Command<'static> {
         match self {
-            Self::Launch {
-                kernel,
-                shape,
-                arguments,
-            } => {
-                let (kernel, stack_limit) = (&kernel.layout, device.stack_limit());
-                Ok(sequence.dispatch(&Dispatch {
-                    kernel,
-                    shape,
-                    stack_limit,
-                    arguments,
-                })?)
+            Self::Launch(launch) => Command::Launch(Launch {
+                arguments: LaunchArguments::Owned(launch.packed_arguments()),
+                kernel: Cow::Owned(launch.kernel.into_owned()),
+                function: launch.function,
+                shape: launch.shape,
+            }),
+            Self::Copy { to, from } => Command::Copy { to, from },
+            Self::Write { to, bytes } => Command::Write {
+                to,
+                bytes: Cow::Owned(bytes.into_owned()),
+            },
+            Self::Fill { to, pattern } => Command::Fill { to, pattern },
+            Self::Value(operation) => Command::Value(operation),
+            Self::Values(operations) => Command::Values(operations),
+            Self::Host(call) => Command::Host(call),
+            Self::Record { event, external } => Command::Record { event, external },
+            Self::Wait { event, external } => Command::Wait { event, external },
+            Self::Replay(batch) => Command::Replay(batch),
+        }
+    }
+
+    /// The one device whose kernels can do this, if not any.
+    #[inline(always)]
+    pub(super) fn home(&self) -> Option<&'static Device> {
+        match self {
+            Self::Launch(launch) => Some(launch.kernel.device()),
+            Self::Write { to, .. } | Self::Fill { to, .. } => to.device,
+            Self::Value(operation) => operation.word.device,
+            Self::Replay(batch) => Some(batch.device()),
+            _ => None,
+        }
+    }
+
+    /// Whether a stream of `device` needs a host thread to do this, or to have it done elsewhere.
+    #[inline(always)]
+    pub(super) fn needs_host(&self, device: &Device) -> bool {
+        match self {
+            Self::Host(_) => true,
+            Self::Value(operation) if operation.is_wait() => true,
+            Self::Copy { to, from } => End::regions_for_one_gpu(*to, *from).is_none(),
+            _ => self.home().is_some_and(|home| home != device),
+        }
+    }
+
+    /// Has `use_it` take the one launch on `device` that does all of this, if there is such a one.
+    #[inline(always)]
+    pub(super) fn with_dispatch(
+        &self,
+        device: &'static Device,
+        use_it: impl FnOnce(&Dispatch<'_>) -> Result<()>,
+    ) -> Option<Result<()>> {
+        let transfer = match self {
+            Self::Launch(launch) => return Some(use_it(&launch.dispatch(device))),
+            Self::Copy { to, from } => {
+                let (to, from) = End::regions_for_one_gpu(*to, *from)?;
+                Transfer::copy(device, to, from)?
             }
-            Self::Copy { to, from } => transfer::copy(device, sequence, to, from),
-            Self::Write { to, bytes } => transfer::write(device, sequence, to, bytes),
-            Self::Fill { to, pattern } => transfer::fill(device, sequence, to, pattern),
-            Self::Record(event) => event.encode_record(sequence),
-            Self::Wait(event) => Ok(event
-                .completion()
-                .map_or(Ok(()), |record| sequence.wait_for(record))?),
+            Self::Write { to, bytes } => Transfer::write(*to, bytes),
+            Self::Fill { to, pattern } => Transfer::fill(*to, *pattern),
+            _ => return None,
+        };
+        Some(transfer.with_dispatch(device, use_it))
+    }
+
+    /// Sends a command that is no event's and does not need the host.
+    #[inline(always)]
+    pub(super) fn encode(&self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
+        if let Some(result) =
+            self.with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?))
+        {
+            return result;
+        }
+        match self {
+            Self::Copy { to, from }
+                if let Some((to, from)) = End::regions_for_one_gpu(*to, *from) =>
+            {
+                transfer::copy_by_engine(device, sequence, to, from)
+            }
+            Self::Value(operation) => operation.encode_write(device, sequence),
+            Self::Replay(batch) => Ok(sequence.replay(batch.recording())?),
+            _ => unreachable!("a stream deals with the other commands itself"),
         }
     }
 }

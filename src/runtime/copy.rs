@@ -1,11 +1,12 @@
 //! A program's copies and fills, between any kinds of memory, as commands in a stream.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::memory::{self, Block, Region};
+use super::memory::{self, Region};
 use super::staging::{PIECE_BYTES, Turns};
 use super::transfer::LARGEST_KERNEL_COPY;
-use super::{Command, Pattern, Result, Runtime, Stream, bail};
+use super::{Command, Pattern, Result, Runtime, Stream, bail, capture};
 
 /// Whether a call returns before its work is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +56,28 @@ impl End {
     pub fn range(&self) -> std::ops::Range<usize> {
         self.address..self.address + self.len
     }
+
+    /// The regions of both ends, if one GPU can reach both.
+    pub(super) fn regions_for_one_gpu(to: Self, from: Self) -> Option<(Region, Region)> {
+        let (to, from) = to.region.zip(from.region)?;
+        to.device
+            .zip(from.device)
+            .is_none_or(|(a, b)| a == b)
+            .then_some((to, from))
+    }
+}
+
+/// A copy of one piece.
+fn command(to: Region, from: Region) -> Command<'static> {
+    let end = |region: Region| End {
+        address: region.address,
+        len: region.len,
+        region: Some(region),
+    };
+    Command::Copy {
+        to: end(to),
+        from: end(from),
+    }
 }
 
 /// Copies `from` to `to`, which are of one size, in the order of `stream`.
@@ -68,6 +91,9 @@ pub unsafe fn copy(
     from: End,
     when: Return,
 ) -> Result<()> {
+    if capture::admit_work(stream)? {
+        return stream.submit(Command::Copy { to, from });
+    }
     let (target, source, len) = (to.address as *mut u8, from.address as *const u8, to.len);
     match (to.region, from.region) {
         _ if !to.is_on_device() && !from.is_on_device() => {
@@ -77,9 +103,9 @@ pub unsafe fn copy(
             return Ok(());
         }
         (Some(to), Some(from)) => match to.device.zip(from.device) {
-            Some((a, b)) if a == b => return stream.submit(Command::Copy { to, from }),
+            Some((a, b)) if a == b => return stream.submit(command(to, from)),
             Some(_) => between_devices(runtime, stream, to, from)?,
-            None => stream.submit(Command::Copy { to, from })?,
+            None => stream.submit(command(to, from))?,
         },
         // SAFETY: the caller's promise.
         (Some(to), None) => upload(runtime, stream, to, unsafe {
@@ -108,7 +134,10 @@ fn pieces(len: usize) -> impl Iterator<Item = (usize, usize, usize)> {
 fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, to: Region, bytes: &[u8]) -> Result<()> {
     let device = stream.device();
     if bytes.len() <= LARGEST_KERNEL_COPY && to.device == Some(device) {
-        return stream.submit(Command::Write { to, bytes });
+        return stream.submit(Command::Write {
+            to,
+            bytes: Cow::Borrowed(bytes),
+        });
     }
     let mut turns = Turns::new(runtime, device);
     for (number, offset, len) in pieces(bytes.len()) {
@@ -116,16 +145,13 @@ fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, to: Region, bytes: &[
         buffer
             .bytes(device, len)?
             .copy_from_slice(&bytes[offset..][..len]);
-        stream.submit(Command::Copy {
-            to: to.slice(offset, len),
-            from: buffer.region(len),
-        })?;
-        buffer.busy_until = stream.completion()?;
+        stream.submit(command(to.slice(offset, len), buffer.region(len)))?;
+        buffer.busy_until = stream.point()?;
     }
     Ok(())
 }
 
-fn download(
+pub(super) fn download(
     runtime: &'static Runtime,
     stream: &Arc<Stream>,
     bytes: &mut [u8],
@@ -137,11 +163,8 @@ fn download(
     for piece in pieces(bytes.len()).map(Some).chain([None]) {
         if let Some((number, offset, len)) = piece {
             let buffer = turns.buffer(number)?;
-            stream.submit(Command::Copy {
-                to: buffer.region(len),
-                from: from.slice(offset, len),
-            })?;
-            buffer.busy_until = stream.completion()?;
+            stream.submit(command(buffer.region(len), from.slice(offset, len)))?;
+            buffer.busy_until = stream.point()?;
         }
         if let Some((number, offset, len)) = std::mem::replace(&mut previous, piece) {
             bytes[offset..][..len].copy_from_slice(turns.buffer(number)?.bytes(device, len)?);
@@ -161,17 +184,17 @@ fn between_devices(
     let mut turns = Turns::new(runtime, stream.device());
     let buffer = turns.buffer(0)?;
     let submitted = pieces(to.len).try_for_each(|(_, offset, len)| {
-        stream.submit(Command::Copy {
-            to: buffer.region(len),
-            from: from.slice(offset, len),
-        })?;
-        stream.submit(Command::Copy {
-            to: to.slice(offset, len),
-            from: buffer.region(len),
-        })
+        stream.submit(command(buffer.region(len), from.slice(offset, len)))?;
+        stream.submit(command(to.slice(offset, len), buffer.region(len)))
     });
-    buffer.busy_until = stream.completion()?;
+    buffer.busy_until = stream.point()?;
     submitted
+}
+
+/// The command that repeats `pattern` `count` times from `address`.
+pub fn fill_command(address: usize, pattern: Pattern, count: usize) -> Result<Command<'static>> {
+    let to = memory::require(address)?.region(address, count.saturating_mul(pattern.size()))?;
+    Ok(Command::Fill { to, pattern })
 }
 
 /// Repeats `pattern` `count` times from `address`, in the order of `stream`.
@@ -182,26 +205,11 @@ pub fn fill(
     count: usize,
     when: Return,
 ) -> Result<()> {
-    let block = memory::require(address)?;
-    let to = block.region(address, count.saturating_mul(pattern.size()))?;
-    match to.device {
-        Some(owner) if owner != stream.device() => fill_on_owner(stream, &block, to, pattern)?,
-        _ => stream.submit(Command::Fill { to, pattern })?,
-    }
+    stream.submit(fill_command(address, pattern, count)?)?;
     // Programs rely on AMD's library waiting unless the fill starts a device allocation.
-    let may_return_early = block.is_on_device() && address == block.base;
-    if when == Return::WhenVisible && !may_return_early {
-        stream.synchronize()
-    } else {
-        Ok(())
+    let starts_device_block = |block: memory::Block| block.is_on_device() && block.base == address;
+    if when == Return::Early || memory::find(address).is_some_and(starts_device_block) {
+        return Ok(());
     }
-}
-
-/// A kernel cannot reach another device's memory, so that device does the fill, between the
-/// stream's earlier and later work.
-fn fill_on_owner(stream: &Arc<Stream>, block: &Block, to: Region, pattern: Pattern) -> Result<()> {
-    stream.synchronize()?;
-    let owners = block.device.null_stream();
-    owners.submit(Command::Fill { to, pattern })?;
-    owners.synchronize()
+    stream.synchronize()
 }

@@ -1,6 +1,6 @@
 //! One GPU, with its memory pools and what the program has set for it.
 
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
@@ -8,17 +8,20 @@ use hsa_rs::{Agent, Grain, Pool, agent_info};
 use parking_lot::Mutex;
 
 use super::code::Resident;
-use super::null_order::NullOrder;
-use super::settings::Settings;
+use super::settings::{Serializes, Settings};
 use super::staging::Staging;
+use super::stream::NullOrder;
 use super::transfer::TransferKernels;
-use super::{Properties, Result, Stream, bail, error, fault};
+use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
 use crate::queue::{Gpu, GpuSettings, WaitMode};
 
 /// The stack of a work-item whose kernel cannot know its need, until the program sets another.
 const DEFAULT_STACK_BYTES: u32 = 1024;
 /// The hardware gives a wavefront of 64 at most 8 MiB, less 1 KiB, of scratch.
 const MAX_STACK_BYTES: usize = 128 * 1024 - 16;
+
+/// What programs are used to reading before they set any. Until they do, a wait spins and then sleeps.
+const FIRST_FLAGS: u32 = crate::abi::hipDeviceScheduleSpin;
 
 pub struct Device {
     index: usize,
@@ -30,6 +33,10 @@ pub struct Device {
     /// Device memory that the program holds.
     pub(super) allocated: AtomicUsize,
     pub(super) null_order: NullOrder,
+    /// The streams that have work held back on the host.
+    pub(super) held_streams: Mutex<Vec<Arc<Stream>>>,
+    pub(super) serializes: Serializes,
+    pub(super) resets: AtomicU64,
     pub(super) staging: Staging,
     null_stream: OnceLock<Arc<Stream>>,
     transfer_kernels: OnceLock<TransferKernels>,
@@ -101,12 +108,15 @@ impl Device {
             pools,
             allocated: AtomicUsize::new(0),
             null_order: NullOrder::default(),
+            held_streams: Mutex::default(),
+            serializes: settings.serializes,
+            resets: AtomicU64::new(0),
             staging: Staging::default(),
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),
             retired_code: Mutex::default(),
             wait_mode: AtomicCell::new(WaitMode::SpinThenSleep),
-            flags: AtomicU32::new(0),
+            flags: AtomicU32::new(FIRST_FLAGS),
             stack_limit: AtomicU32::new(DEFAULT_STACK_BYTES),
         })
     }
@@ -130,14 +140,30 @@ impl Device {
         Ok(self.transfer_kernels.get_or_init(|| kernels))
     }
 
-    /// Waits for all work on all streams.
+    /// Waits for all work on all streams. A callback waits only for work that has been sent, since
+    /// what is held back may be waiting for it.
     pub fn synchronize(&self) -> Result<()> {
-        let retired = std::mem::take(&mut *self.retired_code.lock());
-        let result = self.gpu.synchronize(self.wait_mode());
-        if result.is_err() {
-            self.retired_code.lock().extend(retired);
+        let mode = self.wait_mode();
+        let held = self.held_streams.lock().clone();
+        if !held.is_empty() && Thread::with(|thread| thread.serving.get().is_none()) {
+            let points = held.iter().map(Stream::point).collect::<Result<Vec<_>>>()?;
+            points.iter().try_for_each(|point| point.wait(mode))?;
         }
-        Ok(result?)
+        let retired = std::mem::take(&mut *self.retired_code.lock());
+        if let Err(error) = self.gpu.synchronize(mode) {
+            self.retired_code.lock().extend(retired);
+            return Err(error.into());
+        }
+        activity::deliver();
+        Ok(())
+    }
+
+    /// Gives what the program can set its first value again.
+    pub(super) fn reset_settings(&self) {
+        self.set_wait_mode(WaitMode::SpinThenSleep);
+        self.flags.store(FIRST_FLAGS, Ordering::Relaxed);
+        self.stack_limit
+            .store(DEFAULT_STACK_BYTES, Ordering::Relaxed);
     }
 
     /// Keeps `code` loaded until the device is next known to be idle.

@@ -1,25 +1,28 @@
 //! Events: a place in a stream that the host and other streams can wait for.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::handle::{Kind, Object, Table};
-use super::{Command, Device, Error, Result, Stream, bail};
-use crate::queue::{Completion, MarkerKind, Sequence, WaitMode};
-
-#[derive(Debug, Clone, Copy)]
-pub struct EventOptions {
-    pub timed: bool,
-    /// Whether a thread that waits for the event sleeps at once.
-    pub sleeps: bool,
-}
+use super::stream::Point;
+use super::{Command, Device, Error, Result, Stream, activity, bail};
+use crate::queue::{Mark, WaitMode};
 
 pub struct Event {
+    handle: OnceLock<u64>,
     device: &'static Device,
-    options: EventOptions,
-    /// The last record. It is `None` before the first, and for an untimed one behind no work.
-    completion: Mutex<Option<Arc<Completion>>>,
+    /// What its records need.
+    mark: Mark,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    /// The last record outside a capture.
+    point: Point,
+    /// A later record inside one: that capture's id and the nodes before the record.
+    captured: Option<(u64, Vec<u64>)>,
 }
 
 impl Object for Event {
@@ -33,19 +36,26 @@ impl Object for Event {
 }
 
 impl Event {
-    pub fn create(device: &'static Device, options: EventOptions) -> Result<u64> {
-        Self::table().insert(Arc::new(Self {
+    pub fn create(device: &'static Device, mark: Mark) -> Result<u64> {
+        let event = Arc::new(Self {
+            handle: OnceLock::new(),
             device,
-            options,
-            completion: Mutex::new(None),
-        }))
+            mark,
+            record: Mutex::default(),
+        });
+        let handle = Self::table().insert(Arc::clone(&event))?;
+        Ok(*event.handle.get_or_init(|| handle))
+    }
+
+    pub fn handle(&self) -> u64 {
+        self.handle.get().copied().unwrap_or_default()
     }
 
     pub fn destroy(handle: u64) -> Result<()> {
         Self::table().remove(handle).map(drop)
     }
 
-    pub fn record(&self, stream: &Arc<Stream>) -> Result<()> {
+    pub fn record(self: Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
         if stream.device() != self.device {
             let (event, stream) = (self.device.index(), stream.device().index());
             bail!(
@@ -53,30 +63,41 @@ impl Event {
                 "the event is device {event}'s, the stream device {stream}'s"
             );
         }
-        stream.submit(Command::Record(self))
+        stream.submit(Command::Record {
+            event: self,
+            external,
+        })
     }
 
-    pub(super) fn encode_record(&self, sequence: &mut Sequence) -> Result<()> {
-        let completion = match self.options {
-            EventOptions { sleeps: true, .. } => Some(sequence.mark(MarkerKind::Waking)?),
-            EventOptions { timed: true, .. } => Some(sequence.mark(MarkerKind::Timed)?),
-            _ => sequence.completion()?,
+    pub(super) fn mark(&self) -> Mark {
+        self.mark
+    }
+
+    pub(super) fn set(&self, point: Point) {
+        *self.record.lock() = Record {
+            point,
+            captured: None,
         };
-        *self.completion.lock() = completion;
-        Ok(())
     }
 
-    pub(super) fn completion(&self) -> Option<Arc<Completion>> {
-        self.completion.lock().clone()
+    pub(super) fn point(&self) -> Point {
+        self.record.lock().point.clone()
+    }
+
+    /// Once the capture is over, the event is as if never recorded.
+    pub(super) fn set_captured(&self, capture: u64, nodes: Vec<u64>) {
+        *self.record.lock() = Record {
+            point: Point::Passed,
+            captured: Some((capture, nodes)),
+        };
+    }
+
+    pub(super) fn captured(&self) -> Option<(u64, Vec<u64>)> {
+        self.record.lock().captured.clone()
     }
 
     pub fn query(&self) -> Result<()> {
-        let is_done = self
-            .completion
-            .lock()
-            .as_ref()
-            .is_none_or(|record| record.is_done());
-        if is_done {
+        if self.record.lock().point.is_passed() {
             Ok(())
         } else {
             Err(Error::NOT_READY)
@@ -84,14 +105,13 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        let mode = if self.options.sleeps {
+        self.point().wait(if self.mark.waking {
             WaitMode::Sleep
         } else {
             self.device.wait_mode()
-        };
-        Ok(self
-            .completion()
-            .map_or(Ok(()), |record| record.wait(mode))?)
+        })?;
+        activity::deliver();
+        Ok(())
     }
 
     /// The GPU's time from the record of `start` to that of this event.
@@ -102,18 +122,24 @@ impl Event {
                 "the events belong to different devices"
             );
         }
-        if !(self.options.timed && start.options.timed) {
+        if !(self.mark.timed && start.mark.timed) {
             bail!(
                 hipErrorInvalidHandle,
                 "an event was created with hipEventDisableTiming"
             );
         }
-        let Some((end, start)) = self.completion().zip(start.completion()) else {
-            bail!(hipErrorInvalidHandle, "an event has never been recorded");
-        };
-        if !(start.is_done() && end.is_done()) {
-            return Err(Error::NOT_READY);
+        let (start, end) = (start.point(), self.point());
+        if matches!(start, Point::Passed) || matches!(end, Point::Passed) {
+            bail!(
+                hipErrorInvalidHandle,
+                "an event has not been recorded outside a capture"
+            );
         }
-        Ok(end.milliseconds_since(&start)?)
+        match start.completion().zip(end.completion()) {
+            Some((start, end)) if start.is_done() && end.is_done() => {
+                Ok(end.milliseconds_since(start)?)
+            }
+            _ => Err(Error::NOT_READY),
+        }
     }
 }

@@ -26,6 +26,10 @@ pub enum Kind {
     Module,
     Function,
     FatBinary,
+    Graph,
+    GraphNode,
+    ExecutableGraph,
+    UserObject,
 }
 
 /// Something that programs refer to by a handle.
@@ -142,6 +146,20 @@ impl<T: Object> Table<T> {
         self.removals.fetch_add(1, Ordering::Release);
         self.unused.lock().freed.push(index_of(handle));
         Ok(value)
+    }
+
+    /// The handles of the objects that `wanted` accepts.
+    pub fn find_all(&self, wanted: impl Fn(&T) -> bool) -> Vec<u64> {
+        let slots = self
+            .chunks
+            .iter()
+            .filter_map(OnceLock::get)
+            .flatten()
+            .map(Mutex::lock);
+        slots
+            .filter(|slot| slot.value.as_deref().is_some_and(&wanted))
+            .map(|slot| slot.issued)
+            .collect()
     }
 
     /// While this count stays the same, what a lookup gave is still right.

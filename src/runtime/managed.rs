@@ -10,9 +10,8 @@ use parking_lot::Mutex;
 
 use super::code::{Code, Variable};
 use super::memory::{self, Origin};
-use super::{Command, Result, Runtime, bail, error};
+use super::{Command, Result, Runtime, Stream, bail, error};
 use crate::foreign::ForeignName;
-use crate::queue::Sequence;
 
 const PAGE_BYTES: usize = 4096;
 
@@ -90,12 +89,12 @@ impl Managed {
         };
         let bytes = &self.share()?.to_ne_bytes();
         let to = memory::require(pointer.address)?.region(pointer.address, bytes.len())?;
-        let device = code.device;
-        let mut sequence = Sequence::new(&device.gpu, hsa_rs::Priority::High);
-        Command::Write { to, bytes }.encode(device, &mut sequence)?;
-        Ok(sequence
-            .completion()?
-            .map_or(Ok(()), |written| written.wait(device.wait_mode()))?)
+        let stream = Stream::internal(code.device);
+        stream.submit(Command::Write {
+            to,
+            bytes: bytes.into(),
+        })?;
+        stream.synchronize()
     }
 }
 

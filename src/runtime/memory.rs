@@ -71,6 +71,11 @@ pub struct Region {
 }
 
 impl Region {
+    /// Where it starts, as GPUs see it, and its size.
+    pub fn span(self) -> (usize, usize) {
+        (self.address, self.len)
+    }
+
     pub(super) fn slice(self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);
         Self {
@@ -153,8 +158,15 @@ fn insert(block: Block, backing: Backing) {
 /// Takes the block at `address` out of the map, if `accepts` its origin.
 fn take(address: usize, accepts: impl Fn(Origin) -> bool) -> Option<(Block, Backing)> {
     let mut map = MAP.write();
-    map.get(&address)
+    let (block, _) = map
+        .get(&address)
         .filter(|(block, _)| accepts(block.origin))?;
+    if block.origin == Origin::Device {
+        block
+            .device
+            .allocated
+            .fetch_sub(block.len, Ordering::Relaxed);
+    }
     map.remove(&address)
 }
 
@@ -257,14 +269,22 @@ fn release(
     } else {
         runtime.synchronize()
     }?;
-    Ok(take(address, accepts).map(|(block, _backing)| {
-        if block.origin == Origin::Device {
-            block
-                .device
-                .allocated
-                .fetch_sub(block.len, Ordering::Relaxed);
-        }
-    }))
+    Ok(take(address, accepts).map(drop))
+}
+
+/// Frees and unpins all that the program got while `device` was current. No GPU is using it.
+pub(super) fn free_all(device: &Device) {
+    let is_freed = |origin| matches!(origin, Origin::Device | Origin::Pinned | Origin::Registered);
+    let is_own = |block: &Block| is_freed(block.origin) && block.device == device;
+    let own: Vec<usize> = MAP
+        .read()
+        .iter()
+        .filter(|(_, (block, _))| is_own(block))
+        .map(|(&base, _)| base)
+        .collect();
+    for base in own {
+        take(base, is_freed);
+    }
 }
 
 /// Pins the program's own memory for all GPUs, and gives the address at which they see it.

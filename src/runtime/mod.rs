@@ -1,10 +1,13 @@
 //! Devices, streams, events, memory and code, in Rust's terms.
 //!
-//! Locks are taken in this order: a fat binary, a module, a device's null stream, one other stream,
-//! an event, the queue layer's, then the leaves (handle tables, the pointer map, the registry, a
-//! device's lists).
+//! Locks are taken in this order: a fat binary or a module; the captures; a graph, then its child
+//! graphs; an executable graph; a device's null stream, then one other stream; an event; the queue
+//! layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
+//! None is held while a program's function runs.
 
+mod activity;
 mod cache;
+pub mod capture;
 mod code;
 mod command;
 pub mod copy;
@@ -12,12 +15,13 @@ mod device;
 mod error;
 mod event;
 mod fault;
+pub mod graph;
 mod handle;
+mod host;
 pub mod kernel;
 mod managed;
 pub mod memory;
 mod module;
-mod null_order;
 mod properties;
 pub mod registry;
 mod settings;
@@ -25,19 +29,23 @@ mod staging;
 mod stream;
 mod thread;
 mod transfer;
+mod value;
 mod visible;
+mod workers;
 
+use std::sync::atomic::Ordering;
 use std::sync::{Once, OnceLock};
 
 use hsa_rs::Agent;
 
 pub use code::Variable;
-pub use command::Command;
+pub use command::{Command, Launch, LaunchArguments};
 pub use device::Device;
 pub use error::{Error, Result};
 pub(crate) use error::{bail, error};
-pub use event::{Event, EventOptions};
+pub use event::Event;
 pub use handle::Object;
+pub use host::HostCall;
 pub use kernel::Kernel;
 pub use managed::Managed;
 pub use module::Module;
@@ -45,6 +53,7 @@ pub use properties::{PciAddress, Properties};
 pub use stream::{Stream, StreamOptions, StreamRef};
 pub use thread::{LaunchConfiguration, Thread};
 pub use transfer::Pattern;
+pub use value::{Action, Condition, ValueOperation};
 
 use crate::queue::health;
 use settings::Settings;
@@ -128,6 +137,27 @@ impl Runtime {
     #[inline]
     pub fn current_device(&'static self, thread: &Thread) -> &'static Device {
         &self.devices[thread.device.get()]
+    }
+
+    /// Whether a record of an event with no release flag releases to system scope.
+    pub fn events_release(&self) -> bool {
+        self.settings.events_release
+    }
+
+    /// Waits, then destroys `device`'s streams and memory. Its hardware queues, code and events
+    /// stay, so a thread that is still submitting to it does no harm.
+    pub fn reset(&'static self, device: &'static Device) -> Result<()> {
+        // Any device may be using the pinned memory.
+        self.synchronize()?;
+        let streams = Stream::table().find_all(|stream| stream.device() == device);
+        device.resets.fetch_add(1, Ordering::Relaxed);
+        // Another thread may have destroyed some meanwhile.
+        streams
+            .into_iter()
+            .for_each(|stream| drop(Stream::destroy(stream)));
+        memory::free_all(device);
+        device.reset_settings();
+        Ok(())
     }
 
     /// Waits for all work on all devices.

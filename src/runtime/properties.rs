@@ -41,6 +41,8 @@ pub struct Properties {
     pub host_reaches_memory: bool,
     /// That of the nearest CPU.
     pub numa_node: u32,
+    /// The driver's number for the GPU.
+    pub driver_node: u32,
     pub large_bar: bool,
     pub host_atomics: bool,
 }
@@ -116,9 +118,25 @@ impl Properties {
                 .get(info::DIRECT_HOST_ACCESS)
                 .is_ok_and(|flag| flag != 0),
             numa_node: cpu.get(info::NODE)?,
+            driver_node: gpu.get(info::NODE)?,
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
             host_atomics: host.has_atomics_from(gpu).unwrap_or(false),
         })
+    }
+
+    /// A mask with a bit for each processor that there is.
+    pub fn all_processors(&self) -> Vec<u32> {
+        let word = |first: u32| u32::MAX >> (32 - (self.processors - first).min(32));
+        (0..self.processors).step_by(32).map(word).collect()
+    }
+
+    /// The mask of compute units for a mask of processors.
+    pub(super) fn unit_mask(&self, processors: &[u32]) -> Vec<u32> {
+        if self.version.0 < 10 {
+            processors.to_vec()
+        } else {
+            double_bits(processors)
+        }
     }
 
     /// The vector registers that each lane of a SIMD has for all its wavefronts.
@@ -137,6 +155,17 @@ impl Properties {
             _ => 256,
         }
     }
+}
+
+fn double_bits(mask: &[u32]) -> Vec<u32> {
+    let double = |half: u32| {
+        (0..16)
+            .map(|bit| ((half >> bit & 1) * 3) << (2 * bit))
+            .sum::<u32>()
+    };
+    mask.iter()
+        .flat_map(|&word| [double(word), double(word >> 16)])
+        .collect()
 }
 
 /// In a processor's name the last two characters are hexadecimal, and those before are decimal.
@@ -186,6 +215,11 @@ mod tests {
         assert_eq!(version_of("gfx1151"), Some((11, 5, 1)));
         assert_eq!(version_of("gfx11-generic"), None);
         assert_eq!(version_of("gfx"), None);
+    }
+
+    #[test]
+    fn a_pair_of_compute_units_has_two_bits() {
+        assert_eq!(double_bits(&[0x8001_0005]), [0x33, 0xc000_0003]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The environment variables that the runtime reads when it starts.
 
+use super::Command;
 use crate::abi;
 use crate::environment::read;
 
@@ -10,6 +11,37 @@ pub struct Settings {
     /// Whether pinned memory is coherent when its flags do not say.
     pub host_coherent: bool,
     pub abort_on_fault: bool,
+    /// Whether a record of an event with no release flag releases to system scope.
+    pub events_release: bool,
+    pub serializes: Serializes,
+}
+
+/// Whether the host waits for a stream before and after it submits a command.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Serialize {
+    pub before: bool,
+    pub after: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Serializes {
+    pub kernels: Serialize,
+    copies: Serialize,
+}
+
+impl Serializes {
+    #[inline]
+    pub fn any(self) -> bool {
+        self.kernels.before | self.kernels.after | self.copies.before | self.copies.after
+    }
+
+    pub fn of(self, command: &Command<'_>) -> Serialize {
+        match command {
+            Command::Launch(_) => self.kernels,
+            Command::Copy { .. } | Command::Write { .. } | Command::Fill { .. } => self.copies,
+            _ => Serialize::default(),
+        }
+    }
 }
 
 impl Settings {
@@ -33,7 +65,20 @@ impl Settings {
             "a number from 64 to 131072",
             number(64..=1 << 17),
         );
+        let blocking = switch("HIP_LAUNCH_BLOCKING");
+        let serialize = |name, always_after: bool| {
+            let bits = read(name, "a number from 0 to 3", number(0..=3)).unwrap_or(0);
+            Serialize {
+                before: bits & 1 != 0,
+                after: bits & 2 != 0 || always_after,
+            }
+        };
         Self {
+            events_release: !switch("ROC_EVENT_NO_FLUSH"),
+            serializes: Serializes {
+                kernels: serialize("AMD_SERIALIZE_KERNEL", blocking),
+                copies: serialize("AMD_SERIALIZE_COPY", false),
+            },
             queues_per_priority: queues.unwrap_or(4) as usize,
             ring_slots: slots.unwrap_or(4096).next_power_of_two(),
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),

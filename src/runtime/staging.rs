@@ -1,13 +1,12 @@
 //! Pinned buffers through which pageable memory is copied.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::memory::Region;
+use super::stream::Point;
 use super::{Device, Result, Runtime};
-use crate::queue::Completion;
 
 /// The size of each buffer, and so of each piece of a copy.
 pub const PIECE_BYTES: usize = 1 << 20;
@@ -21,7 +20,7 @@ pub struct Staging(Mutex<VecDeque<Buffer>>);
 pub struct Buffer {
     memory: hsa_rs::Allocation,
     /// The last work that uses the buffer.
-    pub busy_until: Option<Arc<Completion>>,
+    pub busy_until: Point,
 }
 
 impl Buffer {
@@ -36,16 +35,14 @@ impl Buffer {
 
     /// Waits until the GPU has finished with the buffer, and gives its first `len` bytes.
     pub fn bytes(&mut self, device: &Device, len: usize) -> Result<&mut [u8]> {
-        if let Some(work) = &self.busy_until {
-            work.wait(device.wait_mode())?;
-        }
-        self.busy_until = None;
+        self.busy_until.wait(device.wait_mode())?;
+        self.busy_until = Point::Passed;
         // SAFETY: the range is inside our allocation of host memory, which no GPU is using.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.region(len).address as *mut u8, len) })
     }
 
     fn is_free(&self) -> bool {
-        self.busy_until.as_ref().is_none_or(|work| work.is_done())
+        self.busy_until.is_passed()
     }
 }
 
@@ -85,7 +82,7 @@ impl Turns {
                 memory.allow_access(&self.runtime.agents)?;
                 Buffer {
                     memory,
-                    busy_until: None,
+                    busy_until: Point::Passed,
                 }
             }
         }))

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use smallvec::SmallVec;
 
 use super::cache::Cache;
+use super::capture::CaptureMode;
 use super::{Device, Kernel, Stream};
 use crate::abi::hipError_t;
 
@@ -27,8 +28,13 @@ pub struct Thread {
     pub last_error: Cell<hipError_t>,
     /// A stack, since a kernel's arguments may launch kernels themselves.
     pub launch_configurations: RefCell<SmallVec<[LaunchConfiguration; 2]>>,
-    /// The handle of `hipStreamPerThread` for each device on which it has been used.
-    pub(super) own_streams: RefCell<Vec<(usize, u64)>>,
+    /// The handle of `hipStreamPerThread` for each device on which it has been used, by that
+    /// device's index and count of resets.
+    pub(super) own_streams: RefCell<Vec<((usize, u64), u64)>>,
+    /// Which captures forbid this thread the calls that are unsafe during one.
+    pub capture_mode: Cell<CaptureMode>,
+    /// The id of the stream whose callbacks this thread is running.
+    pub(super) serving: Cell<Option<u64>>,
     pub(super) streams: Cache<Stream, 16>,
     pub(super) kernels: Cache<Kernel, 128>,
 }
@@ -48,6 +54,8 @@ impl Thread {
             last_error: Cell::new(hipError_t::hipSuccess),
             launch_configurations: RefCell::new(SmallVec::new_const()),
             own_streams: RefCell::new(Vec::new()),
+            capture_mode: Cell::new(CaptureMode::Global),
+            serving: Cell::new(None),
             streams: Cache::new(),
             kernels: Cache::new(),
         }

@@ -31,6 +31,14 @@ impl Pattern {
         }
     }
 
+    pub fn value(self) -> u32 {
+        match self {
+            Self::Byte(byte) => byte.into(),
+            Self::Half(half) => half.into(),
+            Self::Word(word) => word,
+        }
+    }
+
     /// What each aligned word holds when the pattern starts at `address`.
     fn aligned_word(self, address: usize) -> u32 {
         let word = match self {
@@ -45,6 +53,7 @@ impl Pattern {
 pub struct TransferKernels {
     copy: Arc<Kernel>,
     fill: Arc<Kernel>,
+    store: Arc<Kernel>,
 }
 
 impl TransferKernels {
@@ -60,94 +69,114 @@ impl TransferKernels {
         Ok(Self {
             copy: code.kernel(b"rosehip_copy")?,
             fill: code.kernel(b"rosehip_fill")?,
+            store: code.kernel(b"rosehip_store")?,
         })
     }
 }
 
-pub(super) fn copy(
+/// One launch of one of our kernels. Each takes a source, the destination, its size and the size
+/// of the grid.
+pub(super) struct Transfer<'a> {
+    kernel: fn(&TransferKernels) -> &Kernel,
+    source: u64,
+    /// Bytes that travel with the launch, and are the source.
+    data: Option<&'a [u8]>,
+    to: Region,
+}
+
+impl<'a> Transfer<'a> {
+    /// `None` for a copy that `device` leaves to an engine.
+    pub fn copy(device: &Device, to: Region, from: Region) -> Option<Self> {
+        let is_own = to
+            .device
+            .or(from.device)
+            .is_none_or(|owner| owner == device);
+        let crosses_the_bus = to.device.is_some() != from.device.is_some();
+        let copy = Self {
+            kernel: |all| &all.copy,
+            source: from.address as u64,
+            data: None,
+            to,
+        };
+        (is_own && !(crosses_the_bus && to.len > LARGEST_KERNEL_COPY)).then_some(copy)
+    }
+
+    pub fn write(to: Region, bytes: &'a [u8]) -> Self {
+        Self {
+            kernel: |all| &all.copy,
+            source: 0,
+            data: Some(bytes),
+            to,
+        }
+    }
+
+    pub fn fill(to: Region, pattern: Pattern) -> Self {
+        Self {
+            kernel: |all| &all.fill,
+            source: pattern.aligned_word(to.address).into(),
+            data: None,
+            to,
+        }
+    }
+
+    pub fn store(to: Region, value: u64) -> Self {
+        Self {
+            kernel: |all| &all.store,
+            source: value,
+            data: None,
+            to,
+        }
+    }
+
+    pub fn with_dispatch(
+        self,
+        device: &'static Device,
+        use_it: impl FnOnce(&Dispatch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        const GROUPS_PER_PROCESSOR: usize = 4;
+        let Self {
+            kernel,
+            source,
+            data,
+            to,
+        } = self;
+        let most = device.properties.processors.max(1) as usize * GROUPS_PER_PROCESSOR;
+        let vectors = to.len.div_ceil(kernels::VECTOR_BYTES);
+        let group = vectors.clamp(kernels::VECTOR_BYTES, kernels::GROUP_SIZE);
+        let threads = vectors.div_ceil(group).clamp(1, most) * group;
+        let values = [source, to.address as u64, to.len as u64, threads as u64];
+        let arguments = match data {
+            Some(data) => Arguments::packed_with_data(values.as_bytes(), data),
+            None => Arguments::packed(values.as_bytes()),
+        };
+        let shape = Shape {
+            grid: [threads as u32, 1, 1],
+            group: [group as u16, 1, 1],
+            dynamic_lds: 0,
+        };
+        let kernel = &kernel(device.transfer_kernels()?).layout;
+        use_it(&Dispatch {
+            kernel,
+            shape,
+            stack_limit: 0,
+            arguments,
+        })
+    }
+}
+
+pub(super) fn copy_by_engine(
     device: &'static Device,
     sequence: &mut Sequence,
     to: Region,
     from: Region,
 ) -> Result<()> {
     let owner = to.device.or(from.device).unwrap_or(device);
-    let crosses_the_bus = to.device.is_some() != from.device.is_some();
-    if owner == device && !(crosses_the_bus && to.len > LARGEST_KERNEL_COPY) {
-        let kernel = &device.transfer_kernels()?.copy;
-        return launch(device, sequence, kernel, from.address as u64, to, None);
-    }
     let end = |region: Region| CopyEnd {
         address: region.address,
         agent: region.device.map_or(owner.cpu, |device| device.gpu.agent()),
     };
     // SAFETY: the regions are mapped, and freeing them waits for the device first.
     Ok(unsafe { sequence.copy(&owner.gpu, end(to), end(from), to.len) }?)
-}
-
-pub(super) fn write(
-    device: &'static Device,
-    sequence: &mut Sequence,
-    to: Region,
-    bytes: &[u8],
-) -> Result<()> {
-    launch(
-        device,
-        sequence,
-        &device.transfer_kernels()?.copy,
-        0,
-        to,
-        Some(bytes),
-    )
-}
-
-pub(super) fn fill(
-    device: &'static Device,
-    sequence: &mut Sequence,
-    to: Region,
-    pattern: Pattern,
-) -> Result<()> {
-    let word = pattern.aligned_word(to.address);
-    launch(
-        device,
-        sequence,
-        &device.transfer_kernels()?.fill,
-        word.into(),
-        to,
-        None,
-    )
-}
-
-/// Both kernels take a source, the destination, its size and the size of the grid. With `data`,
-/// the source is a copy of that.
-fn launch(
-    device: &Device,
-    sequence: &mut Sequence,
-    kernel: &Kernel,
-    source: u64,
-    to: Region,
-    data: Option<&[u8]>,
-) -> Result<()> {
-    const GROUPS_PER_PROCESSOR: usize = 4;
-    let most = device.properties.processors.max(1) as usize * GROUPS_PER_PROCESSOR;
-    let vectors = to.len.div_ceil(kernels::VECTOR_BYTES);
-    let group = vectors.clamp(kernels::VECTOR_BYTES, kernels::GROUP_SIZE);
-    let threads = vectors.div_ceil(group).clamp(1, most) * group;
-    let values = [source, to.address as u64, to.len as u64, threads as u64];
-    let arguments = match data {
-        Some(data) => Arguments::packed_with_data(values.as_bytes(), data),
-        None => Arguments::packed(values.as_bytes()),
-    };
-    let shape = Shape {
-        grid: [threads as u32, 1, 1],
-        group: [group as u16, 1, 1],
-        dynamic_lds: 0,
-    };
-    Ok(sequence.dispatch(&Dispatch {
-        kernel: &kernel.layout,
-        shape,
-        stack_limit: 0,
-        arguments,
-    })?)
 }
 
 #[cfg(test)]

@@ -9,6 +9,6 @@ mod frame;
 mod hook;
 pub mod older;
 
-pub use activity::{Activity, Correlation, Direction, Operation, Work, report, wants};
+pub use activity::{Activity, Correlation, Direction, Work, report, wants};
 pub use call::{Argument, Traced};
 pub use hook::{Hook, is_active, register};

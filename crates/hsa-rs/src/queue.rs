@@ -91,6 +91,18 @@ impl Queue {
         unsafe { self.raw.byte_add(64).cast().read() }
     }
 
+    /// Restricts later kernels to the compute units that have a bit in `mask`.
+    pub fn set_unit_mask(&self, mask: &[u32]) -> Result<()> {
+        /// The mask named units that the process may not use, and they were left out.
+        const REDUCED: Status = Status(44);
+        let bits = mask.len() as u32 * u32::BITS;
+        // SAFETY: the queue is alive, and `mask` has that many bits.
+        match unsafe { (api().hsa_amd_queue_cu_set_mask)(self.raw.as_ptr(), bits, mask.as_ptr()) } {
+            REDUCED => Ok(()),
+            status => status.check("hsa_amd_queue_cu_set_mask"),
+        }
+    }
+
     /// The first slot of the ring.
     pub fn ring(&self) -> *mut c_void {
         self.fields().base_address

@@ -93,6 +93,7 @@ functions! {
     fn hsa_queue_destroy(*mut RawQueue) -> Status;
     fn hsa_queue_load_read_index_scacquire(*const RawQueue) -> u64;
     fn hsa_queue_store_write_index_screlease(*const RawQueue, u64);
+    fn hsa_amd_queue_cu_set_mask(*const RawQueue, u32, *const u32) -> Status;
     fn hsa_amd_queue_set_priority(*mut RawQueue, u32) -> Status;
     fn hsa_amd_profiling_set_profiler_enabled(*mut RawQueue, c_int) -> Status;
     fn hsa_amd_profiling_get_dispatch_time(Handle, Handle, *mut [u64; 2]) -> Status;

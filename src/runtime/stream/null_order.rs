@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crossbeam::utils::CachePadded;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
+use smallvec::smallvec;
 
-use super::stream::{Pending, State};
-use super::{Result, Stream};
-use crate::queue::Completion;
+use super::{Locked, Pending, Point, Stream};
+use crate::queue::Mark;
+use crate::runtime::Result;
 
 /// The atomics only say when to take a lock. A command that the program has ordered before
 /// another, by whatever means, has its relaxed stores ordered by the same means.
@@ -31,57 +32,49 @@ pub struct NullOrder {
 struct Ahead {
     streams: Vec<Arc<Stream>>,
     /// The last work of streams that have been destroyed.
-    orphans: Vec<Arc<Completion>>,
+    orphans: Vec<Point>,
 }
-
-type NullWork = (u64, Option<Arc<Completion>>);
 
 impl NullOrder {
     #[inline]
-    pub(super) fn lock_null<'a>(&self, null: &'a Stream) -> Result<MutexGuard<'a, State>> {
-        let mut state = null.state.lock();
+    pub(super) fn lock_null<'a>(&self, null: &'a Arc<Stream>) -> Result<Locked<'a>> {
+        let mut null = null.lock();
         if self.has_work_ahead.load(Ordering::Relaxed) {
-            self.wait_for_work_ahead(&mut state)?;
+            self.wait_for_work_ahead(&mut null)?;
         }
         let count = self.null_commands.load(Ordering::Relaxed);
         self.null_commands.store(count + 1, Ordering::Relaxed);
-        Ok(state)
+        Ok(null)
     }
 
     #[cold]
-    fn wait_for_work_ahead(&self, null: &mut State) -> Result<()> {
+    fn wait_for_work_ahead(&self, null: &mut Locked<'_>) -> Result<()> {
         let mut pending = Pending::new();
         let collected = self.collect(&mut pending, true);
         pending
             .into_iter()
-            .try_for_each(|completion| null.sequence.wait_for(completion))?;
+            .try_for_each(|point| null.wait_for(point))?;
         collected
     }
 
     /// Adds the unfinished work ahead to `pending`, and drops from the list what has finished or,
     /// with `take`, all. The caller holds the null stream's lock.
     fn collect(&self, pending: &mut Pending, take: bool) -> Result<()> {
-        let mut ahead = {
-            let mut shared = self.ahead.lock();
-            self.has_work_ahead.store(false, Ordering::Relaxed);
-            std::mem::take(&mut *shared)
-        };
-        ahead.orphans.retain(|orphan| {
-            let is_running = !orphan.is_done();
-            pending.extend(is_running.then(|| Arc::clone(orphan)));
+        let mut ahead = std::mem::take(&mut *self.ahead.lock());
+        let mut stays = |work: &Point| {
+            let is_running = !work.is_passed();
+            pending.extend(is_running.then(|| work.clone()));
             is_running && !take
-        });
+        };
+        ahead.orphans.retain(&mut stays);
         let mut result = Ok(());
         ahead.streams.retain(|stream| {
-            let mut state = stream.state.lock();
-            match state.sequence.completion() {
-                Ok(work) => {
-                    state.listed = work.is_some() && !take;
-                    pending.extend(work);
-                }
-                Err(error) => result = Err(error.into()),
+            let mut stream = stream.lock();
+            match stream.point(Mark::PLAIN) {
+                Ok(work) => stream.state.listed = stays(&work),
+                Err(error) => result = Err(error),
             }
-            state.listed
+            stream.state.listed
         });
         self.change_ahead(|shared| {
             ahead.streams.append(&mut shared.streams);
@@ -99,9 +92,9 @@ impl NullOrder {
     }
 
     /// The unfinished work of the null stream and all blocking streams.
-    pub(super) fn pending_on_all(&self, null: &Stream) -> Result<Pending> {
-        let mut state = null.state.lock();
-        let mut pending: Pending = state.sequence.completion()?.into_iter().collect();
+    pub(super) fn pending_on_all(&self, null: &Arc<Stream>) -> Result<Pending> {
+        let mut null = null.lock();
+        let mut pending = smallvec![null.point(Mark::PLAIN)?];
         if self.has_work_ahead.load(Ordering::Relaxed) {
             self.collect(&mut pending, false)?;
         }
@@ -109,49 +102,46 @@ impl NullOrder {
     }
 
     #[inline]
-    pub(super) fn lock_blocking<'a>(
-        &self,
-        stream: &'a Arc<Stream>,
-    ) -> Result<MutexGuard<'a, State>> {
+    pub(super) fn lock_blocking<'a>(&self, stream: &'a Arc<Stream>) -> Result<Locked<'a>> {
         let null_work = self.unseen_null_work(stream)?;
-        let mut state = stream.state.lock();
+        let mut locked = stream.lock();
         if let Some((count, work)) = null_work {
-            work.map_or(Ok(()), |work| state.sequence.wait_for(work))?;
+            locked.wait_for(work)?;
             stream
                 .null_commands_seen
                 .fetch_max(count, Ordering::Relaxed);
         }
-        if !state.listed {
-            state.listed = true;
+        if !locked.state.listed {
+            locked.state.listed = true;
             self.change_ahead(|ahead| ahead.streams.push(Arc::clone(stream)));
         }
-        Ok(state)
+        Ok(locked)
     }
 
     /// If the null stream has had commands that `stream` is not yet ordered after: the count of
-    /// all its commands, and their completion.
+    /// all its commands, and the place behind them.
     #[inline]
-    pub(super) fn unseen_null_work(&self, stream: &Stream) -> Result<Option<NullWork>> {
+    pub(super) fn unseen_null_work(&self, stream: &Stream) -> Result<Option<(u64, Point)>> {
         let count = self.null_commands.load(Ordering::Relaxed);
         if count == stream.null_commands_seen.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        Ok(Some((count, stream.device().null_stream().completion()?)))
+        Ok(Some((count, stream.device.null_stream().point()?)))
     }
 
     /// Lets go of a destroyed stream, and keeps only its last work.
     pub(super) fn forget(&self, stream: &Arc<Stream>) -> Result<()> {
-        if !stream.state.lock().listed {
+        if !stream.lock().state.listed {
             return Ok(());
         }
-        let _null = stream.device().null_stream().state.lock();
-        let mut state = stream.state.lock();
-        let work = state.sequence.completion()?;
-        state.listed = false;
+        let _null = stream.device.null_stream().lock();
+        let mut locked = stream.lock();
+        let work = locked.point(Mark::PLAIN)?;
+        locked.state.listed = false;
         self.change_ahead(|ahead| {
             ahead.streams.retain(|listed| !Arc::ptr_eq(listed, stream));
-            ahead.orphans.retain(|orphan| !orphan.is_done());
-            ahead.orphans.extend(work);
+            ahead.orphans.push(work);
+            ahead.orphans.retain(|orphan| !orphan.is_passed());
         });
         Ok(())
     }

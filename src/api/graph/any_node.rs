@@ -1,0 +1,105 @@
+//! The calls that take a node of any type.
+
+use super::{
+    Spec, add_node, copy_node, fill_node, kernel_node, other_nodes, set_executable_node, set_node,
+};
+use crate::abi::hipGraphNodeType::*;
+use crate::abi::{self, *};
+use crate::api::entry::Call;
+use crate::api::given;
+use crate::runtime::graph::Body;
+use crate::runtime::{Result, bail};
+
+/// # Safety
+/// The member for the type of `parameters` must be as that type's own call needs it.
+unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Result<Spec> {
+    let hipGraphNodeParams { r#type, of, .. } = given(parameters)?;
+    let number = abi::raw(*r#type);
+    // SAFETY: the caller's promise.
+    unsafe {
+        match hipGraphNodeType::from_repr(number) {
+            Some(hipGraphNodeTypeKernel) => kernel_node::spec(call, Some(&of.kernel)),
+            Some(hipGraphNodeTypeMemcpy) => copy_node::spec(Some(&of.memcpy.copyParams)),
+            Some(hipGraphNodeTypeMemset) => fill_node::spec(Some(&of.memset)),
+            Some(hipGraphNodeTypeHost) => other_nodes::host_spec(Some(&of.host)),
+            Some(hipGraphNodeTypeGraph) => other_nodes::child_spec(of.graph),
+            Some(hipGraphNodeTypeEmpty) => Ok(Body::Empty.into()),
+            Some(hipGraphNodeTypeWaitEvent) => other_nodes::wait_spec(of.event),
+            Some(hipGraphNodeTypeEventRecord) => other_nodes::record_spec(of.event),
+            Some(
+                kind @ (hipGraphNodeTypeMemAlloc
+                | hipGraphNodeTypeMemFree
+                | hipGraphNodeTypeExtSemaphoreSignal
+                | hipGraphNodeTypeExtSemaphoreWait),
+            ) => {
+                bail!(hipErrorNotSupported, "{kind:?} is not implemented")
+            }
+            _ => bail!(
+                hipErrorInvalidValue,
+                "the parameters cannot have type {number}"
+            ),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`spec`].
+unsafe fn change(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Result<Spec> {
+    // SAFETY: the caller's promise.
+    let spec = unsafe { spec(call, parameters) }?;
+    if let Body::Empty = spec.body {
+        bail!(hipErrorInvalidValue, "an empty node has no parameters");
+    }
+    Ok(spec)
+}
+
+/// Adds a node of the type that `parameters` have.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphAddNode(
+    node: Option<&mut hipGraphNode_t>,
+    graph: hipGraph_t,
+    dependencies: *const hipGraphNode_t,
+    count: usize,
+    parameters: Option<&hipGraphNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        add_node(
+            "hipGraphAddNode",
+            (node, graph, dependencies, count),
+            |call| spec(call, parameters),
+        )
+    }
+}
+
+/// Changes a node, whose type `parameters` must have.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphNodeSetParams(
+    node: hipGraphNode_t,
+    parameters: Option<&hipGraphNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        set_node("hipGraphNodeSetParams", node, |call| {
+            change(call, parameters)
+        })
+    }
+}
+
+/// Changes a node for the later launches of an executable graph.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphExecNodeSetParams(
+    executable: hipGraphExec_t,
+    node: hipGraphNode_t,
+    parameters: Option<&hipGraphNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        set_executable_node("hipGraphExecNodeSetParams", executable, node, |call| {
+            change(call, parameters)
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Fill nodes. Those of more than one row are not implemented.
+
+use std::ffi::c_void;
+
+use super::{
+    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
+};
+use crate::abi::{self, *};
+use crate::api::{given, pointer};
+use crate::runtime::graph::{Body, NodeData, NodeKind};
+use crate::runtime::{Command, Pattern, Result, bail, copy};
+
+pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
+    let all = given(parameters)?;
+    let pattern = match all.elementSize {
+        1 => Pattern::Byte(all.value as u8),
+        2 => Pattern::Half(all.value as u16),
+        4 => Pattern::Word(all.value),
+        other => bail!(hipErrorInvalidValue, "an element cannot have {other} bytes"),
+    };
+    if all.width == 0 || all.height == 0 {
+        bail!(hipErrorInvalidValue, "the fill is empty");
+    }
+    let command = copy::fill_command(all.dst.addr(), pattern, all.width)?;
+    if all.height > 1 {
+        bail!(
+            hipErrorNotSupported,
+            "fill nodes of several rows are not implemented"
+        );
+    }
+    Ok(with_stated(spec_of(command), *all))
+}
+
+/// # Safety
+/// `parameters` must be null, or the structure that this ABI's driver-style calls take.
+unsafe fn driver_spec(parameters: *const c_void) -> Result<Spec> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if abi::rules().has_one_fill_layout {
+            return spec(parameters.cast::<hipMemsetParams>().as_ref());
+        }
+        let HIP_MEMSET_NODE_PARAMS {
+            dst,
+            pitch,
+            value,
+            elementSize,
+            width,
+            height,
+        } = *given(parameters.cast::<HIP_MEMSET_NODE_PARAMS>().as_ref())?;
+        spec(Some(&hipMemsetParams {
+            dst,
+            elementSize,
+            height,
+            pitch,
+            value,
+            width,
+        }))
+    }
+}
+
+fn read(node: &mut NodeData) -> Option<hipMemsetParams> {
+    let Body::Command(Command::Fill { to, pattern }) = node.spec.body else {
+        return None;
+    };
+    let (address, len) = to.span();
+    stated(node).or(Some(hipMemsetParams {
+        dst: pointer(address),
+        elementSize: pattern.size() as u32,
+        height: 1,
+        pitch: 0,
+        value: pattern.value(),
+        width: len / pattern.size(),
+    }))
+}
+
+/// Adds a fill node.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphAddMemsetNode(
+    node: Option<&mut hipGraphNode_t>,
+    graph: hipGraph_t,
+    dependencies: *const hipGraphNode_t,
+    count: usize,
+    parameters: Option<&hipMemsetParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        add_node(
+            "hipGraphAddMemsetNode",
+            (node, graph, dependencies, count),
+            |_| spec(parameters),
+        )
+    }
+}
+
+/// Changes a fill node.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphMemsetNodeSetParams(
+    node: hipGraphNode_t,
+    parameters: Option<&hipMemsetParams>,
+) -> hipError_t {
+    set_node("hipGraphMemsetNodeSetParams", node, |_| spec(parameters))
+}
+
+/// Changes a fill node for the later launches of an executable graph.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphExecMemsetNodeSetParams(
+    executable: hipGraphExec_t,
+    node: hipGraphNode_t,
+    parameters: Option<&hipMemsetParams>,
+) -> hipError_t {
+    set_executable_node("hipGraphExecMemsetNodeSetParams", executable, node, |_| {
+        spec(parameters)
+    })
+}
+
+/// A fill node's parameters.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphMemsetNodeGetParams(
+    node: hipGraphNode_t,
+    parameters: Option<&mut hipMemsetParams>,
+) -> hipError_t {
+    get_node(
+        "hipGraphMemsetNodeGetParams",
+        (node, NodeKind::Fill),
+        parameters,
+        read,
+    )
+}
+
+/// Adds a fill node from a `hipMemsetParams`, or before ABI 7 a `HIP_MEMSET_NODE_PARAMS`.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDrvGraphAddMemsetNode(
+    node: Option<&mut hipGraphNode_t>,
+    graph: hipGraph_t,
+    dependencies: *const hipGraphNode_t,
+    count: usize,
+    parameters: *const c_void,
+    _context: hipCtx_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        add_node(
+            "hipDrvGraphAddMemsetNode",
+            (node, graph, dependencies, count),
+            |_| driver_spec(parameters),
+        )
+    }
+}
+
+/// Changes a driver-style fill node for the later launches of an executable graph.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipDrvGraphExecMemsetNodeSetParams(
+    executable: hipGraphExec_t,
+    node: hipGraphNode_t,
+    parameters: *const c_void,
+    _context: hipCtx_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        set_executable_node(
+            "hipDrvGraphExecMemsetNodeSetParams",
+            executable,
+            node,
+            |_| driver_spec(parameters),
+        )
+    }
+}

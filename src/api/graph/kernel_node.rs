@@ -1,0 +1,269 @@
+//! Kernel nodes.
+
+use std::borrow::Cow;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use zerocopy::IntoBytes;
+
+use super::{Spec, add_node, get_node, set_executable_node, set_node, spec_of};
+use crate::abi::hipLaunchAttributeID::*;
+use crate::abi::{self, *};
+use crate::api::entry::{Call, entry};
+use crate::api::launch::by_either;
+use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
+use crate::api::{given, handle, pointer, required};
+use crate::runtime::graph::{Body, KernelAttributes, Node, NodeData, NodeKind};
+use crate::runtime::kernel::Grid;
+use crate::runtime::{Command, Kernel, Launch, LaunchArguments, Object, Result, bail};
+
+/// # Safety
+/// The arguments in `parameters` must be as for `hipModuleLaunchKernel`.
+pub(super) unsafe fn spec(
+    call: Call<'_>,
+    parameters: Option<&hipKernelNodeParams>,
+) -> Result<Spec> {
+    let parameters = given(parameters)?;
+    let function = handle(parameters.func);
+    if function == 0 {
+        bail!(hipErrorInvalidValue, "the function is null");
+    }
+    let device = if Kernel::is_kind_of(function) {
+        Kernel::get(function)?.device()
+    } else {
+        call.device()
+    };
+    let kernel = Kernel::resolve(call.thread, function, device)?;
+    let (grid, block) = (
+        Grid::Blocks(parameters.gridDim.into()),
+        parameters.blockDim.into(),
+    );
+    let shape = kernel.shape(grid, block, parameters.sharedMemBytes as usize, || {
+        &abi::NODE_LAUNCH
+    })?;
+    // SAFETY: the caller's promise.
+    let arguments = LaunchArguments::Borrowed(unsafe {
+        by_either(&kernel, parameters.kernelParams, parameters.extra)
+    }?);
+    Ok(spec_of(Command::Launch(Launch {
+        function,
+        kernel: Cow::Borrowed(&kernel),
+        shape,
+        arguments,
+    })))
+}
+
+/// A copy of a node's arguments for the program to read and change. Programs keep its pointers and
+/// pass them in again and again, so it stays in place for as long as it is large enough.
+#[derive(Default)]
+struct LentArguments {
+    /// In units that are aligned for any value.
+    values: Vec<u128>,
+    pointers: Vec<usize>,
+}
+
+fn read(node: &mut NodeData) -> Option<hipKernelNodeParams> {
+    let Body::Command(Command::Launch(launch)) = &node.spec.body else {
+        return None;
+    };
+    let lent = node
+        .lent
+        .get_or_insert_with(|| Box::new(LentArguments::default()));
+    let LentArguments { values, pointers } = lent.downcast_mut()?;
+    let packed = launch.packed_arguments();
+    values.resize(packed.len().div_ceil(size_of::<u128>()), 0);
+    values.as_mut_bytes()[..packed.len()].copy_from_slice(&packed);
+    pointers.clear();
+    pointers.extend(
+        launch
+            .kernel
+            .layout
+            .arguments()
+            .iter()
+            .map(|bytes| values.as_ptr().addr() + bytes.start),
+    );
+    Some(hipKernelNodeParams {
+        func: pointer(launch.function),
+        gridDim: launch.shape.blocks().into(),
+        blockDim: launch.shape.group.map(u32::from).into(),
+        sharedMemBytes: launch.shape.dynamic_lds,
+        kernelParams: if pointers.is_empty() {
+            ptr::null_mut()
+        } else {
+            pointers.as_mut_ptr().cast::<*mut c_void>()
+        },
+        extra: ptr::null_mut(),
+    })
+}
+
+/// Adds a kernel node, with its own copy of the arguments.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphAddKernelNode(
+    node: Option<&mut hipGraphNode_t>,
+    graph: hipGraph_t,
+    dependencies: *const hipGraphNode_t,
+    count: usize,
+    parameters: Option<&hipKernelNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        add_node(
+            "hipGraphAddKernelNode",
+            (node, graph, dependencies, count),
+            |call| spec(call, parameters),
+        )
+    }
+}
+
+/// Changes a kernel node.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphKernelNodeSetParams(
+    node: hipGraphNode_t,
+    parameters: Option<&hipKernelNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        set_node("hipGraphKernelNodeSetParams", node, |call| {
+            spec(call, parameters)
+        })
+    }
+}
+
+/// Changes a kernel node for the later launches of an executable graph.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
+    executable: hipGraphExec_t,
+    node: hipGraphNode_t,
+    parameters: Option<&hipKernelNodeParams>,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        set_executable_node(
+            "hipGraphExecKernelNodeSetParams",
+            executable,
+            node,
+            |call| spec(call, parameters),
+        )
+    }
+}
+
+/// A kernel node's parameters. The arguments belong to the node.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphKernelNodeGetParams(
+    node: hipGraphNode_t,
+    parameters: Option<&mut hipKernelNodeParams>,
+) -> hipError_t {
+    get_node(
+        "hipGraphKernelNodeGetParams",
+        (node, NodeKind::Kernel),
+        parameters,
+        read,
+    )
+}
+
+fn with_attributes<R>(
+    node: hipGraphNode_t,
+    use_them: impl FnOnce(&mut KernelAttributes) -> Result<R>,
+) -> Result<R> {
+    Node::with(handle(node), |node| {
+        node.spec.body.check_kind(NodeKind::Kernel)?;
+        use_them(node.attributes.get_or_insert_default())
+    })
+}
+
+/// Sets a kernel node's access policy, priority, or whether it is cooperative.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphKernelNodeSetAttribute(
+    node: hipGraphNode_t,
+    attribute: MaybeUninit<hipLaunchAttributeID>,
+    value: Option<&hipLaunchAttributeValue>,
+) -> hipError_t {
+    const PERSISTING: u32 = 2;
+    let number = abi::raw(attribute);
+    entry("hipGraphKernelNodeSetAttribute", (node, number), |_| {
+        let value = given(value)?;
+        with_attributes(node, |all| {
+            // SAFETY: the attribute says which member the program has set.
+            unsafe {
+                match hipLaunchAttributeID::from_repr(number) {
+                    Some(hipLaunchAttributeCooperative) => all.cooperative = value.cooperative,
+                    Some(hipLaunchAttributePriority)
+                        if (HIGHEST_PRIORITY..=LOWEST_PRIORITY).contains(&value.priority) =>
+                    {
+                        all.priority = value.priority;
+                    }
+                    // No device has room for a window.
+                    Some(hipLaunchAttributeAccessPolicyWindow)
+                        if let window = value.accessPolicyWindow
+                            && (0.0..=1.0).contains(&window.hitRatio)
+                            && window.missProp != PERSISTING
+                            && window.num_bytes == 0 =>
+                    {
+                        all.window_base = window.base_ptr.addr();
+                        (all.hit, all.hit_ratio, all.miss) =
+                            (window.hitProp, window.hitRatio, window.missProp);
+                    }
+                    _ => bail!(
+                        hipErrorInvalidValue,
+                        "a kernel node cannot have this as attribute {number}"
+                    ),
+                }
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Reads what `hipGraphKernelNodeSetAttribute` sets.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphKernelNodeGetAttribute(
+    node: hipGraphNode_t,
+    attribute: MaybeUninit<hipLaunchAttributeID>,
+    value: Option<&mut hipLaunchAttributeValue>,
+) -> hipError_t {
+    let number = abi::raw(attribute);
+    entry("hipGraphKernelNodeGetAttribute", (node, number), |_| {
+        let (value, all) = (required(value)?, with_attributes(node, |all| Ok(*all))?);
+        match hipLaunchAttributeID::from_repr(number) {
+            Some(hipLaunchAttributeCooperative) => value.cooperative = all.cooperative,
+            Some(hipLaunchAttributePriority) => value.priority = all.priority,
+            Some(hipLaunchAttributeAccessPolicyWindow) => {
+                value.accessPolicyWindow = hipAccessPolicyWindow {
+                    base_ptr: pointer(all.window_base),
+                    hitProp: all.hit,
+                    hitRatio: all.hit_ratio,
+                    missProp: all.miss,
+                    num_bytes: 0,
+                };
+            }
+            _ => bail!(
+                hipErrorInvalidValue,
+                "kernel nodes have no attribute {number}"
+            ),
+        }
+        Ok(())
+    })
+}
+
+/// Gives one kernel node the attributes of another.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGraphKernelNodeCopyAttributes(
+    from: hipGraphNode_t,
+    to: hipGraphNode_t,
+) -> hipError_t {
+    entry("hipGraphKernelNodeCopyAttributes", (from, to), |_| {
+        let copied = with_attributes(from, |all| Ok(*all))?;
+        with_attributes(to, |all| {
+            *all = copied;
+            Ok(())
+        })
+    })
+}

@@ -1,0 +1,121 @@
+//! Graphs. Each type of node has a function that turns its parameters into a [`Spec`], which its
+//! calls pass to [`add_node`], [`set_node`] and [`set_executable_node`].
+
+mod any_node;
+mod copy_node;
+mod executable;
+mod fill_node;
+mod kernel_node;
+mod other_nodes;
+mod structure;
+mod user_object;
+
+use std::sync::Arc;
+
+use super::entry::{Call, entry};
+use super::{handle, list, pointer, required};
+use crate::abi::{hipError_t, hipGraph_t, hipGraphExec_t, hipGraphNode_t};
+use crate::runtime::graph::{
+    Body, ExecutableGraph, Graph, Node, NodeData, NodeKind, NodeSpec, Plan,
+};
+use crate::runtime::{Command, Object, Result};
+
+type Spec = NodeSpec<Plan>;
+
+/// # Safety
+/// `nodes` must be null or have `count` elements.
+pub(super) unsafe fn node_list<'a>(
+    nodes: *const hipGraphNode_t,
+    count: usize,
+) -> Result<&'a [u64]> {
+    // SAFETY: the caller's promise; a handle is 64 bits.
+    unsafe { list(nodes.cast(), count) }
+}
+
+fn spec_of(command: Command<'_>) -> Spec {
+    Body::Command(command.into_owned()).into()
+}
+
+/// A program's parameters, kept so that it can read them back.
+#[repr(transparent)]
+struct Stated<T>(T);
+
+// SAFETY: the pointers in it are only ever handed back to the program.
+unsafe impl<T: Copy> Send for Stated<T> {}
+// SAFETY: as above.
+unsafe impl<T: Copy> Sync for Stated<T> {}
+
+fn with_stated<T: Copy + 'static>(spec: Spec, parameters: T) -> Spec {
+    NodeSpec {
+        stated: Some(Arc::new(Stated(parameters))),
+        ..spec
+    }
+}
+
+fn stated<T: Copy + 'static>(node: &NodeData) -> Option<T> {
+    node.spec
+        .stated
+        .as_ref()?
+        .downcast_ref()
+        .map(|Stated(parameters)| *parameters)
+}
+
+/// # Safety
+/// `dependencies` must be null or have `count` elements.
+unsafe fn add_node(
+    name: &'static str,
+    (node, graph, dependencies, count): (
+        Option<&mut hipGraphNode_t>,
+        hipGraph_t,
+        *const hipGraphNode_t,
+        usize,
+    ),
+    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+) -> hipError_t {
+    entry(name, (graph, count), |call| {
+        let (node, graph) = (required(node)?, Graph::get(handle(graph))?);
+        // SAFETY: the caller's promise.
+        let dependencies = unsafe { node_list(dependencies, count) }?;
+        *node = pointer(graph.add(spec(call)?, dependencies)?);
+        Ok(())
+    })
+}
+
+fn set_node(
+    name: &'static str,
+    node: hipGraphNode_t,
+    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+) -> hipError_t {
+    entry(name, node, |call| {
+        Node::get(handle(node))?;
+        Node::set(handle(node), spec(call)?)
+    })
+}
+
+fn set_executable_node(
+    name: &'static str,
+    graph: hipGraphExec_t,
+    node: hipGraphNode_t,
+    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+) -> hipError_t {
+    entry(name, (graph, node), |call| {
+        ExecutableGraph::get(handle(graph))?.set_node(handle(node), spec(call)?.body)
+    })
+}
+
+/// Stores what `read` gives of a node, which must be of type `kind`.
+fn get_node<T>(
+    name: &'static str,
+    (node, kind): (hipGraphNode_t, NodeKind),
+    result: Option<&mut T>,
+    read: impl FnOnce(&mut NodeData) -> Option<T>,
+) -> hipError_t {
+    entry(name, node, |_| {
+        let result = required(result)?;
+        Node::with(handle(node), |node| {
+            node.spec.body.check_kind(kind)?;
+            *result = read(node).expect("a node's body fits its type");
+            Ok(())
+        })
+    })
+}

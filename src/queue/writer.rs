@@ -1,0 +1,289 @@
+//! Writing to a hardware queue: which fences a packet gets, and what is kept until it has passed.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hsa_rs::SignalHandle;
+use parking_lot::MutexGuard;
+
+use super::completion::{self, Completion, Source, Wake};
+use super::hardware::HardwareQueue;
+use super::kernarg_ring::KernargRing;
+use super::packet::{Fences, Packet, Scope};
+use super::packet_ring::PacketRing;
+use super::{Dispatch, Mark, Recording, Result, wait};
+
+/// Only a marker tells that packets have passed, so one goes out when this much is kept for them.
+const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
+
+/// A signal that a barrier waits for, or the arguments of a replay.
+type Kept = Arc<dyn Send + Sync>;
+
+pub(super) struct State {
+    packets: PacketRing,
+    kernargs: KernargRing,
+    /// Markers not yet known to be done, oldest first.
+    markers: VecDeque<Arc<Completion>>,
+    /// What packets use, each with the index after its last user, oldest first.
+    kept: VecDeque<(u64, Kept)>,
+    kept_since_marker: usize,
+    /// Finished polled markers that nobody else holds.
+    spare: Vec<Arc<Completion>>,
+    /// Whether a barrier has waited for a copy engine or a peer since the last launch.
+    acquire_owed: bool,
+    /// The count of completions seen, as of the last launch.
+    seen_count: u64,
+}
+
+impl State {
+    pub fn new(packets: PacketRing, kernargs: KernargRing) -> Self {
+        Self {
+            packets,
+            kernargs,
+            markers: VecDeque::new(),
+            kept: VecDeque::new(),
+            kept_since_marker: 0,
+            spare: Vec::new(),
+            acquire_owed: true,
+            seen_count: 0,
+        }
+    }
+
+    /// Whether the next launch must acquire at system scope, which it is then taken to do.
+    #[inline]
+    fn take_acquire(&mut self) -> bool {
+        let seen_count = completion::seen_count();
+        let is_owed = self.acquire_owed | (self.seen_count != seen_count);
+        (self.acquire_owed, self.seen_count) = (false, seen_count);
+        is_owed
+    }
+}
+
+/// The right to write to a queue.
+pub(super) struct Writer {
+    queue: &'static HardwareQueue,
+    state: MutexGuard<'static, State>,
+}
+
+impl Writer {
+    #[inline]
+    pub fn new(queue: &'static HardwareQueue) -> Self {
+        Self {
+            queue,
+            state: queue.state.lock(),
+        }
+    }
+
+    #[inline]
+    pub fn queue(&self) -> &'static HardwareQueue {
+        self.queue
+    }
+
+    /// The index after the last packet.
+    #[inline]
+    pub fn end(&self) -> u64 {
+        self.state.packets.next_index()
+    }
+
+    #[inline]
+    pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let (len, align) = dispatch.block();
+        self.make_room(|state| state.packets.has_room(1) && state.kernargs.has_room(len, align))?;
+        let is_acquire_owed = self.state.take_acquire();
+        let block = self.state.kernargs.take(len, align);
+        dispatch.write_arguments(block.bytes, &self.queue.arguments);
+        let acquire = if is_acquire_owed || block.signal.is_some() {
+            Scope::System
+        } else {
+            self.queue.gpu.least_acquire()
+        };
+        let fences = Fences {
+            acquire,
+            release: Scope::Agent,
+        };
+        let packet = dispatch.packet(
+            fences,
+            block.bytes.as_ptr().addr(),
+            block.signal.unwrap_or_default(),
+        );
+        self.push(&[packet]);
+        Ok(())
+    }
+
+    /// Copies a recording's packets into the ring. The first piece is short, so that the GPU works
+    /// while the rest is copied.
+    pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {
+        const FIRST_PIECE: usize = 16;
+        let longest_piece = (self.queue.hsa.slots() as usize / 4).min(256);
+        let (mut rest, mut piece_len) = (recording.packets.as_slice(), FIRST_PIECE);
+        while !rest.is_empty() {
+            let mut piece = rest
+                .split_off(..piece_len.min(rest.len()))
+                .unwrap_or_default();
+            self.make_room(|state| state.packets.has_room(piece.len() as u64))?;
+            self.keep(Arc::clone(recording) as Kept, piece.len());
+            if self.state.take_acquire() {
+                self.push(&[piece[0].with_system_acquire()]);
+                piece = &piece[1..];
+            }
+            if !piece.is_empty() {
+                self.push(piece);
+            }
+            piece_len = (piece_len * 4).min(longest_piece);
+        }
+        if self.state.kept_since_marker >= MOST_KEPT_BETWEEN_MARKERS {
+            self.mark(&[], Mark::PLAIN)?;
+        }
+        Ok(())
+    }
+
+    /// Holds later packets back until all of `after` are done.
+    pub fn barrier(&mut self, after: &[Arc<Completion>]) -> Result<()> {
+        if self.state.kept_since_marker >= MOST_KEPT_BETWEEN_MARKERS {
+            return self.mark(after, Mark::PLAIN).map(drop);
+        }
+        self.make_room(|state| state.packets.has_room(1))?;
+        self.await_all(after);
+        let signals = after.iter().map(|completion| completion.handle());
+        self.push(&[Packet::barrier(
+            Fences::NONE,
+            signals,
+            SignalHandle::default(),
+        )]);
+        Ok(())
+    }
+
+    /// As [`barrier`](Self::barrier), then releases and signals.
+    pub fn mark(&mut self, after: &[Arc<Completion>], mark: Mark) -> Result<Arc<Completion>> {
+        self.make_room(|state| state.packets.has_room(1))?;
+        self.await_all(after);
+        // Other queues of this GPU that wait for the marker rely on this acquire.
+        let acquire = if self.state.acquire_owed {
+            Scope::System
+        } else {
+            Scope::None
+        };
+        let release = if mark.releases {
+            Scope::System
+        } else {
+            Scope::Agent
+        };
+        self.signalled_barrier(Fences { acquire, release }, after, mark)
+    }
+
+    /// Asks for an interrupt right behind the marker that ends at `end`, if that is the last
+    /// packet. The new marker needs no fence to vouch for as much as that one `releases`.
+    pub fn interrupt_after(&mut self, end: u64, releases: bool) -> Result<Option<Arc<Completion>>> {
+        if self.end() != end || !self.state.packets.has_room(1) {
+            return Ok(None);
+        }
+        self.signalled_barrier(
+            Fences::NONE,
+            &[],
+            Mark {
+                releases,
+                ..Mark::WAKING
+            },
+        )
+        .map(Some)
+    }
+
+    /// The oldest marker in flight that covers and releases all packets below `end`.
+    pub fn releasing_marker_from(&self, end: u64) -> Option<Arc<Completion>> {
+        let markers = &self.state.markers;
+        let before = |marker: &Arc<Completion>| marker.position().is_some_and(|(_, at)| at < end);
+        markers
+            .range(markers.partition_point(before)..)
+            .find(|marker| marker.releases())
+            .cloned()
+    }
+
+    fn signalled_barrier(
+        &mut self,
+        fences: Fences,
+        after: &[Arc<Completion>],
+        mark: Mark,
+    ) -> Result<Arc<Completion>> {
+        let marker = self.new_marker(mark)?;
+        let signals = after.iter().map(|completion| completion.handle());
+        self.push(&[Packet::barrier(fences, signals, marker.handle())]);
+        self.state.markers.push_back(Arc::clone(&marker));
+        self.state.kept_since_marker = 0;
+        Ok(marker)
+    }
+
+    fn await_all(&mut self, after: &[Arc<Completion>]) {
+        for completion in after {
+            self.state.acquire_owed |= !completion.is_marker_of(self.queue.gpu);
+            self.keep(Arc::clone(completion) as Kept, 1);
+        }
+    }
+
+    /// Keeps `what` alive until the next `packets` packets have passed.
+    fn keep(&mut self, what: Kept, packets: usize) {
+        let end = self.end() + packets as u64;
+        match self.state.kept.back_mut() {
+            Some((until, last)) if Arc::ptr_eq(last, &what) => *until = end,
+            _ => {
+                self.state.kept.push_back((end, what));
+                self.state.kept_since_marker += 1;
+            }
+        }
+    }
+
+    fn new_marker(&mut self, mark: Mark) -> Result<Arc<Completion>> {
+        self.retire();
+        let source = Source::Queue {
+            queue: self.queue,
+            end: self.end() + 1,
+            releases: mark.releases,
+        };
+        if mark.wake() == Wake::Polled
+            && let Some(mut marker) = self.state.spare.pop()
+            && let Some(unshared) = Arc::get_mut(&mut marker)
+        {
+            unshared.reuse(source);
+            return Ok(marker);
+        }
+        Completion::new(self.queue.gpu, mark.wake(), source)
+    }
+
+    /// Lets go of the markers that are done, and of what the packets before them used.
+    pub fn retire(&mut self) {
+        let (state, mut passed) = (&mut *self.state, 0);
+        while let Some(marker) = state.markers.pop_front_if(|marker| marker.is_done()) {
+            passed = marker.position().map_or(passed, |(_, end)| end);
+            if marker.wake() == Wake::Polled && Arc::strong_count(&marker) == 1 {
+                state.spare.push(marker);
+            }
+        }
+        while state.kept.pop_front_if(|(end, _)| *end <= passed).is_some() {}
+    }
+
+    #[inline(always)]
+    fn push(&mut self, packets: &[Packet]) {
+        self.queue.note_submitted(self.end(), packets);
+        self.state.packets.push(packets);
+    }
+
+    #[inline]
+    fn make_room(&mut self, has_room: impl Fn(&mut State) -> bool) -> Result<()> {
+        if has_room(&mut self.state) {
+            Ok(())
+        } else {
+            self.wait_for_room(&has_room)
+        }
+    }
+
+    /// The GPU has a ring's worth of work, so there is no hurry, and other threads get the lock.
+    #[cold]
+    fn wait_for_room(&mut self, has_room: &dyn Fn(&mut State) -> bool) -> Result<()> {
+        let lock = &self.queue.state;
+        while !has_room(&mut self.state) {
+            MutexGuard::unlocked(&mut self.state, || {
+                wait::nap_until(|| has_room(&mut lock.lock()))
+            })?;
+        }
+        Ok(())
+    }
+}

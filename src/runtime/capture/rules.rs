@@ -1,0 +1,107 @@
+//! The calls that an open capture forbids. Each that is refused invalidates the captures that
+//! forbid it. A call that waits asks here before it does anything else.
+
+use std::sync::atomic::Ordering;
+
+use super::{CAPTURES, Capture, CaptureMode, identity, is_any_open};
+use crate::abi::hipError_t::{self, *};
+use crate::runtime::{Device, Event, Result, Stream, Thread, error};
+
+impl Capture {
+    fn has_stream(&self, wanted: impl Fn(&Stream) -> bool) -> bool {
+        self.members.iter().any(|member| wanted(&member.stream))
+    }
+
+    pub(super) fn blocks_null_stream_of(&self, device: &Device) -> bool {
+        self.has_stream(|stream| stream.options().blocking && stream.device() == device)
+    }
+}
+
+#[inline]
+fn refuse(code: hipError_t, cause: &str, forbids: impl Fn(&Capture) -> bool) -> Result<()> {
+    if is_any_open() {
+        invalidate_all(code, cause, &forbids)
+    } else {
+        Ok(())
+    }
+}
+
+#[cold]
+fn invalidate_all(code: hipError_t, cause: &str, forbids: &dyn Fn(&Capture) -> bool) -> Result<()> {
+    let mut result = Ok(());
+    for capture in CAPTURES
+        .lock()
+        .iter_mut()
+        .filter(|capture| forbids(capture))
+    {
+        result = Err(capture.invalidate(error!({ code }, "{cause}")));
+    }
+    result
+}
+
+/// Before work on `stream`: the null stream may have none while a blocking stream captures. Gives
+/// whether `stream` itself is in a capture.
+#[inline]
+pub fn admit_work(stream: &Stream) -> Result<bool> {
+    if stream.is_null() {
+        let cause = "the null stream was used while a blocking stream was capturing";
+        refuse(hipErrorStreamCaptureImplicit, cause, |capture| {
+            capture.blocks_null_stream_of(stream.device())
+        })?;
+    }
+    Ok(stream.in_capture.load(Ordering::Relaxed))
+}
+
+/// Before a call on `stream` that no graph can hold.
+#[inline]
+pub fn refuse_in_capture(stream: &Stream) -> Result<()> {
+    if !admit_work(stream)? {
+        return Ok(());
+    }
+    let has_it = |capture: &Capture| capture.has_stream(|member| member.id() == stream.id());
+    refuse(
+        hipErrorStreamCaptureUnsupported,
+        "a capturing stream got a call that cannot be captured",
+        has_it,
+    )
+}
+
+/// Before a call that allocates, frees or waits, which the program may expect a replay to repeat.
+#[inline]
+pub fn admit_unsafe_call(thread: &Thread) -> Result<()> {
+    let cause =
+        "a call that allocates, frees or waits was made during a capture that is not relaxed";
+    refuse(hipErrorStreamCaptureUnsupported, cause, |capture| {
+        match (thread.capture_mode.get(), capture.mode) {
+            (CaptureMode::Relaxed, _) | (_, CaptureMode::Relaxed) => false,
+            (CaptureMode::Global, CaptureMode::Global) => true,
+            _ => capture.thread == identity(thread),
+        }
+    })
+}
+
+/// Before a wait for `stream`, or a query of it.
+#[inline]
+pub fn admit_stream_wait(thread: &Thread, stream: &Stream) -> Result<()> {
+    refuse_in_capture(stream)?;
+    admit_unsafe_call(thread)
+}
+
+/// Before a wait for `event`, or a query of it.
+#[inline]
+pub fn admit_event_wait(thread: &Thread, event: &Event) -> Result<()> {
+    let cause = "the host waited for an event that was recorded in the capture";
+    refuse(hipErrorCapturedEvent, cause, |capture| {
+        event.captured().is_some_and(|(id, _)| id == capture.id)
+    })?;
+    admit_unsafe_call(thread)
+}
+
+/// Before a wait for all of `device`. The captures of other devices are left alone.
+#[inline]
+pub fn admit_device_wait(device: &Device) -> Result<()> {
+    let cause = "the host waited for a device on which a stream was capturing";
+    refuse(hipErrorStreamCaptureUnsupported, cause, |capture| {
+        capture.has_stream(|stream| stream.device() == device)
+    })
+}

@@ -1,0 +1,372 @@
+//! Graphs: nodes that hold commands, and edges that order them.
+//!
+//! A [`Graph`] is what a program edits, by handles. A [`Plan`] is a copy of one with no handles of
+//! its own, from which clones, child graphs and executable graphs are made.
+
+mod dot;
+mod executable;
+mod node;
+mod plan;
+mod program;
+mod user_object;
+
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+pub use executable::ExecutableGraph;
+pub use node::{Body, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
+pub use plan::{Mismatch, MismatchKind, Plan};
+pub(super) use program::Batch;
+pub use user_object::UserObject;
+
+use super::handle::{Kind, Object, Table};
+use super::{Error, Result, bail, capture, error};
+use crate::abi::hipError_t;
+use plan::PlannedNode;
+use user_object::References;
+
+/// Child graphs are walked by recursion.
+const DEEPEST_NESTING: usize = 256;
+
+type Hasher = std::hash::BuildHasherDefault<rustc_hash::FxHasher>;
+
+pub struct Graph {
+    handle: OnceLock<u64>,
+    /// How many graphs it is inside of.
+    depth: usize,
+    /// What the handle of each of its nodes leads to.
+    way_back: Arc<Node>,
+    contents: Mutex<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// By handle, in the order in which they were added.
+    nodes: IndexMap<u64, NodeData, Hasher>,
+    objects: References,
+    is_discarded: bool,
+}
+
+impl Object for Graph {
+    const KIND: Kind = Kind::Graph;
+    const NAME: &str = "graph";
+
+    fn table() -> &'static Table<Self> {
+        static TABLE: Table<Graph> = Table::new();
+        &TABLE
+    }
+
+    fn stale_code() -> hipError_t {
+        hipError_t::hipErrorInvalidValue
+    }
+}
+
+fn foreign(node: u64) -> Error {
+    error!(
+        hipErrorInvalidValue,
+        "{node:#x} is not a node of this graph"
+    )
+}
+
+impl Contents {
+    fn node(&mut self, handle: u64) -> Result<&mut NodeData> {
+        self.nodes.get_mut(&handle).ok_or_else(|| foreign(handle))
+    }
+
+    fn check_nodes(&self, nodes: &[u64]) -> Result<()> {
+        if let Some(&node) = nodes.iter().find(|node| !self.nodes.contains_key(*node)) {
+            return Err(foreign(node));
+        }
+        check_distinct(nodes.iter().copied())
+    }
+
+    fn has_edge(&mut self, (from, to): (u64, u64)) -> Result<bool> {
+        self.node(from)?;
+        Ok(self.node(to)?.dependencies.contains(&from))
+    }
+
+    fn link(&mut self, (from, to): (u64, u64)) {
+        self.nodes[&from].dependents.push(to);
+        self.nodes[&to].dependencies.push(from);
+    }
+
+    fn unlink(&mut self, (from, to): (u64, u64)) {
+        self.nodes[&from].dependents.retain(|node| *node != to);
+        self.nodes[&to].dependencies.retain(|node| *node != from);
+    }
+}
+
+fn check_distinct<T: Ord>(items: impl Iterator<Item = T>) -> Result<()> {
+    let mut sorted: SmallVec<[T; 4]> = items.collect();
+    sorted.sort_unstable();
+    if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+        bail!(hipErrorInvalidValue, "a dependency is given twice");
+    }
+    Ok(())
+}
+
+impl Graph {
+    pub fn create() -> Result<Arc<Self>> {
+        Self::at_depth(0)
+    }
+
+    fn at_depth(depth: usize) -> Result<Arc<Self>> {
+        if depth > DEEPEST_NESTING {
+            bail!(
+                hipErrorInvalidValue,
+                "child graphs are nested over {DEEPEST_NESTING} deep"
+            );
+        }
+        let graph = Arc::new_cyclic(|graph| Self {
+            handle: OnceLock::new(),
+            depth,
+            way_back: Arc::new(Node::of(graph.clone())),
+            contents: Mutex::default(),
+        });
+        let handle = Self::table().insert(Arc::clone(&graph))?;
+        graph.handle.get_or_init(|| handle);
+        Ok(graph)
+    }
+
+    pub fn handle(&self) -> u64 {
+        self.handle.get().copied().unwrap_or_default()
+    }
+
+    pub fn destroy(handle: u64) -> Result<()> {
+        let graph = Self::get(handle).map_err(|stale| match handle {
+            0 => stale,
+            _ => stale.with_code(hipError_t::hipErrorIllegalState),
+        })?;
+        if graph.depth > 0 || capture::is_open_on(&graph) {
+            bail!(
+                hipErrorIllegalState,
+                "the graph belongs to a node or to an open capture"
+            );
+        }
+        graph.discard();
+        Ok(())
+    }
+
+    /// Makes all its handles stale, and lets go of its user objects.
+    pub(super) fn discard(&self) {
+        let _ = Self::table().remove(self.handle());
+        let discarded = Contents {
+            is_discarded: true,
+            ..Contents::default()
+        };
+        let contents = std::mem::replace(&mut *self.contents.lock(), discarded);
+        for (handle, node) in contents.nodes {
+            let _ = Node::table().remove(handle);
+            node.spec.body.discard();
+        }
+    }
+
+    /// A graph like `plan`, whose nodes remember which they were copied from.
+    pub fn from_plan(plan: Plan) -> Result<Arc<Self>> {
+        Self::build(plan, 0)
+    }
+
+    fn build(plan: Plan, depth: usize) -> Result<Arc<Self>> {
+        let graph = Self::at_depth(depth)?;
+        graph.fill(plan).inspect_err(|_| graph.discard())?;
+        Ok(graph)
+    }
+
+    fn fill(&self, plan: Plan) -> Result<()> {
+        let (mut handles, mut edges) = (Vec::new(), Vec::new());
+        for (
+            index,
+            (
+                original,
+                PlannedNode {
+                    spec,
+                    attributes,
+                    dependencies,
+                    ..
+                },
+            ),
+        ) in plan.nodes.into_iter().enumerate()
+        {
+            let handle = self.add(spec, &[])?;
+            self.with_node(handle, |node| {
+                (node.original, node.attributes) = (original, attributes);
+                Ok(())
+            })?;
+            handles.push(handle);
+            edges.extend(dependencies.into_iter().map(|from| (from, index)));
+        }
+        let mut contents = self.contents.lock();
+        contents.objects = plan.objects;
+        contents.check_nodes(&handles)?;
+        edges
+            .into_iter()
+            .for_each(|(from, to)| contents.link((handles[from], handles[to])));
+        Ok(())
+    }
+
+    /// Makes a node's own graph of a child's plan.
+    fn adopt(&self, spec: NodeSpec<Plan>) -> Result<NodeSpec<Arc<Self>>> {
+        let body = match spec.body {
+            Body::Command(command) => Body::Command(command),
+            Body::Empty => Body::Empty,
+            Body::Child(plan) => Body::Child(Self::build(plan, self.depth + 1)?),
+        };
+        Ok(NodeSpec {
+            body,
+            stated: spec.stated,
+        })
+    }
+
+    pub fn add(&self, spec: NodeSpec<Plan>, dependencies: &[u64]) -> Result<u64> {
+        let spec = self.adopt(spec)?;
+        let mut contents = self.contents.lock();
+        let handle =
+            contents
+                .check_nodes(dependencies)
+                .and_then(|()| match contents.is_discarded {
+                    true => Err(error!(hipErrorInvalidValue, "the graph has been destroyed")),
+                    false => Node::table().insert(Arc::clone(&self.way_back)),
+                });
+        let Ok(handle) = handle else {
+            drop(contents);
+            spec.body.discard();
+            return handle;
+        };
+        contents.nodes.insert(handle, NodeData::new(spec));
+        dependencies
+            .iter()
+            .for_each(|&from| contents.link((from, handle)));
+        Ok(handle)
+    }
+
+    fn remove(&self, handle: u64) -> Result<()> {
+        let mut contents = self.contents.lock();
+        let node = contents.node(handle)?;
+        let incoming = node.dependencies.iter().map(|&from| (from, handle));
+        let edges: Vec<_> = incoming
+            .chain(node.dependents.iter().map(|&to| (handle, to)))
+            .collect();
+        edges.into_iter().for_each(|edge| contents.unlink(edge));
+        let node = contents.nodes.shift_remove(&handle);
+        drop(contents);
+        node.into_iter().for_each(|node| node.spec.body.discard());
+        Node::table().remove(handle).map(drop)
+    }
+
+    fn with_node<R>(
+        &self,
+        handle: u64,
+        use_it: impl FnOnce(&mut NodeData) -> Result<R>,
+    ) -> Result<R> {
+        use_it(self.contents.lock().node(handle)?)
+    }
+
+    /// Checks that `nodes` are different nodes of this graph.
+    pub(super) fn check_nodes(&self, nodes: &[u64]) -> Result<()> {
+        self.contents.lock().check_nodes(nodes)
+    }
+
+    /// Adds all of `edges`, or none. A cycle shows only when the graph is instantiated.
+    pub fn add_edges(&self, edges: &[(u64, u64)]) -> Result<()> {
+        let mut contents = self.contents.lock();
+        check_distinct(edges.iter())?;
+        for &(from, to) in edges {
+            if contents.has_edge((from, to))? || from == to {
+                bail!(
+                    hipErrorInvalidValue,
+                    "{to:#x} depends on {from:#x} already, or is that node"
+                );
+            }
+        }
+        edges.iter().for_each(|&edge| contents.link(edge));
+        Ok(())
+    }
+
+    /// Removes all of `edges`, or none.
+    pub fn remove_edges(&self, edges: &[(u64, u64)]) -> Result<()> {
+        let mut contents = self.contents.lock();
+        check_distinct(edges.iter())?;
+        for &(from, to) in edges {
+            if !contents.has_edge((from, to))? {
+                bail!(hipErrorInvalidValue, "{to:#x} does not depend on {from:#x}");
+            }
+        }
+        edges.iter().for_each(|&edge| contents.unlink(edge));
+        Ok(())
+    }
+
+    fn nodes_where(&self, wanted: impl Fn(&NodeData) -> bool) -> Vec<u64> {
+        let contents = self.contents.lock();
+        contents
+            .nodes
+            .iter()
+            .filter(|(_, node)| wanted(node))
+            .map(|(&handle, _)| handle)
+            .collect()
+    }
+
+    pub fn nodes(&self) -> Vec<u64> {
+        self.nodes_where(|_| true)
+    }
+
+    pub fn roots(&self) -> Vec<u64> {
+        self.nodes_where(|node| node.dependencies.is_empty())
+    }
+
+    pub(super) fn leaves(&self) -> Vec<u64> {
+        self.nodes_where(|node| node.dependents.is_empty())
+    }
+
+    /// The node that was copied from `original`.
+    pub fn copy_of(&self, original: u64) -> Result<u64> {
+        let copy = self.nodes_where(|node| node.original == original).pop();
+        copy.ok_or_else(|| {
+            error!(
+                hipErrorInvalidValue,
+                "the graph has no copy of node {original:#x}"
+            )
+        })
+    }
+
+    pub fn edges(&self) -> Vec<(u64, u64)> {
+        let contents = self.contents.lock();
+        let nodes = contents.nodes.iter();
+        nodes
+            .flat_map(|(&from, node)| node.dependents.iter().map(move |&to| (from, to)))
+            .collect()
+    }
+
+    /// A copy of the graph as it is now.
+    pub fn plan(&self) -> Plan {
+        let contents = self.contents.lock();
+        let planned = |node: &NodeData| PlannedNode {
+            spec: NodeSpec {
+                body: match &node.spec.body {
+                    Body::Command(command) => Body::Command(command.clone()),
+                    Body::Empty => Body::Empty,
+                    Body::Child(child) => Body::Child(child.plan()),
+                },
+                stated: node.spec.stated.clone(),
+            },
+            attributes: node.attributes.clone(),
+            dependencies: node
+                .dependencies
+                .iter()
+                .filter_map(|from| contents.nodes.get_index_of(from))
+                .collect(),
+            is_enabled: true,
+        };
+        let nodes = contents
+            .nodes
+            .iter()
+            .map(|(&handle, node)| (handle, planned(node)))
+            .collect();
+        Plan {
+            nodes,
+            objects: contents.objects.clone(),
+        }
+    }
+}

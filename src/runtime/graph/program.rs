@@ -1,0 +1,208 @@
+//! A plan compiled into a list of commands for one stream.
+//!
+//! Nodes go in order of their distance from the roots. Launches at one distance do not depend on
+//! each other, so all but the first go without the barrier bit and may overlap. That keeps a graph
+//! on one hardware queue, where an edge costs no packet and no signal.
+
+use std::sync::Arc;
+
+use super::{Body, Plan};
+use crate::queue::Recording;
+use crate::runtime::{Command, Device, Result, bail};
+
+/// Consecutive launches, as ready packets.
+pub struct Batch {
+    device: &'static Device,
+    recording: Arc<Recording>,
+    /// The same work, for a tracer. It also keeps the kernels loaded.
+    commands: Vec<Command<'static>>,
+}
+
+impl Batch {
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    pub fn recording(&self) -> &Arc<Recording> {
+        &self.recording
+    }
+
+    pub fn commands(&self) -> &[Command<'static>] {
+        &self.commands
+    }
+}
+
+/// When a node runs. A wait for a value may need another branch to get ahead, so it goes behind all
+/// that does not depend on it, and starts a new phase.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    phase: usize,
+    distance: usize,
+}
+
+type Schedule<'a> = Vec<(Turn, &'a Command<'static>)>;
+
+/// The indices of nodes with these dependencies, each behind those that it depends on; `None` if
+/// there is a cycle.
+fn topological_order(dependencies: &[&[usize]]) -> Option<Vec<usize>> {
+    let is_in_order = |(index, before): (usize, &&[usize])| before.iter().all(|&from| from < index);
+    if dependencies.iter().enumerate().all(is_in_order) {
+        return Some((0..dependencies.len()).collect());
+    }
+    let mut dependents = vec![Vec::new(); dependencies.len()];
+    for (to, before) in dependencies.iter().enumerate() {
+        before.iter().for_each(|&from| dependents[from].push(to));
+    }
+    let mut missing: Vec<usize> = dependencies.iter().map(|before| before.len()).collect();
+    let mut order: Vec<usize> = (0..missing.len())
+        .filter(|&index| missing[index] == 0)
+        .collect();
+    for next in 0..dependencies.len() {
+        for &to in &dependents[*order.get(next)?] {
+            missing[to] -= 1;
+            if missing[to] == 0 {
+                order.push(to);
+            }
+        }
+    }
+    Some(order)
+}
+
+/// Gives each enabled command a turn from `start` on, and returns the first turn behind them all.
+fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<Turn> {
+    let dependencies: Vec<&[usize]> = plan
+        .nodes
+        .values()
+        .map(|node| node.dependencies.as_slice())
+        .collect();
+    let Some(order) = topological_order(&dependencies) else {
+        bail!(hipErrorInvalidValue, "the graph has a cycle");
+    };
+    let mut ends = vec![start; order.len()];
+    for index in order {
+        let node = &plan.nodes[index];
+        if node
+            .attributes
+            .as_ref()
+            .is_some_and(|attributes| attributes.cooperative != 0)
+        {
+            bail!(
+                hipErrorNotSupported,
+                "cooperative launches are not implemented"
+            );
+        }
+        let turn = dependencies[index]
+            .iter()
+            .map(|&from| ends[from])
+            .max()
+            .unwrap_or(start);
+        ends[index] = match &node.spec.body {
+            Body::Child(child) => schedule(child, turn, all)?,
+            Body::Command(command @ Command::Values(list))
+                if list.iter().any(|one| one.is_wait()) =>
+            {
+                all.push((
+                    Turn {
+                        distance: usize::MAX,
+                        ..turn
+                    },
+                    command,
+                ));
+                Turn {
+                    phase: turn.phase + 1,
+                    distance: 0,
+                }
+            }
+            Body::Command(command) if node.is_enabled => {
+                all.push((turn, command));
+                Turn {
+                    distance: turn.distance + 1,
+                    ..turn
+                }
+            }
+            _ => turn,
+        };
+    }
+    Ok(ends.into_iter().max().unwrap_or(start))
+}
+
+/// Compiles `plan` for the device of its first launch or fill, or else for `fallback`.
+pub(super) fn compile(plan: &Plan, fallback: &'static Device) -> Result<Vec<Command<'static>>> {
+    let mut all = Schedule::new();
+    schedule(plan, Turn::default(), &mut all)?;
+    all.sort_by_key(|&(turn, _)| turn);
+    let device = all
+        .iter()
+        .find_map(|(_, command)| command.home())
+        .unwrap_or(fallback);
+
+    let mut program = Vec::new();
+    let mut rest = all.as_slice();
+    while let Some((_, first)) = rest.first() {
+        let batch = record(device, rest)?;
+        rest = &rest[batch.as_ref().map_or(1, |batch| batch.commands.len())..];
+        program.push(batch.map_or_else(
+            || (*first).clone(),
+            |batch| Command::Replay(Arc::new(batch)),
+        ));
+    }
+    Ok(program)
+}
+
+/// Records as many commands from the start of `schedule` as are plain launches on `device`.
+fn record(
+    device: &'static Device,
+    schedule: &[(Turn, &Command<'static>)],
+) -> Result<Option<Batch>> {
+    let (mut recording, mut commands, mut last) = (Recording::new(&device.gpu), Vec::new(), None);
+    for &(turn, command) in schedule {
+        let is_ready_made =
+            !matches!(command, Command::Launch(launch) if !launch.kernel.layout.can_be_recorded());
+        if !is_ready_made || command.needs_host(device) {
+            break;
+        }
+        let overlaps = last.replace(turn) == Some(turn);
+        match command.with_dispatch(device, |dispatch| Ok(recording.push(dispatch, overlaps)?)) {
+            Some(recorded) => recorded?,
+            None => break,
+        }
+        commands.push(command.clone());
+    }
+    Ok((!commands.is_empty()).then(|| Batch {
+        device,
+        recording: recording.finish(),
+        commands,
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::topological_order;
+
+    #[test]
+    fn a_cycle_has_no_order() {
+        assert_eq!(topological_order(&[&[], &[0, 2], &[1]]), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_node_comes_behind_its_dependencies(
+            rank in Just((0..12).collect::<Vec<usize>>()).prop_shuffle(),
+            pairs in prop::collection::btree_set((0..12usize, 0..12usize), 0..40),
+        ) {
+            let mut before = vec![Vec::new(); 12];
+            for &(from, to) in pairs.iter().filter(|(from, to)| rank[*from] < rank[*to]) {
+                before[to].push(from);
+            }
+            let order = topological_order(&before.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap();
+            let place = |node| order.iter().position(|&other| other == node).unwrap();
+            for (to, before) in before.iter().enumerate() {
+                prop_assert!(before.iter().all(|&from| place(from) < place(to)));
+            }
+        }
+    }
+}

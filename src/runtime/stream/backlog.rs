@@ -1,0 +1,242 @@
+//! A stream under its lock: it sends each command to the GPU, or holds it back behind something
+//! that the host must do first.
+//!
+//! A packet that waited for the host would stall every stream on its hardware queue. So nothing is
+//! sent whose dependency has not been sent: a stream with a callback or a wait for a value keeps
+//! its later commands in a backlog, and so does a stream that waits for a point in that backlog. A
+//! worker thread goes through each backlog, and then the stream sends directly again.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
+
+use super::Stream;
+use super::point::{Point, Promise};
+use crate::queue::health::{self, Failure, FailureKind};
+use crate::queue::{Mark, Sequence, WaitMode};
+use crate::runtime::{Command, Result, Thread, activity, host, workers};
+use crate::trace;
+
+pub(super) struct State {
+    sequence: Sequence,
+    /// `Some` for as long as a worker has the stream.
+    backlog: Option<VecDeque<Step>>,
+    /// Whether the null stream knows that it has to wait for this one.
+    pub listed: bool,
+}
+
+impl State {
+    pub fn new(sequence: Sequence) -> Self {
+        Self {
+            sequence,
+            backlog: None,
+            listed: false,
+        }
+    }
+}
+
+enum Step {
+    Send(Command<'static>),
+    RunOnHost(Command<'static>),
+    WaitFor(Point),
+    Fulfil(Arc<Promise>, Mark),
+}
+
+pub struct Locked<'a> {
+    stream: &'a Arc<Stream>,
+    pub(super) state: MutexGuard<'a, State>,
+}
+
+/// The end of a stream's work so far. Unlike a [`Point`], it sends no packet until it is needed.
+pub enum Tail {
+    Sent(Sequence),
+    Held(Point),
+}
+
+impl Tail {
+    pub fn point(&mut self) -> Result<Point> {
+        match self {
+            Self::Sent(sequence) => Ok(sequence.completion(Mark::PLAIN)?.into()),
+            Self::Held(point) => Ok(point.clone()),
+        }
+    }
+}
+
+impl<'a> Locked<'a> {
+    #[inline]
+    pub(super) fn new(stream: &'a Arc<Stream>) -> Self {
+        Self {
+            stream,
+            state: stream.state.lock(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, command: Command<'_>) -> Result<()> {
+        let device = self.stream.device;
+        match command {
+            Command::Record { event, .. } => {
+                event.set(self.point(event.mark())?);
+                Ok(())
+            }
+            Command::Wait { event, .. } => self.wait_for(event.point()),
+            Command::Values(operations) => {
+                self.push_each(operations.iter().map(|&one| Command::Value(one)))
+            }
+            _ if command.needs_host(device) || self.state.backlog.is_some() => {
+                self.hold_back(command)
+            }
+            _ => command.encode(device, &mut self.state.sequence),
+        }
+    }
+
+    #[inline(never)]
+    fn push_each<'c>(&mut self, mut commands: impl Iterator<Item = Command<'c>>) -> Result<()> {
+        commands.try_for_each(|command| self.push_traced(command))
+    }
+
+    /// As [`push`](Self::push), between timestamps if a tracer wants a record of the command.
+    pub fn push_traced(&mut self, command: Command<'_>) -> Result<()> {
+        if !trace::is_active() {
+            return self.push(command);
+        }
+        if let Command::Replay(batch) = &command {
+            return self.push_each(batch.commands().iter().cloned());
+        }
+        let wanted = activity::work_of(&command).and_then(|work| trace::wants(work.operation()));
+        let Some(correlation) = wanted else {
+            return self.push(command);
+        };
+        let command = command.into_owned();
+        let begin = self.point(Mark::TIMED)?;
+        self.push(command.clone())?;
+        let end = self.point(Mark::TIMED)?;
+        activity::expect(correlation, command, self.stream, [begin, end])
+    }
+
+    #[cold]
+    fn hold_back(&mut self, command: Command<'_>) -> Result<()> {
+        let command = command.into_owned();
+        if !command.needs_host(self.stream.device) {
+            return self.append(Step::Send(command));
+        }
+        // The marker goes out now: later, another stream's work could get in front of it.
+        if self.state.backlog.is_none() {
+            self.state.sequence.completion(Mark::WAKING)?;
+        }
+        self.append(Step::RunOnHost(command))
+    }
+
+    fn append(&mut self, step: Step) -> Result<()> {
+        if self.state.backlog.is_none() {
+            let stream = Arc::clone(self.stream);
+            workers::spawn(move || drain(&stream))?;
+            self.stream
+                .device
+                .held_streams
+                .lock()
+                .push(Arc::clone(self.stream));
+        }
+        self.state.backlog.get_or_insert_default().push_back(step);
+        Ok(())
+    }
+
+    /// Holds later commands back until `point` has passed.
+    pub fn wait_for(&mut self, point: Point) -> Result<()> {
+        if matches!(point, Point::Passed) {
+            Ok(())
+        } else if point.is_held() || self.state.backlog.is_some() {
+            self.append(Step::WaitFor(point))
+        } else {
+            send_wait(&mut self.state.sequence, &point)
+        }
+    }
+
+    /// The place behind all commands so far.
+    pub fn point(&mut self, mark: Mark) -> Result<Point> {
+        let Some(backlog) = &mut self.state.backlog else {
+            return Ok(self.state.sequence.completion(mark)?.into());
+        };
+        if let Some(Step::Fulfil(promise, known)) = backlog.back()
+            && known.releases
+            && !mark.timed
+        {
+            return Ok(Point::Held(Arc::clone(promise)));
+        }
+        let promise = Promise::new(self.stream.id);
+        backlog.push_back(Step::Fulfil(Arc::clone(&promise), mark));
+        Ok(Point::Held(promise))
+    }
+
+    pub fn tail(&mut self) -> Result<Tail> {
+        Ok(match self.state.backlog {
+            Some(_) => Tail::Held(self.point(Mark::PLAIN)?),
+            None => Tail::Sent(self.state.sequence.clone()),
+        })
+    }
+}
+
+fn send_wait(sequence: &mut Sequence, point: &Point) -> Result<()> {
+    Ok(point.completion().map_or(Ok(()), |completion| {
+        sequence.wait_for(Arc::clone(completion))
+    })?)
+}
+
+/// Goes through a stream's backlog. The calls that made it have returned, so a failure can only
+/// become the lasting error.
+fn drain(stream: &Arc<Stream>) {
+    Thread::with(|thread| {
+        thread.set_device(stream.device);
+        thread.serving.set(Some(stream.id));
+        let mut state = stream.state.lock();
+        while let Some(step) = state.backlog.as_mut().and_then(VecDeque::pop_front) {
+            if let Err(error) = take_step(stream, &mut state, step) {
+                let message = format!(
+                    "work that was held back failed: {}",
+                    error.cause().unwrap_or_default()
+                );
+                health::fail(Failure {
+                    kind: FailureKind::Stopped,
+                    message,
+                });
+            }
+            MutexGuard::bump(&mut state);
+        }
+        state.backlog = None;
+        stream
+            .device
+            .held_streams
+            .lock()
+            .retain(|held| !Arc::ptr_eq(held, stream));
+        thread.serving.set(None);
+    });
+}
+
+fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> Result<()> {
+    let sequence = &mut state.sequence;
+    match step {
+        Step::Send(command) => {
+            health::check()?;
+            command.encode(stream.device, sequence)
+        }
+        Step::Fulfil(promise, mark) => {
+            health::check()?;
+            promise.fulfil(sequence.completion(mark)?);
+            Ok(())
+        }
+        Step::WaitFor(point) => {
+            MutexGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
+            send_wait(&mut state.sequence, &point)
+        }
+        Step::RunOnHost(command) => {
+            let before = health::check().and_then(|()| sequence.completion(Mark::WAKING));
+            MutexGuard::unlocked(state, || {
+                let before = before.and_then(|work| work.map_or(Ok(()), |work| work.sleep()));
+                let result = host::run(stream.device, command, before.map_err(Into::into));
+                stream.device.gpu.note_outside_write();
+                result
+            })
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! Streams, and the registry that turns a program's stream handle into one.
+
+mod backlog;
+mod null_order;
+mod point;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use crossbeam::atomic::AtomicCell;
+use crossbeam::utils::CachePadded;
+use hsa_rs::Priority;
+use parking_lot::Mutex;
+use smallvec::{SmallVec, smallvec};
+
+pub(super) use backlog::{Locked, Tail};
+pub(super) use null_order::NullOrder;
+pub(super) use point::Point;
+
+use super::cache::Cached;
+use super::handle::{Kind, Object, Table};
+use super::settings::Serialize;
+use super::{Command, Device, Error, Result, Runtime, Thread, activity, capture};
+use crate::abi::hipError_t;
+use crate::queue::{Mark, Sequence, WaitMode};
+use crate::trace;
+use backlog::State;
+
+/// How a stream is made.
+#[derive(Debug, Clone)]
+pub struct StreamOptions {
+    /// Whether it takes turns with the null stream.
+    pub blocking: bool,
+    pub priority: Priority,
+    /// The processors that its kernels may use, a bit for each; `None` for all.
+    pub processors: Option<Vec<u32>>,
+}
+
+impl Default for StreamOptions {
+    fn default() -> Self {
+        Self {
+            blocking: true,
+            priority: Priority::Normal,
+            processors: None,
+        }
+    }
+}
+
+pub struct Stream {
+    device: &'static Device,
+    /// Never used again for another stream.
+    id: u64,
+    options: StreamOptions,
+    is_null: bool,
+    /// How threads wait for it, if not as for its device.
+    pub wait_mode: AtomicCell<Option<WaitMode>>,
+    /// Changed only under the lock of the captures.
+    pub(super) in_capture: AtomicBool,
+    /// How many of the null stream's commands this stream has been ordered after.
+    null_commands_seen: AtomicU64,
+    state: CachePadded<Mutex<State>>,
+}
+
+/// What has to pass for a stream to be idle.
+type Pending = SmallVec<[Point; 2]>;
+
+/// A stream for the length of one call.
+pub enum StreamRef<'a> {
+    Null(&'static Arc<Stream>),
+    Created(Cached<'a, Stream>),
+}
+
+impl Deref for StreamRef<'_> {
+    type Target = Arc<Stream>;
+
+    #[inline]
+    fn deref(&self) -> &Arc<Stream> {
+        match self {
+            Self::Null(stream) => stream,
+            Self::Created(stream) => stream,
+        }
+    }
+}
+
+impl Object for Stream {
+    const KIND: Kind = Kind::Stream;
+    const NAME: &str = "stream";
+
+    fn table() -> &'static Table<Self> {
+        static TABLE: Table<Stream> = Table::new();
+        &TABLE
+    }
+
+    fn stale_code() -> hipError_t {
+        hipError_t::hipErrorContextIsDestroyed
+    }
+}
+
+impl Stream {
+    /// The handles that are not in the table.
+    pub const NULL: u64 = 0;
+    pub const LEGACY: u64 = 1;
+    pub const PER_THREAD: u64 = 2;
+
+    fn new(device: &'static Device, options: StreamOptions, sequence: Sequence) -> Self {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        Self {
+            device,
+            id: IDS.fetch_add(1, Ordering::Relaxed),
+            options,
+            is_null: false,
+            wait_mode: AtomicCell::new(None),
+            in_capture: AtomicBool::new(false),
+            null_commands_seen: AtomicU64::new(0),
+            state: CachePadded::new(Mutex::new(State::new(sequence))),
+        }
+    }
+
+    fn on_shared_queues(device: &'static Device, options: StreamOptions) -> Self {
+        let sequence = Sequence::new(&device.gpu, options.priority);
+        Self::new(device, options, sequence)
+    }
+
+    pub(super) fn null(device: &'static Device) -> Arc<Self> {
+        Arc::new(Self {
+            is_null: true,
+            ..Self::on_shared_queues(device, StreamOptions::default())
+        })
+    }
+
+    /// A stream for the runtime's own short jobs, on queues that programs seldom fill.
+    pub(super) fn internal(device: &'static Device) -> Arc<Self> {
+        let options = StreamOptions {
+            blocking: false,
+            priority: Priority::High,
+            processors: None,
+        };
+        Arc::new(Self::on_shared_queues(device, options))
+    }
+
+    /// Makes a stream and gives its handle. Unless it needs a hardware queue of its own, it gets
+    /// one only when it has work.
+    pub fn create(device: &'static Device, options: StreamOptions) -> Result<u64> {
+        let stream = match &options.processors {
+            None => Self::on_shared_queues(device, options),
+            Some(mask) => {
+                let units = device.properties.unit_mask(mask);
+                Self::new(
+                    device,
+                    options,
+                    Sequence::with_unit_mask(&device.gpu, &units)?,
+                )
+            }
+        };
+        Self::table().insert(Arc::new(stream))
+    }
+
+    /// Returns at once; the stream's work goes on.
+    pub fn destroy(handle: u64) -> Result<()> {
+        let stream = Self::table().remove(handle)?;
+        capture::leave(&stream);
+        // Its own hardware queue is free for another stream only when the last reference goes.
+        if stream.options.processors.is_some() {
+            Thread::with(|thread| thread.streams.clear());
+        }
+        stream.device.null_order.forget(&stream)
+    }
+
+    /// The stream that `handle` means to `thread`.
+    #[inline]
+    pub fn resolve<'a>(
+        runtime: &'static Runtime,
+        thread: &'a Thread,
+        handle: u64,
+    ) -> Result<StreamRef<'a>> {
+        let handle = match handle {
+            Self::NULL | Self::LEGACY => {
+                return Ok(StreamRef::Null(
+                    runtime.current_device(thread).null_stream(),
+                ));
+            }
+            Self::PER_THREAD => Self::per_thread(runtime.current_device(thread), thread)?,
+            created => created,
+        };
+        let epoch = Self::table().removals();
+        thread
+            .streams
+            .get((handle, 0), epoch, || Self::get(handle))
+            .map(StreamRef::Created)
+    }
+
+    /// A reset of the device destroys these streams too, so each is known by the count of resets.
+    fn per_thread(device: &'static Device, thread: &Thread) -> Result<u64> {
+        let key = (device.index(), device.resets.load(Ordering::Relaxed));
+        let mut streams = thread.own_streams.borrow_mut();
+        if let Some(&(_, handle)) = streams.iter().find(|(known, _)| *known == key) {
+            return Ok(handle);
+        }
+        let handle = Self::create(device, StreamOptions::default())?;
+        streams.retain(|((index, _), _)| *index != device.index());
+        streams.push((key, handle));
+        Ok(handle)
+    }
+
+    #[inline]
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub fn options(&self) -> &StreamOptions {
+        &self.options
+    }
+
+    #[inline]
+    pub fn is_null(&self) -> bool {
+        self.is_null
+    }
+
+    /// Sends `command` to the GPU on the caller's thread, unless the stream is held back or
+    /// capturing.
+    #[inline(always)]
+    pub fn submit(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
+        if capture::is_any_open() | trace::is_active() | self.device.serializes.any() {
+            return self.submit_watched(command);
+        }
+        self.lock_for_work()?.push(command)
+    }
+
+    #[inline(never)]
+    fn submit_watched(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
+        let Some(command) = capture::intercept(self, command)? else {
+            return Ok(());
+        };
+        let serialize = self.device.serializes.of(&command);
+        self.serialized(serialize, || self.lock_for_work()?.push_traced(command))
+    }
+
+    /// Runs `submit`, with the waits that the debugging settings ask for.
+    pub(super) fn serialized(
+        self: &Arc<Self>,
+        serialize: Serialize,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if serialize.before {
+            self.synchronize()?;
+        }
+        submit()?;
+        if serialize.after {
+            self.synchronize()
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline]
+    fn lock(self: &Arc<Self>) -> Locked<'_> {
+        Locked::new(self)
+    }
+
+    /// Locks the stream, with what its next command must implicitly wait for in place.
+    #[inline(always)]
+    pub(super) fn lock_for_work(self: &Arc<Self>) -> Result<Locked<'_>> {
+        if self.is_null {
+            self.device.null_order.lock_null(self)
+        } else if self.options.blocking {
+            self.device.null_order.lock_blocking(self)
+        } else {
+            Ok(self.lock())
+        }
+    }
+
+    /// The place behind the commands submitted to this very stream.
+    pub(super) fn point(self: &Arc<Self>) -> Result<Point> {
+        self.lock().point(Mark::PLAIN)
+    }
+
+    fn pending(self: &Arc<Self>) -> Result<Pending> {
+        if self.is_null {
+            self.device.null_order.pending_on_all(self)
+        } else {
+            Ok(smallvec![self.point()?])
+        }
+    }
+
+    /// Succeeds if all work has finished. For the null stream that includes blocking streams' work.
+    pub fn query(self: &Arc<Self>) -> Result<()> {
+        if self.pending()?.iter().all(Point::is_passed) {
+            Ok(())
+        } else {
+            Err(Error::NOT_READY)
+        }
+    }
+
+    /// Waits for all work that a command submitted now would wait for.
+    pub fn synchronize(self: &Arc<Self>) -> Result<()> {
+        let mut pending = self.pending()?;
+        if self.options.blocking && !self.is_null {
+            pending.extend(
+                self.device
+                    .null_order
+                    .unseen_null_work(self)?
+                    .map(|(_, work)| work),
+            );
+        }
+        let mode = self
+            .wait_mode
+            .load()
+            .unwrap_or_else(|| self.device.wait_mode());
+        pending.iter().try_for_each(|point| point.wait(mode))?;
+        activity::deliver();
+        Ok(())
+    }
+}

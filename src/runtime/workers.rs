@@ -1,0 +1,76 @@
+//! Threads for work that may block for as long as it likes: callbacks, and waits on the host.
+//!
+//! Each job gets a thread at once, so none can hold up another. Threads that find nothing more to
+//! do end.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::{Result, error};
+
+const LINGER: Duration = Duration::from_secs(2);
+/// What callbacks get on any other thread of a C program.
+const STACK_BYTES: usize = 8 << 20;
+
+struct Pool {
+    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
+    /// Threads that are not running a job; never fewer than there are jobs.
+    free: usize,
+}
+
+static POOL: Mutex<Pool> = Mutex::new(Pool {
+    jobs: VecDeque::new(),
+    free: 0,
+});
+static JOB_ADDED: Condvar = Condvar::new();
+
+pub fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
+    let mut pool = POOL.lock();
+    if pool.free == pool.jobs.len() {
+        let builder = std::thread::Builder::new()
+            .name("rosehip-host".into())
+            .stack_size(STACK_BYTES);
+        builder
+            .spawn(work)
+            .map_err(|cause| error!(hipErrorOutOfMemory, "cannot start a thread: {cause}"))?;
+        pool.free += 1;
+    }
+    pool.jobs.push_back(Box::new(job));
+    JOB_ADDED.notify_one();
+    Ok(())
+}
+
+fn work() {
+    let mut pool = POOL.lock();
+    loop {
+        if let Some(job) = pool.jobs.pop_front() {
+            pool.free -= 1;
+            // The panic hook has logged the message.
+            MutexGuard::unlocked(&mut pool, || drop(catch_unwind(AssertUnwindSafe(job))));
+            pool.free += 1;
+        } else if JOB_ADDED.wait_for(&mut pool, LINGER).timed_out() && pool.jobs.is_empty() {
+            pool.free -= 1;
+            return;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Barrier};
+
+    #[test]
+    fn jobs_that_wait_for_each_other_all_run() {
+        for _ in 0..3 {
+            let all = Arc::new(Barrier::new(21));
+            for _ in 0..20 {
+                let all = Arc::clone(&all);
+                assert!(super::spawn(move || _ = all.wait()).is_ok());
+            }
+            all.wait();
+        }
+    }
+}

@@ -17,6 +17,54 @@
 /* The layout that hipGetDeviceProperties fills in every ABI. */
 #define hipDeviceProp_t hipDeviceProp_tR0000
 
+#define hipGraphInstantiateFlagAutoFreeOnLaunch 1
+
+#define hipGraphInstantiateFlagUpload 2
+
+#define hipGraphInstantiateFlagDeviceLaunch 4
+
+#define hipGraphInstantiateFlagUseNodePriority 8
+
+#define hipUserObjectNoDestructorSync 1
+
+#define hipGraphUserObjectMove 1
+
+#define hipEventRecordDefault 0
+
+#define hipEventRecordExternal 1
+
+#define hipEventWaitDefault 0
+
+#define hipEventWaitExternal 1
+
+#define hipStreamAddCaptureDependencies 0
+
+#define hipStreamSetCaptureDependencies 1
+
+#define hipStreamWaitValueGte 0
+
+#define hipStreamWaitValueEq 1
+
+#define hipStreamWaitValueAnd 2
+
+#define hipStreamWaitValueNor 3
+
+#define hipDeviceMallocDefault 0
+
+#define hipDeviceMallocFinegrained 1
+
+#define hipMallocSignalMemory 2
+
+#define hipDeviceMallocUncached 3
+
+#define hipDeviceMallocContiguous 4
+
+#define hipMemAttachGlobal 1
+
+#define hipMemAttachHost 2
+
+#define hipMemAttachSingle 4
+
 #define hipStreamDefault 0
 
 #define hipStreamNonBlocking 1
@@ -258,6 +306,19 @@ typedef enum hipDeviceAttribute_t {
   hipDeviceAttributePciChipId = 10020,
 } hipDeviceAttribute_t;
 
+// Which threads a capture forbids to allocate, free and wait.
+typedef enum hipStreamCaptureMode {
+  hipStreamCaptureModeGlobal,
+  hipStreamCaptureModeThreadLocal,
+  hipStreamCaptureModeRelaxed,
+} hipStreamCaptureMode;
+
+typedef enum hipStreamCaptureStatus {
+  hipStreamCaptureStatusNone,
+  hipStreamCaptureStatusActive,
+  hipStreamCaptureStatusInvalidated,
+} hipStreamCaptureStatus;
+
 // The direction of a copy. The pointers decide it in the end.
 typedef enum hipMemcpyKind {
   hipMemcpyHostToHost = 0,
@@ -274,6 +335,61 @@ typedef enum hipLimit_t {
   hipLimitPrintfFifoSize = 1,
   hipLimitMallocHeapSize = 2,
 } hipLimit_t;
+
+// As HIP 5.2 numbers them, each is one higher.
+typedef enum hipGraphNodeType {
+  hipGraphNodeTypeKernel,
+  hipGraphNodeTypeMemcpy,
+  hipGraphNodeTypeMemset,
+  hipGraphNodeTypeHost,
+  hipGraphNodeTypeGraph,
+  hipGraphNodeTypeEmpty,
+  hipGraphNodeTypeWaitEvent,
+  hipGraphNodeTypeEventRecord,
+  hipGraphNodeTypeExtSemaphoreSignal,
+  hipGraphNodeTypeExtSemaphoreWait,
+  hipGraphNodeTypeMemAlloc,
+  hipGraphNodeTypeMemFree,
+  hipGraphNodeTypeMemcpyFromSymbol,
+  hipGraphNodeTypeMemcpyToSymbol,
+  hipGraphNodeTypeBatchMemOp,
+} hipGraphNodeType;
+
+typedef enum hipGraphExecUpdateResult {
+  hipGraphExecUpdateSuccess,
+  hipGraphExecUpdateError,
+  hipGraphExecUpdateErrorTopologyChanged,
+  hipGraphExecUpdateErrorNodeTypeChanged,
+  hipGraphExecUpdateErrorFunctionChanged,
+  hipGraphExecUpdateErrorParametersChanged,
+  hipGraphExecUpdateErrorNotSupported,
+  hipGraphExecUpdateErrorUnsupportedFunctionChange,
+} hipGraphExecUpdateResult;
+
+// An attribute of a stream or of a kernel node.
+typedef enum hipLaunchAttributeID {
+  hipLaunchAttributeAccessPolicyWindow = 1,
+  hipLaunchAttributeCooperative = 2,
+  hipLaunchAttributeSynchronizationPolicy = 3,
+  hipLaunchAttributePriority = 8,
+} hipLaunchAttributeID;
+
+// How threads wait for a stream.
+typedef enum hipSynchronizationPolicy {
+  hipSyncPolicyAuto = 1,
+  hipSyncPolicySpin = 2,
+  hipSyncPolicyYield = 3,
+  hipSyncPolicyBlockingSync = 4,
+} hipSynchronizationPolicy;
+
+typedef enum hipStreamBatchMemOpType {
+  hipStreamMemOpWaitValue32 = 1,
+  hipStreamMemOpWriteValue32 = 2,
+  hipStreamMemOpFlushRemoteWrites = 3,
+  hipStreamMemOpWaitValue64 = 4,
+  hipStreamMemOpWriteValue64 = 5,
+  hipStreamMemOpBarrier = 6,
+} hipStreamBatchMemOpType;
 
 // One property of a kernel.
 typedef enum hipFunction_attribute {
@@ -297,8 +413,26 @@ typedef enum hipChannelFormatKind {
   hipChannelFormatKindNone,
 } hipChannelFormatKind;
 
+// The codes that one family of launch calls gives.
+typedef struct LaunchRules LaunchRules;
+
+// Opaque.
+typedef struct hipGraphExec hipGraphExec;
+
+// Opaque.
+typedef struct hipGraphNode hipGraphNode;
+
+// Opaque.
+typedef struct hipUserObject hipUserObject;
+
+// Opaque.
+typedef struct ihipCtx_t ihipCtx_t;
+
 // Opaque.
 typedef struct ihipEvent_t ihipEvent_t;
+
+// Opaque.
+typedef struct ihipGraph ihipGraph;
 
 // Opaque.
 typedef struct ihipModuleSymbol_t ihipModuleSymbol_t;
@@ -310,6 +444,14 @@ typedef struct ihipModule_t ihipModule_t;
 typedef struct ihipStream_t ihipStream_t;
 
 typedef struct ihipStream_t *hipStream_t;
+
+typedef void (*hipHostFn_t)(void *data);
+
+typedef void (*hipStreamCallback_t)(hipStream_t stream, enum hipError_t status, void *data);
+
+typedef struct ihipGraph *hipGraph_t;
+
+typedef struct hipGraphNode *hipGraphNode_t;
 
 typedef void *hipDeviceptr_t;
 
@@ -328,6 +470,153 @@ typedef struct dim3 {
   uint32_t y;
   uint32_t z;
 } dim3;
+
+typedef struct hipKernelNodeParams {
+  struct dim3 blockDim;
+  void **extra;
+  // A kernel's host stub, or a `hipFunction_t`.
+  void *func;
+  struct dim3 gridDim;
+  void **kernelParams;
+  unsigned int sharedMemBytes;
+} hipKernelNodeParams;
+
+typedef struct hipPos {
+  size_t x;
+  size_t y;
+  size_t z;
+} hipPos;
+
+typedef struct hipPitchedPtr {
+  void *ptr;
+  size_t pitch;
+  size_t xsize;
+  size_t ysize;
+} hipPitchedPtr;
+
+typedef struct hipExtent {
+  size_t width;
+  size_t height;
+  size_t depth;
+} hipExtent;
+
+typedef struct hipMemcpy3DParms {
+  void *srcArray;
+  struct hipPos srcPos;
+  struct hipPitchedPtr srcPtr;
+  void *dstArray;
+  struct hipPos dstPos;
+  struct hipPitchedPtr dstPtr;
+  struct hipExtent extent;
+  enum hipMemcpyKind kind;
+} hipMemcpy3DParms;
+
+typedef struct hipMemcpyNodeParams {
+  int flags;
+  int reserved[3];
+  struct hipMemcpy3DParms copyParams;
+} hipMemcpyNodeParams;
+
+typedef struct hipMemsetParams {
+  void *dst;
+  unsigned int elementSize;
+  size_t height;
+  size_t pitch;
+  unsigned int value;
+  // In elements.
+  size_t width;
+} hipMemsetParams;
+
+typedef struct hipHostNodeParams {
+  hipHostFn_t fn;
+  void *userData;
+} hipHostNodeParams;
+
+// The member for a `hipGraphNodeParams`' type.
+typedef union hipGraphNodeParamsOfType {
+  int64_t reserved1[29];
+  struct hipKernelNodeParams kernel;
+  struct hipMemcpyNodeParams memcpy;
+  struct hipMemsetParams memset;
+  struct hipHostNodeParams host;
+  hipGraph_t graph;
+  hipEvent_t event;
+} hipGraphNodeParamsOfType;
+
+typedef struct hipGraphNodeParams {
+  enum hipGraphNodeType type;
+  int reserved0[3];
+  union hipGraphNodeParamsOfType of;
+  int64_t reserved2;
+} hipGraphNodeParams;
+
+typedef struct hipGraphExec *hipGraphExec_t;
+
+// One end of a `HIP_MEMCPY3D`.
+typedef struct HIP_MEMCPY3D_END {
+  struct hipPos position;
+  size_t level;
+  // 1 for host, 2 for device, 10 for an array, 11 for unified.
+  unsigned int memoryType;
+  void *host;
+  hipDeviceptr_t device;
+  void *array;
+  size_t pitch;
+  size_t height;
+} HIP_MEMCPY3D_END;
+
+// The layout from ABI 6, with its fields in groups.
+typedef struct HIP_MEMCPY3D {
+  struct HIP_MEMCPY3D_END src;
+  struct HIP_MEMCPY3D_END dst;
+  struct hipExtent extent;
+} HIP_MEMCPY3D;
+
+typedef struct ihipCtx_t *hipCtx_t;
+
+typedef struct hipGraphInstantiateParams {
+  hipGraphNode_t errNode_out;
+  unsigned long long flags;
+  // 0 for success, 1 for an error.
+  unsigned int result_out;
+  hipStream_t uploadStream;
+} hipGraphInstantiateParams;
+
+// A hint for the cache. The two properties are 0 for normal, 1 for streaming, 2 for persisting.
+typedef struct hipAccessPolicyWindow {
+  void *base_ptr;
+  unsigned int hitProp;
+  float hitRatio;
+  unsigned int missProp;
+  size_t num_bytes;
+} hipAccessPolicyWindow;
+
+// The value of an attribute. ABI 7 pads it to 64 bytes, which no call touches.
+typedef union hipLaunchAttributeValue {
+  struct hipAccessPolicyWindow accessPolicyWindow;
+  int cooperative;
+  int priority;
+  enum hipSynchronizationPolicy syncPolicy;
+} hipLaunchAttributeValue;
+
+// One wait or write of a batch. A 32-bit value is the low half of `value64`.
+typedef struct hipStreamBatchMemOpParams {
+  enum hipStreamBatchMemOpType operation;
+  hipDeviceptr_t address;
+  uint64_t value64;
+  unsigned int flags;
+  hipDeviceptr_t alias;
+  uint64_t pad;
+} hipStreamBatchMemOpParams;
+
+typedef struct hipBatchMemOpNodeParams {
+  hipCtx_t ctx;
+  unsigned int count;
+  struct hipStreamBatchMemOpParams *paramArray;
+  unsigned int flags;
+} hipBatchMemOpNodeParams;
+
+typedef struct hipUserObject *hipUserObject_t;
 
 typedef struct ihipModuleSymbol_t *hipFunction_t;
 
@@ -540,12 +829,88 @@ typedef struct hipChannelFormatDesc {
   enum hipChannelFormatKind f;
 } hipChannelFormatDesc;
 
+// The codes for the size of a kernel node, on every ABI.
+#define NODE_LAUNCH LAUNCH_7
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
 // One property of a device. The two HDP attributes store a pointer, not an `int`.
 enum hipError_t hipDeviceGetAttribute(int *value, enum hipDeviceAttribute_t attribute, int device);
+
+// Calls `function` on another thread, behind the stream's earlier work and before its later work.
+enum hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data);
+
+// As `hipLaunchHostFunc`, but it is also called after a GPU fault, and cannot be captured.
+enum hipError_t hipStreamAddCallback(hipStream_t stream,
+                                     hipStreamCallback_t function,
+                                     void *data,
+                                     unsigned int flags);
+
+enum hipError_t hipLaunchHostFunc_spt(hipStream_t stream, hipHostFn_t function, void *data);
+
+enum hipError_t hipStreamAddCallback_spt(hipStream_t stream,
+                                         hipStreamCallback_t function,
+                                         void *data,
+                                         unsigned int flags);
+
+// Has a stream's commands build a graph instead of running.
+enum hipError_t hipStreamBeginCapture(hipStream_t stream, enum hipStreamCaptureMode mode);
+
+// As `hipStreamBeginCapture`, into `graph` and behind some of its nodes. `edges` must be null.
+enum hipError_t hipStreamBeginCaptureToGraph(hipStream_t stream,
+                                             hipGraph_t graph,
+                                             const hipGraphNode_t *dependencies,
+                                             const void *edges,
+                                             size_t count,
+                                             enum hipStreamCaptureMode mode);
+
+// Ends a capture and gives its graph. One that has failed ends too, and gives null.
+enum hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph);
+
+// All about a stream's capture. Every pointer but `status` may be null. The list of dependencies
+// lasts until the stream's next command.
+enum hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream,
+                                           enum hipStreamCaptureStatus *status,
+                                           unsigned long long *id,
+                                           hipGraph_t *graph,
+                                           const hipGraphNode_t **dependencies,
+                                           size_t *count);
+
+// Whether a stream is capturing, and the capture's id.
+enum hipError_t hipStreamGetCaptureInfo(hipStream_t stream,
+                                        enum hipStreamCaptureStatus *status,
+                                        unsigned long long *id);
+
+// Whether a stream is capturing.
+enum hipError_t hipStreamIsCapturing(hipStream_t stream, enum hipStreamCaptureStatus *status);
+
+// Adds to, or sets, what a capturing stream's next node depends on.
+enum hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream,
+                                                   hipGraphNode_t *dependencies,
+                                                   size_t count,
+                                                   unsigned int flags);
+
+// Sets which captures forbid this thread to allocate, free and wait, and gives the old mode.
+enum hipError_t hipThreadExchangeStreamCaptureMode(enum hipStreamCaptureMode *mode);
+
+enum hipError_t hipStreamBeginCapture_spt(hipStream_t stream, enum hipStreamCaptureMode mode);
+
+enum hipError_t hipStreamEndCapture_spt(hipStream_t stream, hipGraph_t *graph);
+
+enum hipError_t hipStreamGetCaptureInfo_v2_spt(hipStream_t stream,
+                                               enum hipStreamCaptureStatus *status,
+                                               unsigned long long *id,
+                                               hipGraph_t *graph,
+                                               const hipGraphNode_t **dependencies,
+                                               size_t *count);
+
+enum hipError_t hipStreamGetCaptureInfo_spt(hipStream_t stream,
+                                            enum hipStreamCaptureStatus *status,
+                                            unsigned long long *id);
+
+enum hipError_t hipStreamIsCapturing_spt(hipStream_t stream, enum hipStreamCaptureStatus *status);
 
 // Copies in the order of the null stream, and waits unless both ends are on one device.
 enum hipError_t hipMemcpy(void *to, const void *from, size_t size, enum hipMemcpyKind kind);
@@ -617,6 +982,10 @@ enum hipError_t hipSetDevice(int device);
 // Waits for all work on the current device.
 enum hipError_t hipDeviceSynchronize(void);
 
+// Waits for the current device, then destroys its streams and frees its memory. It works again
+// afterwards.
+enum hipError_t hipDeviceReset(void);
+
 // The handle of a device, which is its number.
 enum hipError_t hipDeviceGet(hipDevice_t *device, int ordinal);
 
@@ -683,6 +1052,9 @@ enum hipError_t hipEventDestroy(hipEvent_t event);
 // Has an event stand for a stream's work so far.
 enum hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 
+// As `hipEventRecord`. In a capture, `hipEventRecordExternal` makes the record a node.
+enum hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned int flags);
+
 enum hipError_t hipEventRecord_spt(hipEvent_t event, hipStream_t stream);
 
 // Gives `hipErrorNotReady` until an event's latest record is reached.
@@ -727,6 +1099,438 @@ enum hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count);
 
 // `hipMemsetAsync` of 32-bit values.
 enum hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream);
+
+// Adds a node of the type that `parameters` have.
+enum hipError_t hipGraphAddNode(hipGraphNode_t *node,
+                                hipGraph_t graph,
+                                const hipGraphNode_t *dependencies,
+                                size_t count,
+                                const struct hipGraphNodeParams *parameters);
+
+// Changes a node, whose type `parameters` must have.
+enum hipError_t hipGraphNodeSetParams(hipGraphNode_t node,
+                                      const struct hipGraphNodeParams *parameters);
+
+// Changes a node for the later launches of an executable graph.
+enum hipError_t hipGraphExecNodeSetParams(hipGraphExec_t executable,
+                                          hipGraphNode_t node,
+                                          const struct hipGraphNodeParams *parameters);
+
+// Adds a copy node.
+enum hipError_t hipGraphAddMemcpyNode(hipGraphNode_t *node,
+                                      hipGraph_t graph,
+                                      const hipGraphNode_t *dependencies,
+                                      size_t count,
+                                      const struct hipMemcpy3DParms *parameters);
+
+// Changes a copy node.
+enum hipError_t hipGraphMemcpyNodeSetParams(hipGraphNode_t node,
+                                            const struct hipMemcpy3DParms *parameters);
+
+// Changes a copy node for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParams(hipGraphExec_t executable,
+                                                hipGraphNode_t node,
+                                                const struct hipMemcpy3DParms *parameters);
+
+// The parameters of a copy node of any form.
+enum hipError_t hipGraphMemcpyNodeGetParams(hipGraphNode_t node,
+                                            struct hipMemcpy3DParms *parameters);
+
+// Adds a linear copy node.
+enum hipError_t hipGraphAddMemcpyNode1D(hipGraphNode_t *node,
+                                        hipGraph_t graph,
+                                        const hipGraphNode_t *dependencies,
+                                        size_t count,
+                                        void *to,
+                                        const void *from,
+                                        size_t size,
+                                        enum hipMemcpyKind kind);
+
+// Changes a linear copy node.
+enum hipError_t hipGraphMemcpyNodeSetParams1D(hipGraphNode_t node,
+                                              void *to,
+                                              const void *from,
+                                              size_t size,
+                                              enum hipMemcpyKind kind);
+
+// Changes a linear copy node for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParams1D(hipGraphExec_t executable,
+                                                  hipGraphNode_t node,
+                                                  void *to,
+                                                  const void *from,
+                                                  size_t size,
+                                                  enum hipMemcpyKind kind);
+
+// Adds a node that copies to a variable.
+enum hipError_t hipGraphAddMemcpyNodeToSymbol(hipGraphNode_t *node,
+                                              hipGraph_t graph,
+                                              const hipGraphNode_t *dependencies,
+                                              size_t count,
+                                              const void *symbol,
+                                              const void *from,
+                                              size_t size,
+                                              size_t offset,
+                                              enum hipMemcpyKind kind);
+
+// Changes a node that copies to a variable.
+enum hipError_t hipGraphMemcpyNodeSetParamsToSymbol(hipGraphNode_t node,
+                                                    const void *symbol,
+                                                    const void *from,
+                                                    size_t size,
+                                                    size_t offset,
+                                                    enum hipMemcpyKind kind);
+
+// Changes a node that copies to a variable for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParamsToSymbol(hipGraphExec_t executable,
+                                                        hipGraphNode_t node,
+                                                        const void *symbol,
+                                                        const void *from,
+                                                        size_t size,
+                                                        size_t offset,
+                                                        enum hipMemcpyKind kind);
+
+// Adds a node that copies from a variable.
+enum hipError_t hipGraphAddMemcpyNodeFromSymbol(hipGraphNode_t *node,
+                                                hipGraph_t graph,
+                                                const hipGraphNode_t *dependencies,
+                                                size_t count,
+                                                void *to,
+                                                const void *symbol,
+                                                size_t size,
+                                                size_t offset,
+                                                enum hipMemcpyKind kind);
+
+// Changes a node that copies from a variable.
+enum hipError_t hipGraphMemcpyNodeSetParamsFromSymbol(hipGraphNode_t node,
+                                                      void *to,
+                                                      const void *symbol,
+                                                      size_t size,
+                                                      size_t offset,
+                                                      enum hipMemcpyKind kind);
+
+// Changes a node that copies from a variable for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParamsFromSymbol(hipGraphExec_t executable,
+                                                          hipGraphNode_t node,
+                                                          void *to,
+                                                          const void *symbol,
+                                                          size_t size,
+                                                          size_t offset,
+                                                          enum hipMemcpyKind kind);
+
+// Adds a driver-style copy node.
+enum hipError_t hipDrvGraphAddMemcpyNode(hipGraphNode_t *node,
+                                         hipGraph_t graph,
+                                         const hipGraphNode_t *dependencies,
+                                         size_t count,
+                                         const struct HIP_MEMCPY3D *parameters,
+                                         hipCtx_t _context);
+
+// Changes a driver-style copy node.
+enum hipError_t hipDrvGraphMemcpyNodeSetParams(hipGraphNode_t node,
+                                               const struct HIP_MEMCPY3D *parameters);
+
+// Changes a driver-style copy node for the later launches of an executable graph.
+enum hipError_t hipDrvGraphExecMemcpyNodeSetParams(hipGraphExec_t executable,
+                                                   hipGraphNode_t node,
+                                                   const struct HIP_MEMCPY3D *parameters,
+                                                   hipCtx_t _context);
+
+// The parameters of a copy node, driver-style.
+enum hipError_t hipDrvGraphMemcpyNodeGetParams(hipGraphNode_t node,
+                                               struct HIP_MEMCPY3D *parameters);
+
+// Compiles a graph as it is now. `log` gets the cause of a failure, if it is not null.
+enum hipError_t hipGraphInstantiate(hipGraphExec_t *executable,
+                                    hipGraph_t graph,
+                                    hipGraphNode_t *failed_node,
+                                    char *log,
+                                    size_t log_size);
+
+// Compiles a graph as it is now.
+enum hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable,
+                                             hipGraph_t graph,
+                                             unsigned long long flags);
+
+// Compiles a graph as it is now. That leaves nothing to upload.
+enum hipError_t hipGraphInstantiateWithParams(hipGraphExec_t *executable,
+                                              hipGraph_t graph,
+                                              struct hipGraphInstantiateParams *parameters);
+
+// The flags that a graph was instantiated with.
+enum hipError_t hipGraphExecGetFlags(hipGraphExec_t executable, unsigned long long *flags);
+
+// Destroys an executable graph at once. Its launches still run.
+enum hipError_t hipGraphExecDestroy(hipGraphExec_t executable);
+
+// Runs a graph in the order of `stream`, and behind its own earlier launches.
+enum hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream);
+
+enum hipError_t hipGraphLaunch_spt(hipGraphExec_t executable, hipStream_t stream);
+
+// Does now what an update has left for the next launch.
+enum hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t stream);
+
+// Gives later launches the parameters of `graph`, whose nodes must have been added in the same
+// order, with the same types and edges. A failure changes nothing.
+enum hipError_t hipGraphExecUpdate(hipGraphExec_t executable,
+                                   hipGraph_t graph,
+                                   hipGraphNode_t *failed_node,
+                                   enum hipGraphExecUpdateResult *outcome);
+
+// Has later launches run or skip a kernel, copy or fill node. Its edges hold either way.
+enum hipError_t hipGraphNodeSetEnabled(hipGraphExec_t executable,
+                                       hipGraphNode_t node,
+                                       unsigned int is_enabled);
+
+// Whether launches run a kernel, copy or fill node.
+enum hipError_t hipGraphNodeGetEnabled(hipGraphExec_t executable,
+                                       hipGraphNode_t node,
+                                       unsigned int *is_enabled);
+
+// Adds a fill node.
+enum hipError_t hipGraphAddMemsetNode(hipGraphNode_t *node,
+                                      hipGraph_t graph,
+                                      const hipGraphNode_t *dependencies,
+                                      size_t count,
+                                      const struct hipMemsetParams *parameters);
+
+// Changes a fill node.
+enum hipError_t hipGraphMemsetNodeSetParams(hipGraphNode_t node,
+                                            const struct hipMemsetParams *parameters);
+
+// Changes a fill node for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemsetNodeSetParams(hipGraphExec_t executable,
+                                                hipGraphNode_t node,
+                                                const struct hipMemsetParams *parameters);
+
+// A fill node's parameters.
+enum hipError_t hipGraphMemsetNodeGetParams(hipGraphNode_t node,
+                                            struct hipMemsetParams *parameters);
+
+// Adds a fill node from a `hipMemsetParams`, or before ABI 7 a `HIP_MEMSET_NODE_PARAMS`.
+enum hipError_t hipDrvGraphAddMemsetNode(hipGraphNode_t *node,
+                                         hipGraph_t graph,
+                                         const hipGraphNode_t *dependencies,
+                                         size_t count,
+                                         const void *parameters,
+                                         hipCtx_t _context);
+
+// Changes a driver-style fill node for the later launches of an executable graph.
+enum hipError_t hipDrvGraphExecMemsetNodeSetParams(hipGraphExec_t executable,
+                                                   hipGraphNode_t node,
+                                                   const void *parameters,
+                                                   hipCtx_t _context);
+
+// Adds a kernel node, with its own copy of the arguments.
+enum hipError_t hipGraphAddKernelNode(hipGraphNode_t *node,
+                                      hipGraph_t graph,
+                                      const hipGraphNode_t *dependencies,
+                                      size_t count,
+                                      const struct hipKernelNodeParams *parameters);
+
+// Changes a kernel node.
+enum hipError_t hipGraphKernelNodeSetParams(hipGraphNode_t node,
+                                            const struct hipKernelNodeParams *parameters);
+
+// Changes a kernel node for the later launches of an executable graph.
+enum hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t executable,
+                                                hipGraphNode_t node,
+                                                const struct hipKernelNodeParams *parameters);
+
+// A kernel node's parameters. The arguments belong to the node.
+enum hipError_t hipGraphKernelNodeGetParams(hipGraphNode_t node,
+                                            struct hipKernelNodeParams *parameters);
+
+// Sets a kernel node's access policy, priority, or whether it is cooperative.
+enum hipError_t hipGraphKernelNodeSetAttribute(hipGraphNode_t node,
+                                               enum hipLaunchAttributeID attribute,
+                                               const union hipLaunchAttributeValue *value);
+
+// Reads what `hipGraphKernelNodeSetAttribute` sets.
+enum hipError_t hipGraphKernelNodeGetAttribute(hipGraphNode_t node,
+                                               enum hipLaunchAttributeID attribute,
+                                               union hipLaunchAttributeValue *value);
+
+// Gives one kernel node the attributes of another.
+enum hipError_t hipGraphKernelNodeCopyAttributes(hipGraphNode_t from, hipGraphNode_t to);
+
+// Adds a node that only orders others.
+enum hipError_t hipGraphAddEmptyNode(hipGraphNode_t *node,
+                                     hipGraph_t graph,
+                                     const hipGraphNode_t *dependencies,
+                                     size_t count);
+
+// Adds a node that calls a host function.
+enum hipError_t hipGraphAddHostNode(hipGraphNode_t *node,
+                                    hipGraph_t graph,
+                                    const hipGraphNode_t *dependencies,
+                                    size_t count,
+                                    const struct hipHostNodeParams *parameters);
+
+// Changes a node that calls a host function.
+enum hipError_t hipGraphHostNodeSetParams(hipGraphNode_t node,
+                                          const struct hipHostNodeParams *parameters);
+
+// Changes a node that calls a host function for the later launches of an executable graph.
+enum hipError_t hipGraphExecHostNodeSetParams(hipGraphExec_t executable,
+                                              hipGraphNode_t node,
+                                              const struct hipHostNodeParams *parameters);
+
+// A host node's function and data.
+enum hipError_t hipGraphHostNodeGetParams(hipGraphNode_t node,
+                                          struct hipHostNodeParams *parameters);
+
+// Adds a node that holds a copy of `child`.
+enum hipError_t hipGraphAddChildGraphNode(hipGraphNode_t *node,
+                                          hipGraph_t graph,
+                                          const hipGraphNode_t *dependencies,
+                                          size_t count,
+                                          hipGraph_t child);
+
+// Changes a child graph for the later launches of an executable graph.
+enum hipError_t hipGraphExecChildGraphNodeSetParams(hipGraphExec_t executable,
+                                                    hipGraphNode_t node,
+                                                    hipGraph_t child);
+
+// The graph that a node holds. It belongs to the node, and may be edited.
+enum hipError_t hipGraphChildGraphNodeGetGraph(hipGraphNode_t node, hipGraph_t *child);
+
+// Adds a node that records an event.
+enum hipError_t hipGraphAddEventRecordNode(hipGraphNode_t *node,
+                                           hipGraph_t graph,
+                                           const hipGraphNode_t *dependencies,
+                                           size_t count,
+                                           hipEvent_t event);
+
+// Changes a node that records an event.
+enum hipError_t hipGraphEventRecordNodeSetEvent(hipGraphNode_t node, hipEvent_t event);
+
+// Changes a node that records an event for the later launches of an executable graph.
+enum hipError_t hipGraphExecEventRecordNodeSetEvent(hipGraphExec_t executable,
+                                                    hipGraphNode_t node,
+                                                    hipEvent_t event);
+
+// The event that a node records.
+enum hipError_t hipGraphEventRecordNodeGetEvent(hipGraphNode_t node, hipEvent_t *event);
+
+// Adds a node that waits for an event.
+enum hipError_t hipGraphAddEventWaitNode(hipGraphNode_t *node,
+                                         hipGraph_t graph,
+                                         const hipGraphNode_t *dependencies,
+                                         size_t count,
+                                         hipEvent_t event);
+
+// Changes a node that waits for an event.
+enum hipError_t hipGraphEventWaitNodeSetEvent(hipGraphNode_t node, hipEvent_t event);
+
+// Changes a node that waits for an event for the later launches of an executable graph.
+enum hipError_t hipGraphExecEventWaitNodeSetEvent(hipGraphExec_t executable,
+                                                  hipGraphNode_t node,
+                                                  hipEvent_t event);
+
+// The event that a node waits for.
+enum hipError_t hipGraphEventWaitNodeGetEvent(hipGraphNode_t node, hipEvent_t *event);
+
+// Adds a node that waits for and writes values.
+enum hipError_t hipGraphAddBatchMemOpNode(hipGraphNode_t *node,
+                                          hipGraph_t graph,
+                                          const hipGraphNode_t *dependencies,
+                                          size_t count,
+                                          const struct hipBatchMemOpNodeParams *parameters);
+
+// Changes a node that waits for and writes values.
+enum hipError_t hipGraphBatchMemOpNodeSetParams(hipGraphNode_t node,
+                                                const struct hipBatchMemOpNodeParams *parameters);
+
+// Changes a node that waits for and writes values for the later launches of an executable graph.
+enum hipError_t hipGraphExecBatchMemOpNodeSetParams(hipGraphExec_t executable,
+                                                    hipGraphNode_t node,
+                                                    const struct hipBatchMemOpNodeParams *parameters);
+
+// A batch node's parameters. The array belongs to the node.
+enum hipError_t hipGraphBatchMemOpNodeGetParams(hipGraphNode_t node,
+                                                struct hipBatchMemOpNodeParams *parameters);
+
+// Makes an empty graph. `flags` must be 0.
+enum hipError_t hipGraphCreate(hipGraph_t *graph, unsigned int flags);
+
+// Destroys a graph and its nodes. Executable graphs made from it go on working.
+enum hipError_t hipGraphDestroy(hipGraph_t graph);
+
+// Copies a graph, with its child graphs.
+enum hipError_t hipGraphClone(hipGraph_t *clone, hipGraph_t graph);
+
+// The node of `clone` that was copied from `original`.
+enum hipError_t hipGraphNodeFindInClone(hipGraphNode_t *node,
+                                        hipGraphNode_t original,
+                                        hipGraph_t clone);
+
+// Removes a node and its edges.
+enum hipError_t hipGraphDestroyNode(hipGraphNode_t node);
+
+// A node's `hipGraphNodeType`. Copies of every form have the one type.
+enum hipError_t hipGraphNodeGetType(hipGraphNode_t node, enum hipGraphNodeType *kind);
+
+// Has each node of `to` depend on the one of `from` at its index: all, or on an error none.
+enum hipError_t hipGraphAddDependencies(hipGraph_t graph,
+                                        const hipGraphNode_t *from,
+                                        const hipGraphNode_t *to,
+                                        size_t count);
+
+// Undoes `hipGraphAddDependencies`.
+enum hipError_t hipGraphRemoveDependencies(hipGraph_t graph,
+                                           const hipGraphNode_t *from,
+                                           const hipGraphNode_t *to,
+                                           size_t count);
+
+// A graph's edges. With null arrays, it gives their count.
+enum hipError_t hipGraphGetEdges(hipGraph_t graph,
+                                 hipGraphNode_t *from,
+                                 hipGraphNode_t *to,
+                                 size_t *count);
+
+// Writes a graph to a file in the DOT language. Any flag adds the nodes' parameters.
+enum hipError_t hipGraphDebugDotPrint(hipGraph_t graph, const char *path, unsigned int flags);
+
+// A graph's nodes, in the order in which they were added. With a null array, it gives their count.
+enum hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count);
+
+// The nodes that depend on no other. With a null array, it gives their count.
+enum hipError_t hipGraphGetRootNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count);
+
+// The nodes that `node` depends on. With a null array, it gives their count.
+enum hipError_t hipGraphNodeGetDependencies(hipGraphNode_t node,
+                                            hipGraphNode_t *nodes,
+                                            size_t *count);
+
+// The nodes that depend on `node`. With a null array, it gives their count.
+enum hipError_t hipGraphNodeGetDependentNodes(hipGraphNode_t node,
+                                              hipGraphNode_t *nodes,
+                                              size_t *count);
+
+// Makes an object with `count` references. When the last goes, `destructor` gets `data`.
+enum hipError_t hipUserObjectCreate(hipUserObject_t *object,
+                                    void *data,
+                                    hipHostFn_t destructor,
+                                    unsigned int count,
+                                    unsigned int flags);
+
+// Gives the program more references.
+enum hipError_t hipUserObjectRetain(hipUserObject_t object, unsigned int count);
+
+// Gives up references of the program.
+enum hipError_t hipUserObjectRelease(hipUserObject_t object, unsigned int count);
+
+// Gives a graph references: new ones, or with `hipGraphUserObjectMove` the program's.
+enum hipError_t hipGraphRetainUserObject(hipGraph_t graph,
+                                         hipUserObject_t object,
+                                         unsigned int count,
+                                         unsigned int flags);
+
+// Gives up references of a graph.
+enum hipError_t hipGraphReleaseUserObject(hipGraph_t graph,
+                                          hipUserObject_t object,
+                                          unsigned int count);
 
 // The first half of `<<<...>>>`, which the compiler calls.
 enum hipError_t __hipPushCallConfiguration(struct dim3 grid,
@@ -789,6 +1593,10 @@ enum hipError_t hipExtModuleLaunchKernel(hipFunction_t function,
 
 // Allocates memory on the current device. A size of 0 gives null.
 enum hipError_t hipMalloc(void **memory, size_t size);
+
+// As `hipMalloc`, or with `hipMallocSignalMemory` 8 bytes that start at 1, for the host and
+// streams to wait on. The other flags are not implemented.
+enum hipError_t hipExtMallocWithFlags(void **memory, size_t size, unsigned int flags);
 
 // Allocates pinned host memory that all devices can use. A size of 0 gives null.
 enum hipError_t hipHostMalloc(void **memory, size_t size, unsigned int flags);
@@ -915,6 +1723,37 @@ enum hipError_t hipStreamGetFlags_spt(hipStream_t stream, unsigned int *flags);
 
 enum hipError_t hipStreamGetPriority_spt(hipStream_t stream, int *priority);
 
+// A number that no other stream of the process has had.
+enum hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id);
+
+// A stream's synchronization policy or its priority.
+enum hipError_t hipStreamGetAttribute(hipStream_t stream,
+                                      enum hipLaunchAttributeID attribute,
+                                      union hipLaunchAttributeValue *value);
+
+// Sets a stream's synchronization policy, which overrides its device's flags.
+enum hipError_t hipStreamSetAttribute(hipStream_t stream,
+                                      enum hipLaunchAttributeID attribute,
+                                      const union hipLaunchAttributeValue *value);
+
+// Gives `to` the attributes of `from` that can be set.
+enum hipError_t hipStreamCopyAttributes(hipStream_t to, hipStream_t from);
+
+// Makes a stream whose kernels run only on the processors that have a bit in `mask`. It has a
+// hardware queue of its own. A mask that names no processor stands for all.
+enum hipError_t hipExtStreamCreateWithCUMask(hipStream_t *stream,
+                                             uint32_t words,
+                                             const uint32_t *mask);
+
+// The processors that a stream's kernels may use. `words` must have room for all that there are.
+enum hipError_t hipExtStreamGetCUMask(hipStream_t stream, uint32_t words, uint32_t *mask);
+
+// Managed memory is always reachable from everywhere, so this only checks its arguments.
+enum hipError_t hipStreamAttachMemAsync(hipStream_t stream,
+                                        void *memory,
+                                        size_t size,
+                                        unsigned int flags);
+
 // The current device's address of a variable.
 enum hipError_t hipGetSymbolAddress(void **address, const void *symbol);
 
@@ -995,6 +1834,38 @@ const char *hipApiName(uint32_t id);
 
 // The name of the kind of work in an activity record.
 const char *hipGetCmdName(unsigned int kind);
+
+// Holds a stream's later work back until `*word & mask` meets the condition in `flags`.
+enum hipError_t hipStreamWaitValue32(hipStream_t stream,
+                                     void *word,
+                                     uint32_t value,
+                                     unsigned int flags,
+                                     uint32_t mask);
+
+// `hipStreamWaitValue32` for 64 bits.
+enum hipError_t hipStreamWaitValue64(hipStream_t stream,
+                                     void *word,
+                                     uint64_t value,
+                                     unsigned int flags,
+                                     uint64_t mask);
+
+// Writes `value` once the stream's earlier work is finished and visible. No flag has a meaning.
+enum hipError_t hipStreamWriteValue32(hipStream_t stream,
+                                      void *word,
+                                      uint32_t value,
+                                      unsigned int _flags);
+
+// `hipStreamWriteValue32` for 64 bits.
+enum hipError_t hipStreamWriteValue64(hipStream_t stream,
+                                      void *word,
+                                      uint64_t value,
+                                      unsigned int _flags);
+
+// Several waits and writes, one after another.
+enum hipError_t hipStreamBatchMemOp(hipStream_t stream,
+                                    unsigned int count,
+                                    struct hipStreamBatchMemOpParams *operations,
+                                    unsigned int flags);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -96,6 +96,16 @@ pub extern "C" fn hipDeviceReset() -> hipError_t {
     })
 }
 
+/// The context of the current device, which calls for driver-style nodes ask for.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipCtxGetCurrent(context: Option<&mut hipCtx_t>) -> hipError_t {
+    entry("hipCtxGetCurrent", (), |call| {
+        *required(context)? = std::ptr::from_ref(call.device()).cast_mut().cast();
+        Ok(())
+    })
+}
+
 /// The handle of a device, which is its number.
 #[traced]
 #[unsafe(no_mangle)]

@@ -11,6 +11,7 @@ use super::arguments::QueueArguments;
 use super::kernarg_ring::KernargRing;
 use super::packet::Packet;
 use super::packet_ring::PacketRing;
+use super::progress::Progress;
 use super::writer::{State, Writer};
 use super::{Completion, Gpu, Mark, Result};
 
@@ -38,11 +39,13 @@ impl HardwareQueue {
             settings.on_queue_error,
         )?;
         let kernargs = KernargRing::new(settings.kernarg_pool, gpu.agent(), gpu.kernarg_line())?;
+        let progress = Progress::new(hsa.slots())?;
         let hsa: &'static Queue = Box::leak(Box::new(hsa));
         let [shared_base, private_base] = hsa.apertures();
         let state = State::new(
             PacketRing::new(hsa, settings.ring_in_device_memory),
             kernargs,
+            progress,
         );
         Ok(Box::leak(Box::new(Self {
             gpu,
@@ -81,11 +84,16 @@ impl HardwareQueue {
             .store(index + packets.len() as u64, Ordering::Relaxed);
     }
 
-    /// Whether the host has seen all packets below `end` finish and release their writes.
+    /// The host has seen all packets below this index finish and release their writes.
+    #[inline]
+    pub(super) fn finished(&self) -> u64 {
+        // Pairs with `note_finished`.
+        self.finished.load(Ordering::Acquire)
+    }
+
     #[inline]
     pub(super) fn has_finished(&self, end: u64) -> bool {
-        // Pairs with `note_finished`.
-        end <= self.finished.load(Ordering::Acquire)
+        end <= self.finished()
     }
 
     pub(super) fn note_finished(&self, end: u64) {
@@ -115,10 +123,7 @@ impl HardwareQueue {
     /// The descriptors of the kernels not known to have finished, the likeliest to be running first.
     pub(super) fn kernels_in_flight(&self) -> Vec<u64> {
         let (end, slots) = (self.submitted(), self.kernels.len() as u64);
-        let start = self
-            .finished
-            .load(Ordering::Relaxed)
-            .max(end.saturating_sub(slots));
+        let start = self.finished().max(end.saturating_sub(slots));
         let read = self.hsa.read_index();
         let mut indices: Vec<u64> = (start..end).collect();
         indices.sort_by_key(|index| index.abs_diff(read));

@@ -15,6 +15,7 @@ pub mod health;
 mod kernarg_ring;
 mod packet;
 mod packet_ring;
+mod progress;
 mod recording;
 mod sequence;
 pub mod wait;

@@ -11,6 +11,7 @@ use super::hardware::HardwareQueue;
 use super::kernarg_ring::KernargRing;
 use super::packet::{Fences, Packet, Scope};
 use super::packet_ring::PacketRing;
+use super::progress::Progress;
 use super::{Dispatch, Mark, Recording, Result, wait};
 
 /// Only a marker tells that packets have passed, so one goes out when this much is kept for them.
@@ -22,6 +23,7 @@ type Kept = Arc<dyn Send + Sync>;
 pub(super) struct State {
     packets: PacketRing,
     kernargs: KernargRing,
+    progress: Progress,
     /// Markers not yet known to be done, oldest first.
     markers: VecDeque<Arc<Completion>>,
     /// What packets use, each with the index after its last user, oldest first.
@@ -36,10 +38,11 @@ pub(super) struct State {
 }
 
 impl State {
-    pub fn new(packets: PacketRing, kernargs: KernargRing) -> Self {
+    pub fn new(packets: PacketRing, kernargs: KernargRing, progress: Progress) -> Self {
         Self {
             packets,
             kernargs,
+            progress,
             markers: VecDeque::new(),
             kept: VecDeque::new(),
             kept_since_marker: 0,
@@ -47,6 +50,14 @@ impl State {
             acquire_owed: true,
             seen_count: 0,
         }
+    }
+
+    /// Whether `count` packets and a milestone can go out on `queue`.
+    #[inline]
+    fn has_room(&mut self, queue: &HardwareQueue, count: usize) -> bool {
+        let count = count as u64 + 1;
+        let end = self.packets.next_index() + count;
+        self.progress.allows(end, || queue.finished()) && self.packets.has_room(count)
     }
 
     /// Whether the next launch must acquire at system scope, which it is then taken to do.
@@ -88,7 +99,7 @@ impl Writer {
     #[inline]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let (len, align) = dispatch.block();
-        self.make_room(|state| state.packets.has_room(1) && state.kernargs.has_room(len, align))?;
+        self.make_room(1, |kernargs| kernargs.has_room(len, align))?;
         let is_acquire_owed = self.state.take_acquire();
         let block = self.state.kernargs.take(len, align);
         dispatch.write_arguments(block.bytes, &self.queue.arguments);
@@ -114,13 +125,14 @@ impl Writer {
     /// while the rest is copied.
     pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {
         const FIRST_PIECE: usize = 16;
-        let longest_piece = (self.queue.hsa.slots() as usize / 4).min(256);
-        let (mut rest, mut piece_len) = (recording.packets.as_slice(), FIRST_PIECE);
+        let longest_piece = self.state.progress.longest_piece().min(256);
+        let (mut rest, mut piece_len) =
+            (recording.packets.as_slice(), FIRST_PIECE.min(longest_piece));
         while !rest.is_empty() {
             let mut piece = rest
                 .split_off(..piece_len.min(rest.len()))
                 .unwrap_or_default();
-            self.make_room(|state| state.packets.has_room(piece.len() as u64))?;
+            self.make_room(piece.len(), |_| true)?;
             self.keep(Arc::clone(recording) as Kept, piece.len());
             if self.state.take_acquire() {
                 self.push(&[piece[0].with_system_acquire()]);
@@ -142,7 +154,7 @@ impl Writer {
         if self.state.kept_since_marker >= MOST_KEPT_BETWEEN_MARKERS {
             return self.mark(after, Mark::PLAIN).map(drop);
         }
-        self.make_room(|state| state.packets.has_room(1))?;
+        self.make_room(1, |_| true)?;
         self.await_all(after);
         let signals = after.iter().map(|completion| completion.handle());
         self.push(&[Packet::barrier(
@@ -155,7 +167,7 @@ impl Writer {
 
     /// As [`barrier`](Self::barrier), then releases and signals.
     pub fn mark(&mut self, after: &[Arc<Completion>], mark: Mark) -> Result<Arc<Completion>> {
-        self.make_room(|state| state.packets.has_room(1))?;
+        self.make_room(1, |_| true)?;
         self.await_all(after);
         // Other queues of this GPU that wait for the marker rely on this acquire.
         let acquire = if self.state.acquire_owed {
@@ -174,7 +186,7 @@ impl Writer {
     /// Asks for an interrupt right behind the marker that ends at `end`, if that is the last
     /// packet. The new marker needs no fence to vouch for as much as that one `releases`.
     pub fn interrupt_after(&mut self, end: u64, releases: bool) -> Result<Option<Arc<Completion>>> {
-        if self.end() != end || !self.state.packets.has_room(1) {
+        if self.end() != end || !self.state.has_room(self.queue, 1) {
             return Ok(None);
         }
         self.signalled_barrier(
@@ -266,12 +278,30 @@ impl Writer {
         self.state.packets.push(packets);
     }
 
+    /// Waits until `count` packets fit, and their arguments do.
     #[inline]
-    fn make_room(&mut self, has_room: impl Fn(&mut State) -> bool) -> Result<()> {
-        if has_room(&mut self.state) {
-            Ok(())
-        } else {
-            self.wait_for_room(&has_room)
+    fn make_room(
+        &mut self,
+        count: usize,
+        arguments_fit: impl Fn(&KernargRing) -> bool,
+    ) -> Result<()> {
+        let queue = self.queue;
+        let has_room =
+            |state: &mut State| state.has_room(queue, count) && arguments_fit(&state.kernargs);
+        if !has_room(&mut self.state) {
+            self.wait_for_room(&has_room)?;
+        }
+        if self.state.progress.is_due(self.end()) {
+            self.send_milestone();
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn send_milestone(&mut self) {
+        let index = self.end();
+        if let Some(signal) = self.state.progress.milestone(index, self.queue.finished()) {
+            self.push(&[Packet::barrier(Fences::NONE, std::iter::empty(), signal)]);
         }
     }
 

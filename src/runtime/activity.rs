@@ -5,8 +5,8 @@ use std::sync::Arc;
 use parking_lot::{Mutex, ReentrantMutex};
 
 use super::stream::Point;
-use super::{Command, Device, Result, Stream, workers};
-use crate::queue::wait;
+use super::{Command, Device, Result, Stream, Thread, workers};
+use crate::queue::{Mark, wait};
 use crate::trace::{self, Activity, Correlation, Direction, Work};
 
 struct Expected {
@@ -24,7 +24,7 @@ static EXPECTED: Mutex<Option<Vec<Expected>>> = Mutex::new(None);
 static DELIVERING: ReentrantMutex<()> = ReentrantMutex::new(());
 
 /// How a tracer sees `command`, if at all.
-pub(super) fn work_of<'a>(command: &'a Command<'_>) -> Option<Work<'a>> {
+fn work_of<'a>(command: &'a Command<'_>) -> Option<Work<'a>> {
     Some(match command {
         Command::Launch(launch) => Work::Kernel(launch.kernel.name()),
         Command::Copy { to, from } => {
@@ -47,6 +47,41 @@ pub(super) fn work_of<'a>(command: &'a Command<'_>) -> Option<Work<'a>> {
         Command::Record { .. } => Work::Marker,
         _ => return None,
     })
+}
+
+/// Asks the tracer whether it wants a record of `command`.
+pub(super) fn wanted(command: &Command<'_>) -> Option<Correlation> {
+    let is_part_of_other = Thread::with(|thread| thread.is_untraced.get());
+    trace::wants(work_of(command).filter(|_| !is_part_of_other)?.operation())
+}
+
+/// Runs `body`, whose commands are the runtime's own business and get no record.
+pub(super) fn untraced<R>(body: impl FnOnce() -> R) -> R {
+    Thread::with(|thread| {
+        let outer = thread.is_untraced.replace(true);
+        let result = body();
+        thread.is_untraced.set(outer);
+        result
+    })
+}
+
+/// Runs `body`, which does `command` in several steps, and gives it one record.
+#[inline]
+pub(super) fn as_one(
+    stream: &Arc<Stream>,
+    command: Command<'static>,
+    body: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    if !trace::is_active() {
+        return body();
+    }
+    let Some(correlation) = wanted(&command) else {
+        return untraced(body);
+    };
+    let begin = stream.lock_for_work()?.point(Mark::TIMED)?;
+    untraced(body)?;
+    let end = stream.lock_for_work()?.point(Mark::TIMED)?;
+    expect(correlation, command, stream, [begin, end])
 }
 
 pub(super) fn expect(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::memory::{self, Region};
 use super::staging::{PIECE_BYTES, Turns};
 use super::transfer::LARGEST_KERNEL_COPY;
-use super::{Command, Pattern, Result, Runtime, Stream, bail, capture};
+use super::{Command, Pattern, Result, Runtime, Stream, activity, bail, capture};
 
 /// Whether a call returns before its work is done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,9 +91,25 @@ pub unsafe fn copy(
     from: End,
     when: Return,
 ) -> Result<()> {
+    let command = Command::Copy { to, from };
     if capture::admit_work(stream)? {
-        return stream.submit(Command::Copy { to, from });
+        return stream.submit(command);
     }
+    // SAFETY: the caller's promise.
+    activity::as_one(stream, command, || unsafe {
+        copy_in_steps(runtime, stream, to, from, when)
+    })
+}
+
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_in_steps(
+    runtime: &'static Runtime,
+    stream: &Arc<Stream>,
+    to: End,
+    from: End,
+    when: Return,
+) -> Result<()> {
     let (target, source, len) = (to.address as *mut u8, from.address as *const u8, to.len);
     match (to.region, from.region) {
         _ if !to.is_on_device() && !from.is_on_device() => {

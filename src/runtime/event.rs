@@ -21,6 +21,8 @@ pub struct Event {
 struct Record {
     /// The last record outside a capture.
     point: Point,
+    /// The id of the stream that it was on, or 0.
+    stream: u64,
     /// A later record inside one: that capture's id and the nodes before the record.
     captured: Option<(u64, Vec<u64>)>,
 }
@@ -73,11 +75,16 @@ impl Event {
         self.mark
     }
 
-    pub(super) fn set(&self, point: Point) {
+    pub(super) fn set(&self, stream: &Stream, point: Point) {
         *self.record.lock() = Record {
             point,
+            stream: stream.id(),
             captured: None,
         };
+    }
+
+    pub(super) fn was_recorded_on(&self, stream: &Stream) -> bool {
+        self.record.lock().stream == stream.id()
     }
 
     pub(super) fn point(&self) -> Point {
@@ -87,8 +94,8 @@ impl Event {
     /// Once the capture is over, the event is as if never recorded.
     pub(super) fn set_captured(&self, capture: u64, nodes: Vec<u64>) {
         *self.record.lock() = Record {
-            point: Point::Passed,
             captured: Some((capture, nodes)),
+            ..Record::default()
         };
     }
 

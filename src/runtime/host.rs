@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
-use super::{Command, Device, Result, Runtime, Stream};
+use super::{Command, Device, Result, Runtime, Stream, activity};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
 
 /// A function of the program, with the address that it is to get.
@@ -57,6 +57,11 @@ pub(super) fn run(device: &'static Device, command: Command<'_>, before: Result<
         return before;
     }
     before?;
+    activity::untraced(|| run_aside(device, command))
+}
+
+/// Does `command` on a stream of the runtime's own, and waits for it.
+fn run_aside(device: &'static Device, command: Command<'_>) -> Result<()> {
     let (runtime, stream) = (
         Runtime::get()?,
         Stream::internal(command.home().unwrap_or(device)),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::code::{Code, Variable};
 use super::memory::{self, Origin};
-use super::{Command, Result, Runtime, Stream, bail, error};
+use super::{Command, Result, Runtime, Stream, activity, bail, error};
 use crate::foreign::ForeignName;
 
 const PAGE_BYTES: usize = 4096;
@@ -90,9 +90,11 @@ impl Managed {
         let bytes = &self.share()?.to_ne_bytes();
         let to = memory::require(pointer.address)?.region(pointer.address, bytes.len())?;
         let stream = Stream::internal(code.device);
-        stream.submit(Command::Write {
-            to,
-            bytes: bytes.into(),
+        activity::untraced(|| {
+            stream.submit(Command::Write {
+                to,
+                bytes: bytes.into(),
+            })
         })?;
         stream.synchronize()
     }

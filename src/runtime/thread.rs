@@ -35,6 +35,8 @@ pub struct Thread {
     pub capture_mode: Cell<CaptureMode>,
     /// The id of the stream whose callbacks this thread is running.
     pub(super) serving: Cell<Option<u64>>,
+    /// Whether its commands are steps of something that a tracer sees as one.
+    pub(super) is_untraced: Cell<bool>,
     pub(super) streams: Cache<Stream, 16>,
     pub(super) kernels: Cache<Kernel, 128>,
 }
@@ -56,6 +58,7 @@ impl Thread {
             own_streams: RefCell::new(Vec::new()),
             capture_mode: Cell::new(CaptureMode::Global),
             serving: Cell::new(None),
+            is_untraced: Cell::new(false),
             streams: Cache::new(),
             kernels: Cache::new(),
         }

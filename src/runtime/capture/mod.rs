@@ -16,7 +16,6 @@ pub use rules::{
 };
 
 use super::graph::{Body, Graph, NodeSpec};
-use super::stream::Point;
 use super::{Command, Error, Event, Result, Stream, Thread, bail, error};
 
 /// Which threads a capture forbids the calls that are unsafe during it.
@@ -124,17 +123,6 @@ impl Capture {
                 event,
                 external: false,
             } => event.set_captured(self.id, frontier.clone()),
-            // It has never been recorded, or was behind no work.
-            Command::Wait {
-                event,
-                external: false,
-            } if matches!(event.point(), Point::Passed) => {}
-            Command::Wait {
-                external: false, ..
-            } => {
-                let cause = "a capturing stream waits for an event from outside the capture";
-                return Err(self.invalidate(error!(hipErrorStreamCaptureIsolation, "{cause}")));
-            }
             _ => {
                 let node = self.graph.add(
                     NodeSpec::from(Body::Command(command.into_owned())),
@@ -146,6 +134,21 @@ impl Capture {
                     self.forked_nodes.push(node);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A wait for an event from outside the capture is no part of the graph, and holds back what the
+    /// stream does after the capture. It is refused where it looks like an edge that was meant.
+    fn admit_outside_wait(&mut self, event: &Event) -> Result<()> {
+        self.check_valid()?;
+        if self
+            .members
+            .iter()
+            .any(|member| event.was_recorded_on(&member.stream))
+        {
+            let cause = "the event was recorded on a capturing stream, before the capture";
+            return Err(self.invalidate(error!(hipErrorStreamCaptureIsolation, "{cause}")));
         }
         Ok(())
     }
@@ -282,6 +285,14 @@ pub(super) fn intercept<'a>(
     let Some((index, member)) = find(&captures, stream) else {
         return Ok(Some(command));
     };
+    if let Command::Wait {
+        event,
+        external: false,
+    } = &command
+    {
+        captures[index].admit_outside_wait(event)?;
+        return Ok(Some(command));
+    }
     captures[index].add(member, command).map(|()| None)
 }
 

@@ -77,7 +77,7 @@ impl<'a> Locked<'a> {
         let device = self.stream.device;
         match command {
             Command::Record { event, .. } => {
-                event.set(self.point(event.mark())?);
+                event.set(self.stream, self.point(event.mark())?);
                 Ok(())
             }
             Command::Wait { event, .. } => self.wait_for(event.point()),
@@ -104,8 +104,7 @@ impl<'a> Locked<'a> {
         if let Command::Replay(batch) = &command {
             return self.push_each(batch.commands().iter().cloned());
         }
-        let wanted = activity::work_of(&command).and_then(|work| trace::wants(work.operation()));
-        let Some(correlation) = wanted else {
+        let Some(correlation) = activity::wanted(&command) else {
             return self.push(command);
         };
         let command = command.into_owned();

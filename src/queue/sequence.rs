@@ -193,7 +193,13 @@ impl Sequence {
     /// The wait goes out at once, so that synchronising this GPU covers it.
     fn wait_for_other_gpu(&mut self, completion: Arc<Completion>) -> Result<()> {
         let mut theirs = Self::new(completion.gpu(), Priority::Normal);
-        theirs.after.push(completion);
+        // A release that is owed goes on the marker's own queue, unless other work is in the way.
+        match completion.position() {
+            Some((queue, end)) if completion.owes_release() && queue.submitted() == end => {
+                (theirs.queue, theirs.end) = (Some(queue), end);
+            }
+            _ => theirs.after.push(completion),
+        }
         let Some(released) = theirs.completion(Mark::PLAIN)? else {
             return Ok(());
         };

@@ -42,7 +42,9 @@ function ratio(name, contender, other_name, other,    round, values) {
     if (!((other_name, other, 1) in sample)) return ""
     for (round = 1; round <= rounds; round++)
         values[round] = sample[name, contender, round] / sample[other_name, other, round]
-    return sprintf("%.2f (%.2f-%.2f)", last_ratio = median(values), values[1], values[rounds])
+    last_ratio = median(values)
+    return sprintf(last_ratio < 0.01 ? "%.3f (%.3f-%.3f)" : "%.2f (%.2f-%.2f)", last_ratio,
+        values[1], values[rounds])
 }
 
 # Judges the ratio that was last taken.
@@ -74,7 +76,7 @@ END {
     if (library["rosehip"] == library["stock"]) fail("both sides ran on " library["stock"])
     if (!lines) fail("no line matches ONLY")
 
-    row = "| %-" width "s | %9s | %9s | %9s | %17s | %-11s | %19s |\n"
+    row = "| %-" width "s | %9s | %9s | %9s | %19s | %-11s | %19s |\n"
     printf row, "", "rosehip", "AMD", "HSA floor", "rosehip / AMD", "target", "rosehip / floor"
     rule = sprintf(row, "", ":", ":", ":", ":", "", ":")
     gsub(/ /, "-", rule)

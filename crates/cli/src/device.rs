@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use rosehip_code_object::TargetId;
-use rosehip_softgpu_settings::{Architecture, Settings, parse_gpus, parse_switch, variable};
+use rosehip_softgpu_settings::{Architecture, Settings, parse_gpus, variable};
 
 use crate::hardware::Hardware;
 use crate::options::DeviceOptions;
@@ -29,7 +29,6 @@ impl Device {
         hardware: impl FnOnce() -> Hardware,
         carried: impl FnOnce() -> Vec<TargetId>,
     ) -> Result<Self> {
-        refuse_strict_mode(options, &environment)?;
         let flags: Vec<_> = options
             .software_flags()
             .map(|flag| (flag.variable, flag.value.to_owned()))
@@ -99,26 +98,6 @@ impl Device {
             .map(|(variable, value)| (*variable, value.as_str()));
         flags.chain([(variable::GPU, self.gpus.as_str())])
     }
-}
-
-/// These names are kept for strict mode. Ignoring them would pass a run off as checked.
-fn refuse_strict_mode(
-    options: &DeviceOptions,
-    environment: impl Fn(&str) -> Option<String>,
-) -> Result<()> {
-    if options.strict
-        || environment("ROSEHIP_STRICT").is_some_and(|value| parse_switch(&value) != Ok(false))
-    {
-        bail!(
-            "--strict (ROSEHIP_STRICT) is not available: the software GPU has no strict mode yet"
-        );
-    }
-    if options.seed.is_some() || environment("ROSEHIP_SEED").is_some() {
-        bail!(
-            "--seed (ROSEHIP_SEED) is not available: the software GPU has no seeded scheduling yet"
-        );
-    }
-    Ok(())
 }
 
 /// The software GPU for a program with code for `carried`, and the notice that announces it.
@@ -231,10 +210,10 @@ mod tests {
                 "ROSEHIP_GPU: unknown architecture",
             ),
             ("ROSEHIP_THREADS=0", Absent, "ROSEHIP_THREADS"),
-            ("--strict", Absent, "no strict mode"),
-            ("ROSEHIP_STRICT=1", Absent, "no strict mode"),
-            ("--seed 1", Absent, "--seed"),
-            ("ROSEHIP_SEED=1", Absent, "--seed"),
+            ("--strict", Usable, "--strict is for the software GPU"),
+            ("ROSEHIP_STRICT=2", Absent, "ROSEHIP_STRICT"),
+            ("--seed x", Absent, "--seed"),
+            ("ROSEHIP_SEED=x", Absent, "ROSEHIP_SEED"),
         ] {
             let error = choose(line, hardware, "").unwrap_err().to_string();
             assert!(error.contains(expected), "{line}: {error}");

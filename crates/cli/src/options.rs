@@ -67,9 +67,11 @@ pub struct DeviceOptions {
     /// Threads that run the software GPU's workgroups [env: ROSEHIP_THREADS]
     #[arg(long, value_name = "N", value_parser = checked(settings::parse_threads))]
     pub threads: Option<String>,
-    #[arg(long, hide = true)]
+    /// Reorder and delay work, and fail on a missing fence or an early reuse [env: ROSEHIP_STRICT]
+    #[arg(long)]
     pub strict: bool,
-    #[arg(long, value_name = "N", hide = true)]
+    /// The seed of strict mode's random choices [default: 0] [env: ROSEHIP_SEED]
+    #[arg(long, value_name = "N", value_parser = checked(settings::parse_seed))]
     pub seed: Option<String>,
 }
 
@@ -133,6 +135,8 @@ impl DeviceOptions {
             ),
             ("--vram", variable::VRAM, self.vram.as_deref()),
             ("--threads", variable::THREADS, self.threads.as_deref()),
+            ("--strict", variable::STRICT, self.strict.then_some("1")),
+            ("--seed", variable::SEED, self.seed.as_deref()),
         ];
         flags.into_iter().filter_map(|(name, variable, value)| {
             Some(Flag {

@@ -27,6 +27,8 @@ pub struct Launch {
     pub dispatch_id: u64,
     pub apertures: Apertures,
     pub scratch: Scratch,
+    /// A word to fill LDS with, and the registers that the kernel does not ask to have set.
+    pub garbage: Option<u32>,
 }
 
 /// Where LDS and scratch appear among flat addresses. Each is 4 GiB long and aligned to that.
@@ -183,6 +185,10 @@ impl Dispatch {
     ) {
         (wave.pc, wave.mode, wave.scc) = (self.entry, self.mode, false);
         wave.scalar[..self.user_registers.len()].copy_from_slice(&self.user_registers);
+        let user_count = (self.resources >> 1 & 31) as u8;
+        if let Some(word) = self.launch.garbage {
+            wave.spoil(user_count, word);
+        }
         let scratch_wave = scratch_slot
             .wrapping_mul(self.waves_per_workgroup())
             .wrapping_add(index);
@@ -199,7 +205,7 @@ impl Dispatch {
         let wanted = system
             .into_iter()
             .filter(|(bit, _)| self.resources >> bit & 1 != 0);
-        for (register, (_, value)) in ((self.resources >> 1 & 31) as u8..).zip(wanted) {
+        for (register, (_, value)) in (user_count..).zip(wanted) {
             wave.set_word(register, value);
         }
         let Apertures {

@@ -1,5 +1,6 @@
 //! Decoded instructions, in a form that does not depend on the architecture.
 
+use crate::CacheControl;
 use crate::lanes::LANES;
 use crate::memory::Transfer;
 use crate::ops::matrix::MatrixOp;
@@ -174,7 +175,7 @@ pub enum State {
     /// Waits for earlier memory accesses.
     Wait,
     /// Writes back or invalidates a data cache.
-    Fence,
+    Fence(CacheControl),
 }
 
 #[derive(Clone, Copy, Debug)]

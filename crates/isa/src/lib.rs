@@ -19,6 +19,7 @@ mod instruction;
 mod lanes;
 #[allow(unsafe_code)]
 mod memory;
+mod observer;
 #[forbid(unsafe_code)]
 mod ops;
 #[allow(unsafe_code)]
@@ -31,6 +32,7 @@ pub use code_cache::CodeCache;
 pub use decode::{Disassembly, disassemble};
 pub use dispatch::{Apertures, Dispatch, DispatchError, Launch, Scratch};
 pub use memory::{Access, Fault, GpuMemory, Region};
+pub use observer::{CacheControl, Observer, Touch};
 pub use simd::Simd;
 pub use stop::{Cause, Stop};
 pub use workgroup::{Device, Progress, Workgroup};

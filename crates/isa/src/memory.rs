@@ -112,6 +112,8 @@ pub(crate) struct Request {
     pub stride: u32,
     /// Where in the slot the piece is.
     pub at: u32,
+    /// Whether a load goes past the compute unit's own cache.
+    pub coherent: bool,
 }
 
 impl<'a> Region<'a> {
@@ -198,6 +200,7 @@ impl<'a> Region<'a> {
             size,
             stride,
             at,
+            ..
         } = request;
         assert!(at + size <= stride && stride <= 16);
         let Some(last) = self.base.saturating_add(self.len).checked_sub(size.into()) else {

@@ -32,6 +32,8 @@ pub struct Wave {
     pub pc: u64,
     /// The value of [`HardwareRegister::Placement`](crate::instruction::HardwareRegister).
     pub placement: u32,
+    /// What a vector register holds when it is first reached.
+    filler: u32,
 }
 
 impl Wave {
@@ -43,14 +45,25 @@ impl Wave {
             mode: mode::USUAL,
             pc: 0,
             placement: 0,
+            filler: 0,
         }
+    }
+
+    /// Leaves `word` in all vector registers, and in the general scalar ones from `first` on.
+    pub fn spoil(&mut self, first: u8, word: u32) {
+        self.scalar[first.into()..register::FLAT_SCRATCH.into()].fill(word);
+        self.set_double(register::VCC, join(word, word));
+        self.filler = word;
+        self.vector.clear();
+        self.reserve(1);
     }
 
     /// Makes the first `count` vector registers exist.
     #[inline]
     pub fn reserve(&mut self, count: u16) {
         if self.vector.len() <= count.into() {
-            self.vector.resize(usize::from(count) + 1, Row::ZERO);
+            self.vector
+                .resize(usize::from(count) + 1, Row([self.filler; _]));
         }
     }
 

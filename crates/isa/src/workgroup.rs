@@ -6,9 +6,9 @@ use std::time::Instant;
 use crate::code_cache::{CodeView, RecentPages};
 use crate::exec::{AddressSpace, Buffers, Error, Executor, Next};
 use crate::instruction::register;
-use crate::lanes::{LANES, Row};
+use crate::lanes::{LANES, Row, join};
 use crate::wave::Wave;
-use crate::{Cause, CodeCache, Dispatch, GpuMemory, Simd, Stop};
+use crate::{Cause, CodeCache, Dispatch, GpuMemory, Observer, Simd, Stop};
 
 /// What a running kernel needs from the GPU around it.
 pub trait Device: GpuMemory {
@@ -24,6 +24,11 @@ pub trait Device: GpuMemory {
     /// `s_sendmsg sendmsg(MSG_INTERRUPT)`. Device code that signals the host passes the low bits
     /// of the signal's event id, having stored the whole id in the signal's mailbox.
     fn interrupt(&self, payload: u32);
+
+    /// Who is told of each access to GPU memory. It is asked for once in each slice.
+    fn observer(&self) -> Option<&dyn Observer> {
+        None
+    }
 }
 
 /// How a slice of a workgroup ended.
@@ -90,7 +95,8 @@ impl Workgroup {
     ///
     /// Its waves use the scratch of waves `scratch_slot * waves_per_workgroup` onwards, so
     /// workgroups that are in flight on one queue at the same time need different slots.
-    /// As on hardware, LDS and other registers hold what the last workgroup left.
+    /// As on hardware, LDS and other registers hold what the last workgroup left, or else the
+    /// launch's [`garbage`](crate::Launch::garbage).
     pub fn start(&mut self, dispatch: &Dispatch, index: u64, scratch_slot: u32) {
         let (id, size) = dispatch.locate(index);
         let ids = self.work_items.ids(size);
@@ -108,6 +114,9 @@ impl Workgroup {
                 / 8,
             0,
         );
+        if let Some(word) = dispatch.launch.garbage {
+            self.lds.fill(join(word, word));
+        }
         let wanted = dispatch.work_item_id_mask();
         for (index, (wave, ids)) in (0..).zip(self.waves.iter_mut().zip(ids)) {
             dispatch.start_wave(wave, id, index, count as u32, scratch_slot);
@@ -127,7 +136,8 @@ impl Workgroup {
         code: &CodeCache,
         budget: u32,
     ) -> Result<Progress, Stop> {
-        let space = AddressSpace::new(device, &mut self.lds);
+        let mut space = AddressSpace::new(device, &mut self.lds);
+        space.observer = device.observer();
         let mut executor = Executor {
             simd: self.simd,
             device,

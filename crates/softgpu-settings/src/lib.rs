@@ -20,6 +20,10 @@ pub mod variable {
     pub const VRAM: &str = "ROSEHIP_VRAM";
     /// Threads that run workgroups; see [`parse_threads`](crate::parse_threads).
     pub const THREADS: &str = "ROSEHIP_THREADS";
+    /// A switch: be harsher than hardware, and fail the process when it breaks a rule.
+    pub const STRICT: &str = "ROSEHIP_STRICT";
+    /// What strict mode's random choices start from; see [`parse_seed`](crate::parse_seed).
+    pub const SEED: &str = "ROSEHIP_SEED";
 }
 
 /// The most GPUs that one process can have.
@@ -47,6 +51,8 @@ pub enum Error {
     Vram(String),
     #[error("{0:?} is not a number of threads from 1 to {MAX_THREADS}")]
     Threads(String),
+    #[error("{0:?} is not a whole number from 0 to {max}", max = u64::MAX)]
+    Seed(String),
     #[error("{0:?} is neither on (1, true, yes, on) nor off (0, false, no, off)")]
     Switch(String),
 }
@@ -70,6 +76,9 @@ pub struct Settings {
     pub vram: u64,
     /// Threads that run workgroups; `None` is one for each core.
     pub threads: Option<NonZeroUsize>,
+    pub strict: bool,
+    /// Used only in strict mode.
+    pub seed: u64,
 }
 
 impl Settings {
@@ -99,6 +108,8 @@ impl Settings {
             small_bar: read(&lookup, variable::SMALL_BAR, parse_switch)?.unwrap_or(false),
             vram: read(&lookup, variable::VRAM, parse_vram)?.unwrap_or(DEFAULT_VRAM),
             threads: read(&lookup, variable::THREADS, parse_threads)?,
+            strict: read(&lookup, variable::STRICT, parse_switch)?.unwrap_or(false),
+            seed: read(&lookup, variable::SEED, parse_seed)?.unwrap_or(0),
         }))
     }
 }
@@ -155,6 +166,13 @@ pub fn parse_threads(text: &str) -> Result<NonZeroUsize, Error> {
         .ok_or_else(|| Error::Threads(text.to_owned()))
 }
 
+/// Parses a seed, in decimal.
+pub fn parse_seed(text: &str) -> Result<u64, Error> {
+    text.trim()
+        .parse()
+        .map_err(|_| Error::Seed(text.to_owned()))
+}
+
 /// Parses an on-or-off value.
 pub fn parse_switch(text: &str) -> Result<bool, Error> {
     match text.trim().to_ascii_lowercase().as_str() {
@@ -192,6 +210,8 @@ mod tests {
             (variable::SMALL_BAR, "Yes"),
             (variable::VRAM, "512M"),
             (variable::THREADS, "3"),
+            (variable::STRICT, "on"),
+            (variable::SEED, "42"),
         ]);
         let expected = Settings {
             gpus: vec![Architecture::DEFAULT, "gfx1100".parse().unwrap()],
@@ -199,6 +219,8 @@ mod tests {
             small_bar: true,
             vram: 512 << 20,
             threads: NonZeroUsize::new(3),
+            strict: true,
+            seed: 42,
         };
         assert_eq!(read, Ok(Some(expected)));
     }
@@ -227,6 +249,8 @@ mod tests {
             (variable::VRAM, "0"),
             (variable::THREADS, "0"),
             (variable::THREADS, "1025"),
+            (variable::STRICT, "very"),
+            (variable::SEED, "-1"),
         ] {
             let error = settings(&[(name, value), (variable::GPU, "gfx90a")]).unwrap_err();
             let message = error.to_string();

@@ -6,7 +6,7 @@
 //! - [`kfd`] and [`topology`]: the kernel driver's ioctls and its files in sysfs.
 //! - [`queue`]: the command processor, with its AQL and SDMA engines.
 //! - [`compute`]: workgroups, and the threads that run them.
-//! - [`machine`]: the GPUs, with the [`memory`] and [`events`] that they share.
+//! - [`machine`]: the GPUs, with the [`strict`] checks, [`memory`] and [`events`] that they share.
 
 mod compute;
 mod events;
@@ -17,6 +17,7 @@ mod model;
 mod os;
 mod preload;
 mod queue;
+mod strict;
 #[cfg(test)]
 mod testing;
 mod topology;

@@ -10,6 +10,7 @@ use crate::events::{Events, Kind};
 use crate::memory::{Memory, View};
 use crate::model::{Model, gpu_id};
 use crate::os::{self, Errno};
+use crate::strict::Strict;
 
 /// One GPU.
 pub struct Gpu {
@@ -17,6 +18,8 @@ pub struct Gpu {
     pub model: Model,
     /// Decoded machine code; `None` if kernels are not run.
     pub code: Option<CodeCache>,
+    /// How far the timestamp counter is ahead of the system clock, in nanoseconds.
+    clock_offset: u64,
     halted: AtomicBool,
 }
 
@@ -28,7 +31,12 @@ impl Gpu {
 
     /// The counter behind timestamps and `s_memrealtime`.
     pub fn timestamp(&self) -> u64 {
-        self.model.ticks(os::now())
+        self.timestamp_at(os::now())
+    }
+
+    /// That counter at `nanoseconds` on the system clock.
+    pub fn timestamp_at(&self, nanoseconds: u64) -> u64 {
+        self.model.ticks(nanoseconds + self.clock_offset)
     }
 
     /// Whether a fault has stopped all of this GPU's queues, which is for good.
@@ -49,10 +57,12 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     pub memory: Memory,
     pub events: Events,
+    pub strict: Option<Strict>,
 }
 
 impl Machine {
     pub fn new(settings: &Settings) -> io::Result<Self> {
+        let strict = settings.strict.then(|| Strict::new(settings));
         let gpus = settings
             .gpus
             .iter()
@@ -63,13 +73,24 @@ impl Machine {
                 code: Arch::from_name(architecture.name())
                     .filter(|_| !settings.no_exec)
                     .map(CodeCache::new),
+                clock_offset: strict.as_ref().map_or(0, |_| Strict::clock_offset(index)),
                 halted: AtomicBool::new(false),
             });
         Ok(Self {
             gpus: gpus.collect(),
             memory: Memory::new(settings)?,
             events: Events::default(),
+            strict,
         })
+    }
+
+    /// Notes that `size` bytes at `address` are about to be other memory than they were.
+    pub fn repurpose(&self, address: u64, size: u64) {
+        if let Some(strict) = &self.strict {
+            strict
+                .caches()
+                .forget(&(address..address.saturating_add(size)));
+        }
     }
 
     /// The GPU with KFD's `id`.

@@ -60,6 +60,12 @@ pub fn report(message: fmt::Arguments<'_>) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// Ends the process from any thread. Exit handlers do not run: they might wait for the device.
+pub fn exit_at_once(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
 /// Nanoseconds on the clock that KFD calls the system clock.
 pub fn now() -> u64 {
     let mut time = libc::timespec {

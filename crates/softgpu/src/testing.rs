@@ -17,6 +17,8 @@ pub fn settings(gpus: usize) -> Settings {
         small_bar: false,
         vram: 1 << 30,
         threads: None,
+        strict: false,
+        seed: 0,
     }
 }
 

@@ -48,8 +48,7 @@ fn bad_settings_stop_the_program_from_starting() {
         ),
         ("ROSEHIP_ABI=4 rosehip run", "ROSEHIP_ABI: \"4\""),
         ("ROSEHIP_VRAM=lots rosehip run", "ROSEHIP_VRAM: \"lots\""),
-        ("rosehip run --strict", "no strict mode"),
-        ("rosehip run --seed 1", "--seed"),
+        ("ROSEHIP_SEED=any rosehip run", "ROSEHIP_SEED: \"any\""),
     ] {
         assert_fails(&format!("{script} -- true"), 125, message);
     }

@@ -1,13 +1,15 @@
 //! Finds the memory behind a wave's addresses.
 
 use super::Error;
-use crate::Simd;
 use crate::lanes::{Pair, Row, join, lanes_of};
 use crate::memory::{Access, Fault, GpuMemory, Payload, Region, Request, Transfer};
+use crate::observer::report_lanes;
+use crate::{Observer, Simd, Touch};
 
 /// GPU memory and one workgroup's LDS.
 pub struct AddressSpace<'a> {
     memory: &'a dyn GpuMemory,
+    pub observer: Option<&'a dyn Observer>,
     lds: Region<'a>,
     readable: RecentRegions<'a>,
     writable: RecentRegions<'a>,
@@ -26,6 +28,7 @@ impl<'a> AddressSpace<'a> {
         };
         Self {
             memory,
+            observer: None,
             lds: Region::private(lds),
             readable: none(),
             writable: none(),
@@ -69,7 +72,11 @@ impl<'a> AddressSpace<'a> {
                     access: Access::Read,
                 });
             }
-            (address, out) = (address.wrapping_add(4 * count as u64), &mut out[count..]);
+            let end = address.wrapping_add(4 * count as u64);
+            if let Some(observer) = self.observer {
+                observer.touched(address..end, Touch::Load);
+            }
+            (address, out) = (end, &mut out[count..]);
         }
         Ok(())
     }
@@ -83,7 +90,7 @@ impl<'a> AddressSpace<'a> {
         request: Request,
         payload: &mut Payload,
     ) -> Result<(), Error> {
-        let [low, high] = addresses;
+        let ([low, high], all) = (addresses, lanes);
         while lanes != 0 {
             let first = lanes.trailing_zeros() as usize;
             let (address, top) = (join(low[first], high[first]), high[first]);
@@ -94,6 +101,9 @@ impl<'a> AddressSpace<'a> {
                 self.straddle(simd, address, first, request, payload)?;
                 lanes &= lanes - 1;
             }
+        }
+        if let Some(observer) = self.observer {
+            report_lanes(observer, addresses, all, request);
         }
         Ok(())
     }

@@ -101,6 +101,7 @@ impl Executor<'_> {
                 size: op.size.into(),
                 stride,
                 at: 0,
+                coherent: op.coherent,
             };
             if !matches!(op.transfer, Transfer::Load) {
                 pack(

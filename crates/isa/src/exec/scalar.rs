@@ -43,7 +43,12 @@ impl Executor<'_> {
         let m0 = wave.word(register::M0);
         match *op {
             State::Wait => fence(Ordering::AcqRel),
-            State::Fence => fence(Ordering::SeqCst),
+            State::Fence(control) => {
+                fence(Ordering::SeqCst);
+                if let Some(observer) = self.space.observer {
+                    observer.fenced(control);
+                }
+            }
             State::GetRegister {
                 destination,
                 register,

@@ -5,13 +5,14 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rosehip_isa::{
-    Access, CodeCache, Device, Dispatch, GpuMemory, Progress, Region, Stop, Workgroup,
+    Access, CodeCache, Device, Dispatch, GpuMemory, Observer, Progress, Region, Stop, Workgroup,
 };
 
 use crate::machine::{Gpu, Machine};
 use crate::memory::{Probes, View};
 use crate::model::CLOCK_MHZ;
 use crate::os::{self, Unpoisoned};
+use crate::strict::{Recorder, Trace};
 
 /// Instructions in one slice of a workgroup. Other queues may have to wait for as long.
 const SLICE: u32 = 20_000;
@@ -76,6 +77,8 @@ pub struct Job {
     workgroups: u64,
     max_resident: u64,
     probes: Probes,
+    /// What the kernel has touched, in strict mode.
+    pub trace: Option<Trace>,
     state: Mutex<State>,
 }
 
@@ -87,6 +90,7 @@ impl Job {
         code: &'static CodeCache,
         dispatch: Dispatch,
         wave_slots: u32,
+        trace: Option<Trace>,
     ) -> Self {
         Self {
             machine,
@@ -96,6 +100,7 @@ impl Job {
             max_resident: (wave_slots / dispatch.waves_per_workgroup()).max(1).into(),
             dispatch,
             probes: Probes::default(),
+            trace,
             state: Mutex::default(),
         }
     }
@@ -154,6 +159,7 @@ impl Job {
         let device = Surroundings {
             view: self.machine.memory.view(self.gpu.index, &self.probes),
             job: self,
+            recorder: self.trace.as_ref().map(Trace::recorder),
         };
         let mut turn = Turn::Nothing;
         let mut next = self.next(&mut self.state.lock().unpoisoned());
@@ -167,6 +173,10 @@ impl Job {
                 }
             };
             let result = resident.workgroup.run(&device, self.code, SLICE);
+            // Before the workgroup counts as ended, which lets another thread take the trace.
+            if let Some(recorder) = &device.recorder {
+                recorder.hand_in();
+            }
             let slept = result == Ok(Progress::Sleeping);
             turn = turn.max(if slept { Turn::Slept } else { Turn::Worked });
             let time_is_up = Instant::now() >= end;
@@ -200,6 +210,7 @@ impl Job {
 struct Surroundings<'a> {
     view: View<'a>,
     job: &'a Job,
+    recorder: Option<Recorder<'a>>,
 }
 
 impl GpuMemory for Surroundings<'_> {
@@ -219,5 +230,9 @@ impl Device for Surroundings<'_> {
 
     fn interrupt(&self, payload: u32) {
         self.job.machine.events.interrupt_from_kernel(payload);
+    }
+
+    fn observer(&self) -> Option<&dyn Observer> {
+        self.recorder.as_ref().map(|recorder| recorder as _)
     }
 }

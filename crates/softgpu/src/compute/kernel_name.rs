@@ -13,8 +13,12 @@ const DT_STRTAB: u64 = 5;
 const DT_SYMTAB: u64 = 6;
 const MAX_NAME: u64 = 4096;
 
-/// The (mangled) name of the kernel whose descriptor is at `descriptor`.
-pub fn kernel_name(view: &View<'_>, descriptor: u64) -> Option<String> {
+/// The (mangled) name of the kernel whose descriptor is at `descriptor`, or else that address.
+pub fn kernel_name(view: &View<'_>, descriptor: u64) -> String {
+    symbol_name(view, descriptor).unwrap_or_else(|| format!("at {descriptor:#x}"))
+}
+
+fn symbol_name(view: &View<'_>, descriptor: u64) -> Option<String> {
     let word = |address| view.load32(address).ok();
     let long = |address| view.load64(address).ok();
     let pages = (0..=descriptor / PAGE).rev().map(|page| page * PAGE);

@@ -222,7 +222,7 @@ impl Driver {
         args.gpu = self
             .machine
             .gpu(args.gpu_id)
-            .map_or(0, |gpu| gpu.model.ticks(now));
+            .map_or(0, |gpu| gpu.timestamp_at(now));
         (args.cpu, args.system, args.system_frequency) = (now, now, 1_000_000_000);
     }
 
@@ -314,6 +314,7 @@ impl Driver {
             flags: Flags::from_bits_retain(args.flags),
             host_address: args.mmap_offset,
         })?;
+        self.machine.repurpose(args.address, args.size);
         (args.handle, args.mmap_offset) = (handle, offset.unwrap_or(args.mmap_offset));
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use super::Flags;
 use super::file::Extent;
 use crate::os::Errno;
 
@@ -21,16 +22,18 @@ pub struct Buffer {
     pub storage: Storage,
     /// A whole number of pages.
     pub size: u64,
+    pub flags: Flags,
     /// Whether instructions were fetched from it.
     pub executed: AtomicBool,
     _charge: Option<Charge>,
 }
 
 impl Buffer {
-    pub fn new(storage: Storage, size: u64, charge: Option<Charge>) -> Arc<Self> {
+    pub fn new(storage: Storage, size: u64, flags: Flags, charge: Option<Charge>) -> Arc<Self> {
         Arc::new(Self {
             storage,
             size,
+            flags,
             executed: AtomicBool::new(false),
             _charge: charge,
         })

@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{io, ptr};
@@ -109,6 +110,24 @@ pub struct Extent {
 impl Extent {
     pub fn offset(&self) -> u64 {
         self.offset
+    }
+
+    /// Fills it with `word`: only its ends if it is large, since each page takes host memory.
+    pub fn spoil(&self, word: u32) -> Result<(), Errno> {
+        const END_BYTES: u64 = 2 << 20;
+        const PIECE: u64 = 64 << 10;
+        let (file, words) = (
+            self.file.checked()?,
+            word.to_le_bytes().repeat(PIECE as usize / 4),
+        );
+        let head = self.length.min(END_BYTES);
+        for part in [0..head, head.max(self.length - head)..self.length] {
+            for start in part.clone().step_by(PIECE as usize) {
+                let length = PIECE.min(part.end - start) as usize;
+                file.write_all_at(&words[..length], self.offset + start)?;
+            }
+        }
+        Ok(())
     }
 
     /// The address of the device's own view, which is made on first use and lasts as long as

@@ -28,7 +28,7 @@ pub use self::svm::Attribute;
 use self::svm::SharedRanges;
 pub use self::table::{ADDRESSES, Rights};
 use self::table::{Table, pages};
-pub use self::view::{Shared, View};
+pub use self::view::{Caching, Shared, View};
 use crate::model::gpu_id;
 use crate::os::{self, Errno, PAGE, Unpoisoned};
 
@@ -36,7 +36,7 @@ use crate::os::{self, Errno, PAGE, Unpoisoned};
 pub const DOORBELL_BYTES: u64 = 8192;
 
 bitflags::bitflags! {
-    /// `KFD_IOC_ALLOC_MEM_FLAGS_*`. Those for caching are not named: all memory here is coherent.
+    /// `KFD_IOC_ALLOC_MEM_FLAGS_*`.
     #[derive(Clone, Copy, Debug)]
     pub struct Flags: u32 {
         const VRAM = 1;
@@ -44,10 +44,19 @@ bitflags::bitflags! {
         const USER_POINTER = 1 << 2;
         const DOORBELL = 1 << 3;
         const MMIO = 1 << 4;
+        const EXTENDED_COHERENT = 1 << 24;
+        const UNCACHED = 1 << 25;
+        const COHERENT = 1 << 26;
         const HOST_VISIBLE = 1 << 29;
         const EXECUTABLE = 1 << 30;
         const WRITABLE = 1 << 31;
     }
+}
+
+/// A word that harms whatever uses it: a NaN as a float of any width, huge as an integer, and
+/// unmapped as an address.
+pub fn garbage(seed: u64) -> u32 {
+    0x7ff1_7f81 | fastrand::Rng::with_seed(seed).u32(..) & 0x000f_007f
 }
 
 /// What the runtime asks to allocate.
@@ -94,6 +103,8 @@ impl AddressSpace {
 pub struct Memory {
     pub file: Arc<DeviceFile>,
     small_bar: bool,
+    /// What fresh device memory holds, if not zeros.
+    garbage: Option<u32>,
     vram: Vec<Budget>,
     host: Budget,
     doorbells: Vec<Arc<Extent>>,
@@ -114,6 +125,7 @@ impl Memory {
             doorbells: doorbells.map_err(|Errno(code)| io::Error::from_raw_os_error(code))?,
             file,
             small_bar: settings.small_bar,
+            garbage: settings.strict.then(|| garbage(settings.seed)),
             vram: gpus().map(|_| Budget::new(settings.vram)).collect(),
             host: Budget::new(os::host_memory()),
             last_handle: AtomicU32::new(0),
@@ -129,7 +141,7 @@ impl Memory {
     /// Memory as `gpu` sees it.
     pub fn view<'a>(&'a self, gpu: usize, probes: &'a Probes) -> View<'a> {
         View {
-            space: self.space.read().unpoisoned(),
+            space: view::Space::Locked(self.space.read().unpoisoned()),
             gpu,
             probes,
         }
@@ -165,11 +177,16 @@ impl Memory {
             } else {
                 Storage::Program
             };
-            return Ok(Buffer::new(storage(host as usize), size, None));
+            return Ok(Buffer::new(
+                storage(host as usize),
+                size,
+                request.flags,
+                None,
+            ));
         }
         if has(Flags::DOORBELL) && size == DOORBELL_BYTES {
             let page = Arc::clone(&self.doorbells[request.gpu]);
-            return Ok(Buffer::new(Storage::File(page), size, None));
+            return Ok(Buffer::new(Storage::File(page), size, request.flags, None));
         }
         let charge = if has(Flags::VRAM) && !(self.small_bar && has(Flags::HOST_VISIBLE)) {
             self.vram[request.gpu].charge(size)?
@@ -179,7 +196,15 @@ impl Memory {
             return Err(Errno::INVALID);
         };
         let extent = Arc::new(self.file.take(size, PAGE)?);
-        Ok(Buffer::new(Storage::File(extent), size, Some(charge)))
+        if let Some(word) = self.garbage.filter(|_| has(Flags::VRAM)) {
+            extent.spoil(word)?;
+        }
+        Ok(Buffer::new(
+            Storage::File(extent),
+            size,
+            request.flags,
+            Some(charge),
+        ))
     }
 
     /// Returns a handle and, unless it is a user pointer, the buffer's offset in the device file.

@@ -168,6 +168,13 @@ impl SharedRanges {
         self.ranges.remove(range);
     }
 
+    /// Whether `address` is in a range that was made coarse-grained.
+    pub fn is_coarse(&self, address: u64) -> bool {
+        self.ranges
+            .get(&address)
+            .is_some_and(|found| found.flags & COHERENT == 0)
+    }
+
     /// The range around `address`, if `gpu` has access to it.
     pub fn find(&self, gpu: usize, address: u64) -> Option<(&Range<u64>, Rights)> {
         let (range, found) = self.ranges.get_key_value(&address)?;

@@ -1,14 +1,15 @@
 //! Memory as one GPU sees it. Every access by the device goes through here.
 
+use std::ops::Deref;
 use std::ptr;
 use std::sync::RwLockReadGuard;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use rosehip_isa::{Access, Fault, GpuMemory, Region};
 
-use super::AddressSpace;
 use super::buffer::Storage;
 use super::probe::Probes;
+use super::{AddressSpace, Flags};
 
 /// A type that the host and the device may use at the same time.
 ///
@@ -17,11 +18,24 @@ use super::probe::Probes;
 pub unsafe trait Shared {}
 
 // SAFETY: an atomic integer.
+unsafe impl Shared for AtomicU8 {}
+// SAFETY: an atomic integer.
 unsafe impl Shared for AtomicU32 {}
 // SAFETY: an atomic integer.
 unsafe impl Shared for AtomicU64 {}
 // SAFETY: made of `Shared` elements alone.
 unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
+
+/// What a card's L2 cache would do with some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caching {
+    /// Keep it coherent with everybody else.
+    Coherent,
+    /// Hold it until a fence; it is device memory that the CPU cannot reach.
+    Hidden,
+    /// Hold it until a fence, although the CPU can reach it.
+    Visible,
+}
 
 /// GPU addresses `start..end`, which the host sees from `host` on.
 struct Span {
@@ -34,14 +48,40 @@ fn pointer(host: u64) -> *mut u8 {
     ptr::with_exposed_provenance_mut(host as usize)
 }
 
+/// The address space, under a lock of the view's own or of the view that it was made from.
+pub(super) enum Space<'a> {
+    Locked(RwLockReadGuard<'a, AddressSpace>),
+    Borrowed(&'a AddressSpace),
+}
+
+impl Deref for Space<'_> {
+    type Target = AddressSpace;
+
+    fn deref(&self) -> &AddressSpace {
+        match self {
+            Self::Locked(space) => space,
+            Self::Borrowed(space) => space,
+        }
+    }
+}
+
 /// Keeps every mapping in place while it lives, so a thread holds one briefly, and only one.
 pub struct View<'a> {
-    pub(super) space: RwLockReadGuard<'a, AddressSpace>,
+    pub(super) space: Space<'a>,
     pub(super) gpu: usize,
     pub(super) probes: &'a Probes,
 }
 
 impl View<'_> {
+    /// Memory as another GPU sees it.
+    pub fn of_gpu(&self, gpu: usize) -> View<'_> {
+        View {
+            space: Space::Borrowed(&self.space),
+            gpu,
+            probes: self.probes,
+        }
+    }
+
     fn span(&self, address: u64, access: Access) -> Option<Span> {
         let Some((range, mapping)) = self.space.tables[self.gpu].find(address) else {
             let (range, rights) = self.space.shared.find(self.gpu, address)?;
@@ -99,6 +139,25 @@ impl View<'_> {
         self.span(address, access).is_some()
     }
 
+    pub fn caching(&self, address: u64) -> Caching {
+        let Some((_, mapping)) = self.space.tables[self.gpu].find(address) else {
+            let is_coarse = self.space.shared.is_coarse(address);
+            return if is_coarse {
+                Caching::Visible
+            } else {
+                Caching::Coherent
+            };
+        };
+        let has = |flags| mapping.buffer.flags.intersects(flags);
+        if has(Flags::COHERENT | Flags::EXTENDED_COHERENT | Flags::UNCACHED | Flags::DOORBELL) {
+            Caching::Coherent
+        } else if has(Flags::VRAM) && !has(Flags::HOST_VISIBLE) {
+            Caching::Hidden
+        } else {
+            Caching::Visible
+        }
+    }
+
     /// Whether code that has run was unmapped since the last call.
     pub fn take_code_unmapped(&self) -> bool {
         self.space.tables[self.gpu].take_code_unmapped()
@@ -138,6 +197,19 @@ impl View<'_> {
     pub fn store64(&self, address: u64, value: u64) -> Result<(), Fault> {
         self.object::<AtomicU64>(address, Access::Write)?
             .store(value, Ordering::Release);
+        Ok(())
+    }
+
+    /// Fills `out` with the bytes at `address`.
+    pub fn read(&self, address: u64, out: &mut [u8]) -> Result<(), Fault> {
+        let mut done = 0;
+        while done < out.len() {
+            let (source, readable) = self.bytes(address + done as u64, Access::Read)?;
+            let count = (out.len() - done).min(readable as usize);
+            // SAFETY: the run stays mapped while `self` lives, and `out` is no GPU memory.
+            unsafe { ptr::copy_nonoverlapping(source, out[done..].as_mut_ptr(), count) };
+            done += count;
+        }
         Ok(())
     }
 

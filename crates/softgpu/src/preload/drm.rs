@@ -9,8 +9,8 @@ use std::ptr;
 use super::next::interpose;
 use super::ours;
 use super::state::{Device, setup};
-use crate::machine::Gpu;
-use crate::memory::{Memory, Rights};
+use crate::machine::{Gpu, Machine};
+use crate::memory::Rights;
 use crate::os::{self, Errno};
 
 /// `amdgpu_device_handle` or `amdgpu_bo_handle`: a pointer, in libdrm's own.
@@ -65,14 +65,14 @@ fn with_gpu(
 /// Runs `body` if `handle` is one of our imports.
 fn with_import(
     handle: Handle,
-    body: impl FnOnce(&Memory, u32) -> Result<(), Errno>,
+    body: impl FnOnce(&Machine, u32) -> Result<(), Errno>,
 ) -> Option<c_int> {
     let import = untag(handle, BUFFER_TAG)?;
     let device = Device::current().ok_or(Errno::INVALID);
     status(|| {
         Some(
             device
-                .and_then(|device| body(&device.driver.machine.memory, import))
+                .and_then(|device| body(device.driver.machine, import))
                 .map(|()| 0),
         )
     })
@@ -179,17 +179,20 @@ interpose! {
     });
 
     fn amdgpu_bo_va_op(handle: Handle, offset: u64, size: u64, address: u64, flags: u64, operation: u32) -> c_int,
-    else -libc::ENOSYS => with_import(handle, |memory, import| {
+    else -libc::ENOSYS => with_import(handle, |machine, import| {
         let size = size.checked_next_multiple_of(os::PAGE).ok_or(Errno::INVALID)?;
         match operation {
-            OPERATION_MAP => memory.map_import(import, offset, size, address, ALL_RIGHTS),
-            OPERATION_UNMAP => memory.unmap_import(import, size, address),
+            OPERATION_MAP => {
+                machine.repurpose(address, size);
+                machine.memory.map_import(import, offset, size, address, ALL_RIGHTS)
+            }
+            OPERATION_UNMAP => machine.memory.unmap_import(import, size, address),
             _ => Err(Errno::INVALID),
         }
     });
 
     fn amdgpu_bo_free(handle: Handle) -> c_int,
-    else -libc::ENOSYS => with_import(handle, Memory::free_import);
+    else -libc::ENOSYS => with_import(handle, |machine, import| machine.memory.free_import(import));
 
     // ROCr calls these to share memory between processes. libdrm's own would crash on our handles.
     fn amdgpu_bo_cpu_map(handle: Handle, address: *mut *mut c_void) -> c_int,

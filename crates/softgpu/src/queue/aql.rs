@@ -1,4 +1,8 @@
 //! The compute engine: takes AQL packets in order, and finishes each before the next.
+//!
+//! [`StrictAql`] is built on it, and takes every liberty that hardware may.
+
+mod strict;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -6,6 +10,7 @@ use std::time::Duration;
 
 use rosehip_isa::{Access, Dispatch, DispatchError, Fault, Launch, Scratch};
 
+pub use self::strict::StrictAql;
 use super::error::{Code, Error};
 use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
@@ -14,6 +19,7 @@ use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4};
 use crate::compute::{Job, Turn};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
+use crate::strict::Outsider;
 
 /// A dispatch that ends within this is not worth waking another thread for.
 const FIRST_TURN: Duration = Duration::from_micros(50);
@@ -67,6 +73,46 @@ struct Current {
     work: Option<Work>,
 }
 
+impl Current {
+    /// Takes a turn at its kernel, if it has one. The caller must hold no [`View`].
+    fn take_turn(&mut self, compute: &mut Compute) -> Activity {
+        let Some(Work::Kernel { job, shared }) = &mut self.work else {
+            return Activity::Idle;
+        };
+        let turn = job.take_turn(if *shared { TURN } else { FIRST_TURN }, &mut compute.spare);
+        if !*shared && !job.is_over() {
+            compute.pool.share(job);
+            *shared = true;
+        }
+        match turn {
+            Turn::Nothing => Activity::Idle,
+            Turn::Slept => Activity::Dozing,
+            Turn::Worked => Activity::Busy,
+        }
+    }
+
+    /// Does a piece of its transfer, if it has one, and returns whether its work is done.
+    fn advance(&mut self, context: &Context, view: &View<'_>) -> Result<bool, Error> {
+        Ok(match &mut self.work {
+            None => true,
+            Some(Work::Transfer(transfer)) => {
+                transfer.advance(context, view, Outsider::Gpu(context.gpu.index))?
+            }
+            Some(Work::Kernel { job, .. }) => {
+                let kernel = self.packet.launch().kernel_object;
+                let outcome = job.outcome().transpose();
+                outcome
+                    .map_err(|stop| Error::from_stop(view, kernel, &stop))?
+                    .is_some()
+            }
+        })
+    }
+
+    fn is_transfer(&self) -> bool {
+        matches!(self.work, Some(Work::Transfer(_)))
+    }
+}
+
 impl Drop for Current {
     fn drop(&mut self) {
         if let Some(Work::Kernel { job, .. }) = &self.work {
@@ -98,43 +144,38 @@ impl Aql {
 
     /// Does some of the queue's work.
     pub fn poll(&mut self, context: &Context, compute: &mut Compute, rung: bool) -> Activity {
-        let failed = self.raised.and_then(Code::exception).is_some();
-        if failed || (!rung && self.read >= self.limit) {
+        if self.has_failed() || (!rung && self.read >= self.limit) {
             return Activity::Idle;
         }
-        let ran = self.run_kernel(compute);
+        let ran = (self.current.as_mut()).map_or(Activity::Idle, |it| it.take_turn(compute));
         let probes = Probes::default();
         let view = context.view(&probes);
-        let result = match self.run(context, &view, rung) {
-            Ok(activity) => Ok(activity.max(ran)),
-            Err(Error::Fault(fault)) => Err(fault),
-            Err(Error::Queue(code, text)) => {
-                os::report(format_args!("{text}"));
-                self.raise(context, &view, code).map(|()| Activity::Idle)
-            }
-        };
-        result.unwrap_or_else(|fault| context.fault(&view, fault))
+        match self.run(context, &view, rung) {
+            Ok(activity) => activity.max(ran),
+            Err(error) => self.stop(context, &view, error),
+        }
     }
 
-    /// Takes a turn at the current kernel, if there is one.
-    fn run_kernel(&mut self, compute: &mut Compute) -> Activity {
-        let Some(Current {
-            work: Some(Work::Kernel { job, shared }),
-            ..
-        }) = &mut self.current
-        else {
-            return Activity::Idle;
+    fn has_failed(&self) -> bool {
+        self.raised.and_then(Code::exception).is_some()
+    }
+
+    /// Stops what `error` stops.
+    fn stop(&mut self, context: &Context, view: &View<'_>, error: Error) -> Activity {
+        let result = match error {
+            Error::Fault(fault) => Err(fault),
+            Error::Queue(code, text) => {
+                os::report(format_args!("{text}"));
+                self.raise(context, view, code)
+            }
+            Error::Strict(finding) => {
+                if let Some(strict) = &context.machine.strict {
+                    strict.enforce(Err(finding));
+                }
+                Ok(())
+            }
         };
-        let turn = job.take_turn(if *shared { TURN } else { FIRST_TURN }, &mut compute.spare);
-        if !*shared && !job.is_over() {
-            compute.pool.share(job);
-            *shared = true;
-        }
-        match turn {
-            Turn::Nothing => Activity::Idle,
-            Turn::Slept => Activity::Dozing,
-            Turn::Worked => Activity::Busy,
-        }
+        result.map_or_else(|fault| context.fault(view, fault), |()| Activity::Idle)
     }
 
     fn fields<'a>(&self, view: &'a View<'_>) -> Result<&'a Fields, Fault> {
@@ -158,36 +199,24 @@ impl Aql {
                 return Ok(activity);
             }
             let slot = view.object::<Slot>(self.slot_address(), Access::Write)?;
-            let mut current = match self.current.take() {
-                Some(current) => current,
-                None => match self.begin(context, view, fields, slot)? {
-                    Some(current) => {
-                        let has_work = current.work.is_some();
-                        activity = activity.max(if has_work {
-                            Activity::Busy
-                        } else {
-                            Activity::Streaming
-                        });
-                        current
-                    }
-                    None => return Ok(activity),
-                },
-            };
-            let done = match &mut current.work {
-                None => true,
-                Some(Work::Transfer(transfer)) => {
-                    activity = Activity::Busy;
-                    transfer.advance(view)?
+            if self.current.is_none()
+                && let Some(packet) = Packet::read(slot)
+            {
+                self.current = self.begin(context, view, fields, packet)?;
+                if let Some(current) = &self.current {
+                    activity = activity.max(match current.work {
+                        Some(_) => Activity::Busy,
+                        None => Activity::Streaming,
+                    });
                 }
-                Some(Work::Kernel { job, .. }) => {
-                    let kernel = current.packet.launch().kernel_object;
-                    let outcome = job.outcome().transpose();
-                    outcome
-                        .map_err(|stop| Error::from_stop(view, kernel, &stop))?
-                        .is_some()
-                }
+            }
+            let Some(mut current) = self.current.take() else {
+                return Ok(activity);
             };
-            if !done {
+            if current.is_transfer() {
+                activity = Activity::Busy;
+            }
+            if !current.advance(context, view)? {
                 self.current = Some(current);
                 return Ok(activity);
             }
@@ -199,17 +228,14 @@ impl Aql {
         Ok(Activity::Busy)
     }
 
-    /// Begins the packet in `slot`, unless it has to wait.
+    /// Begins `packet`, which is the one at `read`, unless it has to wait.
     fn begin(
         &mut self,
         context: &Context,
         view: &View<'_>,
         fields: &Fields,
-        slot: &Slot,
+        packet: Packet,
     ) -> Result<Option<Current>, Error> {
-        let Some(packet) = Packet::read(slot) else {
-            return Ok(None);
-        };
         let unknown = |code| {
             Error::Queue(
                 code,
@@ -279,12 +305,20 @@ impl Aql {
             0 => gpu.model.wave_slots(),
             _ => gpu.model.wave_slots().min(scratch_ring & 0xfff),
         };
+        let trace = context.machine.strict.as_ref().map(|strict| {
+            launch.garbage = Some(strict.garbage());
+            let [low, high, ..] = launch.scratch.descriptor.map(u64::from);
+            let base = (high & 0xffff) << 32 | low;
+            let bytes = u64::from(launch.scratch.bytes_per_wave) * u64::from(scratch_ring & 0xfff);
+            strict.caches().trace(gpu.index, base..base + bytes)
+        });
         let job = Job::new(
             context.machine,
             gpu,
             code,
             Dispatch::new(launch, view)?,
             wave_slots,
+            trace,
         );
         Ok(Some(Work::Kernel {
             job: Arc::new(job),
@@ -305,14 +339,24 @@ impl Aql {
         self.read += 1;
         // Release pairs with the producer's acquire load, before it writes the slot again.
         fields.read_index.store(self.read, Ordering::Release);
-        let used_scratch = matches!(packet.command(), Command::Dispatch)
-            && packet.launch().private_segment_size > 0;
-        if used_scratch && fields.has(USE_SCRATCH_ONCE) {
-            self.raise(context, view, Code::ReclaimScratch)?;
-        }
+        self.give_scratch_back(context, view, fields, packet)?;
         packet.completion().map_or(Ok(()), |signal| {
             signal.complete(context, view, current.start)
         })
+    }
+
+    /// After `packet`, returns scratch that the runtime lent for one dispatch.
+    fn give_scratch_back(
+        &mut self,
+        context: &Context,
+        view: &View<'_>,
+        fields: &Fields,
+        packet: &Packet,
+    ) -> Result<(), Fault> {
+        if packet.uses_scratch() && fields.has(USE_SCRATCH_ONCE) {
+            self.raise(context, view, Code::ReclaimScratch)?;
+        }
+        Ok(())
     }
 
     /// Stops the queue, and wakes the runtime's handler with `code`.

@@ -7,6 +7,7 @@ use rosehip_isa::{Access, Cause, DispatchError, Fault, Stop};
 use super::Context;
 use crate::compute::kernel_name;
 use crate::memory::View;
+use crate::strict::Finding;
 
 /// The values that firmware and the trap handler leave in a queue's inactive signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +74,14 @@ pub enum Error {
     Fault(Fault),
     /// Stops one queue. The runtime gets the code, and the user the text.
     Queue(Code, String),
+    /// Ends the process.
+    Strict(Finding),
+}
+
+impl From<Finding> for Error {
+    fn from(finding: Finding) -> Self {
+        Self::Strict(finding)
+    }
 }
 
 impl From<Fault> for Error {
@@ -102,7 +111,7 @@ impl Error {
             Cause::Instruction { .. } => Code::IllegalInstruction,
             Cause::Trap(_) => Code::Trap,
         };
-        let name = kernel_name(view, kernel).unwrap_or_else(|| format!("at {kernel:#x}"));
+        let name = kernel_name(view, kernel);
         Self::Queue(code, format!("kernel {name}: {stop}"))
     }
 }

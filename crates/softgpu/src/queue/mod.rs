@@ -21,7 +21,7 @@ use std::thread::{self, Thread};
 
 use rosehip_isa::{Access, Fault};
 
-use self::aql::Aql;
+use self::aql::{Aql, StrictAql};
 use self::doorbell::Doorbell;
 use self::pacer::Pacer;
 use self::sdma::Sdma;
@@ -29,6 +29,7 @@ use crate::compute::{Pool, Workgroups};
 use crate::machine::{Gpu, Machine};
 use crate::memory::{Probes, View};
 use crate::os::{self, Errno, Unpoisoned};
+use crate::strict::{Delays, Strict};
 
 /// The most packets that one poll takes from a queue.
 const BATCH: usize = 256;
@@ -63,7 +64,7 @@ impl Ring {
 enum Activity {
     /// Nothing, or a packet that must wait.
     Idle,
-    /// A kernel that only sleeps.
+    /// A kernel that only sleeps, or a packet that strict mode delays.
     Dozing,
     /// Packets that took no work and signalled nobody.
     Streaming,
@@ -105,6 +106,7 @@ impl Compute {
 
 enum Engine {
     Aql(Aql),
+    StrictAql(Box<StrictAql>),
     Sdma(Sdma),
     Destroyed,
 }
@@ -127,6 +129,7 @@ impl Queue {
             // Suspended since the check above, by a call that may have returned already.
             _ if !runs() => Activity::Idle,
             Engine::Aql(aql) => aql.poll(&self.context, compute, self.doorbell.take().is_some()),
+            Engine::StrictAql(aql) => aql.poll(&self.context, compute, self.doorbell.take()),
             Engine::Sdma(sdma) => sdma.poll(&self.context, self.doorbell.take()),
             Engine::Destroyed => Activity::Idle,
         }
@@ -171,9 +174,16 @@ impl Queues {
             gpu,
         };
         let read = first_position(&context, &ring)?;
-        let engine = match kind {
-            Kind::Aql => Engine::Aql(Aql::new(ring, read)),
-            Kind::Sdma => Engine::Sdma(Sdma::new(ring, read)),
+        let engine = match (kind, &self.machine.strict) {
+            (Kind::Aql, None) => Engine::Aql(Aql::new(ring, read)),
+            (Kind::Aql, Some(strict)) => {
+                Engine::StrictAql(Box::new(StrictAql::new(strict, Aql::new(ring, read))))
+            }
+            (Kind::Sdma, strict) => {
+                let mut sdma = Sdma::new(ring, read);
+                sdma.delays = strict.as_ref().map(|strict| Delays::new(strict.random()));
+                Engine::Sdma(sdma)
+            }
         };
         let mut registry = self.registry.lock().unpoisoned();
         let processor = match &registry.processor {
@@ -238,6 +248,7 @@ impl Queues {
         let mut compute = Compute::new(self.threads);
         let mut pacer = Pacer::new();
         let mut queues = Vec::new();
+        let mut order = self.machine.strict.as_ref().map(Strict::order);
         loop {
             if self.changed.load(Ordering::Relaxed) {
                 let registry = self.registry.lock().unpoisoned();
@@ -245,6 +256,9 @@ impl Queues {
                 queues = registry.by_id.values().cloned().collect();
                 // New work is likely to follow.
                 pacer.pause(Activity::Busy);
+            }
+            if let Some(order) = &mut order {
+                order.shuffle(&mut queues);
             }
             match queues.iter().map(|queue| queue.poll(&mut compute)).max() {
                 Some(activity) => pacer.pause(activity),

@@ -78,8 +78,16 @@ impl Barrier {
     }
 }
 
+/// How far a fence reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    None,
+    Agent,
+    System,
+}
+
 /// A copy of a packet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Packet([u32; 16]);
 
 impl Packet {
@@ -98,6 +106,32 @@ impl Packet {
     /// The header, with the field after it.
     pub fn first_word(&self) -> u32 {
         self.0[0]
+    }
+
+    /// Whether it waits for all packets before it to complete.
+    pub fn has_barrier_bit(&self) -> bool {
+        self.0[0] >> 8 & 1 != 0
+    }
+
+    pub fn acquire(&self) -> Scope {
+        self.scope(9)
+    }
+
+    pub fn release(&self) -> Scope {
+        self.scope(11)
+    }
+
+    fn scope(&self, shift: u32) -> Scope {
+        match self.0[0] >> shift & 3 {
+            1 => Scope::Agent,
+            2 => Scope::System,
+            _ => Scope::None,
+        }
+    }
+
+    /// Whether it is a dispatch that needs scratch.
+    pub fn uses_scratch(&self) -> bool {
+        matches!(self.command(), Command::Dispatch) && self.launch().private_segment_size > 0
     }
 
     fn long(&self, index: usize) -> u64 {

@@ -14,7 +14,14 @@ pub fn run(context: &Context, view: &View<'_>, address: u64, words: u64) -> Resu
         let header = view.load32(address.wrapping_add(word * 4))?;
         match (header >> 30, header >> 8 & 0xff) {
             (3, NOP) => {}
-            (3, ACQUIRE_MEM) => context.gpu.invalidate_code(),
+            (3, ACQUIRE_MEM) => {
+                context.gpu.invalidate_code();
+                if let Some(strict) = &context.machine.strict {
+                    let mut caches = strict.caches();
+                    caches.release(view, context.gpu.index)?;
+                    caches.acquire(context.gpu.index);
+                }
+            }
             _ => {
                 return Err(Error::Queue(
                     Code::BadVendorPacket,

@@ -8,6 +8,7 @@ use super::transfer::{Surface, Transfer};
 use super::{Activity, BATCH, Context, Ring};
 use crate::memory::{Probes, View};
 use crate::os;
+use crate::strict::{Delays, Outsider};
 
 const NOP: u32 = 0;
 const COPY: u32 = 1;
@@ -117,6 +118,8 @@ pub struct Sdma {
     limit: u64,
     /// What is left of the packet at `read`.
     transfer: Option<Transfer>,
+    /// In strict mode.
+    pub delays: Option<Delays>,
 }
 
 impl Sdma {
@@ -126,6 +129,7 @@ impl Sdma {
             read,
             limit: read,
             transfer: None,
+            delays: None,
         }
     }
 
@@ -144,6 +148,9 @@ impl Sdma {
     fn run(&mut self, context: &Context, view: &View<'_>) -> Result<Activity, Fault> {
         let mut activity = Activity::Idle;
         for _ in 0..BATCH {
+            if self.delays.as_mut().is_some_and(Delays::holds) {
+                return Ok(activity.max(Activity::Dozing));
+            }
             let header = view.load32(self.ring.at(self.read))?;
             let Some(words) = packet_words(header) else {
                 os::report(format_args!("unknown SDMA packet {header:#010x}"));
@@ -156,13 +163,16 @@ impl Sdma {
             activity = Activity::Busy;
             let moved_data = self.transfer.is_some();
             if let Some(transfer) = &mut self.transfer
-                && !transfer.advance(view)?
+                && !transfer.advance(context, view, Outsider::CopyEngine)?
             {
                 break;
             }
             self.transfer = None;
             self.read += words as u64 * 4;
             view.store64(self.ring.read_pointer, self.read)?;
+            if let Some(delays) = &mut self.delays {
+                delays.draw(self.read >= self.limit);
+            }
             if moved_data || self.read >= self.limit {
                 break;
             }
@@ -194,6 +204,11 @@ impl Sdma {
             POLL => return packet.poll_passes(view),
             ATOMIC => {
                 let target = view.object::<AtomicU64>(packet.long(1), Access::Write)?;
+                if let Some(strict) = &context.machine.strict {
+                    let (address, value) = (packet.long(1), target.load(Ordering::Acquire) as i64);
+                    let result = strict.signals().complete_copy(address, value);
+                    strict.enforce(result);
+                }
                 target.fetch_add(packet.long(3), Ordering::AcqRel);
             }
             TIMESTAMP => view.store64(packet.long(1), context.gpu.timestamp())?,

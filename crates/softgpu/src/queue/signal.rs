@@ -33,6 +33,10 @@ impl Signal {
         (handle != 0).then_some(Self(handle))
     }
 
+    pub fn handle(self) -> u64 {
+        self.0
+    }
+
     pub fn value(self, view: &View<'_>) -> Result<i64, Fault> {
         // Acquire pairs with the release by which the host or another queue changed it.
         Ok(view

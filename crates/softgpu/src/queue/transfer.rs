@@ -2,7 +2,9 @@
 
 use rosehip_isa::Fault;
 
+use super::Context;
 use crate::memory::View;
+use crate::strict::Outsider;
 
 /// About how many bytes one piece moves.
 const PIECE: u64 = 512 << 10;
@@ -74,12 +76,26 @@ impl Transfer {
     }
 
     /// Does the next piece, and returns whether that was the last.
-    pub fn advance(&mut self, view: &View<'_>) -> Result<bool, Fault> {
+    pub(super) fn advance(
+        &mut self,
+        context: &Context,
+        view: &View<'_>,
+        mover: Outsider,
+    ) -> Result<bool, Fault> {
         let [width, height, depth] = self.size;
         let mut spent = 0;
         while self.position[2] < depth && spent < PIECE {
             let [x, y, z] = self.position;
             let (to, length) = (self.target.at(self.position), (width - x).min(PIECE));
+            if let Some(strict) = &context.machine.strict {
+                let run = |start: u64| start..start.saturating_add(length);
+                let read = match self.source {
+                    Source::Memory(source) => run(source.at(self.position)),
+                    Source::Word(_) => 0..0,
+                };
+                let result = strict.caches().transfer(view, mover, read, run(to));
+                strict.enforce(result);
+            }
             match self.source {
                 Source::Memory(source) => view.copy(to, source.at(self.position), length)?,
                 Source::Word(word) => view.fill(to, word, length)?,

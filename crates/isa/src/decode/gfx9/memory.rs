@@ -1,6 +1,7 @@
 //! The vector memory encodings.
 
 use super::{gfx90a, lane_patterns};
+use crate::CacheControl;
 use crate::decode::Reader;
 use crate::instruction::{Address, CrossLane, Field, MemoryInstruction, Operand, Operation, State};
 use crate::memory::Transfer;
@@ -212,8 +213,14 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
         .or_else(|| r.mnemonic(&gfx90a::BUFFER, 18, 7))?;
     r.listing.mnemonic = format!("buffer_{name}").into();
     let (glc, accumulator, to_lds) = (r.flag(14), r.flag(55), r.flag(16));
-    if matches!(name, "wbl2" | "invl2" | "wbinvl1" | "wbinvl1_vol") {
-        return Some(Operation::State(State::Fence));
+    let control = match name {
+        "wbl2" => Some(CacheControl::WriteBackL2),
+        "invl2" => Some(CacheControl::InvalidateL2),
+        "wbinvl1" | "wbinvl1_vol" => Some(CacheControl::Local),
+        _ => None,
+    };
+    if let Some(control) = control {
+        return Some(Operation::State(State::Fence(control)));
     }
     let Some(shape) = Shape::of_memory(name).filter(|_| !to_lds) else {
         return Some(Operation::Unsupported);

@@ -1,6 +1,7 @@
 //! The scalar encodings.
 
 use super::{LITERAL, gfx90a};
+use crate::CacheControl;
 use crate::decode::Reader;
 use crate::instruction::{
     Condition, Control, Field, HardwareRegister, Operand, Operation, ScalarInstruction,
@@ -265,7 +266,7 @@ pub fn smem(r: &mut Reader) -> Option<Operation> {
             }));
         }
         "s_dcache_inv" | "s_dcache_wb" | "s_dcache_inv_vol" | "s_dcache_wb_vol" => {
-            return Some(Operation::State(State::Fence));
+            return Some(Operation::State(State::Fence(CacheControl::Local)));
         }
         "s_dcache_discard" | "s_dcache_discard_x2" => 0,
         "s_atc_probe" | "s_atc_probe_buffer" => {

@@ -1,0 +1,58 @@
+//! Hardware may read a dispatch's arguments at any time from when its header is valid until a
+//! signal says that it has ended, so they must not change in between.
+
+use std::ops::Range;
+
+use rosehip_isa::Launch;
+
+use crate::compute::kernel_name;
+use crate::memory::View;
+use crate::strict::{Rule, Verdict};
+
+/// No compiler allows more, so a larger size is from a descriptor that is none.
+const MOST_BYTES: u32 = 1 << 20;
+/// Where a kernel descriptor declares their size.
+const SIZE_OFFSET: u64 = 8;
+
+/// The arguments of a dispatch, as they were first seen.
+pub struct Kernargs {
+    kernel: u64,
+    address: u64,
+    bytes: Vec<u8>,
+}
+
+impl Kernargs {
+    /// `None` if they cannot be read, which is for the kernel to find out.
+    pub fn read(view: &View<'_>, launch: &Launch) -> Option<Self> {
+        let size = view
+            .load32(launch.kernel_object.checked_add(SIZE_OFFSET)?)
+            .ok()?;
+        let mut bytes = vec![0; (size <= MOST_BYTES).then_some(size)? as usize];
+        view.read(launch.kernarg_address, &mut bytes).ok()?;
+        Some(Self {
+            kernel: launch.kernel_object,
+            address: launch.kernarg_address,
+            bytes,
+        })
+    }
+
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.bytes.len() as u64
+    }
+
+    /// Checks that they are unchanged.
+    pub fn check(&self, view: &View<'_>) -> Verdict {
+        let mut now = vec![0; self.bytes.len()];
+        let how = match view.read(self.address, &mut now) {
+            Ok(()) if now == self.bytes => return Ok(()),
+            Ok(()) => "changed",
+            Err(_) => "were unmapped",
+        };
+        Rule::KernargReuse.broken(format!(
+            "the arguments of kernel {} at {:#x} {how} after its packet was valid and before a \
+             signal said that it had ended",
+            kernel_name(view, self.kernel),
+            self.address
+        ))
+    }
+}

@@ -19,6 +19,9 @@ static uint64_t now_ns() {
     return __uint128_t(ticks) * 1'000'000'000 / frequency;
 }
 
+// The device's clock is converted by a ratio that ROCr estimates.
+constexpr uint64_t kSlack = 2'000'000;
+
 // How records name device 0: by its node in the driver, or in the older protocol by its index.
 static int first_device() {
     int node = 0;
@@ -80,8 +83,6 @@ CASE(times_are_the_devices_on_the_tracers_clock) {
     HIP(hipStreamSynchronize(stream));
     const uint64_t after = now_ns();
 
-    // The device's clock is converted by a ratio that ROCr estimates.
-    constexpr uint64_t kSlack = 2'000'000;
     const std::vector<Record> records = tracer.take_records(2);
     CHECK(before <= records[0].begin_ns + kSlack);
     CHECK(records[0].begin_ns < records[0].end_ns);
@@ -98,12 +99,17 @@ CASE(copies_and_fills, abi) {
     std::vector<char> pageable(kLargest);
     Tracer tracer;
     for (const size_t bytes : {size_t(256), kLargest}) {
+        // Pageable memory may be copied in pieces, each with a record.
         const auto check = [&](void* to, const void* from, hipMemcpyKind direction, const char* kind) {
             const uint64_t before = now_ns();
             HIP(hipMemcpyAsync(to, from, bytes, direction, stream));
-            const Record record = tracer.take_records(1)[0];
-            check_transfer(record, kind, bytes, tracer.last(HIP_API_ID_hipMemcpyAsync));
-            CHECK(before < record.end_ns + 2'000'000 && record.begin_ns <= record.end_ns && record.end_ns < now_ns());
+            const bool is_staged = bytes == kLargest && direction != hipMemcpyDeviceToDevice && !on_stock();
+            const size_t pieces = is_staged ? bytes / MiB : 1;
+            for (const Record& record : tracer.take_records(pieces)) {
+                check_transfer(record, kind, bytes / pieces, tracer.last(HIP_API_ID_hipMemcpyAsync));
+                CHECK(before <= record.begin_ns + kSlack);
+                CHECK(record.begin_ns <= record.end_ns && record.end_ns <= now_ns() + kSlack);
+            }
         };
         check(source, pageable.data(), hipMemcpyHostToDevice, "CopyHostToDevice");
         check(target, source, hipMemcpyDeviceToDevice, "CopyDeviceToDevice");
@@ -287,6 +293,30 @@ CASE(copies_and_fills_of_a_graph) {
         check_transfer(records[1], "CopyDeviceToDevice", 128, launch);
     });
     CHECK_EQ(target.read()[127], 7);
+}
+
+CASE(pageable_copies_of_a_graph) {
+    DeviceArray<char> device(256);
+    std::vector<char> source(256, 7), target(256);
+    const auto enqueue = [&](hipStream_t stream) {
+        HIP(hipMemcpyAsync(device, source.data(), 256, hipMemcpyHostToDevice, stream));
+        HIP(hipMemcpyAsync(target.data(), device, 128, hipMemcpyDeviceToHost, stream));
+    };
+    trace_graph(2, enqueue, [](const std::vector<Record>& records, const CallData& launch) {
+        check_transfer(records[0], "CopyHostToDevice", 256, launch);
+        check_transfer(records[1], "CopyDeviceToHost", 128, launch);
+    });
+    CHECK_EQ(target[127], 7);
+}
+
+static void pause_on_host(hipStream_t, hipError_t, void*) { pause_briefly(); }
+
+CASE(work_behind_a_callback_keeps_its_correlation) {
+    Stream stream;
+    Tracer tracer;
+    HIP(hipStreamAddCallback(stream, pause_on_host, nullptr, 0));
+    do_nothing<<<1, 1, 0, stream>>>();
+    CHECK_EQ(tracer.take_records(1)[0].correlation_id, tracer.last(HIP_API_ID_hipLaunchKernel)->correlation_id);
 }
 
 CASE(captured_work_has_none) {

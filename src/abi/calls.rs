@@ -93,6 +93,10 @@ pub fn assert_parameter_sizes(function: &str, sizes: &[usize]) {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+    use std::fs;
+    use std::path::Path;
+
     use super::*;
 
     #[test]
@@ -106,6 +110,40 @@ mod tests {
             assert!(data_size_in(*abi) <= LARGEST_DATA_SIZE);
             for place in calls.0.values().flat_map(|call| &call.parameters) {
                 assert!(place.start >= 16 && place.end <= data_size_in(*abi) - 8);
+            }
+        }
+    }
+
+    /// Reads the text of the entry points, and of the names that stand for others.
+    #[test]
+    fn every_call_with_an_id_reports_itself() {
+        let id = |name: &str| {
+            let mut calls = EVERY_ABI.iter().filter_map(|(_, calls)| calls.named(name));
+            calls.next_back().map(|call| call.id)
+        };
+        let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src/api")];
+        let mut traced = HashSet::new();
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).unwrap() {
+                let path = entry.unwrap().path();
+                if path.is_dir() {
+                    folders.push(path);
+                    continue;
+                }
+                let text = fs::read_to_string(path).unwrap();
+                let name = |item: &str| {
+                    let (name, _) = item.split_once("fn ")?.1.split_once(['(', '<'])?;
+                    Some(name.to_owned())
+                };
+                traced.extend(text.split("#[traced]").skip(1).filter_map(name));
+            }
+        }
+        for line in include_str!("../../exports.txt").lines() {
+            match *line.split(' ').collect::<Vec<_>>() {
+                [name, ..] if id(name).is_none() => {}
+                [.., "unsupported"] => {}
+                [name, .., "=", target] => assert_eq!(id(name), id(target), "{line}"),
+                ref words => assert!(traced.contains(words[0]), "{line}: #[traced] is missing"),
             }
         }
     }

@@ -347,6 +347,45 @@ pub unsafe extern "C" fn hipExtModuleLaunchKernel(
     )
 }
 
+/// `hipExtModuleLaunchKernel` without flags.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipHccModuleLaunchKernel(
+    function: hipFunction_t,
+    items_x: u32,
+    items_y: u32,
+    items_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    shared_bytes: usize,
+    stream: hipStream_t,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+    start: hipEvent_t,
+    stop: hipEvent_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        hipExtModuleLaunchKernel(
+            function,
+            items_x,
+            items_y,
+            items_z,
+            block_x,
+            block_y,
+            block_z,
+            shared_bytes,
+            stream,
+            pointers,
+            extra,
+            start,
+            stop,
+            0,
+        )
+    }
+}
+
 /// `hip_impl::hipLaunchKernelGGLImpl`, which old headers call with a host stub and a buffer.
 ///
 /// cbindgen:ignore

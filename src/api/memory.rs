@@ -131,6 +131,24 @@ pub extern "C" fn hipMallocHost(memory: Option<&mut *mut c_void>, size: usize) -
     hipHostMalloc(memory, size, hipHostMallocDefault)
 }
 
+/// An older name of `hipHostMalloc`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipHostAlloc(
+    memory: Option<&mut *mut c_void>,
+    size: usize,
+    flags: c_uint,
+) -> hipError_t {
+    hipHostMalloc(memory, size, flags)
+}
+
+/// Another name of `hipMallocHost`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemAllocHost(memory: Option<&mut *mut c_void>, size: usize) -> hipError_t {
+    hipMallocHost(memory, size)
+}
+
 fn free(name: &'static str, memory: *mut c_void) -> hipError_t {
     entry_outside_capture(name, memory, |call| {
         if memory.is_null() {
@@ -153,6 +171,13 @@ pub extern "C" fn hipFree(memory: *mut c_void) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostFree(memory: *mut c_void) -> hipError_t {
     free("hipHostFree", memory)
+}
+
+/// An older name of `hipHostFree`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipFreeHost(memory: *mut c_void) -> hipError_t {
+    free("hipFreeHost", memory)
 }
 
 /// Pins the program's own memory, so that all devices can use it.

@@ -112,6 +112,8 @@ pub fn wants(operation: Operation) -> Option<Correlation> {
 
 #[cold]
 fn ask(hook: Hook, operation: Operation) -> Option<Correlation> {
+    // Outside a call, a worker is carrying out steps of work that has a record of its own.
+    let call = CURRENT_CALL.get()?;
     // SAFETY: the hook follows the protocol, in which no data means a question.
     if as_tracer(|| unsafe { hook(WORK_DOMAIN, operation as u32, ptr::null_mut()) }) != ACCEPT {
         return None;
@@ -120,7 +122,7 @@ fn ask(hook: Hook, operation: Operation) -> Option<Correlation> {
     let id = if is_older {
         older::announce_record()
     } else {
-        CURRENT_CALL.get().unwrap_or(0)
+        call
     };
     Some(Correlation { id, is_older })
 }

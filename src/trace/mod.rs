@@ -1,7 +1,7 @@
 //! What tracers such as roctracer see: each call's entry and exit, and a record of each piece of
 //! work that a device has done. `docs/tracing.md` describes the protocol.
 //!
-//! Everything here may call the tracer, and the tracer may call HIP: hold no lock.
+//! Everything here may call the tracer, and the tracer may call HIP: report with no lock held.
 
 mod activity;
 mod call;

@@ -1,0 +1,57 @@
+// Memory for kernel arguments that is used again too soon.
+#include "bare.h"
+
+namespace {
+
+// Has the same block of arguments serve two launches, with `between` them.
+void launch_twice(Gpu& gpu, Header second, const std::function<void()>& between) {
+    unsigned* words = gpu.allocate(Memory::kCoherentHost);
+    Arguments* arguments = gpu.arguments(words, words + 1);
+    gpu.dispatch("add_one", arguments);
+    between();
+    *arguments = {words + 1, words + 2};
+    gpu.dispatch("add_one", arguments, second);
+    gpu.finish();
+    CHECK_EQ(words[2], 2u);
+}
+
+} // namespace
+
+CASE(reused_while_the_launch_waits, sample) {
+    check_twins("kernarg-reuse", [](bool is_correct) {
+        Gpu gpu;
+        unsigned* words = gpu.allocate(Memory::kCoherentHost);
+        Arguments* first = gpu.arguments(words, words + 1);
+        Arguments* second = is_correct ? gpu.arguments(nullptr, nullptr) : first;
+        const hsa_signal_t gate = gpu.hold([&] { gpu.dispatch("add_one", first); });
+        *second = {words + 1, words + 2};
+        gpu.dispatch("add_one", second);
+        hsa_signal_store_screlease(gate, 0);
+        gpu.finish();
+        CHECK_EQ(words[2], 2u);
+    });
+}
+
+CASE(reused_once_the_read_index_has_passed) {
+    check_twins("kernarg-reuse", [](bool is_correct) {
+        Gpu gpu;
+        launch_twice(gpu, {}, [&] {
+            // Enough packets to move a read index that lags.
+            for (int count = 0; count < 8; ++count) {
+                gpu.barrier({}, {});
+            }
+            while (hsa_queue_load_read_index_scacquire(gpu.queue) == 0) {
+            }
+            if (is_correct) {
+                gpu.finish();
+            }
+        });
+    });
+}
+
+CASE(reused_without_an_acquire) {
+    check_twins("stale-kernargs", [](bool is_correct) {
+        Gpu gpu;
+        launch_twice(gpu, {is_correct ? kSystem : kAgent, kSystem}, [&] { gpu.finish(); });
+    });
+}

@@ -1,0 +1,77 @@
+// A GPU driven through HSA alone, and the runs that judge strict mode.
+#pragma once
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#include <functional>
+
+#include "child.h"
+
+#define HSA(call) REQUIRE((call) == HSA_STATUS_SUCCESS)
+
+constexpr hsa_fence_scope_t kNone = HSA_FENCE_SCOPE_NONE, kAgent = HSA_FENCE_SCOPE_AGENT,
+                            kSystem = HSA_FENCE_SCOPE_SYSTEM;
+
+struct Header {
+    hsa_fence_scope_t acquire = kSystem, release = kSystem;
+    bool barrier = true;
+};
+
+// What every kernel takes. The rest is for hidden arguments, which stay zero.
+struct Arguments {
+    unsigned *from, *to;
+};
+
+enum class Memory { kDevice, kCoherentHost, kCoarseHost, kKernarg };
+
+hsa_signal_t new_signal(hsa_signal_value_t value = 1);
+void wait_for(hsa_signal_t signal);
+
+// One GPU with one queue. Nothing is freed: each run is a process.
+class Gpu {
+  public:
+    explicit Gpu(unsigned index = 0);
+
+    // A page that all GPUs can reach.
+    unsigned* allocate(Memory kind) const;
+    Arguments* arguments(unsigned* from, unsigned* to) const;
+
+    // These publish a packet and ring the doorbell.
+    void dispatch(const std::string& kernel, const Arguments* arguments, Header header = {},
+                  hsa_signal_t done = {});
+    void barrier(hsa_signal_t after, hsa_signal_t done, Header header = {kNone, kNone});
+    // Dispatches add_one, and waits for it.
+    void add_one(unsigned* from, unsigned* to, Header header = {});
+    // Waits for all packets so far, with no fence.
+    void finish();
+    // Has `submit` add packets that wait until the returned signal is 0. The GPU has seen them.
+    hsa_signal_t hold(const std::function<void()>& submit);
+
+    // Publishes a packet without ringing, and returns its index.
+    uint64_t publish(const void* packet, hsa_packet_type_t type, Header header, uint16_t setup = 0);
+    void ring(uint64_t value);
+
+    // Starts to copy a word with a copy engine; one side is in host memory.
+    void copy(unsigned* to, const unsigned* from, hsa_signal_t done) const;
+
+    hsa_queue_t* queue = nullptr;
+
+  private:
+    hsa_agent_t agent_;
+    hsa_executable_t code_ = {};
+};
+
+constexpr int kSeeds = 4;
+// The exit status of a process that broke a rule.
+constexpr int kFinding = 70;
+
+// Whether this process is one that run_strictly() started.
+bool is_child();
+// Runs the current case afresh in strict mode.
+harness::Child run_strictly(int seed, std::vector<std::string> settings = {});
+void check_finding(const harness::Child& child, const std::string& rule, int seed);
+
+// Checks that under each seed `program(false)` breaks `rule`, and `program(true)` passes in silence.
+void check_twins(const char* rule, const std::function<void(bool is_correct)>& program,
+                 const std::vector<std::string>& settings = {});

@@ -1,0 +1,15 @@
+// Each kernel takes two pointers, and runs as one work-item.
+#define KERNEL extern "C" __attribute__((global)) void
+
+KERNEL add_one(const unsigned* from, unsigned* to) { *to = *from + 1; }
+
+KERNEL take_ticket(unsigned* counter, unsigned* ticket) {
+    *ticket = __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+KERNEL read_unset(const unsigned* from, unsigned* to) {
+    static __attribute__((shared)) volatile unsigned shared;
+    unsigned vector, scalar;
+    asm volatile("v_mov_b32 %0, v30\n s_mov_b32 %1, s30" : "=v"(vector), "=s"(scalar) : : "v30", "s30");
+    to[0] = *from, to[1] = shared, to[2] = vector, to[3] = scalar;
+}

@@ -139,7 +139,7 @@ impl Hidden {
     #[inline]
     fn new(shape: &Shape, queue: QueueArguments) -> Self {
         let along = |axis: usize| (shape.grid[axis], u32::from(shape.group[axis]).max(1));
-        let axes = [0, 1, 2].map(along);
+        let axes = [along(0), along(1), along(2)];
         Self {
             block_count: axes.map(|(grid, group)| grid / group),
             group_size: shape.group,
@@ -298,7 +298,7 @@ impl Dispatch<'_> {
     }
 
     /// Fills `block`, at the address where the kernel will read it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_arguments(&self, block: &mut [u8], queue: &QueueArguments) {
         let kernel = self.kernel;
         self.arguments.write(kernel, block);
@@ -325,10 +325,16 @@ fn copy(to: &mut [u8], from: &[u8]) {
     }
 }
 
+/// An empty `memcpy` or `memset` is left out: some make a masked store, which is slow on a page that
+/// has never been touched.
 fn copy_padded(to: &mut [u8], from: &[u8]) {
     let (given, missing) = to.split_at_mut(from.len().min(to.len()));
-    given.copy_from_slice(&from[..given.len()]);
-    missing.fill(0);
+    if !given.is_empty() {
+        given.copy_from_slice(&from[..given.len()]);
+    }
+    if !missing.is_empty() {
+        missing.fill(0);
+    }
 }
 
 #[cfg(test)]

@@ -140,9 +140,12 @@ impl Sequence {
         result
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        self.append(|writer| writer.dispatch(dispatch))
+        self.append(
+            #[inline(always)]
+            |writer| writer.dispatch(dispatch),
+        )
     }
 
     pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {

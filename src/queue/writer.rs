@@ -96,10 +96,10 @@ impl Writer {
         self.state.packets.next_index()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let (len, align) = dispatch.block();
-        self.make_room(1, |kernargs| kernargs.has_room(len, align))?;
+        self.make_room(1, move |kernargs| kernargs.has_room(len, align))?;
         let is_acquire_owed = self.state.take_acquire();
         let block = self.state.kernargs.take(len, align);
         dispatch.write_arguments(block.bytes, &self.queue.arguments);
@@ -287,9 +287,9 @@ impl Writer {
     ) -> Result<()> {
         let queue = self.queue;
         let has_room =
-            |state: &mut State| state.has_room(queue, count) && arguments_fit(&state.kernargs);
+            move |state: &mut State| state.has_room(queue, count) && arguments_fit(&state.kernargs);
         if !has_room(&mut self.state) {
-            self.wait_for_room(&has_room)?;
+            self.wait_for_room(has_room)?;
         }
         if self.state.progress.is_due(self.end()) {
             self.send_milestone();
@@ -307,7 +307,7 @@ impl Writer {
 
     /// The GPU has a ring's worth of work, so there is no hurry, and other threads get the lock.
     #[cold]
-    fn wait_for_room(&mut self, has_room: &dyn Fn(&mut State) -> bool) -> Result<()> {
+    fn wait_for_room(&mut self, has_room: impl Fn(&mut State) -> bool) -> Result<()> {
         let lock = &self.queue.state;
         while !has_room(&mut self.state) {
             MutexGuard::unlocked(&mut self.state, || {

@@ -1,7 +1,7 @@
 //! A thread's own references to the objects that it used last, so that a launch takes no shared
 //! lock and touches no shared reference count.
 
-use std::cell::Cell;
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -18,27 +18,28 @@ struct Entry<T> {
 
 /// `N` entries, a power of two, each key having one place.
 pub struct Cache<T, const N: usize> {
-    entries: [Cell<Option<Entry<T>>>; N],
+    entries: RefCell<[Option<Entry<T>>; N]>,
     epoch: Cell<u64>,
 }
 
-/// An entry on loan. Its place is empty meanwhile, so the cache may be entered again.
-pub struct Cached<'a, T> {
-    place: &'a Cell<Option<Entry<T>>>,
-    entry: Option<Entry<T>>,
+/// An object for the length of one call.
+pub enum Cached<'a, T> {
+    Lent(Ref<'a, Arc<T>>),
+    /// It was not in the cache.
+    Found(Arc<T>),
 }
 
 impl<T, const N: usize> Cache<T, N> {
     pub const fn new() -> Self {
         Self {
-            entries: [const { Cell::new(None) }; N],
+            entries: RefCell::new([const { None }; N]),
             epoch: Cell::new(0),
         }
     }
 
     /// The object for `key`, from `find` unless it is here. `epoch` must change whenever an object
     /// of this kind goes away.
-    #[inline]
+    #[inline(always)]
     pub fn get(
         &self,
         key: Key,
@@ -47,52 +48,60 @@ impl<T, const N: usize> Cache<T, N> {
     ) -> Result<Cached<'_, T>> {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let hash = ((key.0 >> 4).wrapping_add(key.1 as u64)).wrapping_mul(GOLDEN_RATIO);
-        let place = &self.entries[(hash >> (u64::BITS - N.ilog2())) as usize];
-        let entry = match place.take() {
-            Some(entry) if entry.key == key && entry.epoch == epoch => entry,
-            _ => Entry {
-                key,
-                epoch,
-                value: self.miss(epoch, find)?,
-            },
-        };
-        Ok(Cached {
-            place,
-            entry: Some(entry),
-        })
+        let place = (hash >> (u64::BITS - N.ilog2())) as usize;
+        let hit = Ref::filter_map(self.entries.borrow(), |entries| {
+            let entry = entries[place].as_ref()?;
+            (entry.key == key && entry.epoch == epoch).then_some(&entry.value)
+        });
+        match hit.ok() {
+            Some(value) => Ok(Cached::Lent(value)),
+            None => self.miss(place, key, epoch, find).map(Cached::Found),
+        }
     }
 
+    /// While an entry is lent, the cache stays as it is.
     #[cold]
-    fn miss(&self, epoch: u64, find: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
+    fn miss(
+        &self,
+        place: usize,
+        key: Key,
+        epoch: u64,
+        find: impl FnOnce() -> Result<Arc<T>>,
+    ) -> Result<Arc<T>> {
         if self.epoch.replace(epoch) != epoch {
             self.clear();
         }
         super::thread::clean_up_at_exit();
-        find()
+        let value = find()?;
+        let entry = Entry {
+            key,
+            epoch,
+            value: Arc::clone(&value),
+        };
+        let _evicted = self
+            .entries
+            .try_borrow_mut()
+            .map(|mut entries| entries[place].replace(entry));
+        Ok(value)
     }
 
     pub fn clear(&self) {
-        self.entries.iter().for_each(|place| place.set(None));
+        let _evicted = self
+            .entries
+            .try_borrow_mut()
+            .map(|mut entries| std::mem::replace(&mut *entries, [const { None }; N]));
     }
 }
 
 impl<T> Deref for Cached<'_, T> {
     type Target = Arc<T>;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &Arc<T> {
-        &self
-            .entry
-            .as_ref()
-            .expect("the entry is taken only on drop")
-            .value
-    }
-}
-
-impl<T> Drop for Cached<'_, T> {
-    #[inline]
-    fn drop(&mut self) {
-        self.place.set(self.entry.take());
+        match self {
+            Self::Lent(value) => value,
+            Self::Found(value) => value,
+        }
     }
 }
 

@@ -84,26 +84,39 @@ impl Launch<'_> {
 }
 
 impl Command<'_> {
-    pub fn into_owned(self) -> Command<'static> {
-        match self {
-            Self::Launch(launch) => Command::Launch(Launch {
+    /// A copy that borrows nothing.
+    pub fn to_kept(&self) -> Command<'static> {
+        match *self {
+            Self::Launch(ref launch) => Command::Launch(Launch {
                 arguments: LaunchArguments::Owned(launch.packed_arguments()),
-                kernel: Cow::Owned(launch.kernel.into_owned()),
+                kernel: Cow::Owned(Arc::clone(&launch.kernel)),
                 function: launch.function,
                 shape: launch.shape,
             }),
             Self::Copy { to, from } => Command::Copy { to, from },
-            Self::Write { to, bytes } => Command::Write {
+            Self::Write { to, ref bytes } => Command::Write {
                 to,
-                bytes: Cow::Owned(bytes.into_owned()),
+                bytes: Cow::Owned(bytes.to_vec()),
             },
             Self::Fill { to, pattern } => Command::Fill { to, pattern },
             Self::Value(operation) => Command::Value(operation),
-            Self::Values(operations) => Command::Values(operations),
+            Self::Values(ref operations) => Command::Values(Arc::clone(operations)),
             Self::Host(call) => Command::Host(call),
-            Self::Record { event, external } => Command::Record { event, external },
-            Self::Wait { event, external } => Command::Wait { event, external },
-            Self::Replay(batch) => Command::Replay(batch),
+            Self::Record {
+                ref event,
+                external,
+            } => Command::Record {
+                event: Arc::clone(event),
+                external,
+            },
+            Self::Wait {
+                ref event,
+                external,
+            } => Command::Wait {
+                event: Arc::clone(event),
+                external,
+            },
+            Self::Replay(ref batch) => Command::Replay(Arc::clone(batch)),
         }
     }
 
@@ -153,6 +166,13 @@ impl Command<'_> {
     /// Sends a command that is no event's and does not need the host.
     #[inline(always)]
     pub(super) fn encode(&self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
+        if let Self::Launch(launch) = self {
+            return Ok(sequence.dispatch(&launch.dispatch(device))?);
+        }
+        self.encode_other(device, sequence)
+    }
+
+    fn encode_other(&self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
         if let Some(result) =
             self.with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?))
         {

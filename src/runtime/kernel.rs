@@ -72,7 +72,7 @@ impl Kernel {
     }
 
     /// The kernel for a function handle, or for the address of a kernel's host stub on `device`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve<'a>(
         thread: &'a Thread,
         function: u64,

@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Result, error};
+use crate::queue::health::{self, Failure, FailureKind};
 
 const LINGER: Duration = Duration::from_secs(2);
 /// What callbacks get on any other thread of a C program.
@@ -43,13 +44,23 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
     Ok(())
 }
 
+/// Whoever waits for a job that has panicked must not wait for good.
+fn run(job: Box<dyn FnOnce() + Send>) {
+    if catch_unwind(AssertUnwindSafe(job)).is_err() {
+        let message = "rosehip has a bug; please report it".into();
+        health::fail(Failure {
+            kind: FailureKind::Stopped,
+            message,
+        });
+    }
+}
+
 fn work() {
     let mut pool = POOL.lock();
     loop {
         if let Some(job) = pool.jobs.pop_front() {
             pool.free -= 1;
-            // The panic hook has logged the message.
-            MutexGuard::unlocked(&mut pool, || drop(catch_unwind(AssertUnwindSafe(job))));
+            MutexGuard::unlocked(&mut pool, || run(job));
             pool.free += 1;
         } else if JOB_ADDED.wait_for(&mut pool, LINGER).timed_out() && pool.jobs.is_empty() {
             pool.free -= 1;

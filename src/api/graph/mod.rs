@@ -33,7 +33,7 @@ pub(super) unsafe fn node_list<'a>(
 }
 
 fn spec_of(command: Command<'_>) -> Spec {
-    Body::Command(command.into_owned()).into()
+    Body::Command(command.to_kept()).into()
 }
 
 /// A program's parameters, kept so that it can read them back.

@@ -115,7 +115,7 @@ impl Capture {
         });
     }
 
-    fn add(&mut self, member: usize, command: Command<'_>) -> Result<()> {
+    fn add(&mut self, member: usize, command: &Command<'_>) -> Result<()> {
         self.check_valid()?;
         let frontier = &mut self.members[member].frontier;
         match command {
@@ -124,10 +124,9 @@ impl Capture {
                 external: false,
             } => event.set_captured(self.id, frontier.clone()),
             _ => {
-                let node = self.graph.add(
-                    NodeSpec::from(Body::Command(command.into_owned())),
-                    frontier,
-                )?;
+                let node = self
+                    .graph
+                    .add(NodeSpec::from(Body::Command(command.to_kept())), frontier)?;
                 frontier.clear();
                 frontier.push(node);
                 if member > 0 {
@@ -268,32 +267,27 @@ pub(super) fn leave(stream: &Stream) {
     }
 }
 
-/// Takes `command` if it belongs to a capture, and gives it back if it is to run.
-pub(super) fn intercept<'a>(
-    stream: &Arc<Stream>,
-    command: Command<'a>,
-) -> Result<Option<Command<'a>>> {
-    if let Command::Wait { event, .. } = &command
+/// Gives whether `command` went into a capture, and so is not to run.
+pub(super) fn intercept(stream: &Arc<Stream>, command: &Command<'_>) -> Result<bool> {
+    if let Command::Wait { event, .. } = command
         && wait_for_captured(stream, event)?
     {
-        return Ok(None);
+        return Ok(true);
     }
     if !admit_work(stream)? {
-        return Ok(Some(command));
+        return Ok(false);
     }
     let mut captures = CAPTURES.lock();
     let Some((index, member)) = find(&captures, stream) else {
-        return Ok(Some(command));
+        return Ok(false);
     };
-    if let Command::Wait {
-        event,
-        external: false,
-    } = &command
-    {
-        captures[index].admit_outside_wait(event)?;
-        return Ok(Some(command));
+    match command {
+        Command::Wait {
+            event,
+            external: false,
+        } => captures[index].admit_outside_wait(event).map(|()| false),
+        _ => captures[index].add(member, command).map(|()| true),
     }
-    captures[index].add(member, command).map(|()| None)
 }
 
 /// If `event` was last recorded in a capture that is open, has `stream` wait for it in there.

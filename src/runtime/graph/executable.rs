@@ -152,7 +152,7 @@ impl ExecutableGraph {
             locked.wait_for(earlier)?;
             let result = program
                 .iter()
-                .try_for_each(|command| locked.push_traced(command.clone()));
+                .try_for_each(|command| locked.push_traced(command));
             state.last_launch = Some((stream.id(), locked.tail()?));
             result
         })

@@ -15,7 +15,7 @@ use super::Stream;
 use super::point::{Point, Promise};
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
-use crate::runtime::{Command, Result, Thread, activity, host, workers};
+use crate::runtime::{Command, Result, Thread, ValueOperation, activity, host, workers};
 use crate::trace;
 
 pub(super) struct State {
@@ -73,7 +73,7 @@ impl<'a> Locked<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, command: Command<'_>) -> Result<()> {
+    pub(super) fn push(&mut self, command: &Command<'_>) -> Result<()> {
         let device = self.stream.device;
         match command {
             Command::Record { event, .. } => {
@@ -81,9 +81,7 @@ impl<'a> Locked<'a> {
                 Ok(())
             }
             Command::Wait { event, .. } => self.wait_for(event.point()),
-            Command::Values(operations) => {
-                self.push_each(operations.iter().map(|&one| Command::Value(one)))
-            }
+            Command::Values(operations) => self.push_values(operations),
             _ if command.needs_host(device) || self.state.backlog.is_some() => {
                 self.hold_back(command)
             }
@@ -92,31 +90,35 @@ impl<'a> Locked<'a> {
     }
 
     #[inline(never)]
-    fn push_each<'c>(&mut self, mut commands: impl Iterator<Item = Command<'c>>) -> Result<()> {
-        commands.try_for_each(|command| self.push_traced(command))
+    fn push_values(&mut self, operations: &[ValueOperation]) -> Result<()> {
+        operations
+            .iter()
+            .try_for_each(|&one| self.push(&Command::Value(one)))
     }
 
     /// As [`push`](Self::push), between timestamps if a tracer wants a record of the command.
-    pub fn push_traced(&mut self, command: Command<'_>) -> Result<()> {
+    pub fn push_traced(&mut self, command: &Command<'_>) -> Result<()> {
         if !trace::is_active() {
             return self.push(command);
         }
-        if let Command::Replay(batch) = &command {
-            return self.push_each(batch.commands().iter().cloned());
+        if let Command::Replay(batch) = command {
+            return batch
+                .commands()
+                .iter()
+                .try_for_each(|one| self.push_traced(one));
         }
-        let Some(correlation) = activity::wanted(&command) else {
+        let Some(correlation) = activity::wanted(command) else {
             return self.push(command);
         };
-        let command = command.into_owned();
         let begin = self.point(Mark::TIMED)?;
-        self.push(command.clone())?;
+        self.push(command)?;
         let end = self.point(Mark::TIMED)?;
-        activity::expect(correlation, command, self.stream, [begin, end])
+        activity::expect(correlation, command.to_kept(), self.stream, [begin, end])
     }
 
     #[cold]
-    fn hold_back(&mut self, command: Command<'_>) -> Result<()> {
-        let command = command.into_owned();
+    fn hold_back(&mut self, command: &Command<'_>) -> Result<()> {
+        let command = command.to_kept();
         if !command.needs_host(self.stream.device) {
             return self.append(Step::Send(command));
         }

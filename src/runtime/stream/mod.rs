@@ -168,7 +168,7 @@ impl Stream {
     }
 
     /// The stream that `handle` means to `thread`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve<'a>(
         runtime: &'static Runtime,
         thread: &'a Thread,
@@ -191,6 +191,7 @@ impl Stream {
     }
 
     /// A reset of the device destroys these streams too, so each is known by the count of resets.
+    #[inline(never)]
     fn per_thread(device: &'static Device, thread: &Thread) -> Result<u64> {
         let key = (device.index(), device.resets.load(Ordering::Relaxed));
         let mut streams = thread.own_streams.borrow_mut();
@@ -226,17 +227,17 @@ impl Stream {
     #[inline(always)]
     pub fn submit(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
         if capture::is_any_open() | trace::is_active() | self.device.serializes.any() {
-            return self.submit_watched(command);
+            return self.submit_watched(&command);
         }
-        self.lock_for_work()?.push(command)
+        self.lock_for_work()?.push(&command)
     }
 
     #[inline(never)]
-    fn submit_watched(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
-        let Some(command) = capture::intercept(self, command)? else {
+    fn submit_watched(self: &Arc<Self>, command: &Command<'_>) -> Result<()> {
+        if capture::intercept(self, command)? {
             return Ok(());
-        };
-        let serialize = self.device.serializes.of(&command);
+        }
+        let serialize = self.device.serializes.of(command);
         self.serialized(serialize, || self.lock_for_work()?.push_traced(command))
     }
 

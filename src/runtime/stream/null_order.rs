@@ -36,7 +36,7 @@ struct Ahead {
 }
 
 impl NullOrder {
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock_null<'a>(&self, null: &'a Arc<Stream>) -> Result<Locked<'a>> {
         let mut null = null.lock();
         if self.has_work_ahead.load(Ordering::Relaxed) {
@@ -101,8 +101,25 @@ impl NullOrder {
         Ok(pending)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn lock_blocking<'a>(&self, stream: &'a Arc<Stream>) -> Result<Locked<'a>> {
+        if self.is_caught_up(stream) {
+            let locked = stream.lock();
+            if locked.state.listed {
+                return Ok(locked);
+            }
+        }
+        self.catch_up(stream)
+    }
+
+    #[inline(always)]
+    fn is_caught_up(&self, stream: &Stream) -> bool {
+        self.null_commands.load(Ordering::Relaxed)
+            == stream.null_commands_seen.load(Ordering::Relaxed)
+    }
+
+    #[inline(never)]
+    fn catch_up<'a>(&self, stream: &'a Arc<Stream>) -> Result<Locked<'a>> {
         let null_work = self.unseen_null_work(stream)?;
         let mut locked = stream.lock();
         if let Some((count, work)) = null_work {
@@ -122,10 +139,10 @@ impl NullOrder {
     /// all its commands, and the place behind them.
     #[inline]
     pub(super) fn unseen_null_work(&self, stream: &Stream) -> Result<Option<(u64, Point)>> {
-        let count = self.null_commands.load(Ordering::Relaxed);
-        if count == stream.null_commands_seen.load(Ordering::Relaxed) {
+        if self.is_caught_up(stream) {
             return Ok(None);
         }
+        let count = self.null_commands.load(Ordering::Relaxed);
         Ok(Some((count, stream.device.null_stream().point()?)))
     }
 

@@ -455,6 +455,8 @@ typedef struct hipGraphNode *hipGraphNode_t;
 
 typedef void *hipDeviceptr_t;
 
+typedef struct ihipCtx_t *hipCtx_t;
+
 typedef int hipDevice_t;
 
 // A device's unique id.
@@ -571,8 +573,6 @@ typedef struct HIP_MEMCPY3D {
   struct HIP_MEMCPY3D_END dst;
   struct hipExtent extent;
 } HIP_MEMCPY3D;
-
-typedef struct ihipCtx_t *hipCtx_t;
 
 typedef struct hipGraphInstantiateParams {
   hipGraphNode_t errNode_out;
@@ -985,6 +985,9 @@ enum hipError_t hipDeviceSynchronize(void);
 // Waits for the current device, then destroys its streams and frees its memory. It works again
 // afterwards.
 enum hipError_t hipDeviceReset(void);
+
+// The context of the current device, which calls for driver-style nodes ask for.
+enum hipError_t hipCtxGetCurrent(hipCtx_t *context);
 
 // The handle of a device, which is its number.
 enum hipError_t hipDeviceGet(hipDevice_t *device, int ordinal);
@@ -1591,6 +1594,21 @@ enum hipError_t hipExtModuleLaunchKernel(hipFunction_t function,
                                          hipEvent_t stop,
                                          uint32_t flags);
 
+// `hipExtModuleLaunchKernel` without flags.
+enum hipError_t hipHccModuleLaunchKernel(hipFunction_t function,
+                                         uint32_t items_x,
+                                         uint32_t items_y,
+                                         uint32_t items_z,
+                                         uint32_t block_x,
+                                         uint32_t block_y,
+                                         uint32_t block_z,
+                                         size_t shared_bytes,
+                                         hipStream_t stream,
+                                         void **pointers,
+                                         void **extra,
+                                         hipEvent_t start,
+                                         hipEvent_t stop);
+
 // Allocates memory on the current device. A size of 0 gives null.
 enum hipError_t hipMalloc(void **memory, size_t size);
 
@@ -1604,11 +1622,20 @@ enum hipError_t hipHostMalloc(void **memory, size_t size, unsigned int flags);
 // `hipHostMalloc` with the default flags.
 enum hipError_t hipMallocHost(void **memory, size_t size);
 
+// An older name of `hipHostMalloc`.
+enum hipError_t hipHostAlloc(void **memory, size_t size, unsigned int flags);
+
+// Another name of `hipMallocHost`.
+enum hipError_t hipMemAllocHost(void **memory, size_t size);
+
 // Waits for the device that owns `memory`, then frees it.
 enum hipError_t hipFree(void *memory);
 
 // Waits for all devices, then frees pinned host memory.
 enum hipError_t hipHostFree(void *memory);
+
+// An older name of `hipHostFree`.
+enum hipError_t hipFreeHost(void *memory);
 
 // Pins the program's own memory, so that all devices can use it.
 enum hipError_t hipHostRegister(void *memory, size_t size, unsigned int flags);

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
-use super::{Command, Device, Result, Runtime, Stream, activity};
+use super::{Command, Device, Result, Runtime, Stream};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
 
 /// A function of the program, with the address that it is to get.
@@ -57,7 +57,7 @@ pub(super) fn run(device: &'static Device, command: Command<'_>, before: Result<
         return before;
     }
     before?;
-    activity::untraced(|| run_aside(device, command))
+    run_aside(device, command)
 }
 
 /// Does `command` on a stream of the runtime's own, and waits for it.

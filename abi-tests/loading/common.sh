@@ -53,6 +53,9 @@ quietly_on() {
     [[ ! -s $scratch/errors ]] || fail "unexpected output on stderr:" "$(<"$scratch/errors")"
 }
 
+# The program succeeds on AMD's library, whose shortcuts strict mode would report.
+on_stock() { ROSEHIP_STRICT=0 on_library "$TEST_STOCK" rosehip run --runtime stock -- "$@"; }
+
 # each_example COMMAND...: runs the command once for each example, with its program added.
 each_example() {
     local example

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 # same_output CASE: that case of the runtime's tests prints the same on both libraries.
 same_output() {
-    on_library "$TEST_STOCK" rosehip run --runtime stock -- ./runtime "$1" >"$scratch/stock"
+    on_stock ./runtime "$1" >"$scratch/stock"
     on_library "$ours" rosehip run -- ./runtime "$1" >"$scratch/ours"
     diff "$scratch/stock" "$scratch/ours" || fail "rosehip (>) differs from AMD's library (<)"
 }

@@ -10,7 +10,7 @@ case_examples_on_rosehip() { # sample abi
 }
 
 case_examples_on_stock() { # sample abi
-    each_example on_library "$TEST_STOCK" rosehip run --runtime stock --
+    each_example on_stock
 }
 
 case_through_a_script() {
@@ -30,7 +30,7 @@ case_past_a_run_path() { # abi
 
 case_stock_past_our_run_path() {
     link_program pinned "$example.o" "$ours" -Wl,--disable-new-dtags,-rpath,"$lib"
-    on_library "$TEST_STOCK" rosehip run --runtime stock -- "$scratch/pinned"
+    on_stock "$scratch/pinned"
 }
 
 # opens NAME ABI: dlopen of NAME gives our library of that ABI.

@@ -15,7 +15,6 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
-        hipDeviceAttributeCanUseStreamWaitValue,
         hipDeviceAttributeFineGrainSupport,
         hipDeviceAttributeImageSupport,
         hipDeviceAttributeMemoryPoolsSupported,

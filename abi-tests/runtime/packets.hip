@@ -57,7 +57,9 @@ CASE(polling_sends_one_release) {
 static void check_record_releases(unsigned flags, const char* pattern) {
     UnreleasedWork work;
     Event event(flags);
-    CHECK_PACKETS(HIP(hipEventRecord(event, work.stream)); HIP(hipEventSynchronize(event)), pattern);
+    CHECK_PACKETS(HIP(hipEventRecord(event, work.stream)), pattern);
+    // A wait that goes to sleep may ask for an interrupt, but adds no fence.
+    CHECK_PACKETS(HIP(hipEventSynchronize(event)), "?(Bnn+)");
 }
 
 CASE(records_release_to_the_system, sample) {

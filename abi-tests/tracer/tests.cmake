@@ -14,4 +14,5 @@ else()
   list(FILTER stock_failures EXCLUDE REGEX "^tracer\\.protocols\\.")
 endif()
 
-abi_test(tracer.ids.match_the_header COMMAND ${checkout}/scripts/api-ids check ${HIP_ABI} LABELS tracer abi)
+abi_test(tracer.ids.match_the_header
+  COMMAND env CXX=${CMAKE_CXX_COMPILER} ${checkout}/scripts/api-ids check ${HIP_ABI} LABELS tracer abi)

@@ -1,11 +1,13 @@
-// What a capture of one stream records, and the calls that begin, inspect and end it.
+// What a capture of one stream records.
+#include <hip/hip_ext.h>
+
 #include "graphs.h"
 
 namespace graphs::capturing {
 
 __device__ unsigned captured_symbol[2];
 
-CASE(work_runs_only_when_replayed, sample) {
+static void check_work_runs_only_when_replayed() {
     for (hipStreamCaptureMode mode : kModes) {
         const Stream stream;
         Pinned<unsigned> number;
@@ -25,6 +27,12 @@ CASE(work_runs_only_when_replayed, sample) {
         HIP(hipStreamSynchronize(stream));
         CHECK_EQ(number.load(), 1212);
     }
+}
+
+CASE(work_runs_only_when_replayed, sample) { check_work_runs_only_when_replayed(); }
+
+CASE(with_serialized_launches) {
+    in_child_with({"HIP_LAUNCH_BLOCKING=1", "AMD_SERIALIZE_KERNEL=3"}, check_work_runs_only_when_replayed);
 }
 
 CASE(nothing_gives_an_empty_graph) {
@@ -144,6 +152,40 @@ CASE(written_values) {
     CHECK_EQ(number_from(graph, number), 61);
 }
 
+CASE(wait_for_a_value) {
+    const Stream stream;
+    Pinned<unsigned> flag, number;
+    const Exec exec(capture(stream, [&] {
+        HIP(hipStreamWaitValue32(stream, flag, 1, hipStreamWaitValueEq, ~0u));
+        REQUIRE(CaptureInfo(stream).tail.size() == 1);
+        capture_digit(stream, number, 1);
+    }));
+    HIP(hipStreamSynchronize(stream));
+    exec.launch(stream);
+    pause_briefly();
+    CHECK_EQ(number.load(), 0);
+    __atomic_store_n(flag.get(), 1, __ATOMIC_RELEASE);
+    HIP(hipStreamSynchronize(stream));
+    CHECK_EQ(number.load(), 1);
+}
+
+CASE(module_launch_with_events) {
+    const Stream stream;
+    const Event start, stop;
+    const RampKernel ramp;
+    Pinned<unsigned> output;
+    unsigned* address = output;
+    char scale = 1;
+    short offset = 24;
+    void* arguments[] = {&scale, &address, &offset};
+    const Graph graph = capture(stream, [&] {
+        HIP(hipExtModuleLaunchKernel(ramp.function(), 1, 1, 1, 1, 1, 1, 4, stream, arguments, nullptr, start, stop));
+    });
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(output.load(), 0);
+    CHECK_EQ(number_from(graph, output), 1024);
+}
+
 CASE(each_graph_keeps_its_arguments) {
     const Stream stream;
     Pinned<unsigned> number;
@@ -166,44 +208,13 @@ CASE(bad_work_is_refused_and_the_capture_goes_on) {
         CHECK(hipLaunchKernel(reinterpret_cast<void*>(do_nothing), 0, 1, nullptr, 0, stream) != hipSuccess);
         CHECK_INVALID(hipMemcpyAsync(nullptr, number, 4, kToDevice, stream));
         CHECK_INVALID(hipMemsetAsync(nullptr, 0, 4, stream));
+#if SINCE_HIP(5, 7)
+        CHECK_INVALID(hipLaunchHostFunc(stream, nullptr, nullptr));
+#endif
         capture_digit(stream, number, 1);
     });
     CHECK_EQ(nodes_of(graph).size(), 1);
     CHECK_EQ(number_from(graph, number), 1);
-}
-
-CASE(bad_beginnings_and_ends) {
-    const Stream stream;
-    hipGraph_t graph;
-    CHECK_CODE(hipStreamBeginCapture(nullptr, kGlobal), hipErrorStreamCaptureUnsupported);
-    CHECK_INVALID(hipStreamBeginCapture(stream, hipStreamCaptureMode(3)));
-    CHECK_CODE(hipStreamEndCapture(stream, &graph), hipErrorIllegalState);
-    CHECK_CODE(hipStreamEndCapture(nullptr, &graph), hipErrorIllegalState);
-    capture(stream, [&] { CHECK_CODE(hipStreamBeginCapture(stream, kGlobal), hipErrorIllegalState); });
-    CHECK_CODE(hipStreamEndCapture(stream, &graph), hipErrorIllegalState);
-    check_stream_is_free(stream);
-}
-
-CASE(ending_without_taking_the_graph) {
-    const Stream stream;
-    HIP(hipStreamBeginCapture(stream, kGlobal));
-    do_nothing<<<1, 1, 0, stream>>>();
-    HIP(hipStreamEndCapture(stream, nullptr));
-    check_stream_is_free(stream);
-}
-
-CASE(only_a_relaxed_capture_ends_on_another_thread) {
-    const Stream stream;
-    for (hipStreamCaptureMode mode : {kGlobal, kThreadLocal}) {
-        const auto end_elsewhere = [&](unsigned) {
-            hipGraph_t graph;
-            CHECK_CODE(hipStreamEndCapture(stream, &graph), hipErrorStreamCaptureWrongThread);
-        };
-        capture(stream, [&] { on_threads(1, end_elsewhere); }, mode);
-    }
-    HIP(hipStreamBeginCapture(stream, kRelaxed));
-    on_threads(1, [&](unsigned) { end_capture(stream); });
-    check_stream_is_free(stream);
 }
 
 CASE(threads_capture_at_once) {
@@ -232,79 +243,6 @@ CASE(per_thread_stream) {
     CHECK_EQ(number_from(graph, number), 8);
 }
 
-CASE(information) {
-    const Stream stream, other;
-    hipStreamCaptureStatus status;
-    unsigned long long id = 0;
-    HIP(hipStreamGetCaptureInfo(stream, &status, &id));
-    CHECK_EQ(status, hipStreamCaptureStatusNone);
-
-    HIP(hipStreamBeginCapture(stream, kGlobal));
-    const CaptureInfo info(stream);
-    CHECK(info.status == hipStreamCaptureStatusActive && info.tail.empty());
-    HIP(hipStreamGetCaptureInfo(stream, &status, &id));
-    CHECK(status == hipStreamCaptureStatusActive && id == info.id);
-    HIP(hipStreamGetCaptureInfo_v2(stream, &status, nullptr, nullptr, nullptr, nullptr));
-    capture(other, [&] { CHECK(CaptureInfo(other).id != id); });
-    CHECK_EQ(hipGraph_t(end_capture(stream)), info.graph);
-    capture(stream, [&] { CHECK(CaptureInfo(stream).id != id); });
-
-    CHECK_INVALID(hipStreamIsCapturing(stream, nullptr));
-    CHECK_INVALID(hipStreamGetCaptureInfo(stream, nullptr, &id));
-    CHECK_INVALID(hipStreamGetCaptureInfo_v2(stream, nullptr, &id, nullptr, nullptr, nullptr));
-}
-
-CASE(dependencies_are_set_and_added) {
-    const Stream stream;
-    Pinned<unsigned> number;
-    HIP(hipStreamBeginCapture(stream, kGlobal));
-    Node left = capture_digit(stream, number, 1);
-    HIP(hipStreamUpdateCaptureDependencies(stream, nullptr, 0, hipStreamSetCaptureDependencies));
-    CHECK(CaptureInfo(stream).tail.empty());
-    const Node right = capture_digit(stream, number, 2);
-    HIP(hipStreamUpdateCaptureDependencies(stream, &left, 1, hipStreamAddCaptureDependencies));
-    CHECK(same_nodes(CaptureInfo(stream).tail, {left, right}));
-    const Node last = capture_digit(stream, number, 3);
-    CHECK(has_edges(end_capture(stream), {{left, last}, {right, last}}));
-}
-
-CASE(node_added_by_hand) {
-    const Stream stream;
-    Pinned<unsigned> number;
-    const Graph graph = capture(stream, [&] {
-        Node first = capture_digit(stream, number, 1), added;
-        HIP(hipGraphAddKernelNode(&added, CaptureInfo(stream).graph, &first, 1, KernelCall(append_digit, number, 2)));
-        HIP(hipStreamUpdateCaptureDependencies(stream, &added, 1, hipStreamSetCaptureDependencies));
-        capture_digit(stream, number, 3);
-    });
-    CHECK_EQ(number_from(graph, number), 123);
-}
-
-CASE(bad_dependencies) {
-    const Stream stream;
-    Pinned<unsigned> number;
-    Graph other;
-    Node foreign = other.empty();
-    CHECK_CODE(hipStreamUpdateCaptureDependencies(stream, nullptr, 0, 0), hipErrorIllegalState);
-    capture(stream, [&] {
-        Node own = capture_digit(stream, number, 1);
-        CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, nullptr, 1, 0));
-        CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, &own, 1, 2));
-        CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, &foreign, 1, hipStreamSetCaptureDependencies));
-        REQUIRE(same_nodes(CaptureInfo(stream).tail, {own}));
-    });
-}
-
-CASE(graph_of_an_open_capture_is_not_destroyed) {
-    const Stream stream;
-    Pinned<unsigned> number;
-    const Graph graph = capture(stream, [&] {
-        REQUIRE(hipGraphDestroy(CaptureInfo(stream).graph) == hipErrorIllegalState);
-        capture_digit(stream, number, 1);
-    });
-    CHECK_EQ(number_from(graph, number), 1);
-}
-
 #if SINCE_HIP(5, 7)
 CASE(per_thread_entry_points, since_5_7) {
     Pinned<unsigned> number;
@@ -331,44 +269,15 @@ CASE(per_thread_entry_points, since_5_7) {
 #endif
 
 #if SINCE_HIP(6, 4)
-CASE(into_a_graph, since_6_4) {
+CASE(batch_of_values, since_6_4) {
     const Stream stream;
     Pinned<unsigned> number;
-    Graph graph;
-    Node last = graph.digit(number, 1);
-    for (unsigned digit : {2, 3}) {
-        hipGraph_t ended = nullptr;
-        HIP(hipStreamBeginCaptureToGraph(stream, graph, &last, nullptr, 1, kGlobal));
-        CHECK(same_nodes(CaptureInfo(stream).tail, {last}));
-        last = capture_digit(stream, number, digit);
-        HIP(hipStreamEndCapture(stream, &ended));
-        CHECK_EQ(ended, graph);
-    }
-    CHECK_EQ(number_from(graph, number), 123);
-}
-
-CASE(into_a_graph_with_bad_arguments, since_6_4) {
-    const Stream stream;
-    Graph graph, other;
-    const Node own = graph.empty(), foreign = other.empty();
-    const hipGraphEdgeData edge = {};
-    CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, nullptr, nullptr, nullptr, 0, kGlobal));
-    CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 1, kGlobal));
-    CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 0, hipStreamCaptureMode(3)));
-    CHECK_CODE(hipStreamBeginCaptureToGraph(nullptr, graph, &own, nullptr, 1, kGlobal), hipErrorStreamCaptureUnsupported);
-    CHECK_CODE(hipStreamBeginCaptureToGraph(stream, graph, &own, &edge, 1, kGlobal), hipErrorNotSupported);
-    CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, &foreign, nullptr, 1, kGlobal));
-    check_stream_is_free(stream);
-}
-
-CASE(failure_leaves_the_callers_graph, since_6_4) {
-    const Stream stream;
-    Pinned<unsigned> number;
-    const Graph graph = digit_chain(number, {1, 2});
-    HIP(hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 0, kGlobal));
-    CHECK_CODE(hipStreamSynchronize(stream), hipErrorStreamCaptureUnsupported);
-    check_capture_fails(stream, hipErrorStreamCaptureInvalidated);
-    CHECK_EQ(number_from(graph, number), 12);
+    hipStreamBatchMemOpParams write = write_of(number, 6);
+    const Graph graph = capture(stream, [&] { HIP(hipStreamBatchMemOp(stream, 1, &write, 0)); });
+    write = write_of(number, 7);
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(number.load(), 0);
+    CHECK_EQ(number_from(graph, number), 6);
 }
 #endif
 

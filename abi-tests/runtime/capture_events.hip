@@ -241,6 +241,16 @@ CASE(plain_record_is_only_a_dependency) {
     CHECK_CODE(hipEventElapsedTime(&elapsed, start, stop), hipSuccess);
 }
 
+CASE(record_outside_takes_the_event_back) {
+    const Stream outside, waiting;
+    Fork fork(kRelaxed);
+    HIP(hipEventRecord(fork.event, outside));
+    CHECK_CODE(hipEventSynchronize(fork.event), hipSuccess);
+    HIP(hipStreamWaitEvent(waiting, fork.event, 0));
+    CHECK_STATUS(waiting, None);
+    CHECK_EQ(number_from(end_capture(fork.origin), fork.number), 1);
+}
+
 // The event still names nodes of the first graph, which the second must not depend on.
 CASE(event_of_an_earlier_capture) {
     Fork fork;

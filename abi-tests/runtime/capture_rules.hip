@@ -188,6 +188,13 @@ CASE(other_streams_take_work) {
                 hipSuccess, {kGlobal});
 }
 
+CASE(other_objects_come_and_go) {
+    check_calls({CALL(Stream(), hipPeekAtLastError()), CALL(Event(), hipPeekAtLastError()),
+                 CALL(Exec(digit_chain(s.number, {1})), hipPeekAtLastError()),
+                 CALL(s.exec.update(digit_chain(s.number, {2})), hipPeekAtLastError())},
+                hipSuccess, {kGlobal});
+}
+
 CASE(no_mode_allows_a_wait_for_captured_work) { check_calls_in_every_mode(waits_for_the_capture(), kForbidden); }
 
 CASE(graph_launch_is_not_captured) { check_calls({CALL(hipGraphLaunch(s.exec, s.capturing))}, kForbidden, {kGlobal}); }

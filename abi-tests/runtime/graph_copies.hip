@@ -285,14 +285,6 @@ CASE(driver_fill_is_changed, since_6_4, abi) {
     CHECK_INVALID(hipDrvGraphAddMemsetNode(&node, graph, nullptr, 0, nullptr, current_context()));
 }
 
-static hipStreamBatchMemOpParams write_of(unsigned* address, unsigned value) {
-    hipStreamBatchMemOpParams operation = {};
-    operation.writeValue.operation = hipStreamMemOpWriteValue32;
-    operation.writeValue.address = address;
-    operation.writeValue.value = value;
-    return operation;
-}
-
 CASE(batch_waits_and_writes, since_6_4) {
     const Stream stream;
     Pinned<unsigned> flag, number;

@@ -23,6 +23,13 @@ __global__ void sum_through_scratch(unsigned* sum, unsigned step) {
     *sum = values[step] + values[2 * step];
 }
 
+__device__ __attribute__((noinline)) unsigned descend(unsigned depth) {
+    volatile unsigned own = depth;
+    return depth ? descend(depth - 1) + own : 0;
+}
+
+__global__ void sum_by_recursion(unsigned* sum, unsigned depth) { *sum = descend(depth); }
+
 static void set_survey_shape(hipKernelNodeParams& call, dim3 grid, dim3 block) {
     call.gridDim = grid;
     call.blockDim = block;
@@ -61,6 +68,13 @@ CASE(scratch_memory) {
     Graph graph;
     graph.kernel(KernelCall(sum_through_scratch, sum, 7));
     CHECK_EQ(number_from(graph, sum), 3);
+}
+
+CASE(dynamic_stack) {
+    Pinned<unsigned> sum;
+    Graph graph;
+    graph.kernel(KernelCall(sum_by_recursion, sum, 10));
+    CHECK_EQ(number_from(graph, sum), 55);
 }
 
 CASE(arguments_are_copied) {

@@ -219,6 +219,62 @@ CASE(outlives_the_stream_of_its_last_launch) {
     CHECK_EQ(number.load(), 1212);
 }
 
+CASE(host_node_holds_back_no_other_stream) {
+    const Stream stream, other;
+    Pinned<unsigned> number;
+    const auto wait_for_the_other = [](void* number) {
+        CHECK(comes_true([&] { return static_cast<Pinned<unsigned>*>(number)->load() == 1; }));
+    };
+    Graph graph;
+    graph.digit(number, 2, {graph.host({wait_for_the_other, &number})});
+    const Exec exec(graph), one(digit_chain(number, {1}));
+    exec.launch(stream);
+    one.launch(other);
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(number.load(), 12);
+}
+
+CASE(deeply_nested_children) {
+    constexpr unsigned kDepth = 40;
+    Pinned<unsigned> state;
+    std::vector<Graph> levels(kDepth);
+    for (unsigned depth = kDepth; depth-- > 0;) {
+        const Node kernel = levels[depth].kernel(KernelCall(mix_in, state, depth));
+        if (depth + 1 < kDepth) {
+            levels[depth].child(levels[depth + 1], {kernel});
+        }
+    }
+    CHECK_EQ(number_from(levels[0], state), mixed_sequence(kDepth));
+}
+
+CASE(exit_with_launches_in_flight) {
+    constexpr int kStatus = 9;
+    const auto leave = [] {
+        const Stream stream;
+        Pinned<unsigned> count;
+        Graph graph;
+        graph.host({[](void*) {}, nullptr}, add_counters(graph, count));
+        const Exec exec(graph);
+        for (unsigned i = 0; i < 100; ++i) {
+            exec.launch(stream);
+        }
+        std::exit(kStatus);
+    };
+    in_child_with({}, leave, kStatus);
+}
+
+// Such a launch may be refused or may run, but the device has to work afterwards.
+CASE(launch_after_a_reset) {
+    Graph graph;
+    graph.kernel(KernelCall(do_nothing), {graph.kernel(KernelCall(do_nothing))});
+    const Exec exec(graph);
+    exec.run();
+    HIP(hipDeviceReset());
+    (void)hipGraphLaunch(exec, nullptr);
+    HIP(hipDeviceSynchronize());
+    check_that_kernels_run();
+}
+
 // Three chains of kernels, with a copy or a host node now and then, each far longer than the ring.
 static void run_long_branches() {
     constexpr unsigned kChains = 3, kLength = 300, kLaunches = 3;
@@ -291,6 +347,20 @@ static void capture_across_devices() {
 }
 
 CASE(graph_on_two_devices) { on_two_gpus({}, capture_across_devices); }
+
+CASE(launch_on_a_stream_of_another_device) {
+    on_two_gpus({}, [] {
+        Pinned<unsigned> number;
+        const Exec exec(digit_chain(number, {2, 3}));
+        HIP(hipSetDevice(1));
+        const Stream stream;
+        append_digit<<<1, 1, 0, stream>>>(number, 1);
+        exec.launch(stream);
+        append_digit<<<1, 1, 0, stream>>>(number, 4);
+        HIP(hipStreamSynchronize(stream));
+        CHECK_EQ(number.load(), 1234);
+    });
+}
 
 #if SINCE_HIP(5, 7)
 CASE(upload_runs_nothing, since_5_7) {

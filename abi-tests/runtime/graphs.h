@@ -76,6 +76,16 @@ inline hipMemcpy3DParms row_copy(void* to, void* from, size_t bytes, hipMemcpyKi
     return copy;
 }
 
+#if SINCE_HIP(6, 4)
+inline hipStreamBatchMemOpParams write_of(unsigned* address, unsigned value) {
+    hipStreamBatchMemOpParams operation = {};
+    operation.writeValue.operation = hipStreamMemOpWriteValue32;
+    operation.writeValue.address = address;
+    operation.writeValue.value = value;
+    return operation;
+}
+#endif
+
 // The answer of a call that gives first a count and then that many nodes.
 template <class Owner> Nodes list_of(hipError_t (*list)(Owner, Node*, size_t*), typename Same<Owner>::Type owner) {
     size_t count = 0;

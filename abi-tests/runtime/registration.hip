@@ -50,3 +50,29 @@ CASE(libraries_come_and_go_during_launches) {
     });
     CHECK_EQ(state.read()[0], mixed_sequence(3000));
 }
+
+// What the compiler's constructor does, with code that this GPU cannot run.
+CHILD(launch_code_for_another_gpu) {
+    using RegisterFunction = void(void*, const void*, const char*, const char*, unsigned, void*, void*, void*, void*, void*);
+    static const std::string image = read_file(built_file("module-foreign.bundle"));
+    static const struct {
+        uint32_t magic, version;
+        const void *image, *unused;
+    } wrapper{0x48495046, 1, image.data(), nullptr};
+    static const char stub = 0;
+    void* binary = exported<void*(const void*)>("__hipRegisterFatBinary")(&wrapper);
+    exported<RegisterFunction>("__hipRegisterFunction")(
+        binary, &stub, "ramp", "ramp", ~0u, nullptr, nullptr, nullptr, nullptr, nullptr);
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        CHECK_CODE(hipLaunchKernel(&stub, dim3(1), dim3(1), nullptr, 0, nullptr), hipErrorNoBinaryForGpu);
+    }
+    check_that_kernels_run();
+}
+
+// Few programs check a launch, so this one failure is told without being asked for.
+CASE(missing_code_is_reported_once) {
+    const Child child = run_child("registration.launch_code_for_another_gpu", {});
+    CHECK_EXIT(child, 0);
+    CHECK_CONTAINS(child.errors, "rebuild with --offload-arch=");
+    CHECK_EQ(child.errors.find("rebuild with"), child.errors.rfind("rebuild with"));
+}

@@ -13,7 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use super::code::{Code, Variable};
 use super::handle::{Kind, Object, Table};
 use super::managed::Managed;
-use super::{Device, Kernel, Result, error};
+use super::{Device, Error, Kernel, Result, error};
 use crate::abi::hipError_t;
 use crate::foreign::{ForeignImage, ForeignName};
 
@@ -27,6 +27,8 @@ struct Contents {
     /// The host addresses that it has in [`SYMBOLS`].
     symbols: Vec<usize>,
     managed: Vec<Arc<Managed>>,
+    /// Whether loading it has ever failed.
+    has_failed: bool,
     /// By device.
     code: HashMap<usize, Arc<Code>>,
     /// By host address and device.
@@ -95,7 +97,15 @@ impl FatBinary {
         if let Some(code) = contents.code.get(&device.index()) {
             return Ok(Arc::clone(code));
         }
-        let code = Code::load_from(device, self.image.bytes()?)?;
+        let image = self.image.bytes().map_err(Error::from);
+        let code = image
+            .and_then(|image| Code::load_from(device, image))
+            .inspect_err(|error| {
+                // Few programs check a launch, and they would go on to give wrong answers in silence.
+                if !std::mem::replace(&mut contents.has_failed, true) {
+                    tracing::error!("cannot load kernels: {}", error.cause().unwrap_or_default());
+                }
+            })?;
         contents
             .managed
             .iter()

@@ -101,7 +101,8 @@ CASE(calls_from_static_destructors, sample) {
         case 4: (void)hipMalloc(&block, KiB), (void)hipFree(block); break;
         case 5:
             if (thread >= 2) {
-                (void)hipStreamDestroy(stream), (void)hipStreamCreate(&stream);
+                (void)hipEventRecord(event, stream), (void)hipStreamDestroy(stream);
+                (void)hipStreamCreate(&stream), (void)hipStreamWaitEvent(stream, event, 0);
             }
             break;
         default: mix_in<<<1, 1, 0, stream>>>(device, 1);

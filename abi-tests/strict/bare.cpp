@@ -117,6 +117,7 @@ void Gpu::dispatch(const std::string& kernel, const Arguments* arguments, Header
                                        &packet.group_segment_size));
     packet.workgroup_size_x = packet.workgroup_size_y = packet.workgroup_size_z = 1;
     packet.grid_size_x = packet.grid_size_y = packet.grid_size_z = 1;
+    packet.private_segment_size = scratch_bytes;
     packet.kernarg_address = const_cast<Arguments*>(arguments);
     packet.completion_signal = done;
     ring(publish(&packet, HSA_PACKET_TYPE_KERNEL_DISPATCH, header, 1));
@@ -150,7 +151,7 @@ hsa_signal_t Gpu::hold(const std::function<void()>& submit) {
     return gate;
 }
 
-void Gpu::copy(unsigned* to, const unsigned* from, hsa_signal_t done) const {
+void Gpu::copy(unsigned* to, const unsigned* from, hsa_signal_t done, hsa_signal_t after) const {
     const auto owner = [](const unsigned* memory) {
         hsa_amd_pointer_info_t info = {};
         info.size = sizeof info;
@@ -159,7 +160,7 @@ void Gpu::copy(unsigned* to, const unsigned* from, hsa_signal_t done) const {
     };
     const bool is_upload = owner(to).handle == agent_.handle;
     HSA(hsa_amd_memory_async_copy(to, is_upload ? agent_ : agents().cpu, from, is_upload ? agents().cpu : agent_,
-                                  sizeof *to, 0, nullptr, done));
+                                  sizeof *to, after.handle ? 1 : 0, after.handle ? &after : nullptr, done));
 }
 
 bool is_child() { return harness::setting_or("TEST_IS_CHILD", 0); }

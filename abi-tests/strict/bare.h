@@ -53,9 +53,11 @@ class Gpu {
     void ring(uint64_t value);
 
     // Starts to copy a word with a copy engine; one side is in host memory.
-    void copy(unsigned* to, const unsigned* from, hsa_signal_t done) const;
+    void copy(unsigned* to, const unsigned* from, hsa_signal_t done, hsa_signal_t after = {}) const;
 
     hsa_queue_t* queue = nullptr;
+    // What dispatches get for each work-item.
+    uint32_t scratch_bytes = 0;
 
   private:
     hsa_agent_t agent_;

@@ -7,6 +7,13 @@ KERNEL take_ticket(unsigned* counter, unsigned* ticket) {
     *ticket = __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 }
 
+// Its packet has to give it 1 KiB of scratch.
+KERNEL use_stack(const unsigned* from, unsigned* to) {
+    volatile unsigned stack[250];
+    stack[*from] = 42;
+    *to = stack[*from];
+}
+
 KERNEL read_unset(const unsigned* from, unsigned* to) {
     static __attribute__((shared)) volatile unsigned shared;
     unsigned vector, scalar;

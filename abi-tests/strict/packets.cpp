@@ -1,4 +1,4 @@
-// Barrier bits, ring slots, doorbells and the read index.
+// Barrier bits, ring slots, doorbells, scratch and the read index.
 #include <algorithm>
 #include <set>
 
@@ -111,6 +111,17 @@ CASE(doorbell_short_of_the_last_packet) {
     }
     check_finding(child, "doorbell", seed);
     CHECK_EXIT(run_strictly(seed, {"TEST_IS_CORRECT=1"}), 0);
+}
+
+CASE(too_little_scratch) {
+    check_twins("scratch-size", [](bool is_correct) {
+        Gpu gpu;
+        unsigned* word = new (gpu.allocate(Memory::kCoherentHost)) unsigned(200);
+        gpu.scratch_bytes = is_correct ? 1024 : 512;
+        gpu.dispatch("use_stack", gpu.arguments(word, word));
+        gpu.finish();
+        CHECK_EQ(*word, 42u);
+    });
 }
 
 CASE(barrier_value_on_a_gpu_without_it) {

@@ -29,6 +29,27 @@ CASE(armed_again_before_its_waiter_passed) {
     });
 }
 
+CASE(armed_again_before_a_copy_passed) {
+    check_twins("signal-reuse", [](bool is_correct) {
+        Gpu gpu;
+        unsigned *device = gpu.allocate(Memory::kDevice), *host = gpu.allocate(Memory::kCoherentHost);
+        const hsa_signal_t gate = new_signal(), event = new_signal(), done = new_signal();
+        gpu.copy(device, host, new_signal(), gate);
+        gpu.copy(device + 1, host, done, event);
+        // Every queue is polled between two round trips, so the engine has seen both copies.
+        for (int trip = 0; trip < 3; ++trip) {
+            gpu.finish();
+        }
+        gpu.barrier({}, event);
+        wait_for(event);
+        if (!is_correct) {
+            hsa_signal_store_screlease(event, 1);
+        }
+        hsa_signal_store_screlease(gate, 0);
+        wait_for(done);
+    });
+}
+
 CASE(not_armed) {
     check_twins("signal-count", [](bool is_correct) {
         Gpu gpu;

@@ -56,6 +56,13 @@ pub struct Scratch {
     pub bytes_per_wave: u32,
 }
 
+impl Scratch {
+    /// The address of the first wave's scratch.
+    pub fn base(&self) -> u64 {
+        join(self.descriptor[0], self.descriptor[1] & 0xffff)
+    }
+}
+
 /// Why a packet cannot be dispatched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DispatchError {
@@ -192,15 +199,16 @@ impl Dispatch {
         let scratch_wave = scratch_slot
             .wrapping_mul(self.waves_per_workgroup())
             .wrapping_add(index);
+        let scratch_offset = scratch_wave.wrapping_mul(self.launch.scratch.bytes_per_wave);
+        let start = self.launch.scratch.base() + u64::from(scratch_offset);
+        let lane_bytes = u64::from(self.launch.private_segment_size).next_multiple_of(4);
+        wave.scratch = start..start + lane_bytes * LANES as u64;
         let system = [
             (7, id[0]),
             (8, id[1]),
             (9, id[2]),
             (10, u32::from(index == 0) << 31 | index << 6 | waves),
-            (
-                0,
-                scratch_wave.wrapping_mul(self.launch.scratch.bytes_per_wave),
-            ),
+            (0, scratch_offset),
         ];
         let wanted = system
             .into_iter()

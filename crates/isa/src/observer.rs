@@ -26,6 +26,9 @@ pub enum CacheControl {
 
 /// Sees each access that succeeds, other than to LDS and instruction fetches.
 pub trait Observer {
+    /// The accesses that follow are of a wave whose private memory is `scratch`.
+    fn wave_resumed(&self, scratch: Range<u64>);
+
     /// Neighbouring lanes' bytes come as one range.
     fn touched(&self, bytes: Range<u64>, touch: Touch);
 

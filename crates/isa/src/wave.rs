@@ -1,5 +1,7 @@
 //! The registers of one wave.
 
+use std::ops::Range;
+
 use crate::instruction::{Condition, Operand, register};
 use crate::lanes::{Pair, Row, join};
 
@@ -32,6 +34,8 @@ pub struct Wave {
     pub pc: u64,
     /// The value of [`HardwareRegister::Placement`](crate::instruction::HardwareRegister).
     pub placement: u32,
+    /// Its share of scratch, by the size that the dispatch asked for.
+    pub scratch: Range<u64>,
     /// What a vector register holds when it is first reached.
     filler: u32,
 }
@@ -45,6 +49,7 @@ impl Wave {
             mode: mode::USUAL,
             pc: 0,
             placement: 0,
+            scratch: 0..0,
             filler: 0,
         }
     }

@@ -199,6 +199,9 @@ fn take_turn(
     wave: &mut Wave,
     budget: &mut u32,
 ) -> Result<Next, Error> {
+    if let Some(observer) = executor.space.observer {
+        observer.wave_resumed(wave.scratch.clone());
+    }
     let until = budget.saturating_sub(TURN);
     loop {
         let block = code.block(executor.device, wave.pc)?;

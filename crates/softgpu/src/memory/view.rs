@@ -139,6 +139,15 @@ impl View<'_> {
         self.span(address, access).is_some()
     }
 
+    /// Whether `address` is in device memory that was not allocated as executable.
+    pub fn is_plain_vram(&self, address: u64) -> bool {
+        let found = self.space.tables[self.gpu].find(address);
+        found.is_some_and(|(_, mapping)| {
+            mapping.buffer.flags.contains(Flags::VRAM) && !mapping.rights.execute
+        })
+    }
+
+    /// How the memory at `address` is cached.
     pub fn caching(&self, address: u64) -> Caching {
         let Some((_, mapping)) = self.space.tables[self.gpu].find(address) else {
             let is_coarse = self.space.shared.is_coarse(address);

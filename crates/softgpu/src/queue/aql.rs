@@ -307,8 +307,7 @@ impl Aql {
         };
         let trace = context.machine.strict.as_ref().map(|strict| {
             launch.garbage = Some(strict.garbage());
-            let [low, high, ..] = launch.scratch.descriptor.map(u64::from);
-            let base = (high & 0xffff) << 32 | low;
+            let base = launch.scratch.base();
             let bytes = u64::from(launch.scratch.bytes_per_wave) * u64::from(scratch_ring & 0xfff);
             strict.caches().trace(gpu.index, base..base + bytes)
         });

@@ -24,12 +24,12 @@ use rosehip_isa::{Access, Fault};
 use self::aql::{Aql, StrictAql};
 use self::doorbell::Doorbell;
 use self::pacer::Pacer;
-use self::sdma::Sdma;
+use self::sdma::{Lookout, Sdma};
 use crate::compute::{Pool, Workgroups};
 use crate::machine::{Gpu, Machine};
 use crate::memory::{Probes, View};
 use crate::os::{self, Errno, Unpoisoned};
-use crate::strict::{Delays, Strict};
+use crate::strict::Strict;
 
 /// The most packets that one poll takes from a queue.
 const BATCH: usize = 256;
@@ -181,7 +181,7 @@ impl Queues {
             }
             (Kind::Sdma, strict) => {
                 let mut sdma = Sdma::new(ring, read);
-                sdma.delays = strict.as_ref().map(|strict| Delays::new(strict.random()));
+                sdma.lookout = strict.as_ref().map(|strict| Lookout::new(strict, read));
                 Engine::Sdma(sdma)
             }
         };

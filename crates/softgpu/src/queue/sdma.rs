@@ -1,14 +1,17 @@
 //! The copy engine: SDMA packets, as ROCr writes them for gfx9 and later.
 
+mod lookout;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rosehip_isa::{Access, Fault};
 
+pub use self::lookout::Lookout;
 use super::transfer::{Surface, Transfer};
 use super::{Activity, BATCH, Context, Ring};
 use crate::memory::{Probes, View};
 use crate::os;
-use crate::strict::{Delays, Outsider};
+use crate::strict::Outsider;
 
 const NOP: u32 = 0;
 const COPY: u32 = 1;
@@ -28,6 +31,14 @@ const ATOMIC_ADD_64: u32 = 47;
 struct Packet([u32; 13]);
 
 impl Packet {
+    fn read(view: &View<'_>, ring: &Ring, position: u64, words: usize) -> Result<Self, Fault> {
+        let mut packet = Self([0; 13]);
+        for (index, word) in packet.0.iter_mut().take(words).enumerate() {
+            *word = view.load32(ring.at(position + index as u64 * 4))?;
+        }
+        Ok(packet)
+    }
+
     fn field(&self, word: usize, shift: u32, bits: u32) -> u64 {
         u64::from(self.0[word]) >> shift & ((1 << bits) - 1)
     }
@@ -119,7 +130,7 @@ pub struct Sdma {
     /// What is left of the packet at `read`.
     transfer: Option<Transfer>,
     /// In strict mode.
-    pub delays: Option<Delays>,
+    pub lookout: Option<Lookout>,
 }
 
 impl Sdma {
@@ -129,7 +140,7 @@ impl Sdma {
             read,
             limit: read,
             transfer: None,
-            delays: None,
+            lookout: None,
         }
     }
 
@@ -147,8 +158,13 @@ impl Sdma {
 
     fn run(&mut self, context: &Context, view: &View<'_>) -> Result<Activity, Fault> {
         let mut activity = Activity::Idle;
+        if let Some(lookout) = &mut self.lookout {
+            lookout.look_ahead(view, &self.ring, self.limit)?;
+        }
         for _ in 0..BATCH {
-            if self.delays.as_mut().is_some_and(Delays::holds) {
+            if let Some(lookout) = &mut self.lookout
+                && lookout.holds(view, self.read)?
+            {
                 return Ok(activity.max(Activity::Dozing));
             }
             let header = view.load32(self.ring.at(self.read))?;
@@ -170,8 +186,8 @@ impl Sdma {
             self.transfer = None;
             self.read += words as u64 * 4;
             view.store64(self.ring.read_pointer, self.read)?;
-            if let Some(delays) = &mut self.delays {
-                delays.draw(self.read >= self.limit);
+            if let Some(lookout) = &mut self.lookout {
+                lookout.advance(self.read);
             }
             if moved_data || self.read >= self.limit {
                 break;
@@ -182,10 +198,7 @@ impl Sdma {
 
     /// Does the packet at `read`, or sets its transfer up. Returns false if it has to wait.
     fn begin(&mut self, context: &Context, view: &View<'_>, words: usize) -> Result<bool, Fault> {
-        let mut packet = Packet([0; 13]);
-        for (index, word) in packet.0.iter_mut().take(words).enumerate() {
-            *word = view.load32(self.ring.at(self.read + index as u64 * 4))?;
-        }
+        let packet = Packet::read(view, &self.ring, self.read, words)?;
         match packet.0[0] & 0xff {
             COPY if packet.0[0] >> 8 & 0xff == COPY_LINEAR => {
                 let length = packet.field(1, 0, 30) + 1;

@@ -20,6 +20,7 @@ use self::caches::Caches;
 pub use self::caches::Outsider;
 pub use self::delays::Delays;
 use self::signals::Signals;
+pub use self::signals::signal_with_value_at;
 pub use self::trace::{Footprint, Recorder, Trace};
 use crate::memory;
 use crate::os::{self, Unpoisoned};
@@ -36,11 +37,13 @@ pub enum Rule {
     BarrierBit,
     KernargReuse,
     StaleKernargs,
+    KernargPreload,
     AcquireScope,
     StaleRead,
     WriteBack,
     SignalCount,
     SignalReuse,
+    ScratchSize,
 }
 
 impl Rule {
@@ -52,11 +55,13 @@ impl Rule {
             Self::BarrierBit => "barrier-bit",
             Self::KernargReuse => "kernarg-reuse",
             Self::StaleKernargs => "stale-kernargs",
+            Self::KernargPreload => "kernarg-preload",
             Self::AcquireScope => "acquire-scope",
             Self::StaleRead => "stale-read",
             Self::WriteBack => "write-back",
             Self::SignalCount => "signal-count",
             Self::SignalReuse => "signal-reuse",
+            Self::ScratchSize => "scratch-size",
         }
     }
 

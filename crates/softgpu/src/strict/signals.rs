@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Rule, Verdict};
 
-/// Where the value is in `amd_signal_t`.
-const VALUE_OFFSET: u64 = 8;
+/// The handle of the signal whose value is at `address`, if the alignment allows one.
+pub fn signal_with_value_at(address: u64) -> Option<u64> {
+    (address % 64 == 8).then(|| address - 8)
+}
 
 #[derive(Default)]
 struct Uses {
@@ -31,7 +33,7 @@ impl Signals {
         self.observe(signal, value)
     }
 
-    /// A barrier that waits for `signal` was submitted.
+    /// A barrier or a copy that waits for `signal` was submitted.
     pub fn add_waiter(&mut self, signal: u64, value: i64) -> Verdict {
         self.0.entry(signal).or_default().waiters += 1;
         self.observe(signal, value)
@@ -44,7 +46,7 @@ impl Signals {
         };
         if uses.has_fired && value != 0 {
             return Rule::SignalReuse.broken(format!(
-                "signal {signal:#x} was armed again before a barrier that waits for it had passed"
+                "signal {signal:#x} was armed again before a barrier or copy that waits for it had passed"
             ));
         }
         uses.has_fired = value == 0;
@@ -64,7 +66,9 @@ impl Signals {
 
     /// A copy engine is about to take 1 from the `value` at `address`.
     pub fn complete_copy(&mut self, address: u64, value: i64) -> Verdict {
-        let signal = address.wrapping_sub(VALUE_OFFSET);
+        let Some(signal) = signal_with_value_at(address) else {
+            return Ok(());
+        };
         if value > 1 {
             return Rule::SignalCount.broken(format!(
                 "a copy completes signal {signal:#x} at {value}, not 1; without PCIe atomics, \

@@ -23,6 +23,8 @@ pub struct Footprint {
     pub(super) invalidates: bool,
     /// The first load from a stale cache line, and who had written there.
     pub(super) stale_load: Option<(u64, Outsider)>,
+    /// Whether a wave stored to scratch outside its own share.
+    pub overruns_scratch: bool,
 }
 
 impl Footprint {
@@ -34,6 +36,7 @@ impl Footprint {
         self.has_fence |= other.has_fence;
         self.writes_back |= other.writes_back;
         self.invalidates |= other.invalidates;
+        self.overruns_scratch |= other.overruns_scratch;
         self.stale_load = self.stale_load.or(other.stale_load);
     }
 
@@ -72,7 +75,7 @@ pub(super) type Stale = Vec<(Outsider, ByteSet)>;
 
 /// The record of a dispatch in flight.
 pub struct Trace {
-    /// Private memory, which is left out.
+    /// The queue's scratch, which is only checked for overruns.
     scratch: Range<u64>,
     /// What was stale when it began and it has not written since; `None` if nothing was.
     stale: Option<Mutex<Stale>>,
@@ -94,6 +97,7 @@ impl Trace {
     pub fn recorder(&self) -> Recorder<'_> {
         Recorder {
             trace: self,
+            wave_scratch: RefCell::default(),
             footprint: RefCell::default(),
         }
     }
@@ -107,6 +111,7 @@ impl Trace {
 /// One thread's part of a [`Trace`].
 pub struct Recorder<'a> {
     trace: &'a Trace,
+    wave_scratch: RefCell<Range<u64>>,
     footprint: RefCell<Footprint>,
 }
 
@@ -122,11 +127,18 @@ impl Recorder<'_> {
 }
 
 impl Observer for Recorder<'_> {
+    fn wave_resumed(&self, scratch: Range<u64>) {
+        self.wave_scratch.replace(scratch);
+    }
+
     fn touched(&self, bytes: Range<u64>, touch: Touch) {
+        let footprint = &mut *self.footprint.borrow_mut();
         if self.trace.scratch.contains(&bytes.start) {
+            let own = self.wave_scratch.borrow();
+            let is_outside = bytes.start < own.start || own.end < bytes.end;
+            footprint.overruns_scratch |= is_outside && touch == Touch::Store;
             return;
         }
-        let footprint = &mut *self.footprint.borrow_mut();
         match touch {
             Touch::Load => footprint.loads.insert(&bytes),
             Touch::CoherentLoad => footprint.coherent_loads.insert(&bytes),

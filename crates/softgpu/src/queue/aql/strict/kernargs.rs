@@ -9,8 +9,8 @@ use crate::compute::kernel_name;
 use crate::memory::View;
 use crate::strict::{Rule, Verdict};
 
-/// No compiler allows more, so a larger size is from a descriptor that is none.
-const MOST_BYTES: u32 = 1 << 20;
+/// A larger size is no size: `amd_kernel_code_t` has its machine's version in that place.
+const MOST_BYTES: u32 = 1 << 18;
 /// Where a kernel descriptor declares their size.
 const SIZE_OFFSET: u64 = 8;
 

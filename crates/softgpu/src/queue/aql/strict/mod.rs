@@ -5,6 +5,7 @@
 
 mod kernargs;
 mod overlap;
+mod packet_rules;
 mod ring;
 
 use std::collections::VecDeque;
@@ -13,23 +14,20 @@ use fastrand::Rng;
 
 use self::kernargs::Kernargs;
 use self::overlap::Overlaps;
+use self::packet_rules::{check_packet, describe, reads_its_packet};
 use self::ring::Slots;
 use super::{Aql, Current, Fields, PROFILING, Work};
-use crate::compute::kernel_name;
-use crate::memory::{Probes, View};
+use crate::memory::{ADDRESSES, Probes, View};
 use crate::queue::error::Error;
 use crate::queue::packet::{Barrier, Command, Packet, Scope};
 use crate::queue::signal::Signal;
 use crate::queue::{Activity, BATCH, Compute, Context, blit};
-use crate::strict::{Delays, Rule, Strict, Verdict};
+use crate::strict::{Delays, Rule, Strict};
 
 /// The most packets of one queue that are in flight together.
 const MOST_IN_FLIGHT: usize = 8;
 /// The most ended dispatches whose arguments are watched until the next signal.
 const MOST_UNSIGNALLED: usize = 1 << 14;
-/// Where a kernel descriptor says which registers to set up, and the bit for the packet's address.
-const PROPERTIES_OFFSET: u64 = 56;
-const WANTS_PACKET: u32 = 1 << 1;
 
 /// A packet that has not completed.
 struct Entry {
@@ -72,37 +70,6 @@ fn dependencies(packet: &Packet) -> impl Iterator<Item = Signal> + use<> {
         _ => [None; 5],
     };
     signals.into_iter().flatten()
-}
-
-fn describe(context: &Context, view: &View<'_>, packet: &Packet) -> String {
-    let name = kernel_name(view, packet.launch().kernel_object);
-    format!("kernel {name} on GPU {}", context.gpu.index)
-}
-
-/// The rules that a packet's header alone can break.
-fn check_header(context: &Context, view: &View<'_>, packet: &Packet) -> Verdict {
-    let architecture = context.gpu.model.architecture;
-    match (packet.command(), architecture.version()) {
-        (Command::Barrier(Barrier::Value { .. }), (9, 0, 10) | (9, 4 | 5, _)) => Ok(()),
-        (Command::Barrier(Barrier::Value { .. }), _) => {
-            Rule::PacketType.broken(format!("{architecture} takes no barrier-value packet"))
-        }
-        (Command::Dispatch, (major, ..)) => {
-            let (least, name) = if major < 12 {
-                (Scope::Agent, "agent")
-            } else {
-                (Scope::System, "system")
-            };
-            if packet.acquire() >= least {
-                return Ok(());
-            }
-            Rule::AcquireScope.broken(format!(
-                "{} acquires at less than {name} scope, which every dispatch on {architecture} needs",
-                describe(context, view, packet)
-            ))
-        }
-        _ => Ok(()),
-    }
 }
 
 impl StrictAql {
@@ -239,7 +206,7 @@ impl StrictAql {
             return Ok(Activity::Idle);
         }
         self.slots.check(view, index)?;
-        check_header(context, view, &packet)?;
+        check_packet(context, view, &packet)?;
         for signal in dependencies(&packet) {
             self.strict
                 .signals()
@@ -316,8 +283,7 @@ impl StrictAql {
         if flight.current.work.is_none() {
             return self.complete(context, view, fields, flight);
         }
-        let properties = view.load32(packet.launch().kernel_object + PROPERTIES_OFFSET)?;
-        if self.slots.frees_early() && properties & WANTS_PACKET == 0 {
+        if self.slots.frees_early() && !reads_its_packet(view, &packet) {
             self.slots.release(flight.index);
         }
         self.in_flight.push(flight);
@@ -349,6 +315,13 @@ impl StrictAql {
             self.strict
                 .caches()
                 .after_kernel(view, gpu, &name, &footprint)?;
+            if footprint.overruns_scratch {
+                Rule::ScratchSize.broken(format!(
+                    "{} needs more than the {} bytes of scratch for each work-item that its packet gives",
+                    name(),
+                    packet.launch().private_segment_size
+                ))?;
+            }
             self.overlaps.add(&name, footprint, since, self.signals)?;
         }
         if packet.release() == Scope::System {
@@ -399,6 +372,10 @@ impl StrictAql {
 
 impl Drop for StrictAql {
     fn drop(&mut self) {
+        if !self.in_flight.is_empty() {
+            // What the abandoned kernels wrote would look like the host's work.
+            self.strict.caches().forget(&ADDRESSES);
+        }
         let begun = self.in_flight.iter().map(|flight| &flight.entry);
         for entry in self.waiting.iter().chain(begun) {
             self.forget_signals(&entry.packet);

@@ -117,7 +117,8 @@ impl Slots {
             return Ok(());
         }
         Rule::Doorbell.broken(format!(
-            "packet {index} is valid, but the doorbell was not left at its index or a later one"
+            "packet {index} is valid, but the doorbell's value lets only {} packets run",
+            self.rung
         ))
     }
 

@@ -99,17 +99,14 @@ CASE(copies_and_fills, abi) {
     std::vector<char> pageable(kLargest);
     Tracer tracer;
     for (const size_t bytes : {size_t(256), kLargest}) {
-        // Pageable memory may be copied in pieces, each with a record.
+        // Pageable memory may be copied in pieces, and still has one record.
         const auto check = [&](void* to, const void* from, hipMemcpyKind direction, const char* kind) {
             const uint64_t before = now_ns();
             HIP(hipMemcpyAsync(to, from, bytes, direction, stream));
-            const bool is_staged = bytes == kLargest && direction != hipMemcpyDeviceToDevice && !on_stock();
-            const size_t pieces = is_staged ? bytes / MiB : 1;
-            for (const Record& record : tracer.take_records(pieces)) {
-                check_transfer(record, kind, bytes / pieces, tracer.last(HIP_API_ID_hipMemcpyAsync));
-                CHECK(before <= record.begin_ns + kSlack);
-                CHECK(record.begin_ns <= record.end_ns && record.end_ns <= now_ns() + kSlack);
-            }
+            const Record record = tracer.take_records(1)[0];
+            check_transfer(record, kind, bytes, tracer.last(HIP_API_ID_hipMemcpyAsync));
+            CHECK(before <= record.begin_ns + kSlack);
+            CHECK(record.begin_ns <= record.end_ns && record.end_ns <= now_ns() + kSlack);
         };
         check(source, pageable.data(), hipMemcpyHostToDevice, "CopyHostToDevice");
         check(target, source, hipMemcpyDeviceToDevice, "CopyDeviceToDevice");

@@ -90,14 +90,14 @@ impl Release {
 
     /// Whether `hipDeviceGetAttribute` knows the attribute with this number yet.
     pub fn has_attribute(self, number: usize) -> bool {
-        match (self.major, self.minor) {
-            (5, ..=2) => !matches!(
-                number,
-                1 | 2 | 4 | 7 | 12 | 14 | 15 | 20 | 22 | 25 | 32 | 41 | 42 | 53 | 62 | 69 | 70 | 72
-                    | 73 | 75 | 76 | 78 | 79 | 84 | 85 | 89..=92 | 10011 | 10017..
-            ),
-            (..=6, _) => !matches!(number, 92 | 10018..),
-            _ => true,
+        const FROM_6: [usize; 27] = [
+            1, 2, 4, 7, 12, 14, 15, 20, 22, 25, 32, 41, 42, 53, 62, 69, 70, 72, 73, 75, 76, 78, 79,
+            84, 90, 91, 10011,
+        ];
+        match number {
+            92 | 10018.. => self.major >= 7,
+            85 | 89 | 10017 => !self.is_early_5(),
+            _ => self.major >= 6 || !FROM_6.contains(&number),
         }
     }
 

@@ -10,14 +10,7 @@ use super::{c_string, handle, pointer, required, store_if_wanted};
 use crate::abi::hipFunction_attribute::*;
 use crate::abi::{self, *};
 use crate::foreign::ForeignImage;
-use crate::runtime::{Error, Kernel, Module, Object, bail, capture, error, registry};
-
-fn as_module_error(error: Error) -> Error {
-    match error.code {
-        hipError_t::hipErrorInvalidImage => error.with_code(abi::rules().bad_module_image),
-        _ => error,
-    }
-}
+use crate::runtime::{Kernel, Module, Object, bail, capture, error, registry};
 
 /// Loads a code object or a bundle of them from a file, onto the current device.
 #[traced]
@@ -30,8 +23,7 @@ pub unsafe extern "C" fn hipModuleLoad(
         let module = required(module)?;
         // SAFETY: the call's contract.
         let path = OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes());
-        *module =
-            pointer(Module::load_file(call.device(), path.as_ref()).map_err(as_module_error)?);
+        *module = pointer(Module::load_file(call.device(), path.as_ref())?);
         Ok(())
     })
 }
@@ -49,14 +41,8 @@ pub unsafe extern "C" fn hipModuleLoadData(
             bail!(hipErrorInvalidValue, "the image is null");
         }
         // SAFETY: the call's contract, and the module keeps a copy.
-        let bytes = unsafe { ForeignImage::new(image) }
-            .bytes()
-            .map_err(Error::from);
-        *module = pointer(
-            bytes
-                .and_then(|bytes| Module::load(call.device(), bytes))
-                .map_err(as_module_error)?,
-        );
+        let image = unsafe { ForeignImage::new(image) };
+        *module = pointer(Module::load(call.device(), image.bytes())?);
         Ok(())
     })
 }

@@ -10,7 +10,7 @@ use rosehip_code_object::select;
 
 use super::code::{Code, Variable};
 use super::handle::{Kind, Object, Table};
-use super::{Device, Kernel, Result, Thread, bail, error};
+use super::{Device, Error, Kernel, Result, Thread, bail, error};
 use crate::abi::{self, hipError_t};
 
 pub struct Module {
@@ -35,9 +35,15 @@ impl Object for Module {
 
 impl Module {
     /// Loads a bundle or a bare code object, and gives the module's handle.
-    pub fn load(device: &'static Device, image: &[u8]) -> Result<u64> {
-        let bytes = select(image, &device.properties.target)?.into_owned();
-        let code = Code::load(device, Cow::Owned(bytes))?;
+    pub fn load(device: &'static Device, image: rosehip_code_object::Result<&[u8]>) -> Result<u64> {
+        let bytes = image.and_then(|image| select(image, &device.properties.target));
+        let code = bytes
+            .map_err(Error::from)
+            .and_then(|bytes| Code::load(device, Cow::Owned(bytes.into_owned())));
+        let code = code.map_err(|error| match error.code {
+            hipError_t::hipErrorInvalidImage => error.with_code(abi::rules().bad_module_image),
+            _ => error,
+        })?;
         Self::table().insert(Arc::new(Self {
             code,
             functions: Mutex::new(Some(HashMap::new())),
@@ -48,13 +54,13 @@ impl Module {
         let unreadable = |cause| error!(hipErrorFileNotFound, "cannot read {path:?}: {cause}");
         // A device or a pipe might never end.
         if !path.metadata().map_err(unreadable)?.is_file() {
-            bail!(hipErrorInvalidImage, "{path:?} is not a file");
+            bail!({ abi::rules().bad_module_image }, "{path:?} is not a file");
         }
         let image = std::fs::read(path).map_err(unreadable)?;
         if image.is_empty() {
             bail!({ abi::rules().empty_module_file }, "{path:?} is empty");
         }
-        Self::load(device, &image)
+        Self::load(device, Ok(&image))
     }
 
     /// Waits for the device, so that the memory of the code is free on return, unless another

@@ -65,7 +65,7 @@ kernels: ## Recompile the runtime's own GPU kernels, with HIP 7's clang
 	@scripts/setup --for-abi 7 rocm
 	scripts/with-abi 7 scripts/build-kernels
 
-header: ## Regenerate include/
+header: ## Regenerate include/ and docs/coverage.md
 	UPDATE_GENERATED=1 $(CARGO) test -p rosehip generated
 
 clean: ## Remove what was built; downloads stay in the cache

@@ -4,8 +4,6 @@
 //! the three numbers below.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
-// Some values are here only for the generated header.
-#![allow(dead_code)]
 // The names are HIP's.
 #![allow(clippy::enum_variant_names, clippy::upper_case_acronyms)]
 
@@ -13,12 +11,15 @@ mod attribute;
 /// cbindgen:ignore
 pub mod calls;
 mod error;
+#[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
 pub mod names;
 mod properties;
 mod release;
 mod rules;
+#[allow(dead_code, reason = "some values are only for the generated header")]
 mod stream;
+#[allow(dead_code, reason = "some values are only for the generated header")]
 mod types;
 
 use std::mem::MaybeUninit;

@@ -232,10 +232,12 @@ fn allocate(pool: hsa_rs::Pool, len: usize, kind: &str) -> Result<hsa_rs::Alloca
 
 /// Frees what `hipMalloc` or `hipHostMalloc` gave, once no GPU can be using it.
 pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
-    release(runtime, address, |origin| {
-        matches!(origin, Origin::Device | Origin::Pinned)
-    })?
-    .ok_or_else(|| not_an_allocation(address))
+    let is_allocated = |origin| matches!(origin, Origin::Device | Origin::Pinned);
+    if release(runtime, address, is_allocated)? {
+        Ok(())
+    } else {
+        Err(not_an_allocation(address))
+    }
 }
 
 fn not_an_allocation(address: usize) -> Error {
@@ -254,14 +256,15 @@ fn not_an_allocation(address: usize) -> Error {
     }
 }
 
+/// Waits for its users, then drops the block at `address`. Gives whether there was one.
 fn release(
     runtime: &'static Runtime,
     address: usize,
     accepts: impl Fn(Origin) -> bool,
-) -> Result<Option<()>> {
+) -> Result<bool> {
     let Some(block) = find(address).filter(|block| block.base == address && accepts(block.origin))
     else {
-        return Ok(None);
+        return Ok(false);
     };
     // The block stays in the map meanwhile, so that a fault can name it.
     if block.is_on_device() {
@@ -269,7 +272,7 @@ fn release(
     } else {
         runtime.synchronize()
     }?;
-    Ok(take(address, accepts).map(drop))
+    Ok(take(address, accepts).is_some())
 }
 
 /// Frees and unpins all that the program got while `device` was current. No GPU is using it.
@@ -326,12 +329,13 @@ pub fn register(
 }
 
 pub fn unregister(runtime: &'static Runtime, address: usize) -> Result<()> {
-    release(runtime, address, |origin| origin == Origin::Registered)?.ok_or_else(|| {
-        error!(
+    if !release(runtime, address, |origin| origin == Origin::Registered)? {
+        bail!(
             hipErrorHostMemoryNotRegistered,
             "{address:#x} is not the start of a registered range"
-        )
-    })
+        );
+    }
+    Ok(())
 }
 
 /// Enters a variable of loaded code, whose memory belongs to that code.

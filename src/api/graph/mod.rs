@@ -3,6 +3,7 @@
 
 mod any_node;
 mod copy_node;
+mod driver_copy_node;
 mod executable;
 mod fill_node;
 mod kernel_node;

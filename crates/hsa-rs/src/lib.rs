@@ -4,6 +4,7 @@
 //! threads and late static destructors may still be using it.
 
 mod agent;
+mod copy;
 mod error;
 mod executable;
 mod library;
@@ -15,9 +16,10 @@ mod signal;
 mod sys;
 
 pub use agent::{Agent, AgentInfo, agent_info};
+pub use copy::{CopyEnd, copy_async};
 pub use error::{Error, Result, Status};
 pub use executable::{Executable, Symbol};
-pub use memory::{Allocation, CopyEnd, Grain, Pinned, Pool, PoolAccess, copy_async};
+pub use memory::{Allocation, Grain, Pinned, Pool, PoolAccess};
 pub use queue::{Priority, Queue};
 pub use runtime::{MemoryFault, Runtime, SystemEvent};
 pub use signal::{Signal, SignalHandle};

@@ -300,9 +300,9 @@ fn attributes_in(block: &Block, address: usize) -> hipPointerAttribute_t {
     let types = &abi::rules().memory_types;
     hipPointerAttribute_t {
         r#type: match block.origin {
-            Origin::Device | Origin::Variable => types.device,
-            Origin::Pinned | Origin::Registered => types.host,
             Origin::Managed => types.managed,
+            _ if block.is_on_device() => types.device,
+            _ => types.host,
         },
         device: block.device.index() as c_int,
         devicePointer: pointer(block.device_address(address)),

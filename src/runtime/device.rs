@@ -1,13 +1,14 @@
 //! One GPU, with its memory pools and what the program has set for it.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
-use hsa_rs::{Agent, Grain, Pool, agent_info};
-use parking_lot::Mutex;
+use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
+use parking_lot::{Mutex, RwLock};
 
 use super::code::Resident;
+use super::memory::budget::Budget;
 use super::settings::{Serializes, Settings};
 use super::staging::Staging;
 use super::stream::NullOrder;
@@ -30,8 +31,9 @@ pub struct Device {
     /// The CPU whose memory is closest.
     pub(super) cpu: Agent,
     pub(super) pools: Pools,
-    /// Device memory that the program holds.
-    pub(super) allocated: AtomicUsize,
+    pub(super) budget: Budget,
+    /// The devices that have enabled access to what `hipMalloc` gives on this one.
+    pub(super) peers: RwLock<Vec<&'static Device>>,
     pub(super) null_order: NullOrder,
     /// The streams that have work held back on the host.
     pub(super) held_streams: Mutex<Vec<Arc<Stream>>>,
@@ -80,7 +82,10 @@ impl Device {
             host_cached: host_pool(Grain::Coarse),
             host_uncached: host_pool(Grain::ExtendedFine),
         };
-        let properties = Properties::query(hsa, agent, cpu, pools.device, host_coherent)?;
+        let mut properties = Properties::query(hsa, agent, cpu, pools.device, host_coherent)?;
+        if let Some(limit) = settings.memory_limit {
+            properties.memory_bytes = properties.memory_bytes.min(limit);
+        }
         tracing::info!(
             "device {index} is {} ({})",
             properties.name,
@@ -106,7 +111,8 @@ impl Device {
             gpu,
             cpu,
             pools,
-            allocated: AtomicUsize::new(0),
+            budget: Budget::new(settings.memory_limit),
+            peers: RwLock::default(),
             null_order: NullOrder::default(),
             held_streams: Mutex::default(),
             serializes: settings.serializes,
@@ -176,9 +182,15 @@ impl Device {
         let total = self.properties.memory_bytes;
         let free = match self.gpu.agent().get(agent_info::MEMORY_AVAILABLE) {
             Ok(available) => available as usize,
-            Err(_) => total.saturating_sub(self.allocated.load(Ordering::Relaxed)),
+            Err(_) => total.saturating_sub(self.budget.held()),
         };
-        (free.min(total), total)
+        (free.min(total).min(self.budget.room()), total)
+    }
+
+    /// Whether this GPU can be given access to the memory of `other`.
+    pub fn can_reach(&self, other: &Self) -> bool {
+        let access = other.pools.device.access_from(self.gpu.agent());
+        access.is_ok_and(|access| access != PoolAccess::Never)
     }
 
     #[inline]

@@ -67,6 +67,8 @@ impl From<hsa_rs::Error> for Error {
     fn from(error: hsa_rs::Error) -> Self {
         if error.is_exhaustion() {
             error!(hipErrorOutOfMemory, "{error}")
+        } else if let hsa_rs::Error::Missing(_) = error {
+            error!(hipErrorNotSupported, "{error}")
         } else {
             error!(hipErrorUnknown, "{error}")
         }

@@ -125,7 +125,7 @@ fn describe_memory_fault(fault: &MemoryFault, device: &str) -> Vec<String> {
     let context = if services_trap().contains(&address) {
         "device printf, assert and malloc are not supported, and a kernel called one".into()
     } else {
-        memory::nearest(address).map_or("nearest allocation: none".into(), |block| {
+        memory::map::nearest(address).map_or("nearest allocation: none".into(), |block| {
             describe_block(&block, address)
         })
     };

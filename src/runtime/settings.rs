@@ -10,6 +10,8 @@ pub struct Settings {
     pub ring_in_device_memory: bool,
     /// Whether pinned memory is coherent when its flags do not say.
     pub host_coherent: bool,
+    /// The most memory that the program may hold on each device.
+    pub memory_limit: Option<usize>,
     pub abort_on_fault: bool,
     /// Whether a record of an event with no release flag releases to system scope.
     pub events_release: bool,
@@ -55,6 +57,10 @@ impl Settings {
             "error" => Some(false),
             _ => None,
         };
+        let size = |text: &str| {
+            let bytes = parse_size::Config::new().with_binary().parse_size(text);
+            usize::try_from(bytes.ok()?).ok().filter(|&bytes| bytes > 0)
+        };
         let queues = read(
             "GPU_MAX_HW_QUEUES",
             "a number from 1 to 128",
@@ -83,6 +89,7 @@ impl Settings {
             ring_slots: slots.unwrap_or(4096).next_power_of_two(),
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
             host_coherent: switch("HIP_HOST_COHERENT"),
+            memory_limit: read("ROSEHIP_MEMORY_LIMIT", "a size such as 512M or 8G", size),
             abort_on_fault: read("ROSEHIP_ON_FAULT", "abort or error", on_fault)
                 .unwrap_or(abi::rules().aborts_on_fault),
         }

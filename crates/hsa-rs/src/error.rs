@@ -11,6 +11,9 @@ pub enum Error {
     /// No usable `libhsa-runtime64` was found.
     #[error("ROCr (libhsa-runtime64) could not be loaded: {0}")]
     NotLoaded(String),
+    /// This ROCr predates a function.
+    #[error("this ROCr is too old to have {0}")]
+    Missing(&'static str),
     /// A call returned an error status.
     #[error("{call} failed with {status}")]
     Call {

@@ -1,4 +1,4 @@
-//! The C functions and structures of ROCr that we use. All exist in ROCr 5.2 and later.
+//! The C functions and structures of ROCr that we use.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
@@ -35,30 +35,38 @@ pub struct RawEvent {
 }
 
 macro_rules! functions {
-    ($(fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
+    (
+        $(fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*
+        later {$(fn $later:ident($($later_argument:ty),*) -> Status;)*}
+    ) => {
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            $(pub $later: Option<unsafe extern "C" fn($($later_argument),*) -> Status>,)*
         }
 
         impl Api {
             fn resolve(library: &Library) -> Result<Self> {
-                Ok(Self {$(
-                    $name: {
-                        let address = library.function(concat!(stringify!($name), "\0"))?;
-                        // SAFETY: the signature is the one in ROCr's headers.
-                        unsafe {
-                            std::mem::transmute::<
-                                *mut c_void,
-                                unsafe extern "C" fn($($argument),*) $(-> $result)?,
-                            >(address)
-                        }
-                    },
-                )*})
+                // SAFETY: the signatures are those in ROCr's headers.
+                unsafe {
+                    Ok(Self {
+                        $($name: function(library, concat!(stringify!($name), "\0"))?,)*
+                        $($later: function(library, concat!(stringify!($later), "\0")).ok(),)*
+                    })
+                }
             }
         }
     };
 }
 
+/// # Safety
+/// `F` must be the type of a pointer to that function.
+unsafe fn function<F>(library: &Library, name: &'static str) -> Result<F> {
+    let address = library.function(name)?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { std::mem::transmute_copy(&address) })
+}
+
+// ROCr 5.2 has all but the `later` ones.
 functions! {
     fn hsa_init() -> Status;
     fn hsa_system_get_info(u32, *mut c_void) -> Status;
@@ -108,6 +116,9 @@ functions! {
     fn hsa_executable_get_symbol_by_name(Handle, *const c_char, *const Handle, *mut Handle)
         -> Status;
     fn hsa_executable_symbol_get_info(Handle, u32, *mut c_void) -> Status;
+
+    later {
+    }
 }
 
 static API: OnceLock<Api> = OnceLock::new();
@@ -132,6 +143,17 @@ macro_rules! call {
     };
 }
 pub(crate) use call;
+
+/// As [`call`], for one of the later functions.
+macro_rules! call_if_present {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        match $crate::sys::api().$name {
+            Some(function) => function($($argument),*).check(stringify!($name)),
+            None => Err($crate::Error::Missing(stringify!($name))),
+        }
+    };
+}
+pub(crate) use call_if_present;
 
 /// Runs one of the `get_info` calls.
 ///

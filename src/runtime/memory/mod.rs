@@ -1,0 +1,255 @@
+//! Allocations of every kind, and what is common to them.
+
+pub mod budget;
+mod device;
+mod host;
+pub mod map;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use device::{DeviceMemory, allocate_device, allocate_device_from};
+pub use host::{Caching, allocate_host, register, unregister};
+pub use map::find;
+
+use super::{Device, Error, Result, Runtime, bail, error};
+
+/// Where an allocation came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// `hipMalloc`
+    Device,
+    /// A `__device__` or `__constant__` variable.
+    Variable,
+    /// `hipHostMalloc`
+    Pinned,
+    /// `hipHostRegister`
+    Registered,
+    /// A `__managed__` variable.
+    Managed,
+    /// `hipMallocAsync`, or a graph's allocation node.
+    Pooled,
+    /// `hipMemMap`
+    Mapped,
+    /// `hipIpcOpenMemHandle`
+    Imported,
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Device => "device memory",
+            Self::Variable => "a device variable",
+            Self::Pinned => "pinned host memory",
+            Self::Registered => "registered host memory",
+            Self::Managed => "a managed variable",
+            Self::Pooled => "memory of a pool",
+            Self::Mapped => "mapped virtual memory",
+            Self::Imported => "another process's memory",
+        })
+    }
+}
+
+/// An allocation, as the map describes it.
+#[derive(Clone, Copy)]
+pub struct Block {
+    /// The address that the program has.
+    pub base: usize,
+    /// Where GPUs see it, which differs only for registered memory.
+    pub device_base: usize,
+    pub len: usize,
+    pub origin: Origin,
+    /// The owner of device memory; for host memory, the device that was current.
+    pub device: &'static Device,
+    /// As the program gave them.
+    pub flags: u32,
+    /// Never used again for another block.
+    pub id: u64,
+    /// The handle of the pool that it came from, or 0.
+    pub pool: u64,
+}
+
+/// What keeps a block's memory; dropping it gives the memory back.
+pub trait Backing: Any + Send + Sync {
+    /// Lets `device` use this memory of another, which it can reach. Gives whether it now may.
+    fn open_to(&self, _device: &'static Device) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+/// A range that GPUs can reach.
+#[derive(Clone, Copy)]
+pub struct Region {
+    /// As GPUs see it.
+    pub(super) address: usize,
+    pub(super) len: usize,
+    /// `None` for host memory.
+    pub(super) device: Option<&'static Device>,
+}
+
+impl Region {
+    /// Where it starts, as GPUs see it, and its size.
+    pub fn span(self) -> (usize, usize) {
+        (self.address, self.len)
+    }
+
+    pub(super) fn slice(self, offset: usize, len: usize) -> Self {
+        assert!(offset + len <= self.len);
+        Self {
+            address: self.address + offset,
+            len,
+            ..self
+        }
+    }
+}
+
+impl Block {
+    pub fn new(origin: Origin, device: &'static Device, base: usize, len: usize) -> Self {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        Self {
+            base,
+            device_base: base,
+            len,
+            origin,
+            device,
+            flags: 0,
+            id: IDS.fetch_add(1, Ordering::Relaxed),
+            pool: 0,
+        }
+    }
+
+    /// What keeps this block's memory, if that is a `T` and the block is still in the map.
+    pub fn backing<T: Backing>(&self) -> Option<Arc<T>> {
+        let backing: Arc<dyn Any + Send + Sync> = map::backing(self)?;
+        backing.downcast().ok()
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        match self.origin {
+            Origin::Device
+            | Origin::Variable
+            | Origin::Pooled
+            | Origin::Mapped
+            | Origin::Imported => true,
+            Origin::Pinned | Origin::Registered | Origin::Managed => false,
+        }
+    }
+
+    /// Where GPUs see `address`, which is in this block.
+    pub fn device_address(&self, address: usize) -> usize {
+        self.device_base + (address - self.base)
+    }
+
+    /// `len` bytes from `address`, which is in this block. Mapped virtual memory may go on in the
+    /// next mapping.
+    pub fn region(&self, address: usize, len: usize) -> Result<Region> {
+        let Self {
+            base, len: size, ..
+        } = *self;
+        if len > size - (address - base) && !self.is_mapped_up_to(address.saturating_add(len)) {
+            bail!(
+                hipErrorInvalidValue,
+                "{len} bytes at {address:#x} run past the allocation of {size} bytes at {base:#x}"
+            );
+        }
+        let device = self.is_on_device().then_some(self.device);
+        Ok(Region {
+            address: self.device_address(address),
+            len,
+            device,
+        })
+    }
+
+    #[cold]
+    fn is_mapped_up_to(&self, end: usize) -> bool {
+        let next = |block: &Block| find(block.base + block.len);
+        std::iter::successors(Some(*self), next)
+            .take_while(|block| block.origin == Origin::Mapped)
+            .any(|block| block.base + block.len >= end)
+    }
+}
+
+/// As [`find`], for an address that has to be known.
+pub fn require(address: usize) -> Result<Block> {
+    find(address)
+        .ok_or_else(|| error!(hipErrorInvalidValue, "{address:#x} is in no HIP allocation"))
+}
+
+/// Lets `device` use the allocation around `address`, if it can be made to. Gives whether it may.
+pub fn open_to(address: usize, device: &'static Device) -> Result<bool> {
+    let block = require(address)?;
+    if !block.is_on_device() || block.device == device {
+        return Ok(true);
+    }
+    match map::backing(&block) {
+        Some(backing) if device.can_reach(block.device) => backing.open_to(device),
+        _ => Ok(false),
+    }
+}
+
+/// Frees what `hipMalloc` or `hipHostMalloc` gave, once no GPU can be using it.
+pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
+    let is_allocated = |origin| matches!(origin, Origin::Device | Origin::Pinned);
+    if release(runtime, address, is_allocated)? {
+        Ok(())
+    } else {
+        Err(not_an_allocation(address))
+    }
+}
+
+fn not_an_allocation(address: usize) -> Error {
+    match find(address) {
+        Some(Block { base, .. }) if base != address => {
+            error!(
+                hipErrorInvalidValue,
+                "{address:#x} is inside the allocation at {base:#x}, not its start"
+            )
+        }
+        Some(Block { origin, .. }) => error!(hipErrorInvalidValue, "{address:#x} is {origin}"),
+        None => error!(
+            hipErrorInvalidValue,
+            "{address:#x} was freed already or never allocated"
+        ),
+    }
+}
+
+/// Waits for its users, then drops the block at `address`. Gives whether there was one.
+fn release(
+    runtime: &'static Runtime,
+    address: usize,
+    accepts: impl Fn(Origin) -> bool,
+) -> Result<bool> {
+    let Some(block) = find(address).filter(|block| block.base == address && accepts(block.origin))
+    else {
+        return Ok(false);
+    };
+    // The block stays in the map meanwhile, so that a fault can name it.
+    if block.is_on_device() {
+        block.device.synchronize()
+    } else {
+        runtime.synchronize()
+    }?;
+    Ok(map::take(&block).is_some())
+}
+
+/// Frees and unpins all that the program got while `device` was current. No GPU is using it.
+pub(super) fn free_all(device: &Device) {
+    let is_freed = |origin| matches!(origin, Origin::Device | Origin::Pinned | Origin::Registered);
+    for block in map::select(|block| is_freed(block.origin) && block.device == device) {
+        map::take(&block);
+    }
+}
+
+/// Enters a variable of loaded code, whose memory belongs to that code.
+pub(super) fn enter_variable(device: &'static Device, base: usize, len: usize) {
+    if find(base).is_none() {
+        map::insert(Block::new(Origin::Variable, device, base, len), None);
+    }
+}
+
+pub(super) fn forget_variable(address: usize) {
+    if let Some(block) = find(address).filter(|block| block.origin == Origin::Variable) {
+        map::take(&block);
+    }
+}

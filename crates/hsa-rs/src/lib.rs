@@ -5,6 +5,7 @@
 
 mod agent;
 mod copy;
+mod dmabuf;
 mod error;
 mod executable;
 mod library;
@@ -14,12 +15,15 @@ mod queue;
 mod runtime;
 mod signal;
 mod sys;
+mod virtual_memory;
 
 pub use agent::{Agent, AgentInfo, agent_info};
 pub use copy::{CopyEnd, copy_async};
+pub use dmabuf::{MappedDmabuf, export_dmabuf};
 pub use error::{Error, Result, Status};
 pub use executable::{Executable, Symbol};
 pub use memory::{Allocation, Grain, Pinned, Pool, PoolAccess};
 pub use queue::{Priority, Queue};
 pub use runtime::{MemoryFault, Runtime, SystemEvent};
 pub use signal::{Signal, SignalHandle};
+pub use virtual_memory::{Mapping, Permission, Physical, Reservation};

@@ -39,7 +39,7 @@ const SEGMENT_GROUP: u32 = 3;
 impl Pool {
     /// # Safety
     /// `T` must be the attribute's type.
-    unsafe fn get<T>(self, attribute: u32) -> Result<T> {
+    pub(crate) unsafe fn get<T>(self, attribute: u32) -> Result<T> {
         // SAFETY: the caller's promise.
         unsafe { sys::query(|value| call!(hsa_amd_memory_pool_get_info(self.0, attribute, value))) }
     }

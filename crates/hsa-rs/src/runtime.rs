@@ -135,7 +135,7 @@ impl Runtime {
 
 /// # Safety
 /// `T` must be the attribute's type.
-unsafe fn system_info<T>(attribute: u32) -> Result<T> {
+pub(crate) unsafe fn system_info<T>(attribute: u32) -> Result<T> {
     // SAFETY: the caller's promise.
     unsafe { sys::query(|value| call!(hsa_system_get_info(attribute, value))) }
 }

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 use crate::library::Library;
+use crate::virtual_memory::Grant;
 use crate::{Error, Result, Status};
 
 /// Agents, pools, signals, executables and the like are all one opaque word.
@@ -86,6 +87,9 @@ functions! {
     fn hsa_amd_memory_lock_to_pool(usize, usize, *const Handle, c_int, Handle, u32, *mut usize)
         -> Status;
     fn hsa_amd_memory_unlock(usize) -> Status;
+    fn hsa_amd_interop_map_buffer(u32, *const Handle, c_int, u32, *mut usize, *mut usize,
+        *mut usize, *mut *const c_void) -> Status;
+    fn hsa_amd_interop_unmap_buffer(usize) -> Status;
     fn hsa_amd_memory_async_copy(usize, Handle, usize, Handle, usize, u32, *const Handle, Handle)
         -> Status;
 
@@ -118,6 +122,19 @@ functions! {
     fn hsa_executable_symbol_get_info(Handle, u32, *mut c_void) -> Status;
 
     later {
+        fn hsa_amd_vmem_address_reserve(*mut usize, usize, usize, u64) -> Status;
+        fn hsa_amd_vmem_address_reserve_align(*mut usize, usize, usize, usize, u64) -> Status;
+        fn hsa_amd_vmem_address_free(usize, usize) -> Status;
+        fn hsa_amd_vmem_handle_create(Handle, usize, u32, u64, *mut Handle) -> Status;
+        fn hsa_amd_vmem_handle_release(Handle) -> Status;
+        fn hsa_amd_vmem_get_alloc_properties_from_handle(Handle, *mut Handle, *mut u32) -> Status;
+        fn hsa_amd_vmem_export_shareable_handle(*mut c_int, Handle, u64) -> Status;
+        fn hsa_amd_vmem_import_shareable_handle(c_int, *mut Handle) -> Status;
+        fn hsa_amd_vmem_map(usize, usize, usize, Handle, u64) -> Status;
+        fn hsa_amd_vmem_unmap(usize, usize) -> Status;
+        fn hsa_amd_vmem_set_access(usize, usize, *const Grant, usize) -> Status;
+        fn hsa_amd_portable_export_dmabuf(usize, usize, *mut c_int, *mut u64) -> Status;
+        fn hsa_amd_portable_export_dmabuf_v2(usize, usize, *mut c_int, *mut u64, u64) -> Status;
     }
 }
 

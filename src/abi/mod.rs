@@ -13,6 +13,8 @@ pub mod calls;
 mod error;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod location;
 pub mod names;
 mod properties;
 mod release;
@@ -27,6 +29,7 @@ use std::mem::MaybeUninit;
 pub use attribute::hipDeviceAttribute_t;
 pub use error::hipError_t;
 pub use graph::*;
+pub use location::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;
 pub use rules::{LaunchFault, LaunchRules, NODE_LAUNCH, rules};

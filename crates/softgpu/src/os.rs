@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::mem::MaybeUninit;
-use std::os::fd::FromRawFd;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{LockResult, PoisonError};
 use std::{fmt, ptr, thread};
@@ -96,6 +97,26 @@ pub fn memory_file(name: &CStr) -> io::Result<File> {
         // SAFETY: the descriptor is new, so nothing else owns it.
         descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
     }
+}
+
+/// Runs `body` on a descriptor of the caller's, which stays open.
+pub fn with_file<T>(
+    descriptor: RawFd,
+    body: impl FnOnce(&File) -> Result<T, Errno>,
+) -> Result<T, Errno> {
+    if descriptor < 0 {
+        return Err(Errno(libc::EBADF));
+    }
+    // SAFETY: it is not closed here, and calls on one that is not open only fail.
+    body(&ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) }))
+}
+
+/// Frees the pages of `range`, which then reads as zeros.
+pub fn punch(file: &File, range: &Range<u64>) {
+    let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+    let (start, length) = (range.start as i64, (range.end - range.start) as i64);
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::fallocate(file.as_raw_fd(), mode, start, length) };
 }
 
 /// Starts a thread named `softgpu-{role}` that takes none of the program's signals.

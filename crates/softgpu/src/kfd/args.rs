@@ -137,6 +137,42 @@ pub struct ExportDmabuf {
 }
 
 #[repr(C)]
+pub struct DmabufInfo {
+    pub size: u64,
+    pub metadata: u64,
+    pub metadata_size: u32,
+    pub gpu_id: u32,
+    pub flags: u32,
+    pub descriptor: i32,
+}
+
+#[repr(C)]
+pub struct ImportDmabuf {
+    pub address: u64,
+    pub handle: u64,
+    pub gpu_id: u32,
+    pub descriptor: i32,
+}
+
+#[repr(C)]
+pub struct IpcExport {
+    pub handle: u64,
+    pub shared: [u8; 16],
+    pub gpu_id: u32,
+    pub flags: u32,
+}
+
+#[repr(C)]
+pub struct IpcImport {
+    pub handle: u64,
+    pub address: u64,
+    pub mmap_offset: u64,
+    pub shared: [u8; 16],
+    pub gpu_id: u32,
+    pub flags: u32,
+}
+
+#[repr(C)]
 pub struct RuntimeEnable {
     pub debug_state: u64,
     pub mode: u32,

@@ -1,6 +1,7 @@
 //! The kernel driver's side of `/dev/kfd`.
 
 mod args;
+mod sharing;
 
 use std::os::fd::IntoRawFd;
 use std::time::Duration;
@@ -37,6 +38,8 @@ const FREE_MEMORY: u8 = 0x17;
 const MAP_MEMORY: u8 = 0x18;
 const UNMAP_MEMORY: u8 = 0x19;
 const SET_CU_MASK: u8 = 0x1a;
+const GET_DMABUF_INFO: u8 = 0x1c;
+const IMPORT_DMABUF: u8 = 0x1d;
 const ALLOC_QUEUE_GWS: u8 = 0x1e;
 const SVM: u8 = 0x20;
 const SET_XNACK_MODE: u8 = 0x21;
@@ -44,6 +47,9 @@ const AVAILABLE_MEMORY: u8 = 0x23;
 const EXPORT_DMABUF: u8 = 0x24;
 const RUNTIME_ENABLE: u8 = 0x25;
 const DEBUG_TRAP: u8 = 0x26;
+/// Only AMD's out-of-tree driver has these two.
+const IPC_IMPORT_HANDLE: u8 = 0x80;
+const IPC_EXPORT_HANDLE: u8 = 0x81;
 /// The debugger's ioctl in AMD's out-of-tree driver, which ROCr 5 tries.
 const OLD_DEBUG_TRAP: u8 = 0x82;
 
@@ -198,6 +204,21 @@ impl Driver {
                     let args: &mut args::ExportDmabuf = argument.get()?;
                     args.descriptor = memory.export(args.handle)?.into_raw_fd();
                 }
+                GET_DMABUF_INFO => {
+                    let args: &mut args::DmabufInfo = argument.get()?;
+                    let room = if args.metadata == 0 {
+                        0
+                    } else {
+                        args.metadata_size
+                    };
+                    self.dmabuf_info(array(args.metadata, room)?, args)?;
+                }
+                IMPORT_DMABUF => self.import_dmabuf(argument.get()?)?,
+                IPC_EXPORT_HANDLE => {
+                    let args: &mut args::IpcExport = argument.get()?;
+                    args.shared = memory.export_ipc(args.handle, args.flags)?;
+                }
+                IPC_IMPORT_HANDLE => self.import_ipc(argument.get()?)?,
 
                 // These set up caches, registers and trap code, which this device does without.
                 SET_MEMORY_POLICY | SET_SCRATCH_BACKING_VA | SET_TRAP_HANDLER | ACQUIRE_VM => {}

@@ -20,6 +20,8 @@ pub enum Storage {
 /// A buffer lives as long as its handle, an import or a mapping of it does.
 pub struct Buffer {
     pub storage: Storage,
+    /// The GPU that it was allocated on, or for.
+    pub gpu: usize,
     /// A whole number of pages.
     pub size: u64,
     pub flags: Flags,
@@ -29,9 +31,16 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn new(storage: Storage, size: u64, flags: Flags, charge: Option<Charge>) -> Arc<Self> {
+    pub fn new(
+        storage: Storage,
+        gpu: usize,
+        size: u64,
+        flags: Flags,
+        charge: Option<Charge>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             storage,
+            gpu,
             size,
             flags,
             executed: AtomicBool::new(false),
@@ -39,12 +48,17 @@ impl Buffer {
         })
     }
 
+    /// Its piece of a device file. A user pointer has none, and so cannot be shared.
+    pub fn extent(&self) -> Result<&Extent, Errno> {
+        match &self.storage {
+            Storage::File(extent) => Ok(extent),
+            Storage::Runtime(_) | Storage::Program(_) => Err(Errno(libc::EPERM)),
+        }
+    }
+
     /// Where the runtime can map the buffer from the device file.
     pub fn file_offset(&self) -> Option<u64> {
-        match &self.storage {
-            Storage::File(extent) => Some(extent.offset()),
-            Storage::Runtime(_) | Storage::Program(_) => None,
-        }
+        self.extent().ok().map(Extent::offset)
     }
 }
 

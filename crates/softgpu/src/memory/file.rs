@@ -3,27 +3,42 @@
 //! The runtime maps buffers from this file with the ordinary `mmap`, often with no access at all,
 //! so the device maps each again for itself.
 
+use std::ffi::{c_int, c_void};
 use std::fs::File;
+use std::io::{Seek, SeekFrom};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{io, ptr};
 
-use crate::os::{self, Errno};
+use super::holds::{self, Holds};
+use super::record::{Field, Record};
+use crate::os::{self, Errno, Unpoisoned};
 
-/// Offsets are never reused, so the file is long enough not to run out.
-const LENGTH: u64 = 1 << 62;
+/// The room for buffers. Offsets are never reused, so it is enough not to run out.
+pub const CAPACITY: u64 = 1 << 61;
+/// The buffers, and then their [records](super::record).
+const LENGTH: u64 = 2 * CAPACITY;
+/// Offsets past the end stand for pieces of other processes' files.
+pub const FIRST_ALIAS: u64 = LENGTH;
+/// What `/proc` shows for a descriptor of a device file.
+pub const LINK_TARGET: &str = "/memfd:softgpu (deleted)";
 
-/// The file. Only the pages that were touched take memory.
+/// A file's device and inode numbers.
+pub type Identity = (u64, u64);
+
+/// The file of this process or of another. Only the pages that were touched take memory.
 pub struct DeviceFile {
     file: File,
-    identity: (u64, u64),
+    identity: Identity,
     used: AtomicU64,
+    holds: Mutex<Holds>,
 }
 
-fn identity(descriptor: RawFd) -> Option<(u64, u64)> {
+pub fn identity(descriptor: RawFd) -> Option<Identity> {
     let mut status = MaybeUninit::uninit();
     // SAFETY: `fstat` takes any descriptor, and fills `status` when it succeeds.
     unsafe {
@@ -32,6 +47,17 @@ fn identity(descriptor: RawFd) -> Option<(u64, u64)> {
             (status.st_dev, status.st_ino)
         })
     }
+}
+
+/// Whether it is the device file of some process.
+pub fn is_device_file(file: &File) -> bool {
+    file.metadata().is_ok_and(|status| status.len() == LENGTH)
+}
+
+/// Opens a file again, so that it has a position and locks of its own.
+fn reopen(file: &File, writable: bool) -> io::Result<File> {
+    let path = format!("/proc/thread-self/fd/{}", file.as_raw_fd());
+    File::options().read(true).write(writable).open(path)
 }
 
 impl DeviceFile {
@@ -48,11 +74,21 @@ impl DeviceFile {
         }
         let file = os::memory_file(c"softgpu")?;
         file.set_len(LENGTH)?;
+        Self::with(file)
+    }
+
+    /// The file of another process, which `source` is open on.
+    pub fn join(source: &File) -> Result<Self, Errno> {
+        Ok(Self::with(reopen(source, true)?)?)
+    }
+
+    fn with(file: File) -> io::Result<Self> {
         let identity = identity(file.as_raw_fd()).ok_or_else(io::Error::last_os_error)?;
         Ok(Self {
             file,
             identity,
             used: AtomicU64::new(os::PAGE),
+            holds: Mutex::default(),
         })
     }
 
@@ -61,9 +97,8 @@ impl DeviceFile {
         identity(descriptor) == Some(self.identity)
     }
 
-    /// A number that no other process's file has.
-    pub fn inode(&self) -> u64 {
-        self.identity.1
+    pub fn identity(&self) -> Identity {
+        self.identity
     }
 
     /// The file, unless the program closed its descriptor, which may be another file's by now.
@@ -78,38 +113,136 @@ impl DeviceFile {
         Ok(self.checked()?.try_clone()?)
     }
 
-    /// Takes `length` bytes of zeros, at an offset that is a multiple of `alignment`.
-    pub fn take(self: &Arc<Self>, length: u64, alignment: u64) -> Result<Extent, Errno> {
+    fn reserve(&self, length: u64, alignment: u64) -> Result<u64, Errno> {
         let advance = |used: u64| {
             let end = used.next_multiple_of(alignment).checked_add(length)?;
-            (end <= LENGTH).then_some(end)
+            (end <= CAPACITY).then_some(end)
         };
         let used = self
             .used
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance);
-        let offset = used
+        Ok(used
             .map_err(|_| Errno::NO_MEMORY)?
-            .next_multiple_of(alignment);
-        Ok(Extent {
+            .next_multiple_of(alignment))
+    }
+
+    /// Takes `length` bytes of zeros, at an offset that is a multiple of `alignment`.
+    pub fn take(self: &Arc<Self>, length: u64, alignment: u64) -> Result<Extent, Errno> {
+        let mut holds = self.holds.lock().unpoisoned();
+        if holds.has_left_any() {
+            holds.sweep(self.checked()?);
+        }
+        let offset = self.reserve(length, alignment)?;
+        Ok(self.extent(offset, length, None, false))
+    }
+
+    /// An offset to stand for `length` bytes of another file.
+    pub fn alias(&self, length: u64) -> Result<u64, Errno> {
+        Ok(FIRST_ALIAS + self.reserve(length, os::PAGE)?)
+    }
+
+    /// A piece that was exported. One of another process's file has an alias in ours.
+    pub fn shared_extent(
+        self: &Arc<Self>,
+        offset: u64,
+        length: u64,
+        alias: Option<u64>,
+    ) -> Result<Extent, Errno> {
+        let end = offset.checked_add(length).filter(|&end| end <= CAPACITY);
+        let range = offset..end.ok_or(Errno::INVALID)?;
+        self.holds
+            .lock()
+            .unpoisoned()
+            .add(self.checked()?, &range)?;
+        Ok(self.extent(offset, length, alias, true))
+    }
+
+    fn extent(
+        self: &Arc<Self>,
+        offset: u64,
+        length: u64,
+        alias: Option<u64>,
+        held: bool,
+    ) -> Extent {
+        Extent {
             file: Arc::clone(self),
             offset,
             length,
+            alias,
+            held: held.into(),
+            visited: alias.is_some().into(),
             view: OnceLock::new(),
-        })
+        }
     }
 }
 
-/// A piece of the file, whose pages are freed when it is dropped.
+/// A piece of a file, whose pages are freed when its last user in any process drops it.
 pub struct Extent {
     file: Arc<DeviceFile>,
     offset: u64,
     length: u64,
+    alias: Option<u64>,
+    /// Whether others may use it, so that this process has a hold on it.
+    held: AtomicBool,
+    /// Whether two processes are known to have used it.
+    visited: AtomicBool,
     view: OnceLock<Option<usize>>,
 }
 
 impl Extent {
+    /// Where the runtime maps it from, in this process's file.
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.alias.unwrap_or(self.offset)
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Its file and its offset there, which are the same in every process.
+    pub fn place(&self) -> (Identity, u64) {
+        (self.file.identity, self.offset)
+    }
+
+    fn range(&self) -> Range<u64> {
+        self.offset..self.offset + self.length
+    }
+
+    pub fn descriptor(&self) -> Result<RawFd, Errno> {
+        Ok(self.file.checked()?.as_raw_fd())
+    }
+
+    pub fn record(&self) -> Result<Record<'_>, Errno> {
+        Record::of(self.file.checked()?, self.offset)
+    }
+
+    /// Comes before others may use it.
+    pub fn hold(&self) -> Result<(), Errno> {
+        let mut holds = self.file.holds.lock().unpoisoned();
+        if !self.held.load(Ordering::Relaxed) {
+            holds.add(self.file.checked()?, &self.range())?;
+            self.held.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// A descriptor that leads to this piece and keeps it, in whatever process.
+    pub fn dmabuf(&self) -> Result<File, Errno> {
+        let mut dmabuf = reopen(self.file.checked()?, false)?;
+        holds::keep(&dmabuf, &self.range())?;
+        dmabuf.seek(SeekFrom::Start(self.offset))?;
+        Ok(dmabuf)
+    }
+
+    /// Whether another process has, or had, it too.
+    pub fn is_visited(&self) -> bool {
+        if self.held.load(Ordering::Relaxed)
+            && !self.visited.load(Ordering::Relaxed)
+            && self.record().and_then(|record| record.get(Field::Visited)) == Ok(1)
+        {
+            self.visited.store(true, Ordering::Relaxed);
+        }
+        self.visited.load(Ordering::Relaxed)
     }
 
     /// Fills it with `word`: only its ends if it is large, since each page takes host memory.
@@ -144,23 +277,31 @@ impl Extent {
         })
     }
 
+    /// Maps it from `within` on.
+    ///
+    /// # Safety
+    /// As for `mmap`.
+    pub unsafe fn map_at(
+        &self,
+        address: *mut c_void,
+        length: usize,
+        access: c_int,
+        flags: c_int,
+        within: u64,
+    ) -> Result<*mut c_void, Errno> {
+        let (descriptor, offset) = (self.descriptor()?, (self.offset + within) as i64);
+        // SAFETY: the caller's promise.
+        match unsafe { libc::mmap(address, length, access, flags, descriptor, offset) } {
+            libc::MAP_FAILED => Err(Errno::last()),
+            mapped => Ok(mapped),
+        }
+    }
+
     fn map(&self) -> Result<usize, Errno> {
-        let descriptor = self.file.checked()?.as_raw_fd();
-        let (length, offset) = (self.length as usize, self.offset as i64);
-        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let (length, access) = (self.length as usize, libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: the kernel picks a free address, and the advice is for that new mapping alone.
         unsafe {
-            let view = libc::mmap(
-                ptr::null_mut(),
-                length,
-                access,
-                libc::MAP_SHARED,
-                descriptor,
-                offset,
-            );
-            if view == libc::MAP_FAILED {
-                return Err(Errno::last());
-            }
+            let view = self.map_at(ptr::null_mut(), length, access, libc::MAP_SHARED, 0)?;
             libc::madvise(view, length, libc::MADV_DONTDUMP);
             Ok(view.expose_provenance())
         }
@@ -173,17 +314,17 @@ impl Drop for Extent {
             // SAFETY: the mapping is ours, and pointers into it do not outlive `self`.
             unsafe { libc::munmap(ptr::with_exposed_provenance_mut(view), self.length as usize) };
         }
-        if let Ok(file) = self.file.checked() {
-            let punch = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
-            // SAFETY: the range belongs to this extent alone.
-            unsafe {
-                libc::fallocate(
-                    file.as_raw_fd(),
-                    punch,
-                    self.offset as i64,
-                    self.length as i64,
-                )
-            };
+        let Ok(file) = self.file.checked() else {
+            return;
+        };
+        if *self.held.get_mut() {
+            self.file
+                .holds
+                .lock()
+                .unpoisoned()
+                .remove(file, self.range());
+        } else {
+            os::punch(file, &self.range());
         }
     }
 }

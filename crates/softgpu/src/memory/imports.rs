@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use rangemap::RangeSet;
 
 use super::Memory;
 use super::buffer::Buffer;
 use super::table::{Rights, pages};
-use crate::os::{self, Errno, Unpoisoned};
+use crate::os::{Errno, Unpoisoned};
 
 /// A buffer as one GPU's libdrm knows it.
 struct Import {
@@ -21,11 +20,9 @@ struct Import {
     mapped: RangeSet<u64>,
 }
 
-/// Exported and imported buffers.
+/// Imported buffers.
 #[derive(Default)]
 pub struct Imports {
-    /// By file offset, which a dma-buf holds.
-    exported: BTreeMap<u64, Weak<Buffer>>,
     by_handle: BTreeMap<u32, Import>,
     /// Handles by GPU and file offset. Importing a buffer again gives the same handle.
     handles: BTreeMap<(usize, u64), u32>,
@@ -36,48 +33,14 @@ impl Imports {
     fn get(&mut self, handle: u32) -> Result<&mut Import, Errno> {
         self.by_handle.get_mut(&handle).ok_or(Errno::INVALID)
     }
-
-    /// Ends the export of a buffer that nothing else refers to.
-    pub(super) fn release(&mut self, buffer: Arc<Buffer>) {
-        if let Some(offset) = Arc::into_inner(buffer).and_then(|last| last.file_offset()) {
-            self.exported.remove(&offset);
-        }
-    }
 }
 
 impl Memory {
-    /// A dma-buf for an allocation. It is good in this process only.
-    pub fn export(&self, handle: u64) -> Result<File, Errno> {
-        let buffer = self.allocation(handle)?.buffer;
-        let offset = buffer.file_offset().ok_or(Errno(libc::EPERM))?;
-        let dmabuf = os::memory_file(c"softgpu-dmabuf")?;
-        dmabuf.write_all_at(
-            [self.file.inode(), offset]
-                .map(u64::to_ne_bytes)
-                .as_flattened(),
-            0,
-        )?;
-        self.imports
-            .lock()
-            .unpoisoned()
-            .exported
-            .insert(offset, Arc::downgrade(&buffer));
-        Ok(dmabuf)
-    }
-
     /// Returns a handle for the buffer behind `dmabuf`, and its size.
     pub fn import(&self, gpu: usize, dmabuf: &File) -> Result<(u32, u64), Errno> {
-        let mut words = [[0; 8]; 2];
-        dmabuf
-            .read_exact_at(words.as_flattened_mut(), 0)
-            .map_err(|_| Errno::INVALID)?;
-        let [inode, offset] = words.map(u64::from_ne_bytes);
+        let buffer = self.open_dmabuf(dmabuf)?;
+        let offset = buffer.extent()?.offset();
         let imports = &mut *self.imports.lock().unpoisoned();
-        let exported = imports
-            .exported
-            .get(&offset)
-            .filter(|_| inode == self.file.inode());
-        let buffer = exported.and_then(Weak::upgrade).ok_or(Errno::INVALID)?;
         let next = imports.last_handle.checked_add(1).ok_or(Errno::NO_MEMORY)?;
         let handle = *imports.handles.entry((gpu, offset)).or_insert(next);
         imports.last_handle = imports.last_handle.max(handle);
@@ -92,14 +55,15 @@ impl Memory {
         Ok((handle, import.buffer.size))
     }
 
+    /// The buffer behind an import.
+    pub fn imported(&self, handle: u32) -> Result<Arc<Buffer>, Errno> {
+        let mut imports = self.imports.lock().unpoisoned();
+        Ok(Arc::clone(&imports.get(handle)?.buffer))
+    }
+
     /// Where the runtime can map an import from the device file.
     pub fn import_offset(&self, handle: u32) -> Result<u64, Errno> {
-        let mut imports = self.imports.lock().unpoisoned();
-        imports
-            .get(handle)?
-            .buffer
-            .file_offset()
-            .ok_or(Errno::INVALID)
+        Ok(self.imported(handle)?.extent()?.offset())
     }
 
     /// Maps `size` bytes of an import, from `offset` on, at `address` on its GPU.
@@ -147,7 +111,6 @@ impl Memory {
             if let Some(offset) = import.buffer.file_offset() {
                 imports.handles.remove(&(import.gpu, offset));
             }
-            imports.release(import.buffer);
         }
         Ok(())
     }

@@ -1,11 +1,14 @@
 //! Allocations, and the address table of each GPU.
 //!
-//! Lock order: imports, allocations, address space.
+//! Lock order: imports, allocations, address space, sharing, a file's holds.
 
 mod buffer;
 mod file;
+mod holds;
 mod imports;
 mod probe;
+mod record;
+mod sharing;
 mod svm;
 mod table;
 #[cfg(test)]
@@ -20,10 +23,14 @@ use std::sync::{Arc, Mutex, RwLock, RwLockWriteGuard};
 
 use rosehip_softgpu_settings::Settings;
 
-use self::buffer::{Budget, Buffer, Storage};
-pub use self::file::{DeviceFile, Extent};
+pub use self::buffer::Buffer;
+use self::buffer::{Budget, Storage};
+pub use self::file::{DeviceFile, Extent, FIRST_ALIAS};
 use self::imports::Imports;
 pub use self::probe::Probes;
+pub use self::record::Metadata;
+use self::sharing::Sharing;
+pub use self::sharing::dmabuf_size;
 pub use self::svm::Attribute;
 use self::svm::SharedRanges;
 pub use self::table::{ADDRESSES, Rights};
@@ -110,6 +117,7 @@ pub struct Memory {
     doorbells: Vec<Arc<Extent>>,
     last_handle: AtomicU32,
     imports: Mutex<Imports>,
+    sharing: Mutex<Sharing>,
     allocations: Mutex<BTreeMap<u64, Allocation>>,
     space: RwLock<AddressSpace>,
 }
@@ -130,6 +138,7 @@ impl Memory {
             host: Budget::new(os::host_memory()),
             last_handle: AtomicU32::new(0),
             imports: Mutex::default(),
+            sharing: Mutex::default(),
             allocations: Mutex::default(),
             space: RwLock::new(AddressSpace {
                 tables: gpus().map(|_| Table::default()).collect(),
@@ -179,6 +188,7 @@ impl Memory {
             };
             return Ok(Buffer::new(
                 storage(host as usize),
+                request.gpu,
                 size,
                 request.flags,
                 None,
@@ -186,7 +196,13 @@ impl Memory {
         }
         if has(Flags::DOORBELL) && size == DOORBELL_BYTES {
             let page = Arc::clone(&self.doorbells[request.gpu]);
-            return Ok(Buffer::new(Storage::File(page), size, request.flags, None));
+            return Ok(Buffer::new(
+                Storage::File(page),
+                request.gpu,
+                size,
+                request.flags,
+                None,
+            ));
         }
         let charge = if has(Flags::VRAM) && !(self.small_bar && has(Flags::HOST_VISIBLE)) {
             self.vram[request.gpu].charge(size)?
@@ -201,6 +217,7 @@ impl Memory {
         }
         Ok(Buffer::new(
             Storage::File(extent),
+            request.gpu,
             size,
             request.flags,
             Some(charge),
@@ -214,28 +231,48 @@ impl Memory {
             .checked_next_multiple_of(PAGE)
             .filter(|&size| size > 0);
         let size = size.ok_or(Errno::INVALID)?;
-        let range = (request.address != 0)
-            .then(|| pages(request.address, size))
-            .transpose()?;
+        let range = placed(request.address, size)?;
         let buffer = self.new_buffer(request, size)?;
         let offset = buffer.file_offset();
+        let flags = request.flags;
+        Ok((
+            self.insert(
+                request.gpu,
+                Allocation {
+                    buffer,
+                    range,
+                    flags,
+                },
+            ),
+            offset,
+        ))
+    }
+
+    /// Returns a handle for a buffer that was exported, which GPUs will map at `address`.
+    pub fn attach(&self, gpu: usize, address: u64, buffer: Arc<Buffer>) -> Result<u64, Errno> {
+        let range = placed(address, buffer.size)?;
+        let flags = buffer.flags | Flags::WRITABLE | Flags::EXECUTABLE;
+        Ok(self.insert(
+            gpu,
+            Allocation {
+                buffer,
+                range,
+                flags,
+            },
+        ))
+    }
+
+    fn insert(&self, gpu: usize, allocation: Allocation) -> u64 {
         let mut allocations = self.allocations.lock().unpoisoned();
         let handle = loop {
             let number = self.last_handle.fetch_add(1, Ordering::Relaxed);
-            let handle = u64::from(gpu_id(request.gpu)) << 32 | u64::from(number);
+            let handle = u64::from(gpu_id(gpu)) << 32 | u64::from(number);
             if !allocations.contains_key(&handle) {
                 break handle;
             }
         };
-        allocations.insert(
-            handle,
-            Allocation {
-                buffer,
-                range,
-                flags: request.flags,
-            },
-        );
-        Ok((handle, offset))
+        allocations.insert(handle, allocation);
+        handle
     }
 
     /// Frees an allocation, and unmaps it wherever it is still mapped.
@@ -248,7 +285,6 @@ impl Memory {
                 .iter_mut()
                 .for_each(|table| table.unmap(&range, &buffer));
         }
-        self.imports.lock().unpoisoned().release(buffer);
         Ok(())
     }
 
@@ -290,6 +326,11 @@ impl Memory {
         let range = program_pages(address, size)?;
         self.space.read().unpoisoned().shared.get(&range, queries)
     }
+}
+
+/// The addresses of a buffer, unless it has none yet.
+fn placed(address: u64, size: u64) -> Result<Option<Range<u64>>, Errno> {
+    (address != 0).then(|| pages(address, size)).transpose()
 }
 
 fn program_pages(address: u64, size: u64) -> Result<Range<u64>, Errno> {

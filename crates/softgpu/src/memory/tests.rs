@@ -202,7 +202,6 @@ fn an_import_maps_part_of_a_buffer_and_keeps_it_alive() {
     memory.free_import(import).unwrap();
     assert!(!allows(&bench, 0, half, Access::Read));
     assert_eq!(memory.available_vram(0), settings.vram);
-    assert_eq!(memory.import(0, &dmabuf), Err(Errno::INVALID));
 }
 
 #[test]
@@ -226,5 +225,97 @@ fn only_unmapping_code_that_ran_drops_decoded_code() {
             bench.with_view(0, |view| view.take_code_unmapped()),
             executed
         );
+    }
+}
+
+/// A page of the first device that holds 42, its handle, and a device as another process has it.
+fn exporter_and_importer() -> (Bench, u64, Bench) {
+    let exporter = Bench::new(&settings(1));
+    let address = exporter.reserve(PAGE);
+    let handle = exporter.allocate_at(address, PAGE, READ_WRITE, 0);
+    exporter.store(address, 42);
+    (exporter, handle, Bench::new(&settings(1)))
+}
+
+/// Maps an exported buffer, and returns its handle and address.
+fn attach(bench: &Bench, buffer: Arc<Buffer>) -> (u64, u64) {
+    let (memory, address) = (&bench.machine.memory, bench.reserve(buffer.size));
+    let handle = memory.attach(0, address, buffer).unwrap();
+    memory.map(handle, 0).unwrap();
+    (handle, address)
+}
+
+fn takes_memory(memory: &Memory) -> bool {
+    memory
+        .file
+        .duplicate()
+        .unwrap()
+        .metadata()
+        .unwrap()
+        .blocks()
+        > 0
+}
+
+#[test]
+fn shared_pages_are_freed_by_their_last_user() {
+    let (exporter, handle, importer) = exporter_and_importer();
+    let (theirs, ours) = (&exporter.machine.memory, &importer.machine.memory);
+    let dmabuf = theirs.export(handle).unwrap();
+    theirs.free(handle).unwrap();
+    assert_eq!(dmabuf_size(&dmabuf), Ok(PAGE));
+    let [first, second] = [(); 2].map(|()| attach(&importer, ours.open_dmabuf(&dmabuf).unwrap()));
+    drop(dmabuf);
+    assert_eq!(importer.load(first.1), 42);
+    ours.free(first.0).unwrap();
+    assert_eq!(importer.load(second.1), 42);
+    ours.free(second.0).unwrap();
+    assert!(!takes_memory(theirs));
+}
+
+#[test]
+fn pages_that_only_a_closed_dmabuf_kept_are_freed_later() {
+    let (exporter, handle, _) = exporter_and_importer();
+    let memory = &exporter.machine.memory;
+    let dmabuf = memory.export(handle).unwrap();
+    memory.free(handle).unwrap();
+    memory.allocate(&request(0, PAGE, READ_WRITE)).unwrap();
+    assert!(takes_memory(memory));
+    drop(dmabuf);
+    memory.allocate(&request(0, PAGE, READ_WRITE)).unwrap();
+    assert!(!takes_memory(memory));
+}
+
+#[test]
+fn an_ipc_handle_is_good_while_the_memory_is_used() {
+    let (exporter, handle, importer) = exporter_and_importer();
+    let (theirs, ours) = (&exporter.machine.memory, &importer.machine.memory);
+    let shared = theirs.export_ipc(handle, 7).unwrap();
+    let buffer = ours.open_ipc(shared).unwrap();
+    assert_eq!(buffer.runtime_flags(), Ok(7));
+    let alias = buffer.file_offset().unwrap();
+    assert!(ours.behind_alias(alias, PAGE).is_some());
+    assert!(ours.behind_alias(alias, PAGE + 1).is_none());
+    let (imported, address) = attach(&importer, buffer);
+    theirs.free(handle).unwrap();
+    assert_eq!(importer.load(address), 42);
+    ours.free(imported).unwrap();
+    assert_eq!(ours.open_ipc(shared).err(), Some(Errno::INVALID));
+}
+
+#[test]
+fn other_files_and_changed_handles_lead_to_no_buffer() {
+    let (exporter, handle, importer) = exporter_and_importer();
+    let (theirs, ours) = (&exporter.machine.memory, &importer.machine.memory);
+    let shared = u128::from_le_bytes(theirs.export_ipc(handle, 0).unwrap());
+    // The bits after the process and descriptor, which might name another good one.
+    for bit in 47..128 {
+        assert!(ours.open_ipc((shared ^ 1 << bit).to_le_bytes()).is_err());
+    }
+    assert!(ours.open_ipc([0; 16]).is_err());
+    for file in [
+        os::memory_file(c"other").unwrap(),
+        theirs.file.duplicate().unwrap(),
+    ] {
+        assert_eq!(ours.open_dmabuf(&file).err(), Some(Errno::INVALID));
     }
 }

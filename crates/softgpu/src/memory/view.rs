@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use rosehip_isa::{Access, Fault, GpuMemory, Region};
 
 use super::buffer::Storage;
+use super::file::Extent;
 use super::probe::Probes;
 use super::{AddressSpace, Flags};
 
@@ -31,7 +32,7 @@ unsafe impl<T: Shared, const N: usize> Shared for [T; N] {}
 pub enum Caching {
     /// Keep it coherent with everybody else.
     Coherent,
-    /// Hold it until a fence; it is device memory that the CPU cannot reach.
+    /// Hold it until a fence. The CPU cannot reach it, or cannot be told from another process.
     Hidden,
     /// Hold it until a fence, although the CPU can reach it.
     Visible,
@@ -160,7 +161,9 @@ impl View<'_> {
         let has = |flags| mapping.buffer.flags.intersects(flags);
         if has(Flags::COHERENT | Flags::EXTENDED_COHERENT | Flags::UNCACHED | Flags::DOORBELL) {
             Caching::Coherent
-        } else if has(Flags::VRAM) && !has(Flags::HOST_VISIBLE) {
+        } else if has(Flags::VRAM) && !has(Flags::HOST_VISIBLE)
+            || mapping.buffer.extent().is_ok_and(Extent::is_visited)
+        {
             Caching::Hidden
         } else {
             Caching::Visible

@@ -1,16 +1,14 @@
 //! The functions of libdrm that ROCr calls. Descriptors and handles of real cards pass through.
 
 use std::ffi::{c_char, c_int, c_ulong, c_void};
-use std::fs::File;
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
+use std::os::fd::IntoRawFd;
 use std::ptr;
 
 use super::next::interpose;
 use super::ours;
 use super::state::{Device, setup};
 use crate::machine::{Gpu, Machine};
-use crate::memory::Rights;
+use crate::memory::{Flags, Metadata, Rights};
 use crate::os::{self, Errno};
 
 /// `amdgpu_device_handle` or `amdgpu_bo_handle`: a pointer, in libdrm's own.
@@ -23,6 +21,8 @@ const BUFFER_TAG: Handle = 0x50f7_b0ff << 32;
 const HANDLE_TYPE_KMS: c_int = 1;
 const HANDLE_TYPE_DMABUF: c_int = 2;
 const COMMAND_GEM_MMAP: c_ulong = 1;
+const HEAP_GTT: u32 = 2;
+const HEAP_VRAM: u32 = 4;
 const OPERATION_MAP: u32 = 1;
 const OPERATION_UNMAP: u32 = 2;
 
@@ -31,6 +31,16 @@ const OPERATION_UNMAP: u32 = 2;
 struct Imported {
     handle: Handle,
     size: u64,
+}
+
+/// `struct amdgpu_bo_info`.
+#[repr(C)]
+struct BufferInfo {
+    size: u64,
+    alignment: u64,
+    heap: u32,
+    flags: u64,
+    metadata: Metadata,
 }
 
 /// `struct amdgpu_gpu_info`, as words.
@@ -100,12 +110,11 @@ fn gpu_info(gpu: &Gpu) -> GpuInfo {
 }
 
 fn import(device: &Device, gpu: &Gpu, kind: c_int, descriptor: c_int) -> Result<Imported, Errno> {
-    if kind != HANDLE_TYPE_DMABUF || descriptor < 0 {
+    if kind != HANDLE_TYPE_DMABUF {
         return Err(Errno::INVALID);
     }
-    // SAFETY: the caller's descriptor is only read from, and is not closed.
-    let dmabuf = ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
-    let (import, size) = device.driver.machine.memory.import(gpu.index, &dmabuf)?;
+    let memory = &device.driver.machine.memory;
+    let (import, size) = os::with_file(descriptor, |dmabuf| memory.import(gpu.index, dmabuf))?;
     Ok(Imported {
         handle: BUFFER_TAG | import as Handle,
         size,
@@ -170,11 +179,12 @@ interpose! {
     });
 
     fn amdgpu_bo_export(handle: Handle, kind: c_int, shared: *mut u32) -> c_int,
-    else -libc::ENOSYS => with_import(handle, |_, import| {
-        if kind != HANDLE_TYPE_KMS {
-            return Err(unsupported("exporting an imported buffer"));
-        }
-        *shared = import;
+    else -libc::ENOSYS => with_import(handle, |machine, import| {
+        *shared = match kind {
+            HANDLE_TYPE_KMS => import,
+            HANDLE_TYPE_DMABUF => machine.memory.imported(import)?.extent()?.dmabuf()?.into_raw_fd() as u32,
+            _ => return Err(unsupported("exporting a buffer by name")),
+        };
         Ok(())
     });
 
@@ -194,13 +204,29 @@ interpose! {
     fn amdgpu_bo_free(handle: Handle) -> c_int,
     else -libc::ENOSYS => with_import(handle, |machine, import| machine.memory.free_import(import));
 
-    // ROCr calls these to share memory between processes. libdrm's own would crash on our handles.
+    // The device's own view serves, since it too lasts as long as the buffer.
     fn amdgpu_bo_cpu_map(handle: Handle, address: *mut *mut c_void) -> c_int,
-    else -libc::ENOSYS => with_import(handle, |_, _| Err(unsupported("amdgpu_bo_cpu_map")));
+    else -libc::ENOSYS => with_import(handle, |machine, import| {
+        let view = machine.memory.imported(import)?.extent()?.host_address();
+        *address = ptr::with_exposed_provenance_mut(view.ok_or(Errno::NO_MEMORY)?);
+        Ok(())
+    });
 
-    fn amdgpu_bo_query_info(handle: Handle, info: *mut c_void) -> c_int,
-    else -libc::ENOSYS => with_import(handle, |_, _| Err(unsupported("amdgpu_bo_query_info")));
+    fn amdgpu_bo_query_info(handle: Handle, info: *mut BufferInfo) -> c_int,
+    else -libc::ENOSYS => with_import(handle, |machine, import| {
+        let buffer = machine.memory.imported(import)?;
+        *info = BufferInfo {
+            size: buffer.size,
+            alignment: os::PAGE,
+            heap: if buffer.flags.contains(Flags::VRAM) { HEAP_VRAM } else { HEAP_GTT },
+            flags: 0,
+            metadata: buffer.metadata()?,
+        };
+        Ok(())
+    });
 
-    fn amdgpu_bo_set_metadata(handle: Handle, metadata: *mut c_void) -> c_int,
-    else -libc::ENOSYS => with_import(handle, |_, _| Err(unsupported("amdgpu_bo_set_metadata")));
+    fn amdgpu_bo_set_metadata(handle: Handle, metadata: *const Metadata) -> c_int,
+    else -libc::ENOSYS => with_import(handle, |machine, import| {
+        machine.memory.imported(import)?.set_metadata(&*metadata)
+    });
 }

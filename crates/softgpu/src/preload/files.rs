@@ -210,6 +210,7 @@ static LOOK_UP_AT_LOAD: extern "C" fn() = {
         for function in hidden::ALL {
             function.get();
         }
+        super::mappings::look_up();
     }
     look_up
 };

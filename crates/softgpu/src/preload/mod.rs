@@ -6,6 +6,7 @@
 mod drm;
 mod files;
 mod listing;
+mod mappings;
 mod next;
 mod state;
 #[cfg(test)]

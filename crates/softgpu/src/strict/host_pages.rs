@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use rosehip_isa::Access;
 
 use super::byte_set::ByteSet;
-use crate::memory::View;
+use crate::memory::{Caching, View};
 use crate::os::PAGE;
 
 /// Each is compared before each dispatch, which is what limits them.
@@ -48,9 +48,11 @@ impl HostPages {
         let (mut changes, mut now) = (ByteSet::default(), [0; _]);
         for (&page, copy) in &mut self.copies {
             if view.read(page, &mut now).is_ok() && now != **copy {
+                // Another process may have imported the page since it was first watched.
+                let by_host = view.caching(page) == Caching::Visible;
                 for (address, _) in (page..)
                     .zip(now.iter().zip(&**copy))
-                    .filter(|(_, (a, b))| a != b)
+                    .filter(|(_, (a, b))| by_host && a != b)
                 {
                     changes.insert(&(address..address + 1));
                 }
@@ -70,6 +72,8 @@ impl HostPages {
             let mut watched = ByteSet::default();
             self.copies
                 .keys()
+                .filter(|&&page| dirty.overlaps(&(page..page + PAGE)))
+                .filter(|&&page| view.caching(page) == Caching::Visible)
                 .for_each(|&page| watched.insert(&(page..page + PAGE)));
             self.withheld = dirty.common(&watched);
             self.invert(view);

@@ -5,6 +5,7 @@
 #include "graphs.hpp"
 #include "harness.hpp"
 #include "kernels.hip"
+#include "pools.hpp"
 
 using bench::repeat;
 
@@ -85,4 +86,5 @@ int main(int argc, char** argv) {
     }
 
     graphs::measure(stream, launch, synchronise);
+    pools::measure(stream, launch, synchronise);
 }

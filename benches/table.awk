@@ -6,6 +6,7 @@ BEGIN {
     target["^enqueue"] = 1 / 3
     target["^start.*wall"] = 1 / 2
     if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
+    if (abi == 7) target["^hipMallocAsync . hipFreeAsync.*: all"] = 1 / 5
     # Lines on which rosehip should be cheaper than it is on another line.
     rival["graph replay, chain of 10: all threads"] = "no graph, 10 launches: all threads"
 }

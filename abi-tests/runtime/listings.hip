@@ -18,9 +18,6 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeFineGrainSupport,
         hipDeviceAttributeImageSupport,
         hipDeviceAttributeMemoryPoolsSupported,
-#if HIP_VERSION >= 50300000
-        hipDeviceAttributeVirtualMemoryManagementSupported,
-#endif
 #if HIP_VERSION_MAJOR >= 6
         hipDeviceAttributeMemoryPoolSupportedHandleTypes,
 #endif

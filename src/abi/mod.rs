@@ -23,6 +23,8 @@ mod rules;
 mod stream;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod types;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod virtual_memory;
 
 use std::mem::MaybeUninit;
 
@@ -35,6 +37,7 @@ pub use release::Release;
 pub use rules::{LaunchFault, LaunchRules, NODE_LAUNCH, rules};
 pub use stream::*;
 pub use types::*;
+pub use virtual_memory::*;
 
 /// cbindgen:ignore
 #[unsafe(no_mangle)]

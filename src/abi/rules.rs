@@ -47,6 +47,24 @@ pub struct MemoryTypes {
     pub managed: u32,
 }
 
+pub struct VirtualMemoryRules {
+    /// Whether `hipMemAllocationProp` has its fields in HIP 5.2's order.
+    pub has_early_layout: bool,
+    pub has_host_and_uncached: bool,
+    /// Whether a range given to `hipMemSetAccess` has to end where a mapping does.
+    pub checks_access_size: bool,
+    pub bad_reservation: hipError_t,
+    pub no_device: hipError_t,
+}
+
+const VIRTUAL_MEMORY_6: VirtualMemoryRules = VirtualMemoryRules {
+    has_early_layout: false,
+    has_host_and_uncached: false,
+    checks_access_size: false,
+    bad_reservation: hipErrorOutOfMemory,
+    no_device: hipErrorInvalidValue,
+};
+
 pub struct Rules {
     /// Whether `hipGetLastError` gives the last failure, rather than the last call's outcome.
     pub keeps_last_error: bool,
@@ -59,6 +77,7 @@ pub struct Rules {
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
     pub null_has_attributes: bool,
+    pub virtual_memory: VirtualMemoryRules,
     pub launch: LaunchRules,
     pub module_launch: LaunchRules,
     pub malformed_extra: hipError_t,
@@ -117,6 +136,10 @@ const HIP_5_2: Rules = Rules {
     checks_copy_kind: false,
     truncates_names: false,
     null_has_attributes: false,
+    virtual_memory: VirtualMemoryRules {
+        has_early_layout: true,
+        ..VIRTUAL_MEMORY_6
+    },
     launch: LAUNCH_5,
     module_launch: LAUNCH_5,
     malformed_extra: hipErrorNotInitialized,
@@ -149,6 +172,7 @@ const HIP_5_7: Rules = Rules {
     first_node_type: 0,
     checks_flags: true,
     truncates_names: true,
+    virtual_memory: VIRTUAL_MEMORY_6,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
     malformed_extra: hipErrorInvalidValue,
@@ -180,6 +204,13 @@ const ABI_7: Rules = Rules {
     keeps_last_error: true,
     aborts_on_fault: false,
     null_has_attributes: true,
+    virtual_memory: VirtualMemoryRules {
+        has_host_and_uncached: true,
+        checks_access_size: true,
+        bad_reservation: hipErrorInvalidValue,
+        no_device: hipErrorInvalidDevice,
+        ..VIRTUAL_MEMORY_6
+    },
     launch: LAUNCH_7,
     module_launch: LaunchRules {
         grid_too_large: hipErrorInvalidValue,

@@ -150,11 +150,10 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeNumberOfXccs => int(device.chiplets),
         hipDeviceAttributeMaxAvailableVgprsPerThread => int(device.registers_per_thread()),
         hipDeviceAttributePciChipId => int(device.chip_id),
+        hipDeviceAttributeVirtualMemoryManagementSupported => device.virtual_memory.into(),
         hipDeviceAttributeHostNumaId => int(device.numa_node),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
-        hipDeviceAttributeFineGrainSupport
-        | hipDeviceAttributeImageSupport
-        | hipDeviceAttributeVirtualMemoryManagementSupported => 0,
+        hipDeviceAttributeFineGrainSupport | hipDeviceAttributeImageSupport => 0,
         _ => return None,
     })
 }

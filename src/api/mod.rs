@@ -14,6 +14,7 @@ mod device;
 mod entry;
 mod error;
 mod event;
+mod external_memory;
 mod fill;
 mod graph;
 mod launch;
@@ -31,6 +32,7 @@ mod tracer;
 mod unsupported;
 mod utility;
 mod value;
+mod virtual_memory;
 
 use std::ffi::{CStr, c_char};
 

@@ -227,7 +227,7 @@ impl PartialEq for Device {
     }
 }
 
-fn pool_of(agent: Agent, grain: Grain) -> Option<Pool> {
+pub(super) fn pool_of(agent: Agent, grain: Grain) -> Option<Pool> {
     agent
         .pools()
         .ok()?

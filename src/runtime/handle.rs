@@ -30,6 +30,8 @@ pub enum Kind {
     GraphNode,
     ExecutableGraph,
     UserObject,
+    PhysicalMemory,
+    ExternalMemory,
 }
 
 /// Something that programs refer to by a handle.

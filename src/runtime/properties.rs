@@ -45,6 +45,7 @@ pub struct Properties {
     pub driver_node: u32,
     pub large_bar: bool,
     pub host_atomics: bool,
+    pub virtual_memory: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,6 +121,7 @@ impl Properties {
             numa_node: cpu.get(info::NODE)?,
             driver_node: gpu.get(info::NODE)?,
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
+            virtual_memory: hsa.has_virtual_memory(),
             host_atomics: host.has_atomics_from(gpu).unwrap_or(false),
         })
     }

@@ -7,17 +7,13 @@ use crate::sys::{call, call_if_present};
 use crate::{Agent, Result};
 
 /// A dma-buf that holds `len` bytes at `address`, and their offset in it. They must be within one
-/// [`Allocation`](crate::Allocation) of a GPU. With `over_pcie`, other PCIe devices must reach it.
-pub fn export_dmabuf(address: usize, len: usize, over_pcie: bool) -> Result<(OwnedFd, u64)> {
+/// [`Allocation`](crate::Allocation) of a GPU.
+pub fn export_dmabuf(address: usize, len: usize) -> Result<(OwnedFd, u64)> {
     let (mut descriptor, mut offset) = (-1, 0);
     let (out, at) = (&raw mut descriptor, &raw mut offset);
     // SAFETY: ROCr checks the range, and success gives a new descriptor that is ours to close.
     unsafe {
-        if over_pcie {
-            call_if_present!(hsa_amd_portable_export_dmabuf_v2(address, len, out, at, 1))
-        } else {
-            call_if_present!(hsa_amd_portable_export_dmabuf(address, len, out, at))
-        }?;
+        call_if_present!(hsa_amd_portable_export_dmabuf(address, len, out, at))?;
         Ok((OwnedFd::from_raw_fd(descriptor), offset))
     }
 }

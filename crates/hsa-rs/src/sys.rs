@@ -134,7 +134,6 @@ functions! {
         fn hsa_amd_vmem_unmap(usize, usize) -> Status;
         fn hsa_amd_vmem_set_access(usize, usize, *const Grant, usize) -> Status;
         fn hsa_amd_portable_export_dmabuf(usize, usize, *mut c_int, *mut u64) -> Status;
-        fn hsa_amd_portable_export_dmabuf_v2(usize, usize, *mut c_int, *mut u64, u64) -> Status;
     }
 }
 

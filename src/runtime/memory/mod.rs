@@ -2,8 +2,11 @@
 
 pub mod budget;
 mod device;
+pub mod external;
 mod host;
 pub mod map;
+mod physical;
+pub mod virtual_memory;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -12,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use device::{DeviceMemory, allocate_device, allocate_device_from};
 pub use host::{Caching, allocate_host, register, unregister};
 pub use map::find;
+pub use physical::PhysicalMemory;
 
 use super::{Device, Error, Result, Runtime, bail, error};
 
@@ -32,6 +36,8 @@ pub enum Origin {
     Pooled,
     /// `hipMemMap`
     Mapped,
+    /// `hipImportExternalMemory`
+    External,
     /// `hipIpcOpenMemHandle`
     Imported,
 }
@@ -46,6 +52,7 @@ impl std::fmt::Display for Origin {
             Self::Managed => "a managed variable",
             Self::Pooled => "memory of a pool",
             Self::Mapped => "mapped virtual memory",
+            Self::External => "external memory",
             Self::Imported => "another process's memory",
         })
     }
@@ -131,6 +138,7 @@ impl Block {
             | Origin::Variable
             | Origin::Pooled
             | Origin::Mapped
+            | Origin::External
             | Origin::Imported => true,
             Origin::Pinned | Origin::Registered | Origin::Managed => false,
         }
@@ -147,7 +155,9 @@ impl Block {
         let Self {
             base, len: size, ..
         } = *self;
-        if len > size - (address - base) && !self.is_mapped_up_to(address.saturating_add(len)) {
+        if self.origin == Origin::Mapped {
+            virtual_memory::admit_transfer(address, len)?;
+        } else if len > size - (address - base) {
             bail!(
                 hipErrorInvalidValue,
                 "{len} bytes at {address:#x} run past the allocation of {size} bytes at {base:#x}"
@@ -159,14 +169,6 @@ impl Block {
             len,
             device,
         })
-    }
-
-    #[cold]
-    fn is_mapped_up_to(&self, end: usize) -> bool {
-        let next = |block: &Block| find(block.base + block.len);
-        std::iter::successors(Some(*self), next)
-            .take_while(|block| block.origin == Origin::Mapped)
-            .any(|block| block.base + block.len >= end)
     }
 }
 
@@ -193,6 +195,8 @@ pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
     let is_allocated = |origin| matches!(origin, Origin::Device | Origin::Pinned);
     if release(runtime, address, is_allocated)? {
         Ok(())
+    } else if let Some(block) = find(address).filter(|block| block.origin == Origin::External) {
+        external::free_buffer(runtime, &block, address)
     } else {
         Err(not_an_allocation(address))
     }

@@ -1,0 +1,129 @@
+//! Memory to and from other interfaces, such as Vulkan or RDMA, as dma-bufs.
+
+use std::ffi::{c_int, c_ulonglong, c_void};
+use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
+use std::ptr;
+
+use super::entry::entry;
+use super::{given, handle, pointer, required};
+use crate::abi::{self, *};
+use crate::runtime::memory::external::{self, ExternalMemory};
+use crate::runtime::{Object, Result, bail};
+
+/// A descriptor of the program's, if that number is open.
+///
+/// # Safety
+/// The program must not close it while the result is in use.
+pub(super) unsafe fn open_descriptor<'a>(number: c_int) -> Option<BorrowedFd<'a>> {
+    // SAFETY: `fcntl` takes any number, and the caller vouches for one that is open.
+    unsafe { (libc::fcntl(number, libc::F_GETFD) >= 0).then(|| BorrowedFd::borrow_raw(number)) }
+}
+
+/// Hands the program the descriptor that `export` makes.
+///
+/// # Safety
+/// `result` must be null or have room for an `int`.
+pub(super) unsafe fn store_descriptor(
+    result: *mut c_void,
+    export: impl FnOnce() -> Result<OwnedFd>,
+) -> Result<()> {
+    if result.is_null() {
+        bail!(hipErrorInvalidValue, "the pointer for the result is null");
+    }
+    let descriptor = export()?.into_raw_fd();
+    // SAFETY: the caller's promise.
+    unsafe { result.cast::<c_int>().write_unaligned(descriptor) };
+    Ok(())
+}
+
+/// Stores an `int`: a dma-buf of the whole buffer of the driver's that holds the range. The caller
+/// closes it.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemGetHandleForAddressRange(
+    descriptor: *mut c_void,
+    address: hipDeviceptr_t,
+    size: usize,
+    kind: hipMemRangeHandleType,
+    flags: c_ulonglong,
+) -> hipError_t {
+    entry(
+        "hipMemGetHandleForAddressRange",
+        (address, size, kind, flags),
+        |_| {
+            if size == 0 || kind != hipMemRangeHandleTypeDmaBufFd || flags != 0 {
+                bail!(
+                    hipErrorInvalidValue,
+                    "the call takes a size above 0, the dma-buf type and no flags"
+                );
+            }
+            // SAFETY: the call's contract.
+            unsafe { store_descriptor(descriptor, || external::export_range(address.addr(), size)) }
+        },
+    )
+}
+
+/// Imports a dma-buf for the current device. The descriptor stays the caller's.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipImportExternalMemory(
+    memory: Option<&mut hipExternalMemory_t>,
+    description: Option<&hipExternalMemoryHandleDesc>,
+) -> hipError_t {
+    entry(
+        "hipImportExternalMemory",
+        description.map(ptr::from_ref),
+        |call| {
+            let (memory, description) = (required(memory)?, given(description)?);
+            if description.size == 0 || description.flags & !hipExternalMemoryDedicated != 0 {
+                bail!(hipErrorInvalidValue, "the size is 0, or a flag is unknown");
+            }
+            match description.r#type {
+                abi::hipExternalMemoryHandleTypeOpaqueFd => {}
+                abi::hipExternalMemoryHandleTypeOpaqueWin32
+                    ..=abi::hipExternalMemoryHandleTypeD3D11ResourceKmt => {
+                    bail!(hipErrorNotSupported, "that type of handle is for Windows")
+                }
+                other => bail!(hipErrorInvalidValue, "there is no type of handle {other}"),
+            }
+            // SAFETY: the type says which field it is, and the program keeps it open during the call.
+            let Some(descriptor) = (unsafe { open_descriptor(description.handle.fd) }) else {
+                bail!(hipErrorOutOfMemory, "the descriptor is not open");
+            };
+            *memory = pointer(ExternalMemory::import(
+                call.device(),
+                descriptor,
+                description.size as usize,
+            )?);
+            Ok(())
+        },
+    )
+}
+
+/// The address of a part of external memory. It is good until it is given to `hipFree`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipExternalMemoryGetMappedBuffer(
+    address: Option<&mut *mut c_void>,
+    memory: hipExternalMemory_t,
+    description: Option<&hipExternalMemoryBufferDesc>,
+) -> hipError_t {
+    entry("hipExternalMemoryGetMappedBuffer", memory, |_| {
+        let (address, part) = (required(address)?, given(description)?);
+        if part.flags != 0 {
+            bail!(hipErrorInvalidValue, "a buffer takes no flags");
+        }
+        let memory = ExternalMemory::get(handle(memory))?;
+        *address = pointer(memory.buffer(part.offset as usize, part.size as usize)?);
+        Ok(())
+    })
+}
+
+/// Destroys the handle. The memory stays until its buffers are freed.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipDestroyExternalMemory(memory: hipExternalMemory_t) -> hipError_t {
+    entry("hipDestroyExternalMemory", memory, |_| {
+        ExternalMemory::destroy(handle(memory))
+    })
+}

@@ -17,10 +17,6 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
         hipDeviceAttributeFineGrainSupport,
         hipDeviceAttributeImageSupport,
-        hipDeviceAttributeMemoryPoolsSupported,
-#if HIP_VERSION_MAJOR >= 6
-        hipDeviceAttributeMemoryPoolSupportedHandleTypes,
-#endif
     };
     const bool is_image_limit = attribute >= hipDeviceAttributeMaxSurface1D &&
                                 attribute <= hipDeviceAttributeMaxTextureCubemapLayered;
@@ -71,8 +67,6 @@ CHILD(property_words) {
     rosehip_lacks(p.maxTexture1DLinear, p.maxTexture3D);
 #else
     rosehip_lacks(p.maxTexture1D, p.maxSurfaceCubemapLayered);
-    rosehip_lacks(p.memoryPoolsSupported);
-    rosehip_lacks(p.memoryPoolSupportedHandleTypes);
     rosehip_lacks(p.ipcEventSupported);
     p.sharedMemPerMultiprocessor = per_multiprocessor(p.sharedMemPerMultiprocessor);
 #endif

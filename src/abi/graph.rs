@@ -206,6 +206,8 @@ pub union hipGraphNodeParamsOfType {
     pub host: hipHostNodeParams,
     pub graph: hipGraph_t,
     pub event: hipEvent_t,
+    pub alloc: super::hipMemAllocNodeParams,
+    pub free: *mut c_void,
 }
 
 #[repr(C)]

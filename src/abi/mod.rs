@@ -16,6 +16,7 @@ mod graph;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod location;
 pub mod names;
+mod pool;
 mod properties;
 mod release;
 mod rules;
@@ -32,6 +33,7 @@ pub use attribute::hipDeviceAttribute_t;
 pub use error::hipError_t;
 pub use graph::*;
 pub use location::*;
+pub use pool::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;
 pub use rules::{LaunchFault, LaunchRules, NODE_LAUNCH, rules};

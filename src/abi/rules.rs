@@ -65,6 +65,17 @@ const VIRTUAL_MEMORY_6: VirtualMemoryRules = VirtualMemoryRules {
     no_device: hipErrorInvalidValue,
 };
 
+pub struct PoolRules {
+    pub bad_stream: hipError_t,
+    pub bad_device: hipError_t,
+    /// Whether `hipFree` waits for the device before it frees a pool's memory.
+    pub free_waits: bool,
+    pub frees_null: bool,
+    /// Whether a pool's properties have `maxSize`.
+    pub has_limit: bool,
+    pub refuses_changes_in_capture: bool,
+}
+
 pub struct Rules {
     /// Whether `hipGetLastError` gives the last failure, rather than the last call's outcome.
     pub keeps_last_error: bool,
@@ -96,6 +107,7 @@ pub struct Rules {
     pub no_address_range: hipError_t,
     pub null_device_result: hipError_t,
     pub memory_types: MemoryTypes,
+    pub pools: PoolRules,
     /// The most blocks that the properties give for a grid's second and third axes.
     pub max_grid_rows: i32,
     /// Whether the properties count all of a processor's registers and blocks, rather than 256
@@ -160,6 +172,14 @@ const HIP_5_2: Rules = Rules {
         device: 1,
         managed: 0,
     },
+    pools: PoolRules {
+        bad_stream: hipErrorInvalidValue,
+        bad_device: hipErrorInvalidValue,
+        free_waits: true,
+        frees_null: false,
+        has_limit: false,
+        refuses_changes_in_capture: false,
+    },
     max_grid_rows: i32::MAX,
     counts_whole_processor: false,
     unnamed_errors: &[hipErrorInvalidChannelDescriptor, hipErrorInvalidTexture],
@@ -196,6 +216,12 @@ const ABI_6: Rules = Rules {
         device: 2,
         managed: 3,
     },
+    pools: PoolRules {
+        bad_stream: hipErrorInvalidHandle,
+        bad_device: hipErrorInvalidDevice,
+        has_limit: true,
+        ..HIP_5_7.pools
+    },
     unknown_command: c"Unknown command kind",
     ..HIP_5_7
 };
@@ -220,6 +246,13 @@ const ABI_7: Rules = Rules {
     wait_on_bad_stream: hipErrorContextIsDestroyed,
     takes_empty_batch: false,
     has_one_fill_layout: true,
+    pools: PoolRules {
+        bad_stream: hipErrorContextIsDestroyed,
+        free_waits: false,
+        frees_null: true,
+        refuses_changes_in_capture: true,
+        ..ABI_6.pools
+    },
     unnamed_errors: &[],
     counts_whole_processor: true,
     ..ABI_6

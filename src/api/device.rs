@@ -82,7 +82,9 @@ pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
 pub extern "C" fn hipDeviceSynchronize() -> hipError_t {
     entry("hipDeviceSynchronize", (), |call| {
         capture::admit_device_wait(call.device())?;
-        call.device().synchronize()
+        call.device().synchronize()?;
+        call.device().settle_pools();
+        Ok(())
     })
 }
 

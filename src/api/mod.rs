@@ -20,9 +20,11 @@ mod graph;
 mod launch;
 mod memory;
 mod module;
+mod pool;
 mod properties;
 /// cbindgen:ignore
 mod registration;
+mod shared_pool;
 mod stream;
 mod stream_attribute;
 mod symbol;

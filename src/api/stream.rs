@@ -116,7 +116,10 @@ pub extern "C" fn hipStreamDestroy(stream: hipStream_t) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t {
     entry("hipStreamSynchronize", stream, |call| {
-        call.stream_to_wait_for(stream)?.synchronize()
+        let stream = call.stream_to_wait_for(stream)?;
+        stream.synchronize()?;
+        stream.device().settle_pools();
+        Ok(())
     })
 }
 

@@ -200,6 +200,13 @@ pub struct KernelLayout {
 }
 
 impl KernelLayout {
+    /// What each work-item needs.
+    #[inline(always)]
+    pub fn scratch_bytes(&self, stack_limit: u32) -> u32 {
+        let stack = if self.dynamic_stack { stack_limit } else { 0 };
+        self.private_bytes.max(stack)
+    }
+
     pub fn new(kernel: &Kernel, descriptor: u64) -> Self {
         let (mut explicit, mut runs) = (Vec::new(), Vec::<Run>::new());
         let mut hidden: Option<Range<usize>> = None;
@@ -280,15 +287,10 @@ impl Dispatch<'_> {
     #[inline(always)]
     pub(super) fn packet(&self, fences: Fences, kernargs: usize, signal: SignalHandle) -> Packet {
         let Self { kernel, shape, .. } = self;
-        let stack = if kernel.dynamic_stack {
-            self.stack_limit
-        } else {
-            0
-        };
         let fields = DispatchFields {
             group: shape.group,
             grid: shape.grid,
-            private_bytes: kernel.private_bytes.max(stack),
+            private_bytes: kernel.scratch_bytes(self.stack_limit),
             group_bytes: kernel.group_bytes + shape.dynamic_lds,
             descriptor: kernel.descriptor,
             kernargs,

@@ -128,6 +128,10 @@ impl Gpu {
         &self.settings
     }
 
+    pub fn queues_per_priority(&self) -> usize {
+        self.settings.queues_per_priority
+    }
+
     pub fn agent(&self) -> Agent {
         self.settings.agent
     }
@@ -243,10 +247,9 @@ impl Gpu {
         Ok(done)
     }
 
-    /// Waits for all work that has been submitted.
-    pub fn synchronize(&self, mode: WaitMode) -> Result<()> {
-        // All markers go out first, so that none lands behind work submitted during the wait.
-        let mut pending = smallvec::SmallVec::<[Arc<Completion>; 4]>::new();
+    /// What has to be done for all submitted work to have finished.
+    pub fn pending(&self) -> Result<smallvec::SmallVec<[Arc<Completion>; 4]>> {
+        let mut pending = smallvec::SmallVec::new();
         for queue in self.open_queues().filter(|queue| !queue.is_idle()) {
             pending.push(queue.completion_of(queue.submitted(), Mark::PLAIN)?);
         }
@@ -255,7 +258,13 @@ impl Gpu {
             retire(&mut copies);
             pending.extend(copies.iter().map(|copy| Arc::clone(&copy.done)));
         }
-        pending
+        Ok(pending)
+    }
+
+    /// Waits for all work that has been submitted.
+    pub fn synchronize(&self, mode: WaitMode) -> Result<()> {
+        // All markers go out first, so that none lands behind work submitted during the wait.
+        self.pending()?
             .iter()
             .try_for_each(|completion| completion.wait(mode))
     }

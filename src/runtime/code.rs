@@ -50,6 +50,8 @@ impl Code {
             "loading {len} bytes with {kernels} kernels on device {}",
             device.index()
         );
+        // ROCr takes device memory in blocks of 2 MiB.
+        memory::budget::make_room(device, len + (2 << 20));
         let executable = Executable::load(device.gpu.agent(), bytes).map_err(|cause| {
             if cause.is_exhaustion() {
                 return Error::from(cause);

@@ -120,6 +120,17 @@ impl Command<'_> {
         }
     }
 
+    /// What each of its work-items needs.
+    #[inline(always)]
+    pub(super) fn scratch_bytes(&self) -> u32 {
+        match self {
+            Self::Launch(Launch { kernel, .. }) => {
+                kernel.layout.scratch_bytes(kernel.device().stack_limit())
+            }
+            _ => 0,
+        }
+    }
+
     /// The one device whose kernels can do this, if not any.
     #[inline(always)]
     pub(super) fn home(&self) -> Option<&'static Device> {

@@ -8,10 +8,12 @@ use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
 use parking_lot::{Mutex, RwLock};
 
 use super::code::Resident;
+use super::graph::memory::Ledger;
 use super::memory::budget::Budget;
+use super::pool::{MemoryPool, PoolList};
 use super::settings::{Serializes, Settings};
 use super::staging::Staging;
-use super::stream::NullOrder;
+use super::stream::{NullOrder, Point};
 use super::transfer::TransferKernels;
 use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
 use crate::queue::{Gpu, GpuSettings, WaitMode};
@@ -34,6 +36,8 @@ pub struct Device {
     pub(super) budget: Budget,
     /// The devices that have enabled access to what `hipMalloc` gives on this one.
     pub(super) peers: RwLock<Vec<&'static Device>>,
+    pub(super) pool_list: PoolList,
+    pub graph_ledger: Ledger,
     pub(super) null_order: NullOrder,
     /// The streams that have work held back on the host.
     pub(super) held_streams: Mutex<Vec<Arc<Stream>>>,
@@ -83,6 +87,7 @@ impl Device {
             host_uncached: host_pool(Grain::ExtendedFine),
         };
         let mut properties = Properties::query(hsa, agent, cpu, pools.device, host_coherent)?;
+        properties.offers_pools = settings.offers_pools;
         if let Some(limit) = settings.memory_limit {
             properties.memory_bytes = properties.memory_bytes.min(limit);
         }
@@ -113,6 +118,8 @@ impl Device {
             pools,
             budget: Budget::new(settings.memory_limit),
             peers: RwLock::default(),
+            pool_list: PoolList::default(),
+            graph_ledger: Ledger::default(),
             null_order: NullOrder::default(),
             held_streams: Mutex::default(),
             serializes: settings.serializes,
@@ -164,6 +171,38 @@ impl Device {
         Ok(())
     }
 
+    /// What has to pass for all work so far to have finished.
+    pub(super) fn pending(&self) -> Result<Vec<Point>> {
+        let held = self.held_streams.lock().clone();
+        let mut points = held.iter().map(Stream::point).collect::<Result<Vec<_>>>()?;
+        points.extend(self.gpu.pending()?.into_iter().map(Point::Sent));
+        Ok(points)
+    }
+
+    pub fn default_pool(&'static self) -> Result<Arc<MemoryPool>> {
+        self.pool_list.default_pool(self)
+    }
+
+    /// The pool that `hipMallocAsync` uses.
+    pub fn current_pool(&'static self) -> Result<Arc<MemoryPool>> {
+        self.pool_list.current(self)
+    }
+
+    pub fn set_current_pool(&self, pool: Arc<MemoryPool>) -> Result<()> {
+        self.pool_list.set_current(self, pool)
+    }
+
+    pub fn graph_pool(&'static self) -> &'static Arc<MemoryPool> {
+        self.pool_list.for_graphs(self)
+    }
+
+    /// For when the program has waited for a stream, an event or the device: pools give back what
+    /// is beyond their thresholds.
+    #[inline]
+    pub fn settle_pools(&self) {
+        self.pool_list.settle();
+    }
+
     /// Gives what the program can set its first value again.
     pub(super) fn reset_settings(&self) {
         self.set_wait_mode(WaitMode::SpinThenSleep);
@@ -180,11 +219,23 @@ impl Device {
     /// Free and total bytes of device memory.
     pub fn memory_info(&self) -> (usize, usize) {
         let total = self.properties.memory_bytes;
-        let free = match self.gpu.agent().get(agent_info::MEMORY_AVAILABLE) {
+        (
+            self.vacant_bytes().min(total).min(self.budget.room()),
+            total,
+        )
+    }
+
+    /// The memory that nobody has, whatever the program's limit.
+    pub(super) fn vacant_bytes(&self) -> usize {
+        match self.gpu.agent().get(agent_info::MEMORY_AVAILABLE) {
             Ok(available) => available as usize,
-            Err(_) => total.saturating_sub(self.budget.held()),
-        };
-        (free.min(total).min(self.budget.room()), total)
+            Err(_) => self
+                .pools
+                .device
+                .size()
+                .unwrap_or(0)
+                .saturating_sub(self.budget.held()),
+        }
     }
 
     /// Whether this GPU can be given access to the memory of `other`.

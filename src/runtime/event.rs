@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::handle::{Kind, Object, Table};
-use super::stream::Point;
+use super::stream::{Clock, Point};
 use super::{Command, Device, Error, Result, Stream, activity, bail};
 use crate::queue::{Mark, WaitMode};
 
@@ -21,6 +21,8 @@ pub struct Event {
 struct Record {
     /// The last record outside a capture.
     point: Point,
+    /// The stream-ordered frees before it.
+    clock: Clock,
     /// The id of the stream that it was on, or 0.
     stream: u64,
     /// A later record inside one: that capture's id and the nodes before the record.
@@ -75,9 +77,10 @@ impl Event {
         self.mark
     }
 
-    pub(super) fn set(&self, stream: &Stream, point: Point) {
+    pub(super) fn set(&self, stream: &Stream, point: Point, clock: Clock) {
         *self.record.lock() = Record {
             point,
+            clock,
             stream: stream.id(),
             captured: None,
         };
@@ -89,6 +92,11 @@ impl Event {
 
     pub(super) fn point(&self) -> Point {
         self.record.lock().point.clone()
+    }
+
+    pub(super) fn point_and_clock(&self) -> (Point, Clock) {
+        let record = self.record.lock();
+        (record.point.clone(), record.clock.clone())
     }
 
     /// Once the capture is over, the event is as if never recorded.
@@ -118,6 +126,7 @@ impl Event {
             self.device.wait_mode()
         })?;
         activity::deliver();
+        self.device.settle_pools();
         Ok(())
     }
 

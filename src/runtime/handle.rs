@@ -32,6 +32,7 @@ pub enum Kind {
     UserObject,
     PhysicalMemory,
     ExternalMemory,
+    MemoryPool,
 }
 
 /// Something that programs refer to by a handle.

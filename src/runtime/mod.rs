@@ -1,8 +1,8 @@
 //! Devices, streams, events, memory and code, in Rust's terms.
 //!
 //! Locks are taken in this order: a fat binary or a module; the captures; a graph, then its child
-//! graphs; an executable graph; a device's null stream, then one other stream; an event; the queue
-//! layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
+//! graphs; an executable graph; a device's null stream, then one other stream; an event or a
+//! pool; the queue layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
 //! None is held while a program's function runs.
 
 mod activity;
@@ -22,6 +22,7 @@ pub mod kernel;
 mod managed;
 pub mod memory;
 mod module;
+pub mod pool;
 mod properties;
 pub mod registry;
 mod settings;
@@ -156,6 +157,8 @@ impl Runtime {
             .into_iter()
             .for_each(|stream| drop(Stream::destroy(stream)));
         memory::free_all(device);
+        device.graph_ledger.reset();
+        device.pool_list.reset(device);
         device.reset_settings();
         Ok(())
     }

@@ -43,6 +43,8 @@ pub struct Properties {
     pub numa_node: u32,
     /// The driver's number for the GPU.
     pub driver_node: u32,
+    /// Whether programs are told that there are stream-ordered pools.
+    pub offers_pools: bool,
     pub large_bar: bool,
     pub host_atomics: bool,
     pub virtual_memory: bool,
@@ -56,7 +58,16 @@ pub struct PciAddress {
     pub function: u32,
 }
 
+fn units_per_processor(generation: u32) -> u32 {
+    if generation >= 10 { 2 } else { 1 }
+}
+
 impl Properties {
+    /// From gfx10, what HIP calls a multiprocessor is two compute units.
+    pub fn units_per_processor(&self) -> u32 {
+        units_per_processor(self.version.0)
+    }
+
     /// `vram` is the GPU's own pool, and `host` one of `cpu`'s.
     pub(super) fn query(
         hsa: &hsa_rs::Runtime,
@@ -68,7 +79,7 @@ impl Properties {
         let target = TargetId::from_isa_name(&gpu.isa_name()?)?;
         let version = version_of(target.processor())
             .ok_or_else(|| error!(hipErrorNoDevice, "ROCr calls a GPU {target}"))?;
-        let units_per_processor = if version.0 >= 10 { 2 } else { 1 };
+        let units_per_processor = units_per_processor(version.0);
         let units = gpu.get(info::COMPUTE_UNITS)?;
         let lds = gpu.pools()?.into_iter().find(|pool| pool.is_group());
         let max_group_size = gpu.get(info::WORKGROUP_MAX_SIZE)?;
@@ -120,6 +131,7 @@ impl Properties {
                 .is_ok_and(|flag| flag != 0),
             numa_node: cpu.get(info::NODE)?,
             driver_node: gpu.get(info::NODE)?,
+            offers_pools: true,
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
             virtual_memory: hsa.has_virtual_memory(),
             host_atomics: host.has_atomics_from(gpu).unwrap_or(false),

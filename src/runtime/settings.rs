@@ -12,6 +12,9 @@ pub struct Settings {
     pub host_coherent: bool,
     /// The most memory that the program may hold on each device.
     pub memory_limit: Option<usize>,
+    pub offers_pools: bool,
+    /// Whether all pools use virtual memory, and not just those for export.
+    pub virtual_pools: bool,
     pub abort_on_fault: bool,
     /// Whether a record of an event with no release flag releases to system scope.
     pub events_release: bool,
@@ -61,6 +64,11 @@ impl Settings {
             let bytes = parse_size::Config::new().with_binary().parse_size(text);
             usize::try_from(bytes.ok()?).ok().filter(|&bytes| bytes > 0)
         };
+        let is_virtual = |text: &str| match text {
+            "virtual" => Some(true),
+            "blocks" => Some(false),
+            _ => None,
+        };
         let queues = read(
             "GPU_MAX_HW_QUEUES",
             "a number from 1 to 128",
@@ -90,6 +98,9 @@ impl Settings {
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
             host_coherent: switch("HIP_HOST_COHERENT"),
             memory_limit: read("ROSEHIP_MEMORY_LIMIT", "a size such as 512M or 8G", size),
+            offers_pools: read("HIP_MEM_POOL_SUPPORT", "0 or 1", number(0..=1)) != Some(0),
+            virtual_pools: read("ROSEHIP_POOL_MEMORY", "blocks or virtual", is_virtual)
+                == Some(true),
             abort_on_fault: read("ROSEHIP_ON_FAULT", "abort or error", on_fault)
                 .unwrap_or(abi::rules().aborts_on_fault),
         }

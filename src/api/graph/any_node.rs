@@ -1,7 +1,8 @@
 //! The calls that take a node of any type.
 
 use super::{
-    Spec, add_node, copy_node, fill_node, kernel_node, other_nodes, set_executable_node, set_node,
+    Spec, add_node, copy_node, fill_node, kernel_node, memory_node, other_nodes,
+    set_executable_node, set_node,
 };
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
@@ -26,11 +27,14 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
             Some(hipGraphNodeTypeEmpty) => Ok(Body::Empty.into()),
             Some(hipGraphNodeTypeWaitEvent) => other_nodes::wait_spec(of.event),
             Some(hipGraphNodeTypeEventRecord) => other_nodes::record_spec(of.event),
+            Some(hipGraphNodeTypeMemAlloc | hipGraphNodeTypeMemFree) => {
+                bail!(
+                    hipErrorNotSupported,
+                    "a node that allocates or frees cannot be changed"
+                )
+            }
             Some(
-                kind @ (hipGraphNodeTypeMemAlloc
-                | hipGraphNodeTypeMemFree
-                | hipGraphNodeTypeExtSemaphoreSignal
-                | hipGraphNodeTypeExtSemaphoreWait),
+                kind @ (hipGraphNodeTypeExtSemaphoreSignal | hipGraphNodeTypeExtSemaphoreWait),
             ) => {
                 bail!(hipErrorNotSupported, "{kind:?} is not implemented")
             }
@@ -61,15 +65,23 @@ pub unsafe extern "C" fn hipGraphAddNode(
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
-    parameters: Option<&hipGraphNodeParams>,
+    parameters: Option<&mut hipGraphNodeParams>,
 ) -> hipError_t {
+    let (name, place) = ("hipGraphAddNode", (node, graph, dependencies, count));
+    let kind = parameters
+        .as_ref()
+        .and_then(|given| hipGraphNodeType::from_repr(abi::raw(given.r#type)));
     // SAFETY: the call's contract.
     unsafe {
-        add_node(
-            "hipGraphAddNode",
-            (node, graph, dependencies, count),
-            |call| spec(call, parameters),
-        )
+        match (kind, parameters) {
+            (Some(hipGraphNodeTypeMemAlloc), Some(given)) => {
+                memory_node::add_allocation(name, place, Some(&mut given.of.alloc))
+            }
+            (Some(hipGraphNodeTypeMemFree), Some(given)) => {
+                memory_node::add_free(name, place, given.of.free)
+            }
+            (_, given) => add_node(name, place, |call| spec(call, given.as_deref())),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod driver_copy_node;
 mod executable;
 mod fill_node;
 mod kernel_node;
+mod memory_node;
 mod other_nodes;
 mod structure;
 mod user_object;
@@ -61,25 +62,43 @@ fn stated<T: Copy + 'static>(node: &NodeData) -> Option<T> {
         .map(|Stated(parameters)| *parameters)
 }
 
+/// Where a new node goes: the pointer for its handle, the graph, and the list of its dependencies.
+type Place<'a> = (
+    Option<&'a mut hipGraphNode_t>,
+    hipGraph_t,
+    *const hipGraphNode_t,
+    usize,
+);
+
 /// # Safety
 /// `dependencies` must be null or have `count` elements.
-unsafe fn add_node(
+unsafe fn add_with(
     name: &'static str,
-    (node, graph, dependencies, count): (
-        Option<&mut hipGraphNode_t>,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-    ),
-    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+    (node, graph, dependencies, count): Place<'_>,
+    add: impl FnOnce(Call<'_>, &Graph, &[u64]) -> Result<u64>,
 ) -> hipError_t {
     entry(name, (graph, count), |call| {
         let (node, graph) = (required(node)?, Graph::get(handle(graph))?);
         // SAFETY: the caller's promise.
         let dependencies = unsafe { node_list(dependencies, count) }?;
-        *node = pointer(graph.add(spec(call)?, dependencies)?);
+        *node = pointer(add(call, &graph, dependencies)?);
         Ok(())
     })
+}
+
+/// # Safety
+/// As for [`add_with`].
+unsafe fn add_node(
+    name: &'static str,
+    place: Place<'_>,
+    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+) -> hipError_t {
+    // SAFETY: the caller's promise.
+    unsafe {
+        add_with(name, place, |call, graph, dependencies| {
+            graph.add(spec(call)?, dependencies)
+        })
+    }
 }
 
 fn set_node(

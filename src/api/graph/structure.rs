@@ -39,7 +39,7 @@ pub extern "C" fn hipGraphDestroy(graph: hipGraph_t) -> hipError_t {
 pub extern "C" fn hipGraphClone(clone: Option<&mut hipGraph_t>, graph: hipGraph_t) -> hipError_t {
     entry("hipGraphClone", graph, |_| {
         let clone = required(clone)?;
-        *clone = pointer(Graph::from_plan(Graph::get(handle(graph))?.plan())?.handle());
+        *clone = pointer(Graph::get(handle(graph))?.duplicate()?.handle());
         Ok(())
     })
 }
@@ -85,6 +85,8 @@ pub extern "C" fn hipGraphNodeGetType(
             NodeKind::Empty => hipGraphNodeTypeEmpty,
             NodeKind::EventWait => hipGraphNodeTypeWaitEvent,
             NodeKind::EventRecord => hipGraphNodeTypeEventRecord,
+            NodeKind::Allocate => hipGraphNodeTypeMemAlloc,
+            NodeKind::Free => hipGraphNodeTypeMemFree,
             NodeKind::Values => hipGraphNodeTypeBatchMemOp,
         };
         kind.write(

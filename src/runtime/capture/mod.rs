@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 
 pub(super) use rules::admit_work;
 pub use rules::{
-    admit_device_wait, admit_event_wait, admit_stream_wait, admit_unsafe_call, refuse_in_capture,
+    admit_device_wait, admit_event_wait, admit_stream_wait, admit_unsafe_call, check_unsafe_call,
+    refuse_in_capture,
 };
 
 use super::graph::{Body, Graph, NodeSpec};
@@ -116,25 +117,35 @@ impl Capture {
     }
 
     fn add(&mut self, member: usize, command: &Command<'_>) -> Result<()> {
+        if let Command::Record {
+            event,
+            external: false,
+        } = command
+        {
+            self.check_valid()?;
+            event.set_captured(self.id, self.members[member].frontier.clone());
+            return Ok(());
+        }
+        self.add_node(member, |graph, frontier| {
+            let spec = NodeSpec::from(Body::Command(command.to_kept()));
+            Ok((graph.add(spec, frontier)?, ()))
+        })
+    }
+
+    fn add_node<T>(
+        &mut self,
+        member: usize,
+        add: impl FnOnce(&Graph, &[u64]) -> Result<(u64, T)>,
+    ) -> Result<T> {
         self.check_valid()?;
         let frontier = &mut self.members[member].frontier;
-        match command {
-            Command::Record {
-                event,
-                external: false,
-            } => event.set_captured(self.id, frontier.clone()),
-            _ => {
-                let node = self
-                    .graph
-                    .add(NodeSpec::from(Body::Command(command.to_kept())), frontier)?;
-                frontier.clear();
-                frontier.push(node);
-                if member > 0 {
-                    self.forked_nodes.push(node);
-                }
-            }
+        let (node, result) = add(&self.graph, frontier)?;
+        frontier.clear();
+        frontier.push(node);
+        if member > 0 {
+            self.forked_nodes.push(node);
         }
-        Ok(())
+        Ok(result)
     }
 
     /// A wait for an event from outside the capture is no part of the graph, and holds back what the
@@ -288,6 +299,22 @@ pub(super) fn intercept(stream: &Arc<Stream>, command: &Command<'_>) -> Result<b
         } => captures[index].admit_outside_wait(event).map(|()| false),
         _ => captures[index].add(member, command).map(|()| true),
     }
+}
+
+/// If `stream` is capturing, has `add` put a node that holds no command behind the stream's last.
+/// It gives the node's handle, and a result.
+#[inline]
+pub fn add_node<T>(
+    stream: &Stream,
+    add: impl FnOnce(&Graph, &[u64]) -> Result<(u64, T)>,
+) -> Result<Option<T>> {
+    if !admit_work(stream)? {
+        return Ok(None);
+    }
+    let mut captures = CAPTURES.lock();
+    let added =
+        find(&captures, stream).map(|(index, member)| captures[index].add_node(member, add));
+    added.transpose()
 }
 
 /// If `event` was last recorded in a capture that is open, has `stream` wait for it in there.

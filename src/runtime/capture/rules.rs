@@ -7,7 +7,18 @@ use super::{CAPTURES, Capture, CaptureMode, identity, is_any_open};
 use crate::abi::hipError_t::{self, *};
 use crate::runtime::{Device, Event, Result, Stream, Thread, error};
 
+const UNSAFE_CALL: &str =
+    "a call that allocates, frees or waits was made during a capture that is not relaxed";
+
 impl Capture {
+    fn forbids_unsafe_calls_of(&self, thread: &Thread) -> bool {
+        match (thread.capture_mode.get(), self.mode) {
+            (CaptureMode::Relaxed, _) | (_, CaptureMode::Relaxed) => false,
+            (CaptureMode::Global, CaptureMode::Global) => true,
+            _ => self.thread == identity(thread),
+        }
+    }
+
     fn has_stream(&self, wanted: impl Fn(&Stream) -> bool) -> bool {
         self.members.iter().any(|member| wanted(&member.stream))
     }
@@ -69,15 +80,18 @@ pub fn refuse_in_capture(stream: &Stream) -> Result<()> {
 /// Before a call that allocates, frees or waits, which the program may expect a replay to repeat.
 #[inline]
 pub fn admit_unsafe_call(thread: &Thread) -> Result<()> {
-    let cause =
-        "a call that allocates, frees or waits was made during a capture that is not relaxed";
-    refuse(hipErrorStreamCaptureUnsupported, cause, |capture| {
-        match (thread.capture_mode.get(), capture.mode) {
-            (CaptureMode::Relaxed, _) | (_, CaptureMode::Relaxed) => false,
-            (CaptureMode::Global, CaptureMode::Global) => true,
-            _ => capture.thread == identity(thread),
-        }
+    refuse(hipErrorStreamCaptureUnsupported, UNSAFE_CALL, |capture| {
+        capture.forbids_unsafe_calls_of(thread)
     })
+}
+
+/// As [`admit_unsafe_call`], but the captures go on.
+pub fn check_unsafe_call(thread: &Thread) -> Result<()> {
+    let forbids = |capture: &Capture| capture.forbids_unsafe_calls_of(thread);
+    if is_any_open() && CAPTURES.lock().iter().any(forbids) {
+        return Err(error!(hipErrorStreamCaptureUnsupported, "{UNSAFE_CALL}"));
+    }
+    Ok(())
 }
 
 /// Before a wait for `stream`, or a query of it.

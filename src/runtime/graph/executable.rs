@@ -5,13 +5,15 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::plan::PlannedNode;
+use super::program::Program;
 use super::user_object::References;
 use super::{Body, Mismatch, Node, NodeKind, Plan, program};
-use crate::abi::hipError_t;
+use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::queue::WaitMode;
 use crate::runtime::handle::{Kind, Object, Table};
+use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Point, Tail};
-use crate::runtime::{Command, Device, Result, Stream, bail, capture, error, workers};
+use crate::runtime::{Device, Result, Stream, bail, capture, error, workers};
 
 pub struct ExecutableGraph {
     device: &'static Device,
@@ -24,7 +26,9 @@ struct State {
     plan: Plan,
     /// `None` after a change. The next launch compiles into fresh memory, so launches that are
     /// under way keep their arguments.
-    program: Option<Vec<Command<'static>>>,
+    program: Option<Program>,
+    /// Stands for this graph, to the allocation nodes that it has.
+    user: Arc<()>,
     objects: References,
     /// The id of the stream of the last launch, and the end of that launch.
     last_launch: Option<(u64, Tail)>,
@@ -45,11 +49,11 @@ impl Object for ExecutableGraph {
 }
 
 impl State {
-    fn program(&mut self, device: &'static Device) -> Result<&[Command<'static>]> {
-        if self.program.is_none() {
-            self.program = Some(program::compile(&self.plan, device)?);
-        }
-        Ok(self.program.as_deref().unwrap_or_default())
+    fn program(&mut self, device: &'static Device) -> Result<&Program> {
+        let program = self.program.take();
+        let program =
+            program.map_or_else(|| program::compile(&self.plan, device, &self.user), Ok)?;
+        Ok(self.program.insert(program))
     }
 
     fn node(&mut self, handle: u64) -> Result<&mut PlannedNode> {
@@ -116,6 +120,7 @@ impl ExecutableGraph {
             objects: plan.take_objects(),
             plan,
             program: None,
+            user: Arc::default(),
             last_launch: None,
         };
         state.program(device)?;
@@ -148,12 +153,29 @@ impl ExecutableGraph {
                 _ => Point::Passed,
             };
             let program = state.program(self.device)?;
+            make_room_for_scratch(stream.device(), program.scratch_bytes);
+            let frees = match program.books.is_empty() {
+                true => Vec::new(),
+                false => program.books.admit(
+                    stream,
+                    self.flags & hipGraphInstantiateFlagAutoFreeOnLaunch != 0,
+                )?,
+            };
             let mut locked = stream.lock_for_work()?;
             locked.wait_for(earlier)?;
-            let result = program
+            frees
+                .into_iter()
+                .try_for_each(|free| locked.wait_for(free))?;
+            let mut result = program
+                .commands
                 .iter()
                 .try_for_each(|command| locked.push_traced(command));
-            state.last_launch = Some((stream.id(), locked.tail()?));
+            let tail = locked.tail()?;
+            drop(locked);
+            if result.is_ok() && !program.books.is_empty() {
+                result = program.books.enter(stream);
+            }
+            state.last_launch = Some((stream.id(), tail));
             result
         })
     }

@@ -5,6 +5,7 @@
 
 mod dot;
 mod executable;
+pub mod memory;
 mod node;
 mod plan;
 mod program;
@@ -25,6 +26,7 @@ pub use user_object::UserObject;
 use super::handle::{Kind, Object, Table};
 use super::{Error, Result, bail, capture, error};
 use crate::abi::hipError_t;
+use memory::{Arena, MemoryNode, Request};
 use plan::PlannedNode;
 use user_object::References;
 
@@ -47,6 +49,8 @@ struct Contents {
     /// By handle, in the order in which they were added.
     nodes: IndexMap<u64, NodeData, Hasher>,
     objects: References,
+    arena: Option<Box<Arena>>,
+    has_memory_nodes: bool,
     is_discarded: bool,
 }
 
@@ -86,6 +90,26 @@ impl Contents {
     fn has_edge(&mut self, (from, to): (u64, u64)) -> Result<bool> {
         self.node(from)?;
         Ok(self.node(to)?.dependencies.contains(&from))
+    }
+
+    fn insert(&mut self, handle: u64, spec: NodeSpec<Arc<Graph>>, dependencies: &[u64]) -> u64 {
+        self.has_memory_nodes |= matches!(spec.body, Body::Memory(_));
+        self.nodes.insert(handle, NodeData::new(spec));
+        dependencies
+            .iter()
+            .for_each(|&from| self.link((from, handle)));
+        handle
+    }
+
+    fn check_edges_may_go(&self) -> Result<()> {
+        let relies_on_edges = |node: &NodeData| matches!(&node.spec.body, Body::Memory(node) if node.relies_on_edges());
+        if self.has_memory_nodes && self.nodes.values().any(relies_on_edges) {
+            bail!(
+                hipErrorNotSupported,
+                "the graph's allocation nodes share memory, which only its edges keep apart"
+            );
+        }
+        Ok(())
     }
 
     fn link(&mut self, (from, to): (u64, u64)) {
@@ -164,9 +188,15 @@ impl Graph {
         }
     }
 
-    /// A graph like `plan`, whose nodes remember which they were copied from.
-    pub fn from_plan(plan: Plan) -> Result<Arc<Self>> {
-        Self::build(plan, 0)
+    /// A graph like this one, whose nodes remember which they were copied from.
+    pub fn duplicate(&self) -> Result<Arc<Self>> {
+        if self.contents.lock().has_memory_nodes {
+            bail!(
+                hipErrorNotSupported,
+                "a graph that allocates or frees cannot be cloned"
+            );
+        }
+        Self::build(self.plan(), 0)
     }
 
     fn build(plan: Plan, depth: usize) -> Result<Arc<Self>> {
@@ -212,6 +242,7 @@ impl Graph {
         let body = match spec.body {
             Body::Command(command) => Body::Command(command),
             Body::Empty => Body::Empty,
+            Body::Memory(node) => Body::Memory(node),
             Body::Child(plan) => Body::Child(Self::build(plan, self.depth + 1)?),
         };
         Ok(NodeSpec {
@@ -223,28 +254,64 @@ impl Graph {
     pub fn add(&self, spec: NodeSpec<Plan>, dependencies: &[u64]) -> Result<u64> {
         let spec = self.adopt(spec)?;
         let mut contents = self.contents.lock();
-        let handle =
-            contents
-                .check_nodes(dependencies)
-                .and_then(|()| match contents.is_discarded {
-                    true => Err(error!(hipErrorInvalidValue, "the graph has been destroyed")),
-                    false => Node::table().insert(Arc::clone(&self.way_back)),
-                });
-        let Ok(handle) = handle else {
-            drop(contents);
-            spec.body.discard();
-            return handle;
-        };
-        contents.nodes.insert(handle, NodeData::new(spec));
-        dependencies
-            .iter()
-            .for_each(|&from| contents.link((from, handle)));
-        Ok(handle)
+        match self.new_handle(&contents, dependencies) {
+            Ok(handle) => Ok(contents.insert(handle, spec, dependencies)),
+            Err(error) => {
+                drop(contents);
+                spec.body.discard();
+                Err(error)
+            }
+        }
+    }
+
+    /// The handle for a new node behind `dependencies`.
+    fn new_handle(&self, contents: &Contents, dependencies: &[u64]) -> Result<u64> {
+        contents.check_nodes(dependencies)?;
+        if contents.is_discarded {
+            bail!(hipErrorInvalidValue, "the graph has been destroyed");
+        }
+        Node::table().insert(Arc::clone(&self.way_back))
+    }
+
+    /// Adds a node that allocates, and gives its handle and its address.
+    pub fn add_allocation(&self, request: Request, dependencies: &[u64]) -> Result<(u64, usize)> {
+        let contents = &mut *self.contents.lock();
+        let handle = self.new_handle(contents, dependencies)?;
+        let before = |node: u64| contents.nodes[&node].dependencies.as_slice();
+        let arena = contents.arena.get_or_insert_default();
+        let allocation = arena
+            .allocate(request, dependencies, before)
+            .inspect_err(|_| drop(Node::table().remove(handle)))?;
+        let (address, body) = (
+            allocation.address,
+            Body::Memory(MemoryNode::Allocate(allocation)),
+        );
+        Ok((contents.insert(handle, body.into(), dependencies), address))
+    }
+
+    pub fn add_free(&self, node: MemoryNode, dependencies: &[u64]) -> Result<u64> {
+        let contents = &mut *self.contents.lock();
+        let handle = self.new_handle(contents, dependencies)?;
+        if let MemoryNode::Free(allocation) = &node {
+            let freed = contents
+                .arena
+                .get_or_insert_default()
+                .free(allocation, handle);
+            freed.inspect_err(|_| drop(Node::table().remove(handle)))?;
+        }
+        Ok(contents.insert(handle, Body::Memory(node).into(), dependencies))
     }
 
     fn remove(&self, handle: u64) -> Result<()> {
         let mut contents = self.contents.lock();
+        contents.check_edges_may_go()?;
         let node = contents.node(handle)?;
+        if let Body::Memory(_) = node.spec.body {
+            bail!(
+                hipErrorNotSupported,
+                "a node that allocates or frees cannot be destroyed"
+            );
+        }
         let incoming = node.dependencies.iter().map(|&from| (from, handle));
         let edges: Vec<_> = incoming
             .chain(node.dependents.iter().map(|&to| (handle, to)))
@@ -288,6 +355,7 @@ impl Graph {
     /// Removes all of `edges`, or none.
     pub fn remove_edges(&self, edges: &[(u64, u64)]) -> Result<()> {
         let mut contents = self.contents.lock();
+        contents.check_edges_may_go()?;
         check_distinct(edges.iter())?;
         for &(from, to) in edges {
             if !contents.has_edge((from, to))? {
@@ -347,6 +415,7 @@ impl Graph {
                 body: match &node.spec.body {
                     Body::Command(command) => Body::Command(command.clone()),
                     Body::Empty => Body::Empty,
+                    Body::Memory(node) => Body::Memory(node.clone()),
                     Body::Child(child) => Body::Child(child.plan()),
                 },
                 stated: node.spec.stated.clone(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
+use super::memory::MemoryNode;
 use super::{Graph, Plan};
 use crate::abi::hipError_t;
 use crate::runtime::handle::{Kind, Object, Table};
@@ -14,6 +15,7 @@ use crate::runtime::{Command, Result, bail, error};
 pub enum Body<Child> {
     Command(Command<'static>),
     Empty,
+    Memory(MemoryNode),
     Child(Child),
 }
 
@@ -28,6 +30,8 @@ pub enum NodeKind {
     EventWait,
     EventRecord,
     Values,
+    Allocate,
+    Free,
 }
 
 impl<Child> Body<Child> {
@@ -36,6 +40,8 @@ impl<Child> Body<Child> {
             Self::Command(command) => command,
             Self::Empty => return NodeKind::Empty,
             Self::Child(_) => return NodeKind::Child,
+            Self::Memory(MemoryNode::Allocate(_)) => return NodeKind::Allocate,
+            Self::Memory(_) => return NodeKind::Free,
         };
         match command {
             Command::Launch(_) => NodeKind::Kernel,

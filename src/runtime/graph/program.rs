@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use super::memory::{Books, MemoryNode};
 use super::{Body, Plan};
 use crate::queue::Recording;
 use crate::runtime::{Command, Device, Result, bail};
@@ -40,7 +41,20 @@ struct Turn {
     distance: usize,
 }
 
-type Schedule<'a> = Vec<(Turn, &'a Command<'static>)>;
+#[derive(Default)]
+struct Schedule<'a> {
+    commands: Vec<(Turn, &'a Command<'static>)>,
+    /// Each behind those that it depends on.
+    memory: Vec<MemoryNode>,
+}
+
+/// All that a launch does.
+pub(super) struct Program {
+    pub commands: Vec<Command<'static>>,
+    pub books: Books,
+    /// The most that a work-item of its kernels needs.
+    pub scratch_bytes: u32,
+}
 
 /// The indices of nodes with these dependencies, each behind those that it depends on; `None` if
 /// there is a cycle.
@@ -101,7 +115,7 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
             Body::Command(command @ Command::Values(list))
                 if list.iter().any(|one| one.is_wait()) =>
             {
-                all.push((
+                all.commands.push((
                     Turn {
                         distance: usize::MAX,
                         ..turn
@@ -114,11 +128,15 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
                 }
             }
             Body::Command(command) if node.is_enabled => {
-                all.push((turn, command));
+                all.commands.push((turn, command));
                 Turn {
                     distance: turn.distance + 1,
                     ..turn
                 }
+            }
+            Body::Memory(node) => {
+                all.memory.push(node.clone());
+                turn
             }
             _ => turn,
         };
@@ -127,9 +145,11 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
 }
 
 /// Compiles `plan` for the device of its first launch or fill, or else for `fallback`.
-pub(super) fn compile(plan: &Plan, fallback: &'static Device) -> Result<Vec<Command<'static>>> {
-    let mut all = Schedule::new();
+/// `user` stands for the executable graph.
+pub(super) fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) -> Result<Program> {
+    let mut all = Schedule::default();
     schedule(plan, Turn::default(), &mut all)?;
+    let (books, mut all) = (Books::new(all.memory, user)?, all.commands);
     all.sort_by_key(|&(turn, _)| turn);
     let device = all
         .iter()
@@ -146,7 +166,12 @@ pub(super) fn compile(plan: &Plan, fallback: &'static Device) -> Result<Vec<Comm
             |batch| Command::Replay(Arc::new(batch)),
         ));
     }
-    Ok(program)
+    let scratch = all.iter().map(|(_, command)| command.scratch_bytes());
+    Ok(Program {
+        commands: program,
+        books,
+        scratch_bytes: scratch.max().unwrap_or(0),
+    })
 }
 
 /// Records as many commands from the start of `schedule` as are plain launches on `device`.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use smallvec::{SmallVec, smallvec};
 
 use super::budget::{Charge, with_room};
 use super::{Backing, Block, Origin, map};
@@ -12,8 +11,9 @@ use crate::runtime::{Device, Result, error};
 /// One of ROCr's allocations on a device.
 pub struct DeviceMemory {
     allocation: hsa_rs::Allocation,
-    /// The owner, and the GPUs that have been let in.
-    agents: Mutex<SmallVec<[hsa_rs::Agent; 2]>>,
+    owner: &'static Device,
+    /// The other devices that have been let in.
+    guests: Mutex<Vec<&'static Device>>,
     _charge: Charge,
 }
 
@@ -30,7 +30,8 @@ impl DeviceMemory {
         })?;
         Ok(Self {
             allocation,
-            agents: Mutex::new(smallvec![device.gpu.agent()]),
+            owner: device,
+            guests: Mutex::default(),
             _charge: charge,
         })
     }
@@ -42,15 +43,19 @@ impl DeviceMemory {
 
 impl Backing for DeviceMemory {
     fn open_to(&self, device: &'static Device) -> Result<bool> {
-        let (mut agents, agent) = (self.agents.lock(), device.gpu.agent());
-        if !agents.contains(&agent) {
+        let mut guests = self.guests.lock();
+        if device != self.owner && !guests.contains(&device) {
             // A new list may replace the old.
-            let mut all = agents.clone();
-            all.push(agent);
-            self.allocation.allow_access(&all)?;
-            *agents = all;
+            let all = guests.iter().copied().chain([self.owner, device]);
+            let agents: Vec<_> = all.map(|device| device.gpu.agent()).collect();
+            self.allocation.allow_access(&agents)?;
+            guests.push(device);
         }
         Ok(true)
+    }
+
+    fn users(&self) -> Vec<&'static Device> {
+        self.guests.lock().clone()
     }
 }
 

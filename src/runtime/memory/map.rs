@@ -93,7 +93,9 @@ pub fn insert(block: Block, backing: Option<Arc<dyn Backing>>) {
 }
 
 /// A block that has left the map. Its memory goes when this does, unless others share it.
-pub struct Taken(pub Option<Arc<dyn Backing>>);
+pub struct Taken {
+    _backing: Option<Arc<dyn Backing>>,
+}
 
 /// Takes `block` out. Of several threads that try, one succeeds.
 pub fn take(block: &Block) -> Option<Taken> {
@@ -106,7 +108,7 @@ pub fn take(block: &Block) -> Option<Taken> {
     for shard in level.later_shards(block) {
         shard.write().remove(&block.base);
     }
-    Some(Taken(backing))
+    Some(Taken { _backing: backing })
 }
 
 /// Changes what the map says of `block`, which keeps its place and size.

@@ -17,7 +17,8 @@ pub use host::{Caching, allocate_host, register, unregister};
 pub use map::find;
 pub use physical::PhysicalMemory;
 
-use super::{Device, Error, Result, Runtime, bail, error};
+use super::{Device, Error, Result, Runtime, bail, error, pool};
+use crate::abi;
 
 /// Where an allocation came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,8 +33,12 @@ pub enum Origin {
     Registered,
     /// A `__managed__` variable.
     Managed,
-    /// `hipMallocAsync`, or a graph's allocation node.
+    /// `hipMallocAsync`
     Pooled,
+    /// `hipMemPoolImportPointer`
+    SharedPool,
+    /// What the allocation nodes of one graph take turns with.
+    Graph,
     /// `hipMemMap`
     Mapped,
     /// `hipImportExternalMemory`
@@ -51,6 +56,8 @@ impl std::fmt::Display for Origin {
             Self::Registered => "registered host memory",
             Self::Managed => "a managed variable",
             Self::Pooled => "memory of a pool",
+            Self::SharedPool => "memory of another process's pool",
+            Self::Graph => "memory of a graph",
             Self::Mapped => "mapped virtual memory",
             Self::External => "external memory",
             Self::Imported => "another process's memory",
@@ -82,6 +89,11 @@ pub trait Backing: Any + Send + Sync {
     /// Lets `device` use this memory of another, which it can reach. Gives whether it now may.
     fn open_to(&self, _device: &'static Device) -> Result<bool> {
         Ok(false)
+    }
+
+    /// The devices that it has been opened to.
+    fn users(&self) -> Vec<&'static Device> {
+        Vec::new()
     }
 }
 
@@ -137,11 +149,18 @@ impl Block {
             Origin::Device
             | Origin::Variable
             | Origin::Pooled
+            | Origin::SharedPool
+            | Origin::Graph
             | Origin::Mapped
             | Origin::External
             | Origin::Imported => true,
             Origin::Pinned | Origin::Registered | Origin::Managed => false,
         }
+    }
+
+    /// Whether freeing `address`, which is in this block, is up to a pool or a graph.
+    pub(super) fn is_stream_ordered(&self, address: usize) -> bool {
+        self.origin == Origin::Graph || (self.origin == Origin::Pooled && self.base == address)
     }
 
     /// Where GPUs see `address`, which is in this block.
@@ -190,9 +209,16 @@ pub fn open_to(address: usize, device: &'static Device) -> Result<bool> {
     }
 }
 
-/// Frees what `hipMalloc` or `hipHostMalloc` gave, once no GPU can be using it.
+/// `hipFree`. No memory is used again while earlier work may be using it.
 pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
-    let is_allocated = |origin| matches!(origin, Origin::Device | Origin::Pinned);
+    if let Some(block) = find(address).filter(|block| block.is_stream_ordered(address)) {
+        if abi::rules().pools.free_waits {
+            block.device.synchronize()?;
+        }
+        return pool::free(&block, address, None);
+    }
+    let is_allocated =
+        |origin| matches!(origin, Origin::Device | Origin::Pinned | Origin::SharedPool);
     if release(runtime, address, is_allocated)? {
         Ok(())
     } else if let Some(block) = find(address).filter(|block| block.origin == Origin::External) {
@@ -230,7 +256,11 @@ fn release(
     };
     // The block stays in the map meanwhile, so that a fault can name it.
     if block.is_on_device() {
-        block.device.synchronize()
+        let guests = map::backing(&block).map_or_else(Vec::new, |backing| backing.users());
+        guests
+            .into_iter()
+            .chain([block.device])
+            .try_for_each(Device::synchronize)
     } else {
         runtime.synchronize()
     }?;
@@ -239,7 +269,12 @@ fn release(
 
 /// Frees and unpins all that the program got while `device` was current. No GPU is using it.
 pub(super) fn free_all(device: &Device) {
-    let is_freed = |origin| matches!(origin, Origin::Device | Origin::Pinned | Origin::Registered);
+    let is_freed = |origin| {
+        matches!(
+            origin,
+            Origin::Device | Origin::Pinned | Origin::Registered | Origin::SharedPool
+        )
+    };
     for block in map::select(|block| is_freed(block.origin) && block.device == device) {
         map::take(&block);
     }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use parking_lot::MutexGuard;
 
-use super::Stream;
 use super::point::{Point, Promise};
+use super::{Clock, Stream};
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
 use crate::runtime::{Command, Result, Thread, ValueOperation, activity, host, workers};
@@ -24,6 +24,7 @@ pub(super) struct State {
     backlog: Option<VecDeque<Step>>,
     /// Whether the null stream knows that it has to wait for this one.
     pub listed: bool,
+    clock: Clock,
 }
 
 impl State {
@@ -32,6 +33,7 @@ impl State {
             sequence,
             backlog: None,
             listed: false,
+            clock: Clock::default(),
         }
     }
 }
@@ -51,14 +53,18 @@ pub struct Locked<'a> {
 /// The end of a stream's work so far. Unlike a [`Point`], it sends no packet until it is needed.
 pub enum Tail {
     Sent(Sequence),
-    Held(Point),
+    At(Point),
 }
 
 impl Tail {
     pub fn point(&mut self) -> Result<Point> {
         match self {
-            Self::Sent(sequence) => Ok(sequence.completion(Mark::PLAIN)?.into()),
-            Self::Held(point) => Ok(point.clone()),
+            Self::Sent(sequence) => {
+                let point = Point::from(sequence.completion(Mark::PLAIN)?);
+                *self = Self::At(point.clone());
+                Ok(point)
+            }
+            Self::At(point) => Ok(point.clone()),
         }
     }
 }
@@ -77,10 +83,16 @@ impl<'a> Locked<'a> {
         let device = self.stream.device;
         match command {
             Command::Record { event, .. } => {
-                event.set(self.stream, self.point(event.mark())?);
+                let point = self.point(event.mark())?;
+                event.set(self.stream, point, self.state.clock.clone());
                 Ok(())
             }
-            Command::Wait { event, .. } => self.wait_for(event.point()),
+            Command::Wait { event, .. } => {
+                let (point, clock) = event.point_and_clock();
+                self.wait_for(point)?;
+                self.state.clock.merge(&clock);
+                Ok(())
+            }
             Command::Values(operations) => self.push_values(operations),
             _ if command.needs_host(device) || self.state.backlog.is_some() => {
                 self.hold_back(command)
@@ -170,9 +182,13 @@ impl<'a> Locked<'a> {
         Ok(Point::Held(promise))
     }
 
+    pub fn clock(&mut self) -> &mut Clock {
+        &mut self.state.clock
+    }
+
     pub fn tail(&mut self) -> Result<Tail> {
         Ok(match self.state.backlog {
-            Some(_) => Tail::Held(self.point(Mark::PLAIN)?),
+            Some(_) => Tail::At(self.point(Mark::PLAIN)?),
             None => Tail::Sent(self.state.sequence.clone()),
         })
     }

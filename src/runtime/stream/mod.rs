@@ -1,6 +1,7 @@
 //! Streams, and the registry that turns a program's stream handle into one.
 
 mod backlog;
+mod clock;
 mod null_order;
 mod point;
 
@@ -15,11 +16,13 @@ use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
 pub(super) use backlog::{Locked, Tail};
+pub(super) use clock::Clock;
 pub(super) use null_order::NullOrder;
 pub(super) use point::Point;
 
 use super::cache::Cached;
 use super::handle::{Kind, Object, Table};
+use super::memory::budget::make_room_for_scratch;
 use super::settings::Serialize;
 use super::{Command, Device, Error, Result, Runtime, Thread, activity, capture};
 use crate::abi::hipError_t;
@@ -226,6 +229,7 @@ impl Stream {
     /// capturing.
     #[inline(always)]
     pub fn submit(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
+        make_room_for_scratch(self.device, command.scratch_bytes());
         if capture::is_any_open() | trace::is_active() | self.device.serializes.any() {
             return self.submit_watched(&command);
         }
@@ -278,6 +282,11 @@ impl Stream {
     /// The place behind the commands submitted to this very stream.
     pub(super) fn point(self: &Arc<Self>) -> Result<Point> {
         self.lock().point(Mark::PLAIN)
+    }
+
+    /// The stream-ordered frees that its next command is behind.
+    pub(super) fn clock(self: &Arc<Self>) -> Clock {
+        self.lock().clock().clone()
     }
 
     fn pending(self: &Arc<Self>) -> Result<Pending> {

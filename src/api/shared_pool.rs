@@ -1,0 +1,95 @@
+//! Sharing a pool and its allocations with other processes.
+
+use std::ffi::{c_int, c_uint, c_void};
+
+use zerocopy::{FromBytes, IntoBytes};
+
+use super::entry::entry;
+use super::external_memory::{open_descriptor, store_descriptor};
+use super::pool::pool_of;
+use super::{given, pointer, required};
+use crate::abi::*;
+use crate::runtime::pool::sharing::{self, Ticket};
+use crate::runtime::{Result, bail, error};
+
+fn check_kind(kind: hipMemAllocationHandleType, flags: c_uint) -> Result<()> {
+    if kind != hipMemHandleTypePosixFileDescriptor || flags != 0 {
+        bail!(
+            hipErrorInvalidValue,
+            "a pool is shared as a file descriptor, with no flags"
+        );
+    }
+    Ok(())
+}
+
+/// Stores an `int`: a descriptor for other processes, which the caller closes.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemPoolExportToShareableHandle(
+    descriptor: *mut c_void,
+    pool: hipMemPool_t,
+    kind: hipMemAllocationHandleType,
+    flags: c_uint,
+) -> hipError_t {
+    entry("hipMemPoolExportToShareableHandle", (pool, kind), |_| {
+        check_kind(kind, flags)?;
+        // SAFETY: the call's contract.
+        unsafe { store_descriptor(descriptor, || sharing::export(&pool_of(pool)?)) }
+    })
+}
+
+/// Imports a pool for the current device. `descriptor` is the number itself, and may be closed
+/// afterwards.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipMemPoolImportFromShareableHandle(
+    pool: Option<&mut hipMemPool_t>,
+    descriptor: *mut c_void,
+    kind: hipMemAllocationHandleType,
+    flags: c_uint,
+) -> hipError_t {
+    let arguments = (descriptor, kind);
+    entry("hipMemPoolImportFromShareableHandle", arguments, |call| {
+        let pool = required(pool)?;
+        check_kind(kind, flags)?;
+        // Programs pass an `int` that they have read as a pointer, so the upper half is anything.
+        let number = descriptor.addr() as c_int;
+        // SAFETY: the call's contract.
+        let descriptor = unsafe { open_descriptor(number) }
+            .ok_or_else(|| error!(hipErrorInvalidValue, "descriptor {number} is not open"))?;
+        *pool = pointer(sharing::import(call.device(), descriptor)?.handle());
+        Ok(())
+    })
+}
+
+/// Names an allocation to the processes that import its pool.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolExportPointer(
+    data: Option<&mut hipMemPoolPtrExportData>,
+    memory: *mut c_void,
+) -> hipError_t {
+    entry("hipMemPoolExportPointer", memory, |_| {
+        let (data, ticket) = (required(data)?, sharing::ticket(memory.addr())?);
+        data.reserved.fill(0);
+        data.reserved[..size_of::<Ticket>()].copy_from_slice(ticket.as_bytes());
+        Ok(())
+    })
+}
+
+/// Maps an allocation of an imported pool, whose exporter must be running. Free it here before the
+/// exporter does.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolImportPointer(
+    memory: Option<&mut *mut c_void>,
+    pool: hipMemPool_t,
+    data: Option<&hipMemPoolPtrExportData>,
+) -> hipError_t {
+    entry("hipMemPoolImportPointer", pool, |_| {
+        let (memory, pool) = (required(memory)?, pool_of(pool)?);
+        let (ticket, _) = Ticket::read_from_prefix(&given(data)?.reserved).expect("it fits");
+        *memory = pointer(sharing::redeem(&pool, ticket)?);
+        Ok(())
+    })
+}

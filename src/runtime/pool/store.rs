@@ -1,0 +1,289 @@
+//! Where a pool's memory comes from, and how it grows and shrinks.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use hsa_rs::{Mapping, Permission, Physical, Reservation};
+use rangemap::RangeSet;
+
+use super::free::Free;
+use super::heap::Heap;
+use crate::runtime::memory::budget::Charge;
+use crate::runtime::memory::{Backing, DeviceMemory};
+use crate::runtime::{Device, Result, bail, error};
+
+/// GPUs translate addresses fastest in pages of this size.
+const PAGE_BYTES: usize = 2 << 20;
+/// A new block has at least this part of the pool's size, so that large pools have few blocks.
+const BLOCK_SHARE: usize = 16;
+/// A new piece of virtual memory has at most this part of the pool's size, or else one page. Only
+/// a piece that is wholly idle can move.
+const PIECE_SHARE: usize = 256;
+/// How many times a device's memory a pool reserves in addresses.
+const ADDRESS_SLACK: usize = 4;
+
+/// What can be given back as one.
+enum Segment {
+    Block(DeviceMemory),
+    Piece { mapping: Mapping, memory: Piece },
+}
+
+struct Piece {
+    physical: Arc<Physical>,
+    len: usize,
+    _charge: Charge,
+}
+
+struct Addresses {
+    all: Arc<Reservation>,
+    vacant: RangeSet<usize>,
+}
+
+pub struct Store {
+    device: &'static Device,
+    is_virtual: bool,
+    /// The most that it may hold.
+    limit: usize,
+    pub heap: Heap<Free>,
+    /// By their start, each with its size.
+    segments: BTreeMap<usize, (usize, Segment)>,
+    addresses: Option<Addresses>,
+    /// The owner, and the devices that have been let in.
+    users: Vec<&'static Device>,
+    reserved: usize,
+}
+
+impl Store {
+    pub fn new(device: &'static Device, is_virtual: bool, limit: usize) -> Self {
+        Self {
+            device,
+            is_virtual,
+            limit: limit.min(isize::MAX as usize).next_multiple_of(PAGE_BYTES),
+            heap: Heap::default(),
+            segments: BTreeMap::new(),
+            addresses: None,
+            users: vec![device],
+            reserved: 0,
+        }
+    }
+
+    pub fn reserved(&self) -> usize {
+        self.reserved
+    }
+
+    pub fn users(&self) -> &[&'static Device] {
+        &self.users
+    }
+
+    pub fn open_to(&mut self, device: &'static Device) -> Result<()> {
+        if !self.users.contains(&device) {
+            for (_, segment) in self.segments.values() {
+                segment.open_to(device)?;
+            }
+            self.users.push(device);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, range: Range<usize>, segment: Segment) -> Result<()> {
+        for user in &self.users {
+            segment.open_to(user)?;
+        }
+        match &mut self.addresses {
+            Some(addresses) => addresses.vacant.remove(range.clone()),
+            // Neighbouring blocks are separate allocations to ROCr and to the copy engines.
+            None => self.heap.add_wall(range.start),
+        }
+        self.segments.insert(range.start, (range.len(), segment));
+        self.reserved += range.len();
+        self.heap.give(range, None);
+        Ok(())
+    }
+
+    fn remove(&mut self, range: Range<usize>) -> Segment {
+        let (_, segment) = self.segments.remove(&range.start).expect("it is listed");
+        match &mut self.addresses {
+            Some(addresses) => addresses.vacant.insert(range.clone()),
+            None => self.heap.remove_wall(range.start),
+        }
+        self.reserved -= range.len();
+        self.heap.take(range);
+        segment
+    }
+
+    /// The segments that hold no allocation, and that no work can be using. Unless it `may_ask`
+    /// how far the GPU has got, only what the host has waited for counts.
+    fn idle(&self, may_ask: bool) -> Vec<Range<usize>> {
+        let ranges = self.segments.iter().map(|(&at, (len, _))| at..at + len);
+        let is_idle = |range: &Range<usize>| {
+            let mut frees = self.heap.hazards_in(range.clone());
+            self.heap.is_free(range) && frees.all(|(_, free)| may_ask && free.has_passed())
+        };
+        ranges.filter(is_idle).collect()
+    }
+
+    /// Gives idle memory back, the largest first, for as long as `goes` says of the bytes that the
+    /// pool has and would have.
+    pub fn shrink(&mut self, goes: impl Fn(usize, usize) -> bool) {
+        self.shrink_by(true, goes);
+    }
+
+    fn shrink_by(&mut self, may_ask: bool, goes: impl Fn(usize, usize) -> bool) {
+        if !goes(self.reserved, self.reserved) {
+            return;
+        }
+        let mut idle = self.idle(may_ask);
+        idle.sort_by_key(|range| std::cmp::Reverse((range.len(), range.start)));
+        for range in idle {
+            if goes(self.reserved, self.reserved - range.len()) {
+                self.remove(range);
+            }
+        }
+        if self.segments.is_empty() {
+            self.addresses = None;
+        }
+    }
+
+    /// Finds `len` free bytes that no work uses, with new memory if need be. `peak` is the most
+    /// that the pool has had to hand out.
+    pub fn grow(&mut self, len: usize, peak: usize, may_ask: bool) -> Result<Range<usize>> {
+        let before = self.reserved;
+        let start = match self.is_virtual {
+            true => self.add_pieces(len, may_ask),
+            false => self.add_block(len, peak, may_ask),
+        };
+        let start = start.inspect_err(|_| self.shrink(|reserved, _| reserved > before))?;
+        Ok(start..start + len)
+    }
+
+    fn check_limit(&self, more: usize) -> Result<()> {
+        let (reserved, limit) = (self.reserved, self.limit);
+        if more > limit - reserved {
+            bail!(
+                hipErrorOutOfMemory,
+                "the pool has {reserved} bytes, needs {more} more, and may have {limit}"
+            );
+        }
+        Ok(())
+    }
+
+    fn add_block(&mut self, len: usize, peak: usize, may_ask: bool) -> Result<usize> {
+        let least = len.next_multiple_of(PAGE_BYTES);
+        let wanted = least.max(peak / BLOCK_SHARE / PAGE_BYTES * PAGE_BYTES);
+        // Idle blocks that are too small make way, once the pool would be far above its need.
+        let fair = self.limit.min(peak + peak / 8);
+        self.shrink_by(may_ask, |reserved, _| reserved + wanted > fair);
+        let block = |len| {
+            self.check_limit(len)?;
+            DeviceMemory::new(self.device, self.device.pools.device, len).map(|block| (block, len))
+        };
+        let (block, len) = block(wanted).or_else(|_| block(least))?;
+        let start = block.address();
+        self.add(start..start + len, Segment::Block(block))?;
+        Ok(start)
+    }
+
+    /// Moves idle pieces side by side, with new ones as far as those do not reach.
+    fn add_pieces(&mut self, len: usize, may_ask: bool) -> Result<usize> {
+        let piece_bytes = ((self.reserved + len) / PIECE_SHARE).max(1);
+        let piece_bytes = piece_bytes.next_multiple_of(PAGE_BYTES);
+        let (start, mut end) = self.vacancy(len, piece_bytes, may_ask)?;
+        let mut idle = self.idle(may_ask);
+        idle.retain(|range| range.end <= start || range.start >= end);
+        while end < start + len {
+            let missing = (start + len - end).next_multiple_of(PAGE_BYTES);
+            let piece = match idle.pop() {
+                Some(range) => self.remove(range).into_piece(),
+                None => self.new_piece(missing.min(piece_bytes))?,
+            };
+            let addresses = &self.addresses.as_ref().expect("there is a vacancy").all;
+            let mapping = addresses.map(end, piece.len, &piece.physical)?;
+            let range = end..end + piece.len;
+            end = range.end;
+            self.add(
+                range,
+                Segment::Piece {
+                    mapping,
+                    memory: piece,
+                },
+            )?;
+        }
+        Ok(start)
+    }
+
+    fn new_piece(&self, len: usize) -> Result<Piece> {
+        self.check_limit(len)?;
+        let charge = Charge::new(self.device, len)?;
+        Ok(Piece {
+            physical: Arc::new(Physical::new(self.device.pools.device, len)?),
+            len,
+            _charge: charge,
+        })
+    }
+
+    /// Where `len` bytes would start, and where the vacant addresses among them do. As many as
+    /// possible are free memory that is there already.
+    fn vacancy(&mut self, len: usize, piece_bytes: usize, may_ask: bool) -> Result<(usize, usize)> {
+        if self.addresses.is_none() {
+            let len =
+                (self.device.properties.memory_bytes * ADDRESS_SLACK).next_multiple_of(PAGE_BYTES);
+            let all = Reservation::new(len, PAGE_BYTES, 0).or_else(|_| Reservation::new(len, 0, 0));
+            let all = Arc::new(all?);
+            let vacant = std::iter::once(all.address()..all.address() + len).collect();
+            self.addresses = Some(Addresses { all, vacant });
+        }
+        let sizes = self.segments.values().map(|&(len, _)| len);
+        let overshoot = sizes.fold(piece_bytes, usize::max);
+        let place = |gap: &Range<usize>| {
+            let free = self
+                .heap
+                .around(gap.start - 1)
+                .unwrap_or(gap.start..gap.start);
+            let mut frees = self.heap.hazards_in(free.clone()).rev();
+            let in_use = frees.find(|(_, free)| !(may_ask && free.has_passed()));
+            let start = in_use.map_or(free.start, |(range, _)| range.end);
+            (start + len + overshoot <= gap.end).then_some((start, gap.start))
+        };
+        let gaps = self.addresses.iter().flat_map(|all| all.vacant.iter());
+        gaps.filter_map(place)
+            .min_by_key(|(start, vacant)| std::cmp::Reverse(vacant - start))
+            .ok_or_else(|| {
+                error!(
+                    hipErrorOutOfMemory,
+                    "the pool has no {len} addresses in a row"
+                )
+            })
+    }
+
+    /// The virtual memory under `range`: each piece with its place.
+    pub fn pieces_under(&self, range: Range<usize>) -> Vec<(Range<usize>, Arc<Physical>)> {
+        let first = self.segments.range(..=range.start).next_back();
+        let first = first.map_or(range.start, |(&start, _)| start);
+        let piece = |(&start, (len, segment)): (&usize, &(usize, Segment))| match segment {
+            Segment::Block(_) => None,
+            Segment::Piece { memory, .. } => Some((start..start + len, memory.physical.clone())),
+        };
+        let segments = self.segments.range(first..range.end);
+        segments.filter_map(piece).collect()
+    }
+}
+
+impl Segment {
+    fn open_to(&self, device: &'static Device) -> Result<()> {
+        match self {
+            Self::Block(block) => block.open_to(device).map(drop),
+            Self::Piece { mapping, .. } => {
+                Ok(mapping.set_access(&[device.gpu.agent()], Permission::ReadWrite)?)
+            }
+        }
+    }
+
+    /// Unmaps it.
+    fn into_piece(self) -> Piece {
+        match self {
+            Self::Block(_) => unreachable!("a pool has one kind of segment"),
+            Self::Piece { memory, .. } => memory,
+        }
+    }
+}

@@ -131,7 +131,6 @@ CASE(bad_ranges, since_7_0) {
     char* range = reserve(2 * kPiece);
     back(range, kPiece);
     int descriptor = -1;
-    CHECK_CODE(export_range(nullptr, ordinary, kPiece), hipErrorInvalidValue);
     CHECK_CODE(export_range(&descriptor, ordinary, 0), hipErrorInvalidValue);
     CHECK_CODE(export_range(&descriptor, ordinary, 8 * MiB), hipErrorInvalidValue);
     CHECK_CODE(export_range(&descriptor, ordinary, kPiece, 1), hipErrorInvalidValue);
@@ -142,12 +141,13 @@ CASE(bad_ranges, since_7_0) {
     CHECK_EQ(descriptor, -1);
 }
 
-CASE(one_descriptor_cannot_hold_two_mappings, since_7_0) {
+CASE(export_of_two_mappings_or_to_null, since_7_0) {
     char* range = reserve(2 * kPiece);
     back(range, kPiece);
     back(range + kPiece, kPiece);
     int descriptor = -1;
     CHECK_CODE(export_range(&descriptor, range, 2 * kPiece), hipErrorInvalidValue);
+    CHECK_CODE(export_range(nullptr, range, kPiece), hipErrorInvalidValue);
 }
 #endif
 

@@ -22,9 +22,17 @@ inline hipMemAllocationProp properties(int device = 0) {
     return made;
 }
 
+// AMD's HIP 6 crashes at exit if memory is still mapped, which only one test is about.
+inline void skip_teardown_on_stock_6() {
+    if (on_stock() && kAbi == 6) {
+        on_exit([](int status, void*) { std::fflush(nullptr), _exit(status); }, nullptr);
+    }
+}
+
 inline char* reserve(size_t size) {
     void* address = nullptr;
     HIP(hipMemAddressReserve(&address, size, 0, nullptr, 0));
+    skip_teardown_on_stock_6();
     return static_cast<char*>(address);
 }
 

@@ -419,7 +419,6 @@ CASE(misuse_changes_nothing, since_6_0) {
     CHECK_CODE(hipMemAddressFree(range, kPiece), invalid);
     HIP(hipMemAddressFree(range, 4 * kPiece));
     CHECK_CODE(hipMemAddressFree(range, 4 * kPiece), invalid);
-    (void)hipGetLastError();
 }
 
 CASE(stale_handles, since_6_0) {
@@ -440,6 +439,15 @@ CASE(stale_handles, since_6_0) {
     }
     HIP(hipMemRelease(live));
 }
+
+CHILD(leave_memory_mapped) {
+    void* range = nullptr;
+    HIP(hipMemAddressReserve(&range, kPiece, 0, nullptr, 0));
+    back(static_cast<char*>(range), kPiece);
+    store(range, 1);
+}
+
+CASE(exit_with_memory_mapped, since_6_0) { CHECK_EXIT(run_child("virtual_memory.leave_memory_mapped"), 0); }
 
 CASE(mapped_memory_has_no_ipc_handle, since_6_0) {
     char* range = reserve(kPiece);
@@ -514,8 +522,12 @@ CASE(bad_exports_and_imports, since_6_0) {
     CHECK_CODE(hipMemExportToShareableHandle(&descriptor, create(kPiece, unshared), kind, 0), hipErrorInvalidValue);
     CHECK_CODE(hipMemExportToShareableHandle(&descriptor, handle, hipMemHandleTypeWin32, 0), hipErrorInvalidValue);
     CHECK_CODE(hipMemExportToShareableHandle(&descriptor, handle, kind, 1), hipErrorInvalidValue);
-    CHECK_CODE(hipMemExportToShareableHandle(nullptr, handle, kind, 0), hipErrorInvalidValue);
     CHECK_CODE(import(nullptr, exported_descriptor(handle)), hipErrorInvalidValue);
+}
+
+CASE(misused_exports_and_imports, since_6_0) {
+    Handle handle = create(kPiece);
+    CHECK_CODE(hipMemExportToShareableHandle(nullptr, handle, hipMemHandleTypePosixFileDescriptor, 0), hipErrorInvalidValue);
     HIP(import(&handle, exported_descriptor(handle)));
     CHECK_CODE(hipMemMap(reserve(2 * kPiece), 2 * kPiece, 0, handle, 0), hipErrorInvalidValue);
     for (int bad : {-1, 999, open("/dev/null", O_RDONLY)}) {
@@ -528,7 +540,10 @@ CASE(host_memory, since_7_2, abi) {
     const hipMemLocation host = {hipMemLocationTypeHost, 0};
     hipMemAllocationProp wanted = properties();
     wanted.location = host;
-    char* range = reserve(2 * kPiece);
+    char* range = reserve(kPiece);
+    if (Handle handle; hipMemCreate(&handle, kPiece, &wanted, 0) == hipErrorNotSupported) {
+        skip("this ROCr maps no host memory, and the BAR is small");
+    }
     for (unsigned value : {1, 2}) {
         const Handle handle = create(kPiece, wanted);
         HIP(hipMemMap(range, kPiece, 0, handle, 0));
@@ -541,8 +556,17 @@ CASE(host_memory, since_7_2, abi) {
         HIP(hipMemUnmap(range, kPiece));
         HIP(hipMemRelease(handle));
     }
+}
+
+CASE(host_access_to_device_memory, since_7_2, abi) {
+    char* range = reserve(kPiece);
     back(range, kPiece);
-    CHECK_CODE(grant(range, kPiece, host), hipErrorInvalidValue);
+    const bool is_reachable = device_attribute(hipDeviceAttributeIsLargeBar);
+    REQUIRE(grant(range, kPiece, {hipMemLocationTypeHost, 0}) == (is_reachable ? hipSuccess : hipErrorInvalidValue));
+    if (is_reachable) {
+        store(range, 15);
+        CHECK(*reinterpret_cast<volatile unsigned*>(range) == 15);
+    }
 }
 
 CASE(uncached_memory, since_7_2, abi) {

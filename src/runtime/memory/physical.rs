@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::budget::{Charge, with_room};
 use crate::abi::{self, hipError_t, hipMemAllocationProp, hipMemLocation};
+use crate::runtime::device::pool_of;
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Device, Object, Result, Runtime, bail, error};
 
@@ -17,6 +18,7 @@ pub struct PhysicalMemory {
     pub(super) len: Option<usize>,
     /// The owner; for host memory, the device that was current.
     pub(super) device: &'static Device,
+    pub(super) is_on_host: bool,
     pub properties: hipMemAllocationProp,
     users: Mutex<Users>,
     _charge: Option<Charge>,
@@ -46,21 +48,53 @@ const ONE_REFERENCE: Users = Users {
     mappings: 0,
 };
 
-fn is_for_host(properties: &hipMemAllocationProp) -> bool {
-    properties.location.r#type == abi::hipMemLocationTypeHost
+/// `None` if the host's memory is not wanted, or if ROCr maps only that of devices.
+fn host_memory(
+    device: &Device,
+    len: usize,
+    properties: &hipMemAllocationProp,
+) -> Result<Option<hsa_rs::Physical>> {
+    if properties.location.r#type != abi::hipMemLocationTypeHost {
+        return Ok(None);
+    }
+    let pool = match properties.r#type {
+        abi::hipMemAllocationTypeUncached => device.pools.host_uncached,
+        _ => device.pools.host_coherent,
+    };
+    match hsa_rs::Physical::new(pool, len) {
+        Ok(memory) => Ok(Some(memory)),
+        Err(cause) if cause.is_exhaustion() => Err(cause.into()),
+        Err(_) if device.properties.large_bar => Ok(None),
+        Err(cause) => bail!(
+            hipErrorNotSupported,
+            "this ROCr maps no host memory ({cause}), and the host cannot reach the device's"
+        ),
+    }
 }
 
-fn pool_for(device: &Device, properties: &hipMemAllocationProp) -> Result<hsa_rs::Pool> {
-    let is_uncached = properties.r#type == abi::hipMemAllocationTypeUncached;
-    match (is_for_host(properties), is_uncached) {
-        (true, true) => Ok(device.pools.host_uncached),
-        (true, false) => Ok(device.pools.host_coherent),
-        (false, true) => {
-            crate::runtime::device::pool_of(device.gpu.agent(), hsa_rs::Grain::ExtendedFine)
-                .ok_or_else(|| error!(hipErrorNotSupported, "the device has no uncached memory"))
+fn device_memory(
+    device: &'static Device,
+    len: usize,
+    properties: &hipMemAllocationProp,
+) -> Result<(hsa_rs::Physical, Charge)> {
+    let pool = match properties.r#type {
+        abi::hipMemAllocationTypeUncached => {
+            pool_of(device.gpu.agent(), hsa_rs::Grain::ExtendedFine)
+                .ok_or_else(|| error!(hipErrorNotSupported, "the device has no uncached memory"))?
         }
-        (false, false) => Ok(device.pools.device),
-    }
+        _ => device.pools.device,
+    };
+    with_room(device, || {
+        let charge = Charge::new(device, len)?;
+        let memory = hsa_rs::Physical::new(pool, len).map_err(|cause| {
+            let index = device.index();
+            error!(
+                hipErrorOutOfMemory,
+                "cannot make {len} bytes on device {index}: {cause}"
+            )
+        })?;
+        Ok((memory, charge))
+    })
 }
 
 impl PhysicalMemory {
@@ -70,19 +104,13 @@ impl PhysicalMemory {
         len: usize,
         properties: hipMemAllocationProp,
     ) -> Result<u64> {
-        let pool = pool_for(device, &properties)?;
-        let (memory, charge) = with_room(device, || {
-            let charge = (!is_for_host(&properties)).then(|| Charge::new(device, len));
-            let charge = charge.transpose()?;
-            let memory = hsa_rs::Physical::new(pool, len).map_err(|cause| {
-                error!(
-                    hipErrorOutOfMemory,
-                    "cannot make {len} bytes of physical memory: {cause}"
-                )
-            })?;
-            Ok((memory, charge))
-        })?;
+        let (memory, charge) = match host_memory(device, len, &properties)? {
+            Some(memory) => (memory, None),
+            None => device_memory(device, len, &properties)
+                .map(|(memory, charge)| (memory, Some(charge)))?,
+        };
         Self::table().insert(Arc::new(Self {
+            is_on_host: charge.is_none(),
             memory,
             len: Some(len),
             device,
@@ -106,12 +134,12 @@ impl PhysicalMemory {
             )
         })?;
         let owner = memory.pool().ok().and_then(|pool| {
+            // The pool may be one that ROCr does not list. Only its owner need not ask for access.
             let owns = |device: &&Device| {
-                device
-                    .gpu
-                    .agent()
-                    .pools()
-                    .is_ok_and(|all| all.contains(&pool))
+                matches!(
+                    pool.access_from(device.gpu.agent()),
+                    Ok(hsa_rs::PoolAccess::Always)
+                )
             };
             runtime.devices().iter().find(owns)
         });
@@ -129,6 +157,7 @@ impl PhysicalMemory {
         Self::table().insert(Arc::new(Self {
             memory,
             len: None,
+            is_on_host: false,
             device,
             properties,
             users: Mutex::new(ONE_REFERENCE),
@@ -155,10 +184,6 @@ impl PhysicalMemory {
         users.references -= 1;
         users.leave_if_none(handle);
         Ok(())
-    }
-
-    pub(super) fn is_on_host(&self) -> bool {
-        is_for_host(&self.properties)
     }
 }
 

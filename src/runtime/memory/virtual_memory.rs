@@ -70,9 +70,9 @@ impl Mapped {
         let memory = &self.hold.memory;
         match accessor {
             Accessor::Device(device) => {
-                memory.is_on_host() || device == memory.device || device.can_reach(memory.device)
+                memory.is_on_host || device == memory.device || device.can_reach(memory.device)
             }
-            Accessor::Host => memory.is_on_host(),
+            Accessor::Host => memory.is_on_host || memory.device.properties.large_bar,
         }
     }
 

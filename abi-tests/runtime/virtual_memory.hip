@@ -1,6 +1,8 @@
 // Reserving addresses, mapping physical memory there, access to it, and sharing it.
 #include <sys/resource.h>
 
+#include <array>
+
 #include "virtual_memory.h"
 
 namespace vmm::virtual_memory {
@@ -286,6 +288,47 @@ CASE(growing_waits_for_nothing, since_6_0) {
     back(range + kPiece, kPiece);
     HIP(grant(range, 2 * kPiece));
     CHECK_CODE(hipStreamQuery(stream), hipErrorNotReady);
+}
+
+// A segment grows during the capture, and its memory is replaced between two launches.
+CASE(graph_outlives_the_memory_at_its_addresses, since_6_0) {
+    char* range = reserve(kPiece);
+    const Pinned<unsigned> seen;
+    const Stream stream(hipStreamNonBlocking);
+    hipGraph_t graph = nullptr;
+    hipGraphExec_t executable = nullptr;
+    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    back(range, kPiece);
+    append_digit<<<1, 1, 0, stream>>>(reinterpret_cast<unsigned*>(range), 7);
+    HIP(hipMemcpyAsync(seen, range, sizeof(unsigned), hipMemcpyDeviceToHost, stream));
+    HIP(hipStreamEndCapture(stream, &graph));
+    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    for (unsigned value : {1, 2}) {
+        store(range, value);
+        HIP(hipGraphLaunch(executable, stream));
+        HIP(hipStreamSynchronize(stream));
+        CHECK_EQ(seen.load(), value * 10 + 7);
+        HIP(hipMemUnmap(range, kPiece));
+        back(range, kPiece);
+    }
+}
+
+// No release of AMD's pairs HIP 5.2 with a ROCr that can do this, but rosehip's library may.
+CASE(hip_5_2_layout_on_a_later_rocr, since_6_0, abi) {
+    REQUIRE(!on_stock());
+    in_child_with({"ROSEHIP_HIP_VERSION=5.2"}, [] {
+        using Words = std::array<uint32_t, 8>;
+        const Words wanted = {0, hipMemLocationTypeDevice, 0, hipMemHandleTypeNone, hipMemAllocationTypePinned, 9};
+        void* library = dlopen("libamdhip64.so.5", RTLD_NOW);
+        REQUIRE(library);
+        const auto make = reinterpret_cast<hipError_t (*)(Handle*, size_t, const Words*, uint64_t)>(dlsym(library, "hipMemCreate"));
+        const auto describe = reinterpret_cast<hipError_t (*)(Words*, Handle)>(dlsym(library, "hipMemGetAllocationPropertiesFromHandle"));
+        Handle handle = nullptr;
+        Words found = {};
+        HIP(make(&handle, kPiece, &wanted, 0));
+        HIP(describe(&found, handle));
+        CHECK(uint16_t(found[5]) == 9 && std::equal(&wanted[1], &wanted[5], &found[1]));
+    });
 }
 
 CASE(access_is_for_each_device, since_6_0) {

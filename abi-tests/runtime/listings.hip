@@ -7,15 +7,12 @@
 
 static bool is_lacking(hipDeviceAttribute_t attribute) {
     static const std::set<int> lacking = {
-        hipDeviceAttributeManagedMemory,
-        hipDeviceAttributeConcurrentManagedAccess,
         hipDeviceAttributeCooperativeLaunch,
         hipDeviceAttributeCooperativeMultiDeviceLaunch,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
-        hipDeviceAttributeFineGrainSupport,
         hipDeviceAttributeImageSupport,
     };
     const bool is_image_limit = attribute >= hipDeviceAttributeMaxSurface1D &&
@@ -61,8 +58,6 @@ CHILD(property_words) {
     p.hdpMemFlushCntl = p.hdpRegFlushCntl = nullptr;
     rosehip_lacks(p.cooperativeLaunch, p.cooperativeMultiDeviceLaunch);
     rosehip_lacks(p.cooperativeMultiDeviceUnmatchedFunc, p.cooperativeMultiDeviceUnmatchedSharedMem);
-    rosehip_lacks(p.managedMemory);
-    rosehip_lacks(p.concurrentManagedAccess);
 #if HIP_VERSION_MAJOR == 5
     rosehip_lacks(p.maxTexture1DLinear, p.maxTexture3D);
 #else

@@ -15,6 +15,10 @@ mod error;
 mod graph;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod location;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod memory;
+/// cbindgen:ignore
+mod memory_rules;
 pub mod names;
 mod pool;
 mod properties;
@@ -33,6 +37,7 @@ pub use attribute::hipDeviceAttribute_t;
 pub use error::hipError_t;
 pub use graph::*;
 pub use location::*;
+pub use memory::*;
 pub use pool::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;

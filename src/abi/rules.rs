@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use super::Release;
 use super::hipError_t::{self, *};
+use super::memory_rules::*;
 
 /// Why the size of a launch is refused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,6 +109,7 @@ pub struct Rules {
     pub null_device_result: hipError_t,
     pub memory_types: MemoryTypes,
     pub pools: PoolRules,
+    pub memory: MemoryRules,
     /// The most blocks that the properties give for a grid's second and third axes.
     pub max_grid_rows: i32,
     /// Whether the properties count all of a processor's registers and blocks, rather than 256
@@ -152,6 +154,7 @@ const HIP_5_2: Rules = Rules {
         has_early_layout: true,
         ..VIRTUAL_MEMORY_6
     },
+    memory: MEMORY_5_2,
     launch: LAUNCH_5,
     module_launch: LAUNCH_5,
     malformed_extra: hipErrorNotInitialized,
@@ -193,6 +196,7 @@ const HIP_5_7: Rules = Rules {
     checks_flags: true,
     truncates_names: true,
     virtual_memory: VIRTUAL_MEMORY_6,
+    memory: MEMORY_5_7,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
     malformed_extra: hipErrorInvalidValue,
@@ -210,6 +214,7 @@ const ABI_6: Rules = Rules {
     bad_module_image: hipErrorInvalidImage,
     empty_module_file: hipErrorInvalidValue,
     no_address_range: hipErrorNotFound,
+    memory: MEMORY_6,
     memory_types: MemoryTypes {
         unregistered: Some(0),
         host: 1,
@@ -237,6 +242,7 @@ const ABI_7: Rules = Rules {
         no_device: hipErrorInvalidDevice,
         ..VIRTUAL_MEMORY_6
     },
+    memory: MEMORY_7,
     launch: LAUNCH_7,
     module_launch: LaunchRules {
         grid_too_large: hipErrorInvalidValue,

@@ -34,10 +34,6 @@ pub const hipMallocSignalMemory: c_uint = 2;
 pub const hipDeviceMallocUncached: c_uint = 3;
 pub const hipDeviceMallocContiguous: c_uint = 4;
 
-pub const hipMemAttachGlobal: c_uint = 1;
-pub const hipMemAttachHost: c_uint = 2;
-pub const hipMemAttachSingle: c_uint = 4;
-
 /// Which threads a capture forbids to allocate, free and wait.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, FromRepr)]
 #[repr(C)]

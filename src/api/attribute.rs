@@ -153,7 +153,8 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeVirtualMemoryManagementSupported => device.virtual_memory.into(),
         hipDeviceAttributeHostNumaId => int(device.numa_node),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
-        hipDeviceAttributeFineGrainSupport | hipDeviceAttributeImageSupport => 0,
+        hipDeviceAttributeFineGrainSupport => device.fine_grained_memory.into(),
+        hipDeviceAttributeImageSupport => 0,
         _ => return None,
     })
 }

@@ -68,6 +68,18 @@ pub fn entry(
     })
 }
 
+/// As [`entry`], for a call that allocates, frees or pins.
+#[inline]
+pub fn entry_outside_capture(
+    name: &'static str,
+    arguments: impl Debug + Copy,
+    body: impl FnOnce(Call<'_>) -> Result<()>,
+) -> hipError_t {
+    entry(name, arguments, |call| {
+        capture::admit_unsafe_call(call.thread).and_then(|()| body(call))
+    })
+}
+
 /// As [`entry`], for a call that works on any machine.
 #[inline(always)]
 pub fn entry_without_gpu(

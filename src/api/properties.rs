@@ -118,6 +118,9 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
         isLargeBar: device.large_bar.into(),
         hostNativeAtomicSupported: device.host_atomics.into(),
         canUseHostPointerForRegisteredMem: device.integrated.into(),
+        managedMemory: device.managed_memory.into(),
+        concurrentManagedAccess: device.managed_memory.into(),
+        directManagedMemAccessFromHost: device.host_reaches_memory.into(),
         pageableMemoryAccess: device.reaches_pageable_memory.into(),
         pageableMemoryAccessUsesHostPageTables: device.shares_page_tables.into(),
     });

@@ -1,6 +1,6 @@
 //! What a stream has besides its flags: an id, a way to wait, and a mask of compute units.
 
-use std::ffi::{c_uint, c_ulonglong, c_void};
+use std::ffi::c_ulonglong;
 use std::mem::MaybeUninit;
 
 use super::entry::entry;
@@ -10,7 +10,7 @@ use crate::abi::hipLaunchAttributeID::{self, *};
 use crate::abi::hipSynchronizationPolicy::{self, *};
 use crate::abi::{self, hipError_t, hipLaunchAttributeValue, hipStream_t};
 use crate::queue::WaitMode;
-use crate::runtime::{Stream, StreamOptions, bail, error, memory};
+use crate::runtime::{Stream, StreamOptions, bail, error};
 
 const POLICIES: [(hipSynchronizationPolicy, Option<WaitMode>); 4] = [
     (hipSyncPolicyAuto, None),
@@ -155,42 +155,4 @@ pub unsafe extern "C" fn hipExtStreamGetCUMask(
         unsafe { list_mut(mask, own.len()) }?.copy_from_slice(own);
         Ok(())
     })
-}
-
-/// Managed memory is always reachable from everywhere, so this only checks its arguments.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipStreamAttachMemAsync(
-    stream: hipStream_t,
-    memory: *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> hipError_t {
-    entry(
-        "hipStreamAttachMemAsync",
-        (stream, memory, size, flags),
-        |call| {
-            let stream = call.stream(stream)?;
-            let fits = match flags {
-                abi::hipMemAttachGlobal | abi::hipMemAttachHost => true,
-                abi::hipMemAttachSingle => !stream.is_null(),
-                _ => false,
-            };
-            let is_whole = match memory::find(memory.addr()) {
-                Some(block) => size == 0 || size == block.len,
-                None => {
-                    !memory.is_null()
-                        && size > 0
-                        && stream.device().properties.reaches_pageable_memory
-                }
-            };
-            if !(fits && is_whole) {
-                bail!(
-                    hipErrorInvalidValue,
-                    "the flags do not fit the stream, or this is not a whole allocation"
-                );
-            }
-            Ok(())
-        },
-    )
 }

@@ -96,6 +96,10 @@ impl Code {
         Ok(Arc::new(kernel))
     }
 
+    pub(super) fn variable_names(&self) -> Result<Vec<Vec<u8>>> {
+        Ok(self.resident().executable.variable_names()?)
+    }
+
     /// Finds a variable, and makes its address known to copies and fills.
     pub fn variable(&self, name: &[u8]) -> Result<Variable> {
         let resident = self.resident();

@@ -56,6 +56,8 @@ pub struct Device {
 
 pub(super) struct Pools {
     pub device: Pool,
+    pub device_fine: Option<Pool>,
+    pub device_uncached: Option<Pool>,
     pub host_coherent: Pool,
     pub host_cached: Pool,
     pub host_uncached: Pool,
@@ -70,18 +72,23 @@ impl Device {
         settings: &Settings,
     ) -> Result<Self> {
         // A NUMA node may have processors and no memory.
-        let has_memory = |cpu: &Agent| pool_of(*cpu, Grain::Fine).is_some();
+        let has_memory = |cpu: &Agent| cpu.pool(Grain::Fine).is_some();
         let cpu = agent
             .get(agent_info::NEAREST_CPU)
             .ok()
             .filter(has_memory)
             .unwrap_or(first_cpu);
-        let host_coherent = pool_of(cpu, Grain::Fine)
-            .or_else(|| pool_of(cpu, Grain::Kernarg))
+        let host_coherent = cpu
+            .pool(Grain::Fine)
+            .or_else(|| cpu.pool(Grain::Kernarg))
             .ok_or_else(|| error!(hipErrorNoDevice, "ROCr lists no pool of host memory"))?;
-        let host_pool = |grain| pool_of(cpu, grain).unwrap_or(host_coherent);
+        let host_pool = |grain| cpu.pool(grain).unwrap_or(host_coherent);
         let pools = Pools {
-            device: pool_of(agent, Grain::Coarse).unwrap_or(host_pool(Grain::Coarse)),
+            device: agent
+                .pool(Grain::Coarse)
+                .unwrap_or(host_pool(Grain::Coarse)),
+            device_fine: agent.pool(Grain::Fine),
+            device_uncached: agent.pool(Grain::ExtendedFine),
             host_coherent,
             host_cached: host_pool(Grain::Coarse),
             host_uncached: host_pool(Grain::ExtendedFine),
@@ -276,12 +283,4 @@ impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
-}
-
-pub(super) fn pool_of(agent: Agent, grain: Grain) -> Option<Pool> {
-    agent
-        .pools()
-        .ok()?
-        .into_iter()
-        .find(|pool| pool.grain() == Some(grain))
 }

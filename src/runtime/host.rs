@@ -3,10 +3,11 @@
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
+use super::memory::unified::Prefetch;
 use super::{Command, Device, Result, Runtime, Stream};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
 
-/// A function of the program, with the address that it is to get.
+/// A function of the program, with the address that it is to get, or a request to the driver.
 #[derive(Clone, Copy)]
 pub enum HostCall {
     Function {
@@ -19,6 +20,7 @@ pub enum HostCall {
         stream: u64,
         data: usize,
     },
+    Prefetch(Prefetch),
 }
 
 impl HostCall {
@@ -40,6 +42,7 @@ impl HostCall {
                 } => {
                     function(stream as _, status, data as *mut c_void);
                 }
+                Self::Prefetch(prefetch) if status == hipError_t::hipSuccess => prefetch.run(),
                 _ => {}
             }
         }

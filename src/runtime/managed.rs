@@ -1,16 +1,17 @@
-//! `__managed__` variables: coherent host memory that kernels reach through a pointer in their code.
+//! `__managed__` variables: managed memory that kernels reach through a pointer in their code.
 //!
 //! The memory is ordinary until a GPU is first in use, so a program that has such a variable gets
 //! to `main` on a machine with no GPU.
 
 use std::alloc::Layout;
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::code::{Code, Variable};
-use super::memory::{self, Origin};
-use super::{Command, Result, Runtime, Stream, activity, bail, error};
+use super::memory::{self, Block, Origin, unified};
+use super::{Command, Result, Runtime, Stream, activity, bail, copy, error};
 use crate::foreign::ForeignName;
 
 const PAGE_BYTES: usize = 4096;
@@ -19,7 +20,7 @@ const PAGE_BYTES: usize = 4096;
 pub struct Managed {
     name: ForeignName,
     variable: Variable,
-    /// Where GPUs see it, once it is pinned.
+    /// Where GPUs see it, once it is shared.
     device_address: OnceLock<Result<usize>>,
 }
 
@@ -65,21 +66,12 @@ impl Managed {
         self.variable
     }
 
-    /// Pins the memory for all GPUs, the first time, and gives its address there.
+    /// Shares the memory with all GPUs, the first time, and gives its address there.
     pub(super) fn share(&self) -> Result<usize> {
         let runtime = Runtime::get()?;
         let Variable { address, len } = self.variable;
-        let pin = || {
-            memory::register(
-                runtime,
-                &runtime.devices[0],
-                address,
-                len,
-                Origin::Managed,
-                0,
-            )
-        };
-        self.device_address.get_or_init(pin).clone()
+        let adopt = || unified::adopt(runtime, address, len);
+        self.device_address.get_or_init(adopt).clone()
     }
 
     /// Points newly loaded code at the memory. A variable that no kernel uses may have no pointer.
@@ -87,16 +79,78 @@ impl Managed {
         let Ok(pointer) = code.variable(self.name.get().to_bytes()) else {
             return Ok(());
         };
-        let bytes = &self.share()?.to_ne_bytes();
-        let to = memory::require(pointer.address)?.region(pointer.address, bytes.len())?;
-        let stream = Stream::internal(code.device);
-        activity::untraced(|| {
-            stream.submit(Command::Write {
-                to,
-                bytes: bytes.into(),
-            })
-        })?;
-        stream.synchronize()
+        point(&Stream::internal(code.device), pointer, self.share()?)
+    }
+}
+
+/// Stores `address` in the variable `pointer`, and waits for that.
+fn point(stream: &Arc<Stream>, pointer: Variable, address: usize) -> Result<()> {
+    let bytes = &address.to_ne_bytes();
+    let to = memory::require(pointer.address)?.region(pointer.address, bytes.len())?;
+    activity::untraced(|| {
+        stream.submit(Command::Write {
+            to,
+            bytes: bytes.into(),
+        })
+    })?;
+    stream.synchronize()
+}
+
+/// The managed variables of a module, by name. Dropping this frees them.
+#[derive(Default)]
+pub(super) struct ModuleVariables(HashMap<Vec<u8>, Block>);
+
+impl ModuleVariables {
+    /// For each `name`, the code has a pointer of that name, and the first value in `name.managed`.
+    pub(super) fn allocate(code: &Code) -> Result<Self> {
+        let (runtime, mut variables) = (Runtime::get()?, Self::default());
+        for full_name in code.variable_names()? {
+            let Some(name) = full_name.strip_suffix(b".managed") else {
+                continue;
+            };
+            let (
+                Ok(pointer),
+                Ok(Variable {
+                    address,
+                    len: len @ 1..,
+                }),
+            ) = (code.variable(name), code.variable(&full_name))
+            else {
+                continue;
+            };
+            let block = unified::allocate(runtime, code.device, Origin::ManagedVariable, len)?;
+            variables.0.insert(name.to_vec(), block);
+            let from = memory::require(address)?.region(address, len)?;
+            // SAFETY: the block is new host memory, which nothing else uses yet.
+            let value = unsafe { std::slice::from_raw_parts_mut(block.base as *mut u8, len) };
+            let stream = Stream::internal(code.device);
+            activity::untraced(|| copy::download(runtime, &stream, value, from))?;
+            point(&stream, pointer, block.device_base)?;
+        }
+        Ok(variables)
+    }
+
+    pub(super) fn get(&self, name: &[u8]) -> Option<Variable> {
+        self.0.get(name).map(|block| Variable {
+            address: block.base,
+            len: block.len,
+        })
+    }
+
+    /// Waits for all devices, since any may be using the variables, then frees them.
+    pub(super) fn release(self) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        Runtime::get()?.synchronize()
+    }
+}
+
+impl Drop for ModuleVariables {
+    fn drop(&mut self) {
+        for block in self.0.values() {
+            memory::map::take(block);
+        }
     }
 }
 

@@ -65,6 +65,8 @@ pub struct Runtime {
     devices: Vec<Device>,
     /// The agents of `devices`.
     agents: Vec<Agent>,
+    /// One for each NUMA node.
+    cpus: Vec<Agent>,
     settings: Settings,
 }
 
@@ -109,14 +111,17 @@ impl Runtime {
             );
         }
         let agents = visible::select(gpus)?;
-        let first_cpu = all.into_iter().find(|agent| agent.is_cpu());
-        let first_cpu = first_cpu.ok_or_else(|| error!(hipErrorNoDevice, "ROCr lists no CPU"))?;
+        let cpus: Vec<Agent> = all.into_iter().filter(|agent| agent.is_cpu()).collect();
+        let first_cpu = *cpus
+            .first()
+            .ok_or_else(|| error!(hipErrorNoDevice, "ROCr lists no CPU"))?;
         let open = |(index, &agent)| Device::open(&hsa, index, agent, first_cpu, &settings);
         let devices = agents.iter().enumerate().map(open).collect::<Result<_>>()?;
         fault::install_handlers(&hsa)?;
         Ok(Self {
             devices,
             agents,
+            cpus,
             settings,
         })
     }
@@ -145,7 +150,7 @@ impl Runtime {
         self.settings.events_release
     }
 
-    /// Waits, then destroys `device`'s streams and memory. Its hardware queues, code and events
+    /// Waits, then destroys `device`'s streams, memory and peer access. Its hardware queues, code and events
     /// stay, so a thread that is still submitting to it does no harm.
     pub fn reset(&'static self, device: &'static Device) -> Result<()> {
         // Any device may be using the pinned memory.
@@ -159,6 +164,7 @@ impl Runtime {
         memory::free_all(device);
         device.graph_ledger.reset();
         device.pool_list.reset(device);
+        memory::peers::disable_all(self, device);
         device.reset_settings();
         Ok(())
     }

@@ -10,6 +10,7 @@ use rosehip_code_object::select;
 
 use super::code::{Code, Variable};
 use super::handle::{Kind, Object, Table};
+use super::managed::ModuleVariables;
 use super::{Device, Error, Kernel, Result, Thread, bail, error};
 use crate::abi::{self, hipError_t};
 
@@ -17,6 +18,7 @@ pub struct Module {
     code: Arc<Code>,
     /// The function handles given out, by name; `None` once the module is unloaded.
     functions: Mutex<Option<HashMap<Vec<u8>, u64>>>,
+    managed: Mutex<ModuleVariables>,
 }
 
 impl Object for Module {
@@ -45,6 +47,7 @@ impl Module {
             _ => error,
         })?;
         Self::table().insert(Arc::new(Self {
+            managed: Mutex::new(ModuleVariables::allocate(&code)?),
             code,
             functions: Mutex::new(Some(HashMap::new())),
         }))
@@ -73,8 +76,10 @@ impl Module {
         }
         let device = module.code.device;
         thread.kernels.clear();
+        let managed = std::mem::take(&mut *module.managed.lock());
         drop(module);
-        device.synchronize()
+        device.synchronize()?;
+        managed.release()
     }
 
     /// The handle of the kernel called `name`; the same each time.
@@ -92,6 +97,7 @@ impl Module {
     }
 
     pub fn variable(&self, name: &[u8]) -> Result<Variable> {
-        self.code.variable(name)
+        let managed = self.managed.lock().get(name);
+        managed.map_or_else(|| self.code.variable(name), Ok)
     }
 }

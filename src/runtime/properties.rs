@@ -1,6 +1,6 @@
 //! The facts about a GPU that never change.
 
-use hsa_rs::{Agent, Pool, PoolAccess, agent_info as info};
+use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info as info};
 use rosehip_code_object::TargetId;
 
 use super::{Result, error};
@@ -37,6 +37,10 @@ pub struct Properties {
     pub integrated: bool,
     pub shares_page_tables: bool,
     pub reaches_pageable_memory: bool,
+    /// Whether the driver shares and moves managed memory, which is otherwise pinned.
+    pub managed_memory: bool,
+    /// Whether the GPU has memory that is coherent while kernels run.
+    pub fine_grained_memory: bool,
     /// Whether the CPU can use the GPU's memory as its own, coherently.
     pub host_reaches_memory: bool,
     /// That of the nearest CPU.
@@ -88,6 +92,8 @@ impl Properties {
         let is_apu = gpu
             .get(info::MEMORY_PROPERTIES)
             .is_ok_and(|flags| flags[0] & 1 != 0);
+        let integrated = is_apu || shares_page_tables;
+        let available = gpu.get(info::MEMORY_AVAILABLE).ok().filter(|_| integrated);
         Ok(Self {
             name: gpu.product_name()?,
             uuid: std::array::from_fn({
@@ -96,7 +102,7 @@ impl Properties {
             }),
             target,
             version,
-            memory_bytes: vram.size()?,
+            memory_bytes: usable_bytes(vram.size()?, host.size()?, available),
             lds_bytes: lds.map_or(Ok(0), Pool::size)?,
             l2_bytes: gpu.get(info::CACHE_SIZE)?[1],
             wavefront_size: gpu.get(info::WAVEFRONT_SIZE)?,
@@ -123,9 +129,11 @@ impl Properties {
             chip_id: gpu.get(info::CHIP_ID)?,
             revision: gpu.get(info::ASIC_REVISION)?,
             hdp_flush: gpu.get(info::HDP_FLUSH).unwrap_or_default(),
-            integrated: is_apu || shares_page_tables,
+            integrated,
             shares_page_tables,
             reaches_pageable_memory: hsa.pageable_memory_accessible(),
+            managed_memory: hsa.has_shared_virtual_memory(),
+            fine_grained_memory: gpu.pool(Grain::Fine).is_some(),
             host_reaches_memory: gpu
                 .get(info::DIRECT_HOST_ACCESS)
                 .is_ok_and(|flag| flag != 0),
@@ -169,6 +177,14 @@ impl Properties {
             _ => 256,
         }
     }
+}
+
+/// An APU borrows host memory, so its own pool may be far smaller than what the driver says is
+/// `available`. That figure is a limit, which may in turn be more than the machine has.
+fn usable_bytes(own: usize, host: usize, available: Option<u64>) -> usize {
+    available.map_or(own, |bytes| {
+        (bytes as usize).clamp(own, own.saturating_add(host))
+    })
 }
 
 fn double_bits(mask: &[u32]) -> Vec<u32> {
@@ -229,6 +245,14 @@ mod tests {
         assert_eq!(version_of("gfx1151"), Some((11, 5, 1)));
         assert_eq!(version_of("gfx11-generic"), None);
         assert_eq!(version_of("gfx"), None);
+    }
+
+    #[test]
+    fn an_apu_has_what_it_can_borrow() {
+        assert_eq!(usable_bytes(16, 128, None), 16);
+        assert_eq!(usable_bytes(16, 128, Some(96)), 96);
+        assert_eq!(usable_bytes(16, 128, Some(10)), 16);
+        assert_eq!(usable_bytes(2, 60, Some(120)), 62);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::sys::{self, Handle, call};
-use crate::{Pool, Result};
+use crate::{Grain, Pool, Result};
 
 /// A CPU or a GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -127,6 +127,12 @@ impl Agent {
             call!(hsa_isa_get_info_alt(isa, 1, name.as_mut_ptr().cast()))?;
             Ok(text(&name))
         }
+    }
+
+    /// The agent's first pool of that grain.
+    pub fn pool(self, grain: Grain) -> Option<Pool> {
+        let mut pools = self.pools().ok()?.into_iter();
+        pools.find(|pool| pool.grain() == Some(grain))
     }
 
     /// The agent's memory pools.

@@ -1,11 +1,11 @@
 //! Code objects loaded onto a GPU.
 
 use std::borrow::Cow;
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::ptr;
 
 use crate::sys::{self, Handle, call};
-use crate::{Agent, Result};
+use crate::{Agent, Result, Status};
 
 /// One code object, loaded for one agent and frozen. Drop it only when none of its kernels runs.
 #[derive(Debug)]
@@ -69,6 +69,30 @@ impl Executable {
             call!(hsa_executable_freeze(this.handle, no_options))?;
         }
         Ok(this)
+    }
+
+    /// The names of all variables.
+    pub fn variable_names(&self) -> Result<Vec<Vec<u8>>> {
+        unsafe extern "C" fn visit(_: Handle, symbol: Handle, names: *mut c_void) -> Status {
+            // SAFETY: `names` is the vector below, and a name has as many bytes as ROCr says.
+            unsafe {
+                if let (Some(0u32), Some(len)) =
+                    (symbol_info(symbol, 0), symbol_info::<u32>(symbol, 1))
+                {
+                    let mut name = vec![0u8; len as usize];
+                    let text = name.as_mut_ptr().cast();
+                    if call!(hsa_executable_symbol_get_info(symbol, 2, text)).is_ok() {
+                        (*names.cast::<Vec<Vec<u8>>>()).push(name);
+                    }
+                }
+            }
+            Status::SUCCESS
+        }
+        let mut names = Vec::<Vec<u8>>::new();
+        let list = (&raw mut names).cast();
+        // SAFETY: the executable is alive, and `visit` gets the data that it expects.
+        unsafe { call!(hsa_executable_iterate_symbols(self.handle, visit, list)) }?;
+        Ok(names)
     }
 
     /// Looks up a symbol. A kernel's is its name with `.kd` appended.

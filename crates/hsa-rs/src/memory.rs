@@ -33,6 +33,34 @@ pub enum PoolAccess {
     OnRequest,
 }
 
+/// A way from an agent to a pool's memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Link {
+    /// `hsa_amd_link_info_type_t`: 2 for PCIe, 4 for xGMI.
+    pub kind: u32,
+    /// The NUMA distance.
+    pub distance: u32,
+    /// Whether it carries atomic operations of 32 and 64 bits.
+    pub has_atomics: bool,
+}
+
+impl Link {
+    /// This link and then `next`, as one.
+    pub fn followed_by(self, next: Self) -> Self {
+        Self {
+            kind: self.kind,
+            distance: self.distance.saturating_add(next.distance),
+            has_atomics: self.has_atomics && next.has_atomics,
+        }
+    }
+
+    /// How many direct links the distance stands for. ROCr itself reports any path as one.
+    pub fn hops(self) -> u32 {
+        const XGMI: u32 = 4;
+        self.distance / if self.kind == XGMI { 13 } else { 20 }
+    }
+}
+
 const SEGMENT_GLOBAL: u32 = 0;
 const SEGMENT_GROUP: u32 = 3;
 
@@ -105,10 +133,15 @@ impl Pool {
 
     /// Whether every link between `agent` and this memory carries atomic operations.
     pub fn has_atomics_from(self, agent: Agent) -> Result<bool> {
+        Ok(self.links_from(agent)?.iter().all(|link| link.has_atomics))
+    }
+
+    /// The links between `agent` and this memory: none if it is its own, or out of its reach.
+    pub fn links_from(self, agent: Agent) -> Result<Vec<Link>> {
         /// `hsa_amd_memory_pool_link_info_t`
         #[repr(C)]
         #[derive(Clone, Copy, Default)]
-        struct Link {
+        struct RawLink {
             latency_and_bandwidth: [u32; 4],
             atomics: [u8; 2],
             coherent: u8,
@@ -118,12 +151,15 @@ impl Pool {
         let mut hops = 0u32;
         // SAFETY: the hop count is 32 bits.
         unsafe { self.get_for(agent, 1, &raw mut hops) }?;
-        let mut links = vec![Link::default(); hops.max(1) as usize];
+        let mut links = vec![RawLink::default(); hops.max(1) as usize];
         // SAFETY: there is one record for each hop.
         unsafe { self.get_for(agent, 2, links.as_mut_ptr()) }?;
-        Ok(links[..hops as usize]
-            .iter()
-            .all(|link| link.atomics == [1, 1]))
+        let link = |raw: &RawLink| Link {
+            kind: raw.kind,
+            distance: raw.distance,
+            has_atomics: raw.atomics == [1, 1],
+        };
+        Ok(links[..hops as usize].iter().map(link).collect())
     }
 
     /// Allocates `len` bytes, aligned to a page at least.
@@ -137,6 +173,12 @@ impl Pool {
         const EXECUTABLE: u32 = 4;
         self.allocate_with(len, EXECUTABLE)
             .or_else(|_| self.allocate(len))
+    }
+
+    /// Allocates memory that is in one piece physically, too.
+    pub fn allocate_contiguous(self, len: usize) -> Result<Allocation> {
+        const CONTIGUOUS: u32 = 2;
+        self.allocate_with(len, CONTIGUOUS)
     }
 
     fn allocate_with(self, len: usize, flags: u32) -> Result<Allocation> {
@@ -192,6 +234,12 @@ impl Allocation {
     /// The size that was asked for.
     pub fn size(&self) -> usize {
         self.len
+    }
+
+    /// Has [`pointer_info`](crate::pointer_info) give `mark` for this memory.
+    pub fn mark(&self, mark: usize) -> Result<()> {
+        // SAFETY: the allocation is alive, and ROCr never follows the value.
+        unsafe { call!(hsa_amd_pointer_info_set_userdata(self.address, mark)) }
     }
 
     /// Sets the agents that may use this memory, besides its owner.

@@ -87,6 +87,12 @@ impl Runtime {
         unsafe { system_info(3) }
     }
 
+    /// Whether the driver can share the program's own pages with GPUs, and move them.
+    pub fn has_shared_virtual_memory(&self) -> bool {
+        // SAFETY: the attribute is one byte.
+        unsafe { system_info::<u8>(0x201) }.is_ok_and(|flag| flag != 0)
+    }
+
     /// Whether GPUs can reach all host memory without its being registered.
     pub fn pageable_memory_accessible(&self) -> bool {
         // SAFETY: the attribute is one byte.

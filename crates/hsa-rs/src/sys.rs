@@ -5,12 +5,14 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 use crate::library::Library;
+use crate::pointer::RawPointerInfo;
 use crate::virtual_memory::Grant;
 use crate::{Error, Result, Status};
 
 /// Agents, pools, signals, executables and the like are all one opaque word.
 pub type Handle = u64;
 pub type Visitor = unsafe extern "C" fn(Handle, *mut c_void) -> Status;
+pub type SymbolVisitor = unsafe extern "C" fn(Handle, Handle, *mut c_void) -> Status;
 pub type QueueCallback = unsafe extern "C" fn(Status, *mut RawQueue, *mut c_void);
 pub type EventCallback = unsafe extern "C" fn(*const RawEvent, *mut c_void) -> Status;
 
@@ -87,6 +89,12 @@ functions! {
     fn hsa_amd_memory_lock_to_pool(usize, usize, *const Handle, c_int, Handle, u32, *mut usize)
         -> Status;
     fn hsa_amd_memory_unlock(usize) -> Status;
+    fn hsa_amd_pointer_info(usize, *mut RawPointerInfo, *mut c_void, *mut c_void, *mut c_void)
+        -> Status;
+    fn hsa_amd_pointer_info_set_userdata(usize, usize) -> Status;
+    fn hsa_amd_svm_attributes_set(usize, usize, *mut [u64; 2], usize) -> Status;
+    fn hsa_amd_svm_attributes_get(usize, usize, *mut [u64; 2], usize) -> Status;
+    fn hsa_amd_svm_prefetch_async(usize, usize, Handle, u32, *const Handle, Handle) -> Status;
     fn hsa_amd_interop_map_buffer(u32, *const Handle, c_int, u32, *mut usize, *mut usize,
         *mut usize, *mut *const c_void) -> Status;
     fn hsa_amd_interop_unmap_buffer(usize) -> Status;
@@ -119,6 +127,7 @@ functions! {
     fn hsa_executable_freeze(Handle, *const c_char) -> Status;
     fn hsa_executable_get_symbol_by_name(Handle, *const c_char, *const Handle, *mut Handle)
         -> Status;
+    fn hsa_executable_iterate_symbols(Handle, SymbolVisitor, *mut c_void) -> Status;
     fn hsa_executable_symbol_get_info(Handle, u32, *mut c_void) -> Status;
 
     later {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::budget::{Charge, with_room};
+use super::foreign::OWN_MARK;
 use super::{Backing, Block, Origin, map};
 use crate::runtime::{Device, Result, error};
 
@@ -18,10 +19,21 @@ pub struct DeviceMemory {
 }
 
 impl DeviceMemory {
-    /// Takes `len` bytes from `pool`, which is one of `device`'s.
+    /// Takes `len` bytes from `pool`, which is one of `device`'s, for the runtime to hand out in
+    /// parts.
     pub fn new(device: &'static Device, pool: hsa_rs::Pool, len: usize) -> Result<Self> {
+        let memory = Self::allocate(device, len, || pool.allocate(len))?;
+        memory.allocation.mark(OWN_MARK)?;
+        Ok(memory)
+    }
+
+    fn allocate(
+        device: &'static Device,
+        len: usize,
+        allocate: impl FnOnce() -> hsa_rs::Result<hsa_rs::Allocation>,
+    ) -> Result<Self> {
         let charge = Charge::new(device, len)?;
-        let allocation = pool.allocate(len).map_err(|cause| {
+        let allocation = allocate().map_err(|cause| {
             let index = device.index();
             error!(
                 hipErrorOutOfMemory,
@@ -59,19 +71,44 @@ impl Backing for DeviceMemory {
     }
 }
 
-/// `hipMalloc`
-pub fn allocate_device(device: &'static Device, len: usize) -> Result<usize> {
-    allocate_device_from(device, device.pools.device, len, 0)
+/// How device memory is cached and placed. A GPU that lacks a kind gives the next weaker one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DeviceKind {
+    /// Coherent only at fences.
+    Coarse,
+    /// Coherent while kernels run.
+    Fine,
+    Uncached,
+    /// Uncached, and in one piece physically.
+    Contiguous,
 }
 
-/// Allocates from `pool`, which is one of `device`'s, for that device and its peers.
-pub fn allocate_device_from(
+/// `hipMalloc`
+pub fn allocate_device(device: &'static Device, len: usize) -> Result<usize> {
+    allocate_device_as(device, DeviceKind::Coarse, len, 0)
+}
+
+/// Allocates on `device`, for it and its peers.
+pub fn allocate_device_as(
     device: &'static Device,
-    pool: hsa_rs::Pool,
+    kind: DeviceKind,
     len: usize,
     flags: u32,
 ) -> Result<usize> {
-    let memory = Arc::new(with_room(device, || DeviceMemory::new(device, pool, len))?);
+    let pools = &device.pools;
+    let pool = match kind {
+        DeviceKind::Coarse => None,
+        DeviceKind::Fine => pools.device_fine,
+        DeviceKind::Uncached => pools.device_uncached.or(pools.device_fine),
+        DeviceKind::Contiguous => pools.device_uncached,
+    };
+    let pool = pool.unwrap_or(pools.device);
+    let allocate = || match kind {
+        DeviceKind::Contiguous => pool.allocate_contiguous(len),
+        _ => pool.allocate(len),
+    };
+    let memory = with_room(device, || DeviceMemory::allocate(device, len, allocate));
+    let memory = Arc::new(memory?);
     let block = Block {
         flags,
         ..Block::new(Origin::Device, device, memory.address(), len)

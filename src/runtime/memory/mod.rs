@@ -3,16 +3,20 @@
 pub mod budget;
 mod device;
 pub mod external;
+mod foreign;
 mod host;
 pub mod map;
+pub mod peers;
 mod physical;
+pub mod unified;
 pub mod virtual_memory;
 
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use device::{DeviceMemory, allocate_device, allocate_device_from};
+pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as};
+pub use foreign::{describe, identify};
 pub use host::{Caching, allocate_host, register, unregister};
 pub use map::find;
 pub use physical::PhysicalMemory;
@@ -31,8 +35,15 @@ pub enum Origin {
     Pinned,
     /// `hipHostRegister`
     Registered,
-    /// A `__managed__` variable.
+    /// A registered range at the address where GPUs see it, if that is another. It counts as
+    /// device memory, since the host cannot use that address.
+    Alias,
+    /// `hipMallocManaged`
     Managed,
+    /// A `__managed__` variable.
+    ManagedVariable,
+    /// Device memory that the program got from ROCr directly. It is never in the map.
+    Foreign,
     /// `hipMallocAsync`
     Pooled,
     /// `hipMemPoolImportPointer`
@@ -54,7 +65,10 @@ impl std::fmt::Display for Origin {
             Self::Variable => "a device variable",
             Self::Pinned => "pinned host memory",
             Self::Registered => "registered host memory",
-            Self::Managed => "a managed variable",
+            Self::Alias => "the device address of registered host memory",
+            Self::Managed => "managed memory",
+            Self::ManagedVariable => "a managed variable",
+            Self::Foreign => "memory from ROCr",
             Self::Pooled => "memory of a pool",
             Self::SharedPool => "memory of another process's pool",
             Self::Graph => "memory of a graph",
@@ -82,6 +96,8 @@ pub struct Block {
     pub id: u64,
     /// The handle of the pool that it came from, or 0.
     pub pool: u64,
+    /// Whether the copies and fills that take no stream always wait for their work on it.
+    pub synchronous: bool,
 }
 
 /// What keeps a block's memory; dropping it gives the memory back.
@@ -135,6 +151,7 @@ impl Block {
             flags: 0,
             id: IDS.fetch_add(1, Ordering::Relaxed),
             pool: 0,
+            synchronous: false,
         }
     }
 
@@ -148,19 +165,27 @@ impl Block {
         match self.origin {
             Origin::Device
             | Origin::Variable
+            | Origin::Alias
+            | Origin::Foreign
             | Origin::Pooled
             | Origin::SharedPool
             | Origin::Graph
             | Origin::Mapped
             | Origin::External
             | Origin::Imported => true,
-            Origin::Pinned | Origin::Registered | Origin::Managed => false,
+            Origin::Pinned | Origin::Registered | Origin::Managed | Origin::ManagedVariable => {
+                false
+            }
         }
     }
 
     /// Whether freeing `address`, which is in this block, is up to a pool or a graph.
     pub(super) fn is_stream_ordered(&self, address: usize) -> bool {
         self.origin == Origin::Graph || (self.origin == Origin::Pooled && self.base == address)
+    }
+
+    pub fn is_managed(&self) -> bool {
+        matches!(self.origin, Origin::Managed | Origin::ManagedVariable)
     }
 
     /// Where GPUs see `address`, which is in this block.
@@ -217,8 +242,12 @@ pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
         }
         return pool::free(&block, address, None);
     }
-    let is_allocated =
-        |origin| matches!(origin, Origin::Device | Origin::Pinned | Origin::SharedPool);
+    let is_allocated = |origin| {
+        matches!(
+            origin,
+            Origin::Device | Origin::Pinned | Origin::Managed | Origin::SharedPool
+        )
+    };
     if release(runtime, address, is_allocated)? {
         Ok(())
     } else if let Some(block) = find(address).filter(|block| block.origin == Origin::External) {
@@ -272,7 +301,11 @@ pub(super) fn free_all(device: &Device) {
     let is_freed = |origin| {
         matches!(
             origin,
-            Origin::Device | Origin::Pinned | Origin::Registered | Origin::SharedPool
+            Origin::Device
+                | Origin::Pinned
+                | Origin::Managed
+                | Origin::Registered
+                | Origin::SharedPool
         )
     };
     for block in map::select(|block| is_freed(block.origin) && block.device == device) {

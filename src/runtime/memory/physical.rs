@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::budget::{Charge, with_room};
 use crate::abi::{self, hipError_t, hipMemAllocationProp, hipMemLocation};
-use crate::runtime::device::pool_of;
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Device, Object, Result, Runtime, bail, error};
 
@@ -78,10 +77,10 @@ fn device_memory(
     properties: &hipMemAllocationProp,
 ) -> Result<(hsa_rs::Physical, Charge)> {
     let pool = match properties.r#type {
-        abi::hipMemAllocationTypeUncached => {
-            pool_of(device.gpu.agent(), hsa_rs::Grain::ExtendedFine)
-                .ok_or_else(|| error!(hipErrorNotSupported, "the device has no uncached memory"))?
-        }
+        abi::hipMemAllocationTypeUncached => device
+            .pools
+            .device_uncached
+            .ok_or_else(|| error!(hipErrorNotSupported, "the device has no uncached memory"))?,
         _ => device.pools.device,
     };
     with_room(device, || {

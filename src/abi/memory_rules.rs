@@ -1,0 +1,90 @@
+//! Where the ABIs differ in allocating memory and in answering questions about it.
+
+use super::hipError_t::{self, *};
+use super::*;
+
+pub struct MemoryRules {
+    /// The highest flag of `hipExtMallocWithFlags`.
+    pub last_device_kind: u32,
+    /// Whether a GPU with no fine-grained memory gives ordinary memory in its place.
+    pub substitutes_coarse_memory: bool,
+    /// The flags that `hipHostAlloc` takes.
+    pub host_alloc_flags: u32,
+    /// The flags that `hipHostRegister` takes.
+    pub register_flags: u32,
+    /// Whether the flags for uncached host memory mean anything yet.
+    pub has_uncached_host_memory: bool,
+    /// For a range that the driver cannot pin.
+    pub unpinnable: hipError_t,
+    /// For a row so long that its pitch overflows.
+    pub row_too_long: hipError_t,
+    /// Whether calls that are meant for allocated host memory refuse other kinds.
+    pub checks_kind: bool,
+    /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` is for every address, where it cannot be set.
+    pub fixed_sync_memops: Option<bool>,
+    /// Whether a pointer's attributes say if it can be shared with other processes.
+    pub tells_ipc_capability: bool,
+    pub bad_advice_device: hipError_t,
+    /// For a prefetch of ordinary memory to a GPU that cannot reach it.
+    pub pageable_prefetch: hipError_t,
+    /// Whether ordinary memory may be prefetched to the host.
+    pub prefetches_pageable_to_host: bool,
+    /// Whether a capture forbids allocating, advising and prefetching managed memory.
+    pub capture_forbids_managed: bool,
+}
+
+const PLAIN_HOST_FLAGS: u32 =
+    hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
+const PLAIN_REGISTER_FLAGS: u32 = hipHostRegisterPortable
+    | hipHostRegisterMapped
+    | hipHostRegisterIoMemory
+    | hipHostRegisterReadOnly;
+
+pub const MEMORY_5_2: MemoryRules = MemoryRules {
+    last_device_kind: hipMallocSignalMemory,
+    substitutes_coarse_memory: false,
+    host_alloc_flags: u32::MAX,
+    register_flags: u32::MAX,
+    has_uncached_host_memory: false,
+    unpinnable: hipErrorOutOfMemory,
+    row_too_long: hipErrorOutOfMemory,
+    checks_kind: false,
+    fixed_sync_memops: Some(true),
+    tells_ipc_capability: false,
+    bad_advice_device: hipErrorInvalidValue,
+    pageable_prefetch: hipErrorInvalidValue,
+    prefetches_pageable_to_host: false,
+    capture_forbids_managed: false,
+};
+
+pub const MEMORY_6: MemoryRules = MemoryRules {
+    last_device_kind: hipDeviceMallocContiguous,
+    substitutes_coarse_memory: true,
+    host_alloc_flags: PLAIN_HOST_FLAGS,
+    register_flags: PLAIN_REGISTER_FLAGS,
+    unpinnable: hipErrorInvalidValue,
+    row_too_long: hipErrorInvalidValue,
+    checks_kind: true,
+    fixed_sync_memops: None,
+    bad_advice_device: hipErrorInvalidDevice,
+    pageable_prefetch: hipErrorNotSupported,
+    prefetches_pageable_to_host: true,
+    ..MEMORY_5_2
+};
+
+/// This has not been compared with AMD's 5.7. It refuses only what both neighbours refuse.
+pub const MEMORY_5_7: MemoryRules = MemoryRules {
+    host_alloc_flags: u32::MAX,
+    register_flags: u32::MAX,
+    checks_kind: false,
+    ..MEMORY_6
+};
+
+pub const MEMORY_7: MemoryRules = MemoryRules {
+    host_alloc_flags: PLAIN_HOST_FLAGS | hipHostMallocUncached,
+    register_flags: PLAIN_REGISTER_FLAGS | hipExtHostRegisterUncached,
+    has_uncached_host_memory: true,
+    tells_ipc_capability: true,
+    capture_forbids_managed: true,
+    ..MEMORY_6
+};

@@ -125,7 +125,7 @@ pub struct hipPos {
     pub z: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub struct hipExtent {
     pub width: usize,
@@ -161,7 +161,7 @@ pub struct hipMemcpy3DParms {
 pub struct HIP_MEMCPY3D_END {
     pub position: hipPos,
     pub level: usize,
-    /// 1 for host, 2 for device, 10 for an array, 11 for unified.
+    /// A `hipMemoryType`.
     pub memoryType: c_uint,
     pub host: *mut c_void,
     pub device: hipDeviceptr_t,

@@ -10,6 +10,7 @@
 mod attribute;
 /// cbindgen:ignore
 pub mod calls;
+mod copy;
 mod error;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
@@ -34,6 +35,7 @@ mod virtual_memory;
 use std::mem::MaybeUninit;
 
 pub use attribute::hipDeviceAttribute_t;
+pub use copy::*;
 pub use error::hipError_t;
 pub use graph::*;
 pub use location::*;

@@ -46,6 +46,8 @@ pub struct MemoryTypes {
     pub host: u32,
     pub device: u32,
     pub managed: u32,
+    pub array: u32,
+    pub unified: u32,
 }
 
 pub struct VirtualMemoryRules {
@@ -86,6 +88,8 @@ pub struct Rules {
     /// Whether flags that make no sense, and a symbol on the wrong side of a copy, are refused.
     pub checks_flags: bool,
     pub checks_copy_kind: bool,
+    /// Whether a `hipPitchedPtr` of a copy may leave its pitch to the width.
+    pub takes_zero_pitch: bool,
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
     pub null_has_attributes: bool,
@@ -148,6 +152,7 @@ const HIP_5_2: Rules = Rules {
     describes_errors: false,
     checks_flags: false,
     checks_copy_kind: false,
+    takes_zero_pitch: true,
     truncates_names: false,
     null_has_attributes: false,
     virtual_memory: VirtualMemoryRules {
@@ -174,6 +179,8 @@ const HIP_5_2: Rules = Rules {
         host: 0,
         device: 1,
         managed: 0,
+        array: 2,
+        unified: 3,
     },
     pools: PoolRules {
         bad_stream: hipErrorInvalidValue,
@@ -209,6 +216,7 @@ const HIP_5_7: Rules = Rules {
 
 const ABI_6: Rules = Rules {
     checks_copy_kind: true,
+    takes_zero_pitch: false,
     null_function: hipErrorInvalidHandle,
     bad_module: hipErrorInvalidHandle,
     bad_module_image: hipErrorInvalidImage,
@@ -220,6 +228,8 @@ const ABI_6: Rules = Rules {
         host: 1,
         device: 2,
         managed: 3,
+        array: 10,
+        unified: 11,
     },
     pools: PoolRules {
         bad_stream: hipErrorInvalidHandle,
@@ -259,6 +269,7 @@ const ABI_7: Rules = Rules {
         refuses_changes_in_capture: true,
         ..ABI_6.pools
     },
+    takes_zero_pitch: true,
     unnamed_errors: &[],
     counts_whole_processor: true,
     ..ABI_6

@@ -9,43 +9,49 @@ use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
 use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::foreign;
-use crate::runtime::copy::{self, End, Return};
+use crate::runtime::copy::{self, CopyJob, Return};
 use crate::runtime::{Result, Stream, bail};
 
-/// Looks up both ends of a copy. `kind` is a `hipMemcpyKind`, or any other number.
-pub(super) fn ends(
+/// What `kind` says of the target and the source. It is a `hipMemcpyKind`, or any other number.
+pub(super) fn said_to_be_on_device(kind: usize) -> Result<[bool; 2]> {
+    Ok(match hipMemcpyKind::from_repr(kind) {
+        None if abi::rules().checks_copy_kind => {
+            bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction")
+        }
+        None | Some(hipMemcpyHostToHost | hipMemcpyDefault) => [false, false],
+        Some(hipMemcpyHostToDevice) => [true, false],
+        Some(hipMemcpyDeviceToHost) => [false, true],
+        Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => [true, true],
+    })
+}
+
+/// Looks up and checks both ends of a copy. `None` if there is nothing to copy.
+#[inline]
+pub(super) fn linear(
     to: *mut c_void,
     from: *const c_void,
     size: usize,
     kind: usize,
-) -> Result<(End, End)> {
-    let (to, from) = (End::find(to.addr(), size)?, End::find(from.addr(), size)?);
-    let (to_device, from_device) = match hipMemcpyKind::from_repr(kind) {
-        None if abi::rules().checks_copy_kind => {
-            bail!(
-                hipErrorInvalidMemcpyDirection,
-                "{} is not a direction",
-                kind
-            )
-        }
-        None | Some(hipMemcpyHostToHost | hipMemcpyDefault) => (false, false),
-        Some(hipMemcpyHostToDevice) => (true, false),
-        Some(hipMemcpyDeviceToHost) => (false, true),
-        Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => (true, true),
-    };
+) -> Result<Option<CopyJob>> {
+    if size == 0 {
+        return Ok(None);
+    }
+    let mut job = CopyJob::linear(to.addr(), from.addr(), size)?;
+    job.prefers_engine = kind == hipMemcpyDeviceToDeviceNoCU as usize;
+    let (CopyJob { to, from, .. }, [to_device, from_device]) = (job, said_to_be_on_device(kind)?);
     // Programs get away with a wrong direction. But where nothing supports it, the "device"
     // pointer is stale or made up, and the CPU must not follow it.
     for (end, other, is_said_to_be_device) in [(to, from, to_device), (from, to, from_device)] {
         let is_suspect = is_said_to_be_device && end.is_pageable();
-        if is_suspect && (other.is_pageable() || !foreign::is_readable(end.range())) {
+        if is_suspect && (other.is_pageable() || !foreign::is_readable(end.range(job.extent))) {
             bail!(
                 hipErrorInvalidValue,
                 "{:#x} is in no HIP allocation",
-                end.range().start
+                end.address
             );
         }
     }
-    Ok((to, from))
+    Ok(Some(job))
 }
 
 /// # Safety
@@ -57,12 +63,10 @@ pub(super) unsafe fn submit(
     kind: usize,
     when: Return,
 ) -> Result<()> {
-    if size == 0 {
-        return Ok(());
-    }
-    let (to, from) = ends(to, from, size, kind)?;
     // SAFETY: the caller's promise.
-    unsafe { copy::copy(call.runtime, stream, to, from, when) }
+    linear(to, from, size, kind)?.map_or(Ok(()), |job| unsafe {
+        copy::copy(call.runtime, stream, job, when)
+    })
 }
 
 /// # Safety

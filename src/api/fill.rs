@@ -6,7 +6,7 @@ use super::entry::entry;
 use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
 use crate::abi::{hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::runtime::Pattern;
-use crate::runtime::copy::{self, Return};
+use crate::runtime::copy::{self, FillJob, Return};
 
 fn fill(
     name: &'static str,
@@ -21,7 +21,7 @@ fn fill(
         if count == 0 {
             Ok(())
         } else {
-            copy::fill(&stream, to.addr(), pattern, count, when)
+            copy::fill(&stream, FillJob::linear(to.addr(), pattern, count)?, when)
         }
     })
 }

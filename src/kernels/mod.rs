@@ -3,9 +3,9 @@
 
 use rosehip_code_object::TargetId;
 
-/// The largest workgroup of these kernels. A grid of several groups must use this size.
+/// The largest workgroup of these kernels. A row of several groups must use this size.
 pub const GROUP_SIZE: usize = 256;
-/// What one work-item moves at a time. The grid must have this many work-items at least.
+/// What one work-item moves at a time. Each row must have this many work-items at least.
 pub const VECTOR_BYTES: usize = 16;
 
 /// Each target's name and its compressed bundle.
@@ -27,7 +27,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_gpu_gets_all_kernels_with_four_plain_arguments() {
+    fn every_gpu_gets_all_kernels_with_plain_arguments() {
         let processors = IMAGES
             .iter()
             .map(|(name, _)| *name)
@@ -37,11 +37,12 @@ mod tests {
             let device: TargetId = processor.parse().unwrap();
             let code = select(image_for(&device).unwrap(), &device).unwrap();
             let metadata = Metadata::parse(&code).unwrap();
-            for name in ["rosehip_copy", "rosehip_fill", "rosehip_store"] {
-                let kernel = metadata.kernel(name).unwrap();
+            for name in ["copy", "copy_rows", "fill", "fill_rows", "store"] {
+                let kernel = metadata.kernel(&format!("rosehip_{name}")).unwrap();
                 let explicit = kernel.args.iter().filter(|arg| !arg.kind.is_hidden());
                 let offsets: Vec<u32> = explicit.map(|arg| arg.offset).collect();
-                assert_eq!(offsets, [0, 8, 16, 24], "{processor}");
+                let count = if name.ends_with("rows") { 5 } else { 4 };
+                assert_eq!(offsets, [0, 8, 16, 24, 32][..count], "{processor}");
                 assert_eq!(kernel.max_flat_workgroup_size as usize, GROUP_SIZE);
                 assert_eq!(kernel.private_segment_size, 0);
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
-use hsa_rs::{Agent, CopyEnd, Pool, Priority, Signal, Status};
+use hsa_rs::{Agent, Pool, Priority, Signal, SignalHandle, Status};
 use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
@@ -223,21 +223,15 @@ impl Gpu {
         Ok(queue)
     }
 
-    /// Starts a copy on one of this GPU's engines, once `after` is done.
-    ///
-    /// # Safety
-    /// Both ranges must be mapped for this GPU until the copy is done.
-    pub(super) unsafe fn copy(
+    /// Has `start` give one of this GPU's engines a copy that waits for `after`.
+    pub(super) fn copy(
         &'static self,
-        to: CopyEnd,
-        from: CopyEnd,
-        len: usize,
         after: Option<Arc<Completion>>,
+        start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<Arc<Completion>> {
         let done = Completion::new(self, Wake::Polled, Source::Engine)?;
         let dependency = after.as_ref().map(|completion| completion.handle());
-        // SAFETY: the caller vouches for the ranges, and `copies` keeps both signals alive.
-        unsafe { hsa_rs::copy_async(to, from, len, dependency.as_slice(), done.signal()) }?;
+        start(dependency.as_slice(), done.signal())?;
         let mut copies = self.copies.lock();
         retire(&mut copies);
         copies.push_back(EngineCopy {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use hsa_rs::{CopyEnd, Priority};
+use hsa_rs::{Priority, Signal, SignalHandle};
 
 use super::completion::Wake;
 use super::gpu::MaskedQueue;
@@ -161,20 +161,15 @@ impl Sequence {
         Ok(())
     }
 
-    /// Copies with an engine of `engine`.
-    ///
-    /// # Safety
-    /// Both ranges must be mapped for that GPU until the copy is done.
-    pub unsafe fn copy(
+    /// Has `start` give an engine of `engine` a copy, with the signals that it must wait for and the
+    /// one that it is to lower. They stay alive until then.
+    pub fn copy(
         &mut self,
         engine: &'static Gpu,
-        to: CopyEnd,
-        from: CopyEnd,
-        len: usize,
+        start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<()> {
         let before = self.completion(Mark::PLAIN)?;
-        // SAFETY: the caller's promise.
-        let done = unsafe { engine.copy(to, from, len, before) }?;
+        let done = engine.copy(before, start)?;
         self.end = 0;
         self.after.clear();
         self.wait_for(done)

@@ -27,8 +27,8 @@ static DELIVERING: ReentrantMutex<()> = ReentrantMutex::new(());
 fn work_of<'a>(command: &'a Command<'_>) -> Option<Work<'a>> {
     Some(match command {
         Command::Launch(launch) => Work::Kernel(launch.kernel.name()),
-        Command::Copy { to, from } => {
-            let direction = match (from.is_on_device(), to.is_on_device()) {
+        Command::Copy(job) => {
+            let direction = match (job.from.is_on_device(), job.to.is_on_device()) {
                 (false, false) => Direction::HostToHost,
                 (false, true) => Direction::HostToDevice,
                 (true, false) => Direction::DeviceToHost,
@@ -36,14 +36,16 @@ fn work_of<'a>(command: &'a Command<'_>) -> Option<Work<'a>> {
             };
             Work::Copy {
                 direction,
-                bytes: to.range().len(),
+                bytes: job.extent.bytes(),
             }
         }
         Command::Write { bytes, .. } => Work::Copy {
             direction: Direction::HostToDevice,
             bytes: bytes.len(),
         },
-        Command::Fill { to, .. } => Work::Fill { bytes: to.len },
+        Command::Fill(job) => Work::Fill {
+            bytes: job.extent.bytes(),
+        },
         Command::Record { .. } => Work::Marker,
         _ => return None,
     })

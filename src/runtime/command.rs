@@ -3,31 +3,24 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::copy::End;
+use super::copy::{CopyJob, FillJob};
 use super::graph::Batch;
 use super::memory::Region;
-use super::transfer::{self, Transfer};
-use super::{Device, Event, HostCall, Kernel, Pattern, Result, ValueOperation};
+use super::transfer::Transfer;
+use super::{Device, Event, HostCall, Kernel, Result, ValueOperation};
 use crate::queue::{Arguments, Dispatch, Sequence, Shape};
 
 /// Its arguments have been checked. It borrows them until it has to be kept.
 #[derive(Clone)]
 pub enum Command<'a> {
     Launch(Launch<'a>),
-    /// The ends are of one size.
-    Copy {
-        to: End,
-        from: End,
-    },
+    Copy(CopyJob),
     /// A copy of a few bytes that travel with the command.
     Write {
         to: Region,
         bytes: Cow<'a, [u8]>,
     },
-    Fill {
-        to: Region,
-        pattern: Pattern,
-    },
+    Fill(FillJob),
     Value(ValueOperation),
     Values(Arc<[ValueOperation]>),
     Host(HostCall),
@@ -93,12 +86,12 @@ impl Command<'_> {
                 function: launch.function,
                 shape: launch.shape,
             }),
-            Self::Copy { to, from } => Command::Copy { to, from },
+            Self::Copy(job) => Command::Copy(job),
             Self::Write { to, ref bytes } => Command::Write {
                 to,
                 bytes: Cow::Owned(bytes.to_vec()),
             },
-            Self::Fill { to, pattern } => Command::Fill { to, pattern },
+            Self::Fill(job) => Command::Fill(job),
             Self::Value(operation) => Command::Value(operation),
             Self::Values(ref operations) => Command::Values(Arc::clone(operations)),
             Self::Host(call) => Command::Host(call),
@@ -136,7 +129,8 @@ impl Command<'_> {
     pub(super) fn home(&self) -> Option<&'static Device> {
         match self {
             Self::Launch(launch) => Some(launch.kernel.device()),
-            Self::Write { to, .. } | Self::Fill { to, .. } => to.device,
+            Self::Write { to, .. } => to.device,
+            Self::Fill(job) => job.to.device(),
             Self::Value(operation) => operation.word.device,
             Self::Replay(batch) => Some(batch.device()),
             _ => None,
@@ -149,7 +143,8 @@ impl Command<'_> {
         match self {
             Self::Host(_) => true,
             Self::Value(operation) if operation.is_wait() => true,
-            Self::Copy { to, from } => End::regions_for_one_gpu(*to, *from).is_none(),
+            Self::Copy(job) => !job.is_direct,
+            Self::Fill(_) => false,
             _ => self.home().is_some_and(|home| home != device),
         }
     }
@@ -163,12 +158,9 @@ impl Command<'_> {
     ) -> Option<Result<()>> {
         let transfer = match self {
             Self::Launch(launch) => return Some(use_it(&launch.dispatch(device))),
-            Self::Copy { to, from } => {
-                let (to, from) = End::regions_for_one_gpu(*to, *from)?;
-                Transfer::copy(device, to, from)?
-            }
+            Self::Copy(job) => job.as_launch(device)?,
             Self::Write { to, bytes } => Transfer::write(*to, bytes),
-            Self::Fill { to, pattern } => Transfer::fill(*to, *pattern),
+            Self::Fill(job) => job.as_launch(device)?,
             _ => return None,
         };
         Some(transfer.with_dispatch(device, use_it))
@@ -184,17 +176,11 @@ impl Command<'_> {
     }
 
     fn encode_other(&self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
-        if let Some(result) =
-            self.with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?))
-        {
-            return result;
-        }
         match self {
-            Self::Copy { to, from }
-                if let Some((to, from)) = End::regions_for_one_gpu(*to, *from) =>
-            {
-                transfer::copy_by_engine(device, sequence, to, from)
-            }
+            Self::Copy(job) => job.encode(device, sequence),
+            Self::Fill(job) => job.encode(device, sequence),
+            Self::Write { to, bytes } => Transfer::write(*to, bytes)
+                .with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?)),
             Self::Value(operation) => operation.encode_write(device, sequence),
             Self::Replay(batch) => Ok(sequence.replay(batch.recording())?),
             _ => unreachable!("a stream deals with the other commands itself"),

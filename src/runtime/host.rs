@@ -73,9 +73,9 @@ fn run_aside(device: &'static Device, command: Command<'_>) -> Result<()> {
         Command::Value(operation) if operation.is_wait() => {
             return operation.wait(runtime, &stream);
         }
-        Command::Copy { to, from } => {
+        Command::Copy(job) => {
             // SAFETY: the program keeps the ends of a graph's copy valid while the graph runs.
-            unsafe { copy::copy(runtime, &stream, to, from, Return::Early) }?
+            unsafe { copy::run(runtime, &stream, job, Return::Early) }?
         }
         _ => stream.submit(command)?,
     }

@@ -33,12 +33,11 @@ impl Buffer {
         .slice(0, len)
     }
 
-    /// Waits until the GPU has finished with the buffer, and gives its first `len` bytes.
-    pub fn bytes(&mut self, device: &Device, len: usize) -> Result<&mut [u8]> {
+    /// Waits until the GPU has finished with the buffer.
+    pub fn wait(&mut self, device: &Device) -> Result<()> {
         self.busy_until.wait(device.wait_mode())?;
         self.busy_until = Point::Passed;
-        // SAFETY: the range is inside our allocation of host memory, which no GPU is using.
-        Ok(unsafe { std::slice::from_raw_parts_mut(self.region(len).address as *mut u8, len) })
+        Ok(())
     }
 
     fn is_free(&self) -> bool {
@@ -94,7 +93,7 @@ impl Drop for Turns {
         let kept = &self.device.staging.0;
         for mut buffer in self.buffers.iter_mut().filter_map(Option::take) {
             let is_surplus = kept.lock().len() >= MOST_KEPT;
-            if !(is_surplus && buffer.bytes(self.device, 0).is_ok()) {
+            if !(is_surplus && buffer.wait(self.device).is_ok()) {
                 kept.lock().push_back(buffer);
             }
         }

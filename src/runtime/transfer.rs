@@ -1,18 +1,15 @@
-//! Copies and fills of GPU-mapped memory, by our own kernels or by a copy engine.
+//! Launches of our own copy and fill kernels.
 
 use std::sync::Arc;
 
-use hsa_rs::CopyEnd;
-use zerocopy::IntoBytes;
+use zerocopy::{Immutable, IntoBytes};
 
 use super::code::Code;
+use super::copy::{CopyJob, Extent, FillJob, Pitches};
 use super::memory::Region;
 use super::{Device, Kernel, Result, error};
-use crate::kernels;
-use crate::queue::{Arguments, Dispatch, Sequence, Shape};
-
-/// Up to here, AMD's library copies between host and device with a kernel.
-pub const LARGEST_KERNEL_COPY: usize = 16 << 10;
+use crate::kernels::{self, GROUP_SIZE, VECTOR_BYTES};
+use crate::queue::{Arguments, Dispatch, Shape};
 
 /// What a fill repeats.
 #[derive(Debug, Clone, Copy)]
@@ -39,20 +36,21 @@ impl Pattern {
         }
     }
 
-    /// What each aligned word holds when the pattern starts at `address`.
-    fn aligned_word(self, address: usize) -> u32 {
-        let word = match self {
+    /// The first four bytes of a row.
+    fn word(self) -> u32 {
+        match self {
             Self::Byte(byte) => u32::from(byte) * 0x0101_0101,
             Self::Half(half) => u32::from(half) * 0x0001_0001,
             Self::Word(word) => word,
-        };
-        word.rotate_left(address as u32 % 4 * 8)
+        }
     }
 }
 
 pub struct TransferKernels {
     copy: Arc<Kernel>,
+    copy_rows: Arc<Kernel>,
     fill: Arc<Kernel>,
+    fill_rows: Arc<Kernel>,
     store: Arc<Kernel>,
 }
 
@@ -68,63 +66,75 @@ impl TransferKernels {
         let code = Code::load_from(device, image)?;
         Ok(Self {
             copy: code.kernel(b"rosehip_copy")?,
+            copy_rows: code.kernel(b"rosehip_copy_rows")?,
             fill: code.kernel(b"rosehip_fill")?,
+            fill_rows: code.kernel(b"rosehip_fill_rows")?,
             store: code.kernel(b"rosehip_store")?,
         })
     }
 }
 
-/// One launch of one of our kernels. Each takes a source, the destination, its size and the size
-/// of the grid.
+/// One launch of one of our kernels.
 pub(super) struct Transfer<'a> {
     kernel: fn(&TransferKernels) -> &Kernel,
-    source: u64,
+    /// An address or a value.
+    source: usize,
     /// Bytes that travel with the launch, and are the source.
     data: Option<&'a [u8]>,
-    to: Region,
+    to: usize,
+    extent: Extent,
+    /// Of the source and the destination.
+    pitches: [Pitches; 2],
 }
 
 impl<'a> Transfer<'a> {
-    /// `None` for a copy that `device` leaves to an engine.
-    pub fn copy(device: &Device, to: Region, from: Region) -> Option<Self> {
-        let is_own = to
-            .device
-            .or(from.device)
-            .is_none_or(|owner| owner == device);
-        let crosses_the_bus = to.device.is_some() != from.device.is_some();
-        let copy = Self {
-            kernel: |all| &all.copy,
-            source: from.address as u64,
+    pub fn copy(job: &CopyJob) -> Self {
+        Self {
+            kernel: if job.extent.is_one_row() {
+                |all| &all.copy
+            } else {
+                |all| &all.copy_rows
+            },
+            source: job.from.gpu_address,
             data: None,
-            to,
-        };
-        (is_own && !(crosses_the_bus && to.len > LARGEST_KERNEL_COPY)).then_some(copy)
+            to: job.to.gpu_address,
+            extent: job.extent,
+            pitches: [job.from.pitches, job.to.pitches],
+        }
+    }
+
+    pub fn fill(job: &FillJob) -> Self {
+        Self {
+            kernel: if job.extent.is_one_row() {
+                |all| &all.fill
+            } else {
+                |all| &all.fill_rows
+            },
+            source: job.pattern.word() as usize,
+            data: None,
+            to: job.to.gpu_address,
+            extent: job.extent,
+            pitches: [job.to.pitches; 2],
+        }
+    }
+
+    pub fn store(to: Region, value: u64) -> Self {
+        let extent = Extent::row(to.len);
+        Self {
+            kernel: |all| &all.store,
+            source: value as usize,
+            data: None,
+            to: to.address,
+            extent,
+            pitches: [extent.dense(); 2],
+        }
     }
 
     pub fn write(to: Region, bytes: &'a [u8]) -> Self {
         Self {
             kernel: |all| &all.copy,
-            source: 0,
             data: Some(bytes),
-            to,
-        }
-    }
-
-    pub fn fill(to: Region, pattern: Pattern) -> Self {
-        Self {
-            kernel: |all| &all.fill,
-            source: pattern.aligned_word(to.address).into(),
-            data: None,
-            to,
-        }
-    }
-
-    pub fn store(to: Region, value: u64) -> Self {
-        Self {
-            kernel: |all| &all.store,
-            source: value,
-            data: None,
-            to,
+            ..Self::store(to, 0)
         }
     }
 
@@ -134,29 +144,37 @@ impl<'a> Transfer<'a> {
         use_it: impl FnOnce(&Dispatch<'_>) -> Result<()>,
     ) -> Result<()> {
         const GROUPS_PER_PROCESSOR: usize = 4;
-        let Self {
-            kernel,
-            source,
-            data,
-            to,
-        } = self;
-        let most = device.properties.processors.max(1) as usize * GROUPS_PER_PROCESSOR;
-        let vectors = to.len.div_ceil(kernels::VECTOR_BYTES);
-        let group = vectors.clamp(kernels::VECTOR_BYTES, kernels::GROUP_SIZE);
-        let threads = vectors.div_ceil(group).clamp(1, most) * group;
-        let values = [source, to.address as u64, to.len as u64, threads as u64];
-        let arguments = match data {
-            Some(data) => Arguments::packed_with_data(values.as_bytes(), data),
-            None => Arguments::packed(values.as_bytes()),
+        let most_groups = device.properties.processors.max(1) as usize * GROUPS_PER_PROCESSOR;
+        let (extent, [from, to]) = (self.extent, self.pitches);
+        let shape = shape_for(extent, most_groups);
+        let [threads, grid_height, grid_depth] = shape.grid.map(|side| side as usize);
+        let (first, rows) = (
+            [self.source, self.to, extent.width, threads],
+            [
+                extent.height,
+                extent.depth,
+                shape.group[1].into(),
+                grid_height,
+                grid_depth,
+            ],
+        );
+        // As `transfer.hip` declares them. The kernels for one row take only the first.
+        let values = Values {
+            first,
+            pitches: [from.row, from.slice, to.row, to.slice],
+            rows,
         };
-        let shape = Shape {
-            grid: [threads as u32, 1, 1],
-            group: [group as u16, 1, 1],
-            dynamic_lds: 0,
+        let values = if extent.is_one_row() {
+            first.as_bytes()
+        } else {
+            values.as_bytes()
         };
-        let kernel = &kernel(device.transfer_kernels()?).layout;
+        let arguments = match self.data {
+            Some(data) => Arguments::packed_with_data(values, data),
+            None => Arguments::packed(values),
+        };
         use_it(&Dispatch {
-            kernel,
+            kernel: &(self.kernel)(device.transfer_kernels()?).layout,
             shape,
             stack_limit: 0,
             arguments,
@@ -164,31 +182,55 @@ impl<'a> Transfer<'a> {
     }
 }
 
-pub(super) fn copy_by_engine(
-    device: &'static Device,
-    sequence: &mut Sequence,
-    to: Region,
-    from: Region,
-) -> Result<()> {
-    let owner = to.device.or(from.device).unwrap_or(device);
-    let end = |region: Region| CopyEnd {
-        address: region.address,
-        agent: region.device.map_or(owner.cpu, |device| device.gpu.agent()),
-    };
-    // SAFETY: the regions are mapped, and freeing them waits for the device first.
-    Ok(unsafe { sequence.copy(&owner.gpu, end(to), end(from), to.len) }?)
+#[derive(IntoBytes, Immutable)]
+#[repr(C)]
+struct Values {
+    first: [usize; 4],
+    pitches: [usize; 4],
+    rows: [usize; 5],
+}
+
+/// A work-item for each vector, as far as `most_groups` go. Short rows share a workgroup.
+fn shape_for(extent: Extent, most_groups: usize) -> Shape {
+    let vectors = extent.width.div_ceil(VECTOR_BYTES);
+    let group = vectors.clamp(VECTOR_BYTES, GROUP_SIZE);
+    let across = vectors.div_ceil(GROUP_SIZE).clamp(1, most_groups);
+    let (mut group_height, mut down, mut deep) = (1, 1, 1);
+    if !extent.is_one_row() {
+        group_height = (GROUP_SIZE / group).min(extent.height);
+        down = extent
+            .height
+            .div_ceil(group_height)
+            .min(most_groups / across);
+        deep = extent.depth.min(most_groups / (across * down));
+    }
+    Shape {
+        grid: [across * group, down * group_height, deep].map(|side| side as u32),
+        group: [group as u16, group_height as u16, 1],
+        dynamic_lds: 0,
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Pattern;
+    use super::*;
 
     #[test]
-    fn a_pattern_starts_at_its_address_whatever_the_alignment() {
-        let word = |pattern: Pattern, address| pattern.aligned_word(address).to_le_bytes();
-        assert_eq!(word(Pattern::Byte(7), 3), [7; 4]);
-        assert_eq!(word(Pattern::Half(0x0201), 1), [2, 1, 2, 1]);
-        assert_eq!(word(Pattern::Word(0x0403_0201), 8), [1, 2, 3, 4]);
-        assert_eq!(word(Pattern::Word(0x0403_0201), 9), [4, 1, 2, 3]);
+    fn a_grid_grows_with_the_extent_up_to_its_limit() {
+        let shape = |width, height, depth| {
+            let shape = shape_for(
+                Extent {
+                    width,
+                    height,
+                    depth,
+                },
+                100,
+            );
+            (shape.group, shape.blocks())
+        };
+        assert_eq!(shape(1, 1, 1), ([16, 1, 1], [1, 1, 1]));
+        assert_eq!(shape(1 << 40, 1, 1), ([256, 1, 1], [100, 1, 1]));
+        assert_eq!(shape(4, 33, 5), ([16, 16, 1], [1, 3, 5]));
+        assert_eq!(shape(8192, 20, 1 << 33), ([256, 1, 1], [2, 20, 2]));
     }
 }

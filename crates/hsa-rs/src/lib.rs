@@ -20,7 +20,7 @@ mod sys;
 mod virtual_memory;
 
 pub use agent::{Agent, AgentInfo, agent_info};
-pub use copy::{CopyEnd, copy_async};
+pub use copy::{CopyEnd, Rectangle, Surface, copy_async};
 pub use dmabuf::{MappedDmabuf, export_dmabuf};
 pub use error::{Error, Result, Status};
 pub use executable::{Executable, Symbol};

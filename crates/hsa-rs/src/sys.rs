@@ -100,6 +100,10 @@ functions! {
     fn hsa_amd_interop_unmap_buffer(usize) -> Status;
     fn hsa_amd_memory_async_copy(usize, Handle, usize, Handle, usize, u32, *const Handle, Handle)
         -> Status;
+    fn hsa_amd_memory_async_copy_rect(
+        *const [usize; 3], *const [u32; 3], *const [usize; 3], *const [u32; 3], *const [u32; 3],
+        Handle, u32, u32, *const Handle, Handle
+    ) -> Status;
 
     fn hsa_amd_signal_create(i64, u32, *const Handle, u64, *mut Handle) -> Status;
     fn hsa_signal_destroy(Handle) -> Status;

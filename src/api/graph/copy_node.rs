@@ -1,4 +1,4 @@
-//! Copy nodes. Those of more than one row, and those of arrays, are not implemented.
+//! Copy nodes.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -9,12 +9,37 @@ use super::{
 };
 use crate::abi::hipMemcpyKind::*;
 use crate::abi::{self, *};
-use crate::api::copy::ends;
+use crate::api::copy;
+use crate::api::copy_description::Description;
 use crate::api::entry::Call;
 use crate::api::symbol::{Other, copy_addresses};
 use crate::api::{given, pointer};
+use crate::runtime::copy::{CopyJob, End};
 use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Result, bail, error};
+use crate::runtime::{Command, Result, bail};
+
+/// The node for `job`, which reads back as `stated`.
+pub(super) fn node_of(
+    job: Option<CopyJob>,
+    stated: impl FnOnce(&CopyJob) -> hipMemcpy3DParms,
+) -> Result<Spec> {
+    let Some(job) = job.filter(|job| job.to.address != job.from.address) else {
+        bail!(
+            hipErrorInvalidValue,
+            "the copy is empty, or from a place to itself"
+        );
+    };
+    Ok(with_stated(spec_of(Command::Copy(job)), stated(&job)))
+}
+
+/// Nodes refuse an unknown direction on every ABI.
+fn check_kind(kind: MaybeUninit<hipMemcpyKind>) -> Result<()> {
+    let kind = abi::raw(kind);
+    if hipMemcpyKind::from_repr(kind).is_none() {
+        bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction");
+    }
+    Ok(())
+}
 
 fn linear(
     to: *mut c_void,
@@ -22,27 +47,13 @@ fn linear(
     size: usize,
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> Result<Spec> {
-    if size == 0 || ptr::eq(to, from) {
-        bail!(
-            hipErrorInvalidValue,
-            "the copy is empty, or from a place to itself"
-        );
-    }
-    if hipMemcpyKind::from_repr(abi::raw(kind)).is_none() {
-        bail!(
-            hipErrorInvalidMemcpyDirection,
-            "{} is not a direction",
-            abi::raw(kind)
-        );
-    }
-    let (to_end, from_end) = ends(to, from, size, abi::raw(kind))?;
-    Ok(with_stated(
-        spec_of(Command::Copy {
-            to: to_end,
-            from: from_end,
-        }),
-        one_row(to.addr(), from.addr(), size, kind),
-    ))
+    check_kind(kind)?;
+    node_of(copy::linear(to, from, size, abi::raw(kind))?, |job| {
+        hipMemcpy3DParms {
+            kind,
+            ..parameters_of(job)
+        }
+    })
 }
 
 fn of_symbol(
@@ -57,100 +68,45 @@ fn of_symbol(
     linear(to, from, size, kind)
 }
 
-pub(super) fn one_row(
-    to: usize,
-    from: usize,
-    width: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipMemcpy3DParms {
-    let row = |address| hipPitchedPtr {
-        ptr: pointer(address),
-        pitch: width,
-        xsize: width,
-        ysize: 1,
+/// Parameters that describe `job`.
+pub(super) fn parameters_of(job: &CopyJob) -> hipMemcpy3DParms {
+    let memory = |end: End| hipPitchedPtr {
+        ptr: pointer(end.address),
+        pitch: end.pitches.row,
+        xsize: job.extent.width,
+        ysize: end.pitches.slice / end.pitches.row,
     };
     hipMemcpy3DParms {
         srcArray: ptr::null_mut(),
         srcPos: hipPos::default(),
-        srcPtr: row(from),
+        srcPtr: memory(job.from),
         dstArray: ptr::null_mut(),
         dstPos: hipPos::default(),
-        dstPtr: row(to),
+        dstPtr: memory(job.to),
         extent: hipExtent {
-            width,
-            height: 1,
-            depth: 1,
+            width: job.extent.width,
+            height: job.extent.height,
+            depth: job.extent.depth,
         },
-        kind,
+        kind: MaybeUninit::new(direction(job.from.is_on_device(), job.to.is_on_device())),
     }
-}
-
-/// Where `width` bytes at `position` start.
-fn row_start(memory: hipPitchedPtr, position: hipPos, width: usize) -> Result<*mut c_void> {
-    if memory.ptr.is_null() {
-        bail!(hipErrorInvalidValue, "an end of the copy is null");
-    }
-    if memory.pitch == 0 {
-        bail!(hipErrorInvalidPitchValue, "a pitch is 0");
-    }
-    let start = || {
-        position
-            .x
-            .checked_add(width)
-            .filter(|&end| end <= memory.pitch)?;
-        let row = position
-            .z
-            .checked_mul(memory.ysize)?
-            .checked_add(position.y)?;
-        row.checked_mul(memory.pitch)?
-            .checked_add(position.x)?
-            .checked_add(memory.ptr.addr())
-    };
-    start().map(pointer).ok_or_else(|| {
-        error!(
-            hipErrorInvalidValue,
-            "a row of the copy runs past its pitch"
-        )
-    })
 }
 
 pub(super) fn spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     let all = given(parameters)?;
-    let hipExtent {
-        width,
-        height,
-        depth,
-    } = all.extent;
-    if !all.srcArray.is_null() || !all.dstArray.is_null() || height > 1 || depth > 1 {
-        bail!(
-            hipErrorNotSupported,
-            "copy nodes of arrays or of several rows are not implemented"
-        );
-    }
-    let (to, from) = (
-        row_start(all.dstPtr, all.dstPos, width)?,
-        row_start(all.srcPtr, all.srcPos, width)?,
-    );
-    Ok(with_stated(
-        linear(to, from, width * height * depth, all.kind)?,
-        *all,
-    ))
+    let description = Description::of_runtime_form(all)?;
+    check_kind(all.kind)?;
+    node_of(description.job()?, |_| *all)
 }
 
 pub(super) fn read(node: &mut NodeData) -> Option<hipMemcpy3DParms> {
-    let Body::Command(Command::Copy { to, from }) = &node.spec.body else {
+    let Body::Command(Command::Copy(job)) = &node.spec.body else {
         return None;
     };
-    let kind = MaybeUninit::new(direction(from.is_on_device(), to.is_on_device()));
-    stated(node).or(Some(one_row(
-        to.range().start,
-        from.range().start,
-        to.range().len(),
-        kind,
-    )))
+    stated(node).or(Some(parameters_of(job)))
 }
 
-pub(super) fn direction(from_device: bool, to_device: bool) -> hipMemcpyKind {
+fn direction(from_device: bool, to_device: bool) -> hipMemcpyKind {
     match (from_device, to_device) {
         (false, false) => hipMemcpyHostToHost,
         (false, true) => hipMemcpyHostToDevice,

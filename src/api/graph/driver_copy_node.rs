@@ -1,72 +1,47 @@
 //! Copy nodes whose parameters are in the driver's form.
 
-use std::mem::MaybeUninit;
 use std::ptr;
 
-use super::copy_node::{direction, one_row, read, spec};
+use super::copy_node::{node_of, parameters_of, read};
 use super::{Spec, add_node, get_node, set_executable_node, set_node};
-use crate::abi::hipMemcpyKind::hipMemcpyDefault;
-use crate::abi::*;
+use crate::abi::{self, *};
+use crate::api::copy_description::Description;
 use crate::api::given;
 use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Result, bail};
-
-const HOST_MEMORY: u32 = 1;
-const DEVICE_MEMORY: u32 = 2;
-const ARRAY_MEMORY: u32 = 10;
-const UNIFIED_MEMORY: u32 = 11;
+use crate::runtime::{Command, Result};
 
 fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
-    let HIP_MEMCPY3D { src, dst, extent } = *given(parameters)?;
-    let memory = |end: HIP_MEMCPY3D_END| {
-        let ptr = match end.memoryType {
-            HOST_MEMORY => end.host,
-            DEVICE_MEMORY | UNIFIED_MEMORY => end.device,
-            ARRAY_MEMORY => bail!(
-                hipErrorNotSupported,
-                "copy nodes of arrays are not implemented"
-            ),
-            other => bail!(hipErrorInvalidValue, "{other} is not a type of memory"),
+    let all = given(parameters)?;
+    node_of(Description::of_driver_form(all)?.job()?, |job| {
+        let plain = parameters_of(job);
+        let from_base = |memory: hipPitchedPtr, end: HIP_MEMCPY3D_END| {
+            let is_on_host = end.memoryType == abi::rules().memory_types.host;
+            let ptr = if is_on_host { end.host } else { end.device };
+            hipPitchedPtr { ptr, ..memory }
         };
-        // One row needs no pitch.
-        let pitch = if end.pitch == 0 {
-            end.position.x.saturating_add(extent.width)
-        } else {
-            end.pitch
-        };
-        Ok(hipPitchedPtr {
-            ptr,
-            pitch,
-            xsize: extent.width,
-            ysize: end.height,
-        })
-    };
-    let kind = match (src.memoryType, dst.memoryType) {
-        (UNIFIED_MEMORY, _) | (_, UNIFIED_MEMORY) => hipMemcpyDefault,
-        (from, to) => direction(from == DEVICE_MEMORY, to == DEVICE_MEMORY),
-    };
-    spec(Some(&hipMemcpy3DParms {
-        srcPos: src.position,
-        srcPtr: memory(src)?,
-        dstPos: dst.position,
-        dstPtr: memory(dst)?,
-        extent,
-        ..one_row(0, 0, 0, MaybeUninit::new(kind))
-    }))
+        hipMemcpy3DParms {
+            srcPos: all.src.position,
+            srcPtr: from_base(plain.srcPtr, all.src),
+            dstPos: all.dst.position,
+            dstPtr: from_base(plain.dstPtr, all.dst),
+            ..plain
+        }
+    })
 }
 
 fn driver_read(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
     let all = read(node)?;
-    let Body::Command(Command::Copy { to, from }) = &node.spec.body else {
+    let Body::Command(Command::Copy(job)) = &node.spec.body else {
         return None;
     };
+    let types = &abi::rules().memory_types;
     let end = |memory: hipPitchedPtr, position, is_on_device| HIP_MEMCPY3D_END {
         position,
         level: 0,
         memoryType: if is_on_device {
-            DEVICE_MEMORY
+            types.device
         } else {
-            HOST_MEMORY
+            types.host
         },
         host: if is_on_device {
             ptr::null_mut()
@@ -83,8 +58,8 @@ fn driver_read(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
         height: memory.ysize,
     };
     let (src, dst) = (
-        end(all.srcPtr, all.srcPos, from.is_on_device()),
-        end(all.dstPtr, all.dstPos, to.is_on_device()),
+        end(all.srcPtr, all.srcPos, job.from.is_on_device()),
+        end(all.dstPtr, all.dstPos, job.to.is_on_device()),
     );
     Some(HIP_MEMCPY3D {
         src,

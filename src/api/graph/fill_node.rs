@@ -1,4 +1,4 @@
-//! Fill nodes. Those of more than one row are not implemented.
+//! Fill nodes.
 
 use std::ffi::c_void;
 
@@ -6,9 +6,11 @@ use super::{
     Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
 };
 use crate::abi::{self, *};
+use crate::api::fill_shaped::Fill;
 use crate::api::{given, pointer};
+use crate::runtime::copy::FillJob;
 use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Pattern, Result, bail, copy};
+use crate::runtime::{Command, Pattern, Result, bail};
 
 pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
     let all = given(parameters)?;
@@ -18,17 +20,15 @@ pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
         4 => Pattern::Word(all.value),
         other => bail!(hipErrorInvalidValue, "an element cannot have {other} bytes"),
     };
-    if all.width == 0 || all.height == 0 {
+    // One row needs no pitch.
+    let pitch = match all.height {
+        1 => all.width.saturating_mul(pattern.size()),
+        _ => all.pitch,
+    };
+    let Some(job) = Fill::plane(all.dst, pitch, pattern, all.width, all.height).job()? else {
         bail!(hipErrorInvalidValue, "the fill is empty");
-    }
-    let command = copy::fill_command(all.dst.addr(), pattern, all.width)?;
-    if all.height > 1 {
-        bail!(
-            hipErrorNotSupported,
-            "fill nodes of several rows are not implemented"
-        );
-    }
-    Ok(with_stated(spec_of(command), *all))
+    };
+    Ok(with_stated(spec_of(Command::Fill(job)), *all))
 }
 
 /// # Safety
@@ -58,18 +58,27 @@ unsafe fn driver_spec(parameters: *const c_void) -> Result<Spec> {
     }
 }
 
+/// The parameters have no depth, so a captured fill of several slices reads as its first.
 fn read(node: &mut NodeData) -> Option<hipMemsetParams> {
-    let Body::Command(Command::Fill { to, pattern }) = node.spec.body else {
+    let Body::Command(Command::Fill(FillJob {
+        to,
+        extent,
+        pattern,
+    })) = node.spec.body
+    else {
         return None;
     };
-    let (address, len) = to.span();
     stated(node).or(Some(hipMemsetParams {
-        dst: pointer(address),
+        dst: pointer(to.address),
         elementSize: pattern.size() as u32,
-        height: 1,
-        pitch: 0,
+        height: extent.height,
+        pitch: if extent.is_one_row() {
+            0
+        } else {
+            to.pitches.row
+        },
         value: pattern.value(),
-        width: len / pattern.size(),
+        width: extent.width / pattern.size(),
     }))
 }
 

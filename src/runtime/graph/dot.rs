@@ -56,19 +56,21 @@ fn label(body: &Body<Plan>, verbose: bool) -> String {
                 shape.dynamic_lds
             )
         }
-        Command::Copy { to, from } => {
+        Command::Copy(job) => {
             write!(
                 label,
                 "\n{} bytes from {:#x} to {:#x}",
-                to.range().len(),
-                from.range().start,
-                to.range().start
+                job.extent.bytes(),
+                job.from.address,
+                job.to.address
             )
         }
-        Command::Fill { to, pattern } => write!(
+        Command::Fill(job) => write!(
             label,
-            "\n{} bytes of {pattern:?} at {:#x}",
-            to.len, to.address
+            "\n{} bytes of {:?} at {:#x}",
+            job.extent.bytes(),
+            job.pattern,
+            job.to.address
         ),
         Command::Record { event, .. } | Command::Wait { event, .. } => {
             write!(label, "\n{:#x}", event.handle())

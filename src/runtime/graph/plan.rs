@@ -103,8 +103,8 @@ impl PlannedNode {
 
     pub(super) fn check_update(&self, new: &Body<Plan>) -> Result<(), MismatchKind> {
         let places = |body: &Body<Plan>| match body {
-            Body::Command(Command::Copy { to, from }) => {
-                Some([to, from].map(|end| end.is_on_device()))
+            Body::Command(Command::Copy(job)) => {
+                Some([job.to, job.from].map(|end| end.is_on_device()))
             }
             _ => None,
         };

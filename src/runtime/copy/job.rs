@@ -1,0 +1,222 @@
+//! Copies and fills of any shape, once their memory has been looked up and checked.
+
+use std::ops::Range;
+
+use super::{Extent, Pitches};
+use crate::runtime::memory::{self, Region};
+use crate::runtime::{Device, Pattern, Result, bail};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// Host memory that no GPU can reach.
+    Pageable,
+    Pinned,
+    Device(&'static Device),
+}
+
+/// One end of a copy, or the target of a fill.
+#[derive(Clone, Copy)]
+pub struct End {
+    /// Of the first byte, as the program knows it.
+    pub address: usize,
+    pub pitches: Pitches,
+    pub(in crate::runtime) gpu_address: usize,
+    pub(super) place: Place,
+}
+
+impl End {
+    /// Looks up `extent` at `address`, which must not run past the end of an allocation.
+    pub fn find(address: usize, pitches: Pitches, extent: Extent) -> Result<Self> {
+        let is_memory = |&span: &usize| {
+            address != 0 && span <= isize::MAX as usize && address.checked_add(span).is_some()
+        };
+        let Some(span) = extent.span(pitches).filter(is_memory) else {
+            bail!(
+                hipErrorInvalidValue,
+                "{extent:?} with {pitches:?} at {address:#x} overlaps itself or is not memory"
+            );
+        };
+        Ok(match memory::find(address) {
+            Some(block) => Self {
+                address,
+                ..Self::mapped(block.region(address, span)?, pitches)
+            },
+            None => Self::pageable(address, pitches),
+        })
+    }
+
+    pub(super) fn mapped(region: Region, pitches: Pitches) -> Self {
+        Self {
+            place: region.device.map_or(Place::Pinned, Place::Device),
+            ..Self::pageable(region.address, pitches)
+        }
+    }
+
+    pub(super) fn pageable(address: usize, pitches: Pitches) -> Self {
+        Self {
+            address,
+            pitches,
+            gpu_address: address,
+            place: Place::Pageable,
+        }
+    }
+
+    pub fn is_pageable(&self) -> bool {
+        self.place == Place::Pageable
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        self.device().is_some()
+    }
+
+    /// The owner of device memory.
+    pub fn device(&self) -> Option<&'static Device> {
+        match self.place {
+            Place::Device(device) => Some(device),
+            Place::Pageable | Place::Pinned => None,
+        }
+    }
+
+    /// From the first byte of `extent` to behind its last.
+    pub fn range(&self, extent: Extent) -> Range<usize> {
+        let last_row = [extent.width, extent.height - 1, extent.depth - 1];
+        self.address..self.address + self.pitches.offset(last_row)
+    }
+
+    fn at(self, corner: [usize; 3]) -> Self {
+        let offset = self.pitches.offset(corner);
+        Self {
+            address: self.address + offset,
+            gpu_address: self.gpu_address + offset,
+            ..self
+        }
+    }
+
+    /// Lets `device` use each allocation under `extent`. Gives whether it may.
+    fn open_to(&self, extent: Extent, device: &'static Device) -> Result<bool> {
+        let Range { mut start, end } = self.range(extent);
+        while start < end {
+            if !memory::open_to(start, device)? {
+                return Ok(false);
+            }
+            let block = memory::require(start)?;
+            start = block.base + block.len;
+        }
+        Ok(true)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct CopyJob {
+    pub to: End,
+    pub from: End,
+    pub extent: Extent,
+    /// Whether the program wants a copy within a device kept off its compute units.
+    pub prefers_engine: bool,
+    /// Whether a GPU can reach both ends, so that the host has no part in the copy.
+    pub(in crate::runtime) is_direct: bool,
+}
+
+impl CopyJob {
+    /// Both ends were found for `extent`. Two devices that can be peers are let in to each other's.
+    pub fn new(to: End, from: End, extent: Extent) -> Result<Self> {
+        let mut job = Self::between(to, from, extent);
+        if let Some((target, source)) = job.two_devices() {
+            job.is_direct = to.open_to(extent, source)? && from.open_to(extent, target)?;
+        }
+        Ok(job)
+    }
+
+    /// A copy of `len` bytes, which are not 0.
+    pub fn linear(to: usize, from: usize, len: usize) -> Result<Self> {
+        let extent = Extent::row(len);
+        let find = |address| End::find(address, extent.dense(), extent);
+        Self::new(find(to)?, find(from)?, extent)
+    }
+
+    /// As [`new`](Self::new), for ends that are not on two devices.
+    pub(super) fn between(to: End, from: End, extent: Extent) -> Self {
+        Self {
+            to,
+            from,
+            extent,
+            prefers_engine: false,
+            is_direct: !to.is_pageable() && !from.is_pageable(),
+        }
+    }
+
+    /// The owners of the target and the source, if they differ.
+    pub(super) fn two_devices(&self) -> Option<(&'static Device, &'static Device)> {
+        let owners = self.to.device().zip(self.from.device());
+        owners.filter(|(to, from)| to != from)
+    }
+
+    /// The same copy in as few rows as can be.
+    pub(super) fn joined(mut self) -> Self {
+        if !self.extent.is_one_row() {
+            let ends = &mut [&mut self.to.pitches, &mut self.from.pitches];
+            self.extent = self.extent.joined(ends);
+        }
+        self
+    }
+
+    /// Copies of at most `most` bytes each, which together are this one.
+    pub(super) fn pieces(self, most: usize) -> impl Iterator<Item = Self> {
+        self.extent.pieces(most).map(move |(corner, extent)| Self {
+            to: self.to.at(corner),
+            from: self.from.at(corner),
+            extent,
+            ..self
+        })
+    }
+
+    /// # Safety
+    /// Both ends must be host memory that this thread may use, and that no GPU is using.
+    pub(super) unsafe fn do_on_cpu(self) {
+        let Self {
+            to, from, extent, ..
+        } = self.joined();
+        for row in extent.rows() {
+            let (to, from) = (to.at(row).address as *mut u8, from.at(row).address);
+            // SAFETY: the caller's promise.
+            unsafe { to.copy_from(from as *const u8, extent.width) };
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FillJob {
+    pub to: End,
+    pub extent: Extent,
+    /// It starts again with each row.
+    pub pattern: Pattern,
+}
+
+impl FillJob {
+    /// The width of `extent` is a multiple of the pattern's.
+    pub fn new(address: usize, pitches: Pitches, extent: Extent, pattern: Pattern) -> Result<Self> {
+        let to = End::find(address, pitches, extent)?;
+        if to.is_pageable() {
+            bail!(hipErrorInvalidValue, "{address:#x} is in no HIP allocation");
+        }
+        Ok(Self {
+            to,
+            extent,
+            pattern,
+        })
+    }
+
+    /// Repeats `pattern` `count` times, which are not 0.
+    pub fn linear(address: usize, pattern: Pattern, count: usize) -> Result<Self> {
+        let extent = Extent::row(count.saturating_mul(pattern.size()));
+        Self::new(address, extent.dense(), extent, pattern)
+    }
+
+    /// The same fill in as few rows as can be.
+    pub(super) fn joined(mut self) -> Self {
+        if !self.extent.is_one_row() {
+            self.extent = self.extent.joined(&mut [&mut self.to.pitches]);
+        }
+        self
+    }
+}

@@ -10,10 +10,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-pub(super) use rules::admit_work;
 pub use rules::{
-    admit_device_wait, admit_event_wait, admit_stream_wait, admit_unsafe_call, check_unsafe_call,
-    refuse_in_capture,
+    admit_device_wait, admit_event_wait, admit_stream_wait, admit_unsafe_call, admit_work,
+    check_unsafe_call, refuse_in_capture,
 };
 
 use super::graph::{Body, Graph, NodeSpec};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Extent, Pitches};
-use crate::runtime::memory::{self, Region};
+use crate::runtime::memory::{self, Origin, Region, virtual_memory};
 use crate::runtime::{Device, Pattern, Result, bail};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +22,7 @@ pub struct End {
     pub pitches: Pitches,
     pub(in crate::runtime) gpu_address: usize,
     pub(super) place: Place,
+    is_read_only: bool,
 }
 
 impl End {
@@ -39,6 +40,8 @@ impl End {
         Ok(match memory::find(address) {
             Some(block) => Self {
                 address,
+                is_read_only: block.origin == Origin::Mapped
+                    && virtual_memory::is_read_only(address, span)?,
                 ..Self::mapped(block.region(address, span)?, pitches)
             },
             None => Self::pageable(address, pitches),
@@ -58,7 +61,19 @@ impl End {
             pitches,
             gpu_address: address,
             place: Place::Pageable,
+            is_read_only: false,
         }
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        if self.is_read_only {
+            bail!(
+                hipErrorInvalidValue,
+                "the range at {:#x} has read-only memory",
+                self.address
+            );
+        }
+        Ok(())
     }
 
     pub fn is_pageable(&self) -> bool {
@@ -120,6 +135,7 @@ pub struct CopyJob {
 impl CopyJob {
     /// Both ends were found for `extent`. Two devices that can be peers are let in to each other's.
     pub fn new(to: End, from: End, extent: Extent) -> Result<Self> {
+        to.check_writable()?;
         let mut job = Self::between(to, from, extent);
         if let Some((target, source)) = job.two_devices() {
             job.is_direct = to.open_to(extent, source)? && from.open_to(extent, target)?;
@@ -199,6 +215,7 @@ impl FillJob {
         if to.is_pageable() {
             bail!(hipErrorInvalidValue, "{address:#x} is in no HIP allocation");
         }
+        to.check_writable()?;
         Ok(Self {
             to,
             extent,

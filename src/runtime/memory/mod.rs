@@ -200,7 +200,7 @@ impl Block {
             base, len: size, ..
         } = *self;
         if self.origin == Origin::Mapped {
-            virtual_memory::admit_transfer(address, len)?;
+            virtual_memory::admit_transfer(self, address, len)?;
         } else if len > size - (address - base) {
             bail!(
                 hipErrorInvalidValue,

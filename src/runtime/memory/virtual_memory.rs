@@ -354,46 +354,36 @@ pub fn retain(address: usize) -> Result<u64> {
     Ok(piece_at(address)?.1.hold.retain())
 }
 
-/// Checks that all of a copy or a fill is mapped, and that somebody has access to it. It may run on
-/// any device that can use its first mapping, so those are let into the others.
+/// Checks that all of a copy or a fill is mapped, and that somebody has access to it. The owner of
+/// its first mapping may do the work, and so is let into the others.
 #[cold]
-pub(super) fn admit_transfer(address: usize, len: usize) -> Result<()> {
-    let pieces = pieces(address, len)?;
-    check_granted(&pieces, Permission::Read)?;
-    let ((first, mapped), later) = (&pieces[0], &pieces[1..]);
-    if later.is_empty() {
-        return Ok(());
-    }
-    let may_run = |&device: &&'static Device| {
-        device == first.device
-            || mapped.granted_to(Accessor::Device(device)) == Permission::ReadWrite
-    };
-    for device in Runtime::get()?.devices().iter().filter(may_run) {
-        for (Block { base, .. }, mapped) in later {
-            if !mapped.is_reachable_by(Accessor::Device(device)) {
-                let index = device.index();
+pub(super) fn admit_transfer(first: &Block, address: usize, len: usize) -> Result<()> {
+    for (Block { base, device, .. }, mapped) in pieces(address, len)? {
+        if mapped.most_granted() == Permission::None {
+            bail!(
+                hipErrorInvalidValue,
+                "hipMemSetAccess has given nobody access to the mapping at {base:#x}"
+            );
+        }
+        if device != first.device {
+            if !mapped.is_reachable_by(Accessor::Device(first.device)) {
+                let index = first.device.index();
                 bail!(
                     hipErrorInvalidValue,
                     "device {index} cannot reach the mapping at {base:#x}"
                 );
             }
-            mapped.open_for_copies(device)?;
+            mapped.open_for_copies(first.device)?;
         }
     }
     Ok(())
 }
 
-fn check_granted(pieces: &[Piece], needed: Permission) -> Result<()> {
-    match pieces
-        .iter()
-        .find(|(_, mapped)| mapped.most_granted() < needed)
-    {
-        Some((Block { base, .. }, _)) => bail!(
-            hipErrorInvalidValue,
-            "hipMemSetAccess has given nobody {needed:?} access to the mapping at {base:#x}"
-        ),
-        None => Ok(()),
-    }
+/// Whether a part of `len` mapped bytes at `address` is for nobody to write.
+#[cold]
+pub fn is_read_only(address: usize, len: usize) -> Result<bool> {
+    let is_writable = |(_, mapped): &Piece| mapped.most_granted() == Permission::ReadWrite;
+    Ok(!pieces(address, len)?.iter().all(is_writable))
 }
 
 /// A dma-buf of the physical memory whose mapping starts at `address`.

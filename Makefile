@@ -40,7 +40,7 @@ test-rust: ## Run only the Rust tests
 	scripts/with-abi own $(CARGO) test --workspace
 
 test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX]
-	@$(setup) rocminfo cmake g++
+	@$(setup) rocminfo cmake g++ mpi
 	@$(with_abi) scripts/test-abi "$$LABELS"
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]

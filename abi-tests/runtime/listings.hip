@@ -62,7 +62,6 @@ CHILD(property_words) {
     rosehip_lacks(p.maxTexture1DLinear, p.maxTexture3D);
 #else
     rosehip_lacks(p.maxTexture1D, p.maxSurfaceCubemapLayered);
-    rosehip_lacks(p.ipcEventSupported);
     p.sharedMemPerMultiprocessor = per_multiprocessor(p.sharedMemPerMultiprocessor);
 #endif
     std::array<uint32_t, sizeof p / 4> words;

@@ -15,6 +15,8 @@ mod error;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
 #[allow(dead_code, reason = "some values are only for the generated header")]
+mod ipc;
+#[allow(dead_code, reason = "some values are only for the generated header")]
 mod location;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod memory;
@@ -38,6 +40,7 @@ pub use attribute::hipDeviceAttribute_t;
 pub use copy::*;
 pub use error::hipError_t;
 pub use graph::*;
+pub use ipc::*;
 pub use location::*;
 pub use memory::*;
 pub use pool::*;

@@ -104,6 +104,11 @@ pub struct Rules {
     pub wait_on_bad_stream: hipError_t,
     /// The flags that events may have besides those that all ABIs know.
     pub later_event_flags: u32,
+    /// What `hipIpcOpenMemHandle` takes: the value that the headers give to its one flag.
+    pub ipc_flags: &'static [u32],
+    pub opens_own_memory: bool,
+    pub memory_without_handle: hipError_t,
+    pub close_without_open: hipError_t,
     pub takes_empty_batch: bool,
     /// The number of the first `hipGraphNodeType`.
     pub first_node_type: usize,
@@ -169,6 +174,10 @@ const HIP_5_2: Rules = Rules {
     empty_module_file: hipErrorInvalidKernelFile,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
     later_event_flags: 0,
+    ipc_flags: &[0],
+    opens_own_memory: true,
+    memory_without_handle: hipErrorInvalidDevicePointer,
+    close_without_open: hipErrorInvalidHandle,
     takes_empty_batch: true,
     first_node_type: 1,
     has_one_fill_layout: false,
@@ -199,6 +208,11 @@ const HIP_5_2: Rules = Rules {
 const HIP_5_7: Rules = Rules {
     describes_errors: true,
     later_event_flags: super::hipEventDisableSystemFence,
+    // The value changed during HIP 5.
+    ipc_flags: &[0, super::hipIpcMemLazyEnablePeerAccess],
+    opens_own_memory: false,
+    memory_without_handle: hipErrorInvalidValue,
+    close_without_open: hipErrorInvalidValue,
     first_node_type: 0,
     checks_flags: true,
     truncates_names: true,
@@ -215,6 +229,7 @@ const HIP_5_7: Rules = Rules {
 };
 
 const ABI_6: Rules = Rules {
+    ipc_flags: &[super::hipIpcMemLazyEnablePeerAccess],
     checks_copy_kind: true,
     takes_zero_pitch: false,
     null_function: hipErrorInvalidHandle,

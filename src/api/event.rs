@@ -55,7 +55,11 @@ fn event_to_wait_for(call: Call<'_>, event: hipEvent_t) -> Result<Arc<Event>> {
 fn create(name: &'static str, event: Option<&mut hipEvent_t>, flags: c_uint) -> hipError_t {
     entry(name, flags, |call| {
         let event = required(event)?;
-        *event = pointer(Event::create(call.device(), mark(call.runtime, flags)?)?);
+        let (mark, interprocess) = (
+            mark(call.runtime, flags)?,
+            flags & hipEventInterprocess != 0,
+        );
+        *event = pointer(Event::create(call.device(), mark, interprocess)?);
         Ok(())
     })
 }

@@ -22,6 +22,7 @@ mod external_memory;
 mod fill;
 mod fill_shaped;
 mod graph;
+mod ipc;
 mod launch;
 mod memory;
 mod module;

@@ -111,6 +111,7 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
         streamPrioritiesSupported: 1,
         canMapHostMemory: 1,
         hostRegisterSupported: 1,
+        ipcEventSupported: 1,
         memoryPoolsSupported: device.offers_pools.into(),
         memoryPoolSupportedHandleTypes: (device.offers_pools && device.virtual_memory).into(),
         unifiedAddressing: device.host_reaches_memory.into(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::handle::{Kind, Object, Table};
+use super::ipc::{ForeignRecord, Sealed, SharedEvent};
 use super::stream::{Clock, Point};
 use super::{Command, Device, Error, Result, Stream, activity, bail};
 use crate::queue::{Mark, WaitMode};
@@ -15,6 +16,8 @@ pub struct Event {
     /// What its records need.
     mark: Mark,
     record: Mutex<Record>,
+    /// What other processes see of an interprocess event.
+    shared: Option<SharedEvent>,
 }
 
 #[derive(Default)]
@@ -40,12 +43,27 @@ impl Object for Event {
 }
 
 impl Event {
-    pub fn create(device: &'static Device, mark: Mark) -> Result<u64> {
+    pub fn create(device: &'static Device, mark: Mark, interprocess: bool) -> Result<u64> {
+        let shared = interprocess.then(|| SharedEvent::create(device));
+        Self::insert(device, mark, shared.transpose()?)
+    }
+
+    /// Makes an event that shares its records with the one that `handle` was exported from.
+    pub fn open(device: &'static Device, handle: &Sealed) -> Result<u64> {
+        Self::insert(
+            device,
+            Mark::PLAIN,
+            Some(SharedEvent::open(device, handle)?),
+        )
+    }
+
+    fn insert(device: &'static Device, mark: Mark, shared: Option<SharedEvent>) -> Result<u64> {
         let event = Arc::new(Self {
             handle: OnceLock::new(),
             device,
             mark,
             record: Mutex::default(),
+            shared,
         });
         let handle = Self::table().insert(Arc::clone(&event))?;
         Ok(*event.handle.get_or_init(|| handle))
@@ -53,6 +71,16 @@ impl Event {
 
     pub fn handle(&self) -> u64 {
         self.handle.get().copied().unwrap_or_default()
+    }
+
+    pub fn export(&self) -> Result<Sealed> {
+        let Some(shared) = &self.shared else {
+            bail!(
+                hipErrorInvalidConfiguration,
+                "the event was not created with hipEventInterprocess"
+            );
+        };
+        shared.handle()
     }
 
     pub fn destroy(handle: u64) -> Result<()> {
@@ -75,6 +103,15 @@ impl Event {
 
     pub(super) fn mark(&self) -> Mark {
         self.mark
+    }
+
+    pub(super) fn shared(&self) -> Option<&SharedEvent> {
+        self.shared.as_ref()
+    }
+
+    /// The latest record, if another process made it. [`point`](Self::point) is then out of date.
+    pub(super) fn foreign_record(&self) -> Option<ForeignRecord> {
+        self.shared.as_ref()?.foreign_record()
     }
 
     pub(super) fn set(&self, stream: &Stream, point: Point, clock: Clock) {
@@ -112,7 +149,11 @@ impl Event {
     }
 
     pub fn query(&self) -> Result<()> {
-        if self.record.lock().point.is_passed() {
+        let is_passed = match self.foreign_record() {
+            Some(record) => record.poll()?,
+            None => self.record.lock().point.is_passed(),
+        };
+        if is_passed {
             Ok(())
         } else {
             Err(Error::NOT_READY)
@@ -120,11 +161,15 @@ impl Event {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        self.point().wait(if self.mark.waking {
+        let mode = if self.mark.waking {
             WaitMode::Sleep
         } else {
             self.device.wait_mode()
-        })?;
+        };
+        match self.foreign_record() {
+            Some(record) => record.wait(mode),
+            None => self.point().wait(mode),
+        }?;
         activity::deliver();
         self.device.settle_pools();
         Ok(())

@@ -18,6 +18,7 @@ mod fault;
 pub mod graph;
 mod handle;
 mod host;
+mod ipc;
 pub mod kernel;
 mod managed;
 pub mod memory;

@@ -105,6 +105,10 @@ functions! {
         Handle, u32, u32, *const Handle, Handle
     ) -> Status;
 
+    fn hsa_amd_ipc_memory_create(usize, usize, *mut [u32; 8]) -> Status;
+    fn hsa_amd_ipc_memory_attach(*const [u32; 8], usize, u32, *const Handle, *mut usize) -> Status;
+    fn hsa_amd_ipc_memory_detach(usize) -> Status;
+
     fn hsa_amd_signal_create(i64, u32, *const Handle, u64, *mut Handle) -> Status;
     fn hsa_signal_destroy(Handle) -> Status;
     fn hsa_signal_load_scacquire(Handle) -> i64;

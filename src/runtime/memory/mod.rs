@@ -8,6 +8,7 @@ mod host;
 pub mod map;
 pub mod peers;
 mod physical;
+pub mod shared;
 pub mod unified;
 pub mod virtual_memory;
 
@@ -305,6 +306,7 @@ pub(super) fn free_all(device: &Device) {
                 | Origin::Pinned
                 | Origin::Managed
                 | Origin::Registered
+                | Origin::Imported
                 | Origin::SharedPool
         )
     };

@@ -15,7 +15,8 @@ use super::point::{Point, Promise};
 use super::{Clock, Stream};
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
-use crate::runtime::{Command, Result, Thread, ValueOperation, activity, host, workers};
+use crate::runtime::ipc::ForeignRecord;
+use crate::runtime::{Command, Event, Result, Thread, ValueOperation, activity, host, workers};
 use crate::trace;
 
 pub(super) struct State {
@@ -42,6 +43,7 @@ enum Step {
     Send(Command<'static>),
     RunOnHost(Command<'static>),
     WaitFor(Point),
+    WaitForProcess(ForeignRecord),
     Fulfil(Arc<Promise>, Mark),
 }
 
@@ -82,22 +84,40 @@ impl<'a> Locked<'a> {
     pub(super) fn push(&mut self, command: &Command<'_>) -> Result<()> {
         let device = self.stream.device;
         match command {
-            Command::Record { event, .. } => {
-                let point = self.point(event.mark())?;
-                event.set(self.stream, point, self.state.clock.clone());
-                Ok(())
-            }
-            Command::Wait { event, .. } => {
-                let (point, clock) = event.point_and_clock();
-                self.wait_for(point)?;
-                self.state.clock.merge(&clock);
-                Ok(())
-            }
+            Command::Record { event, .. } => self.record(event),
+            Command::Wait { event, .. } => self.wait_for_event(event),
             Command::Values(operations) => self.push_values(operations),
             _ if command.needs_host(device) || self.state.backlog.is_some() => {
                 self.hold_back(command)
             }
             _ => command.encode(device, &mut self.state.sequence),
+        }
+    }
+
+    #[inline(never)]
+    fn record(&mut self, event: &Event) -> Result<()> {
+        let point = match event.shared() {
+            None => self.point(event.mark()),
+            Some(shared) => shared.record(self.stream, |write| {
+                self.push(&Command::Value(write))?;
+                self.point(event.mark())
+            }),
+        };
+        event.set(self.stream, point?, self.state.clock.clone());
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn wait_for_event(&mut self, event: &Event) -> Result<()> {
+        match event.foreign_record() {
+            None => {
+                let (point, clock) = event.point_and_clock();
+                self.wait_for(point)?;
+                self.state.clock.merge(&clock);
+                Ok(())
+            }
+            Some(record) if record.poll()? => Ok(()),
+            Some(record) => self.append(Step::WaitForProcess(record)),
         }
     }
 
@@ -245,6 +265,9 @@ fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> 
         Step::WaitFor(point) => {
             MutexGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
             send_wait(&mut state.sequence, &point)
+        }
+        Step::WaitForProcess(record) => {
+            MutexGuard::unlocked(state, || record.wait(WaitMode::SpinThenSleep))
         }
         Step::RunOnHost(command) => {
             let before = health::check().and_then(|()| sequence.completion(Mark::WAKING));

@@ -22,6 +22,16 @@ static unsigned long long access_of(void* address, hipMemLocation location = on_
     return flags;
 }
 
+static bool are_peers() {
+    int can = 0;
+    HIP(hipDeviceCanAccessPeer(&can, 1, 0));
+    return can;
+}
+
+static void on_two_peers(const std::function<void()>& body) {
+    on_two_gpus({"ROSEHIP_SMALL_BAR=0"}, [&] { are_peers() ? body() : skip("the GPUs cannot reach each other"); });
+}
+
 // HIP 5.2 has no such attribute.
 CASE(works_if_the_attribute_says_so, abi, sample) {
     int supported = 0;
@@ -260,7 +270,7 @@ template <class Change> void check_waits_for_user(char* address, int device, Cha
 }
 
 CASE(unmap_waits_for_every_user, since_6_0) {
-    on_two_gpus({}, [] {
+    on_two_peers([] {
         char* range = reserve(kPiece);
         for (int device : {0, 1}) {
             back(range, kPiece);
@@ -271,7 +281,7 @@ CASE(unmap_waits_for_every_user, since_6_0) {
 }
 
 CASE(changing_access_waits_for_its_user, since_6_0) {
-    on_two_gpus({}, [] {
+    on_two_peers([] {
         char* range = reserve(kPiece);
         back(range, kPiece);
         HIP(grant(range, kPiece, on_device(1)));
@@ -332,7 +342,7 @@ CASE(hip_5_2_layout_on_a_later_rocr, since_6_0, abi) {
 }
 
 CASE(access_is_for_each_device, since_6_0) {
-    on_two_gpus({}, [] {
+    on_two_peers([] {
         char* range = reserve(kPiece);
         HIP(hipMemMap(range, kPiece, 0, create(kPiece), 0));
         HIP(grant(range, kPiece, on_device(1)));
@@ -351,7 +361,7 @@ CASE(access_is_for_each_device, since_6_0) {
 }
 
 CASE(copies_cross_the_memory_of_two_gpus, since_6_0) {
-    on_two_gpus({}, [] {
+    on_two_peers([] {
         char* range = reserve(2 * kPiece);
         back(range, kPiece, 1);
         back(range + kPiece, kPiece, 0);
@@ -361,6 +371,22 @@ CASE(copies_cross_the_memory_of_two_gpus, since_6_0) {
             HIP(hipMemcpy(range, model.data(), model.size(), hipMemcpyHostToDevice));
             CHECK_SAME(bytes_at(range, model.size()), model);
         }
+    });
+}
+
+CASE(gpus_that_cannot_be_peers, since_6_0) {
+    on_two_gpus({"ROSEHIP_SMALL_BAR=1"}, [] {
+        if (are_peers()) {
+            skip("the GPUs reach each other");
+        }
+        char* range = reserve(2 * kPiece);
+        back(range, kPiece, 0);
+        back(range + kPiece, kPiece, 1);
+        store(range, 19);
+        HIP(hipMemcpy(range + kPiece, range, kPiece, hipMemcpyDeviceToDevice));
+        CHECK_EQ(word_at(range + kPiece), 19);
+        CHECK_CODE(grant(range, kPiece, on_device(1)), hipErrorInvalidValue);
+        CHECK_CODE(hipMemset(range, 0, 2 * kPiece), hipErrorInvalidValue);
     });
 }
 

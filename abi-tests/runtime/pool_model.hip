@@ -51,7 +51,7 @@ class Program {
         HIP(hipMemPoolTrimTo(pool_, 0));
         CHECK_EQ(pool_.reserved(), 0);
         // A pool that never reuses anything would be safe too.
-        CHECK(reuses_ > steps / 20);
+        CHECK(has_failed() || reuses_ > steps / 20);
     }
 
   private:
@@ -179,7 +179,7 @@ inline void run_programs(const hipMemPoolProps& wanted, bool can_grow) {
     }
 }
 
-CASE(memory_in_use_is_never_handed_out, sample) {
+CASE(memory_in_use_is_never_handed_out) {
     both_ways([] { run_programs(properties(), true); });
 }
 
@@ -302,7 +302,7 @@ inline void check_training(const char* memory, double most) {
         return CHECK_EXIT((Child{child.status, "", child.errors}), 0);
     }
     const int first = setting_or("TEST_SEED", 1);
-    for (int seed = first; seed < first + setting_or("TEST_SEEDS", 3); ++seed) {
+    for (int seed = first; seed < first + setting_or("TEST_SEEDS", 3) && !has_failed(); ++seed) {
         const double ratio = Training(seed).run(10'000);
         std::printf("seed %d, %s: reserved / in use = %.3f\n", seed, memory, ratio);
         CHECK(ratio >= 1 && ratio <= most);

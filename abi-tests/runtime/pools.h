@@ -35,6 +35,12 @@ inline hipMemPoolProps at_most(size_t bytes) {
 }
 #endif
 
+// AMD's HIP 5 says that it has no pools. It takes the calls all the same, and then mostly hangs.
+inline void require_pools() {
+    static const bool has_pools = device_attribute(hipDeviceAttributeMemoryPoolsSupported);
+    REQUIRE(has_pools);
+}
+
 // A pool that somebody else owns.
 class PoolView {
   public:
@@ -64,6 +70,7 @@ class PoolView {
     uint64_t reserved_high() const { return get(hipMemPoolAttrReservedMemHigh); }
 
     unsigned* allocate(size_t bytes, hipStream_t stream) const {
+        require_pools();
         void* memory = nullptr;
         HIP(hipMallocFromPoolAsync(&memory, bytes, pool_, stream));
         REQUIRE(memory);
@@ -104,6 +111,7 @@ inline hipMemPool_t current_pool(int device = 0) {
 }
 
 inline unsigned* allocate(size_t bytes, hipStream_t stream) {
+    require_pools();
     void* memory = nullptr;
     HIP(hipMallocAsync(&memory, bytes, stream));
     REQUIRE(memory);

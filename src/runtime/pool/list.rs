@@ -38,6 +38,7 @@ impl PoolList {
     }
 
     pub fn current(&self, device: &'static Device) -> Result<Arc<MemoryPool>> {
+        // A pool may be destroyed while it is being chosen.
         let chosen = self.chosen.read().clone();
         let chosen = chosen.filter(|pool| !pool.is_destroyed.load(Ordering::Relaxed));
         chosen.map_or_else(|| self.default_pool(device), Ok)
@@ -79,11 +80,7 @@ impl PoolList {
 
     fn drop_empty(&self) {
         self.all.lock().retain(|pool| {
-            // A call that got its pool before that was destroyed may still allocate from it.
-            let is_unused = Arc::strong_count(pool) <= 2;
-            !(pool.is_destroyed.load(Ordering::Relaxed)
-                && is_unused
-                && pool.state.lock().store.reserved() == 0)
+            !pool.is_destroyed.load(Ordering::Relaxed) || pool.state.lock().store.reserved() > 0
         });
     }
 

@@ -282,7 +282,7 @@ impl MemoryPool {
             Err(error) if error.code == hipError_t::hipErrorOutOfMemory => {}
             result => return result,
         }
-        self.check_size(&self.state.lock(), len)?;
+        self.admit(&self.state.lock(), len)?;
         if let Some(stream) = stream
             && let Some(start) = self.take_with_wait(stream, len)?
         {
@@ -293,7 +293,11 @@ impl MemoryPool {
         self.device.pool_list.make_room(is_awaited, attempt)
     }
 
-    fn check_size(&self, state: &State, len: usize) -> Result<()> {
+    fn admit(&self, state: &State, len: usize) -> Result<()> {
+        // Under the lock, so that a pool which has left its device's list stays empty.
+        if self.is_destroyed.load(Ordering::Relaxed) {
+            bail!(hipErrorInvalidValue, "the pool has been destroyed");
+        }
         let used = state.attributes.used.now;
         let most = self.device.properties.memory_bytes;
         let most = self.options.limit.map_or(most, |limit| limit.min(most));
@@ -308,7 +312,7 @@ impl MemoryPool {
 
     fn take_at_once(&self, stream: Option<&Stream>, clock: &Clock, len: usize) -> Result<usize> {
         let mut state = self.state.lock();
-        self.check_size(&state, len)?;
+        self.admit(&state, len)?;
         let room = footprint(0, len).len();
         let is_behind = |free: &Free| {
             stream.is_some_and(|stream| free.is_on(stream))
@@ -330,7 +334,7 @@ impl MemoryPool {
     fn take_with_wait(&self, stream: &Arc<Stream>, len: usize) -> Result<Option<usize>> {
         let mut locked = stream.lock_for_work()?;
         let mut state = self.state.lock();
-        self.check_size(&state, len)?;
+        self.admit(&state, len)?;
         let range = state.store.heap.find(footprint(0, len).len(), |_| true);
         let Some(range) = range.filter(|_| state.allows(Reuse::WithAddedWait)) else {
             return Ok(None);

@@ -73,6 +73,8 @@ pub struct PoolRules {
     pub bad_device: hipError_t,
     /// Whether `hipFree` waits for the device before it frees a pool's memory.
     pub free_waits: bool,
+    /// Whether a size of 0 gives null, rather than an error.
+    pub allocates_nothing: bool,
     pub frees_null: bool,
     /// Whether a pool's properties have `maxSize`.
     pub has_limit: bool,
@@ -195,6 +197,7 @@ const HIP_5_2: Rules = Rules {
         bad_stream: hipErrorInvalidValue,
         bad_device: hipErrorInvalidValue,
         free_waits: true,
+        allocates_nothing: false,
         frees_null: false,
         has_limit: false,
         refuses_changes_in_capture: false,
@@ -224,6 +227,12 @@ const HIP_5_7: Rules = Rules {
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorInvalidHandle,
     null_device_result: hipErrorInvalidValue,
+    pools: PoolRules {
+        bad_stream: hipErrorInvalidHandle,
+        bad_device: hipErrorInvalidDevice,
+        allocates_nothing: true,
+        ..HIP_5_2.pools
+    },
     max_grid_rows: 1 << 16,
     ..HIP_5_2
 };
@@ -247,8 +256,6 @@ const ABI_6: Rules = Rules {
         unified: 11,
     },
     pools: PoolRules {
-        bad_stream: hipErrorInvalidHandle,
-        bad_device: hipErrorInvalidDevice,
         has_limit: true,
         ..HIP_5_7.pools
     },

@@ -88,6 +88,9 @@ fn allocate(
     let pool = pool(&stream)?;
     *memory = ptr::null_mut();
     if size == 0 {
+        if !rules().pools.allocates_nothing {
+            bail!(hipErrorInvalidValue, "the size is 0");
+        }
         return Ok(());
     }
     let captured = capture::add_node(&stream, |graph, dependencies| {

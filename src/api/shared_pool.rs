@@ -1,16 +1,17 @@
 //! Sharing a pool and its allocations with other processes.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_uint, c_void};
 
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::entry::entry;
-use super::external_memory::{open_descriptor, store_descriptor};
+use super::external_memory::store_descriptor;
 use super::pool::pool_of;
+use super::virtual_memory::shared_descriptor;
 use super::{given, pointer, required};
 use crate::abi::*;
 use crate::runtime::pool::sharing::{self, Ticket};
-use crate::runtime::{Result, bail, error};
+use crate::runtime::{Result, bail};
 
 fn check_kind(kind: hipMemAllocationHandleType, flags: c_uint) -> Result<()> {
     if kind != hipMemHandleTypePosixFileDescriptor || flags != 0 {
@@ -38,8 +39,8 @@ pub unsafe extern "C" fn hipMemPoolExportToShareableHandle(
     })
 }
 
-/// Imports a pool for the current device. `descriptor` is the number itself, and may be closed
-/// afterwards.
+/// Imports a pool for the current device. `descriptor` is an `int` cast to a pointer, or points
+/// to one; it may be closed afterwards.
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipMemPoolImportFromShareableHandle(
@@ -52,11 +53,8 @@ pub unsafe extern "C" fn hipMemPoolImportFromShareableHandle(
     entry("hipMemPoolImportFromShareableHandle", arguments, |call| {
         let pool = required(pool)?;
         check_kind(kind, flags)?;
-        // Programs pass an `int` that they have read as a pointer, so the upper half is anything.
-        let number = descriptor.addr() as c_int;
         // SAFETY: the call's contract.
-        let descriptor = unsafe { open_descriptor(number) }
-            .ok_or_else(|| error!(hipErrorInvalidValue, "descriptor {number} is not open"))?;
+        let descriptor = unsafe { shared_descriptor(descriptor) }?;
         *pool = pointer(sharing::import(call.device(), descriptor)?.handle());
         Ok(())
     })

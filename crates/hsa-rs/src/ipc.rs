@@ -6,15 +6,12 @@ use crate::{Agent, Result};
 /// `hsa_amd_ipc_memory_t`.
 pub type IpcHandle = [u32; 8];
 
-/// A handle for the whole [`Allocation`](crate::Allocation) of `len` bytes at `address`.
+/// A handle for the whole [`Allocation`](crate::Allocation) of `len` bytes at `address`. It must
+/// have been made in whole pages, or ROCr 7 may take it for part of a block of its own, and abort.
 pub fn export_ipc(address: usize, len: usize) -> Result<IpcHandle> {
     let mut handle = IpcHandle::default();
     // SAFETY: `handle` has room, and ROCr checks the range.
-    let mut create =
-        |len| unsafe { call!(hsa_amd_ipc_memory_create(address, len, &raw mut handle)) };
-    // ROCr 5 wants whole pages. Later ones take anything less than the driver's whole buffer for
-    // part of a block of theirs, and may abort if it is not; but they mean to refuse a rounded size.
-    create(len.next_multiple_of(4096)).or_else(|_| create(len))?;
+    unsafe { call!(hsa_amd_ipc_memory_create(address, len, &raw mut handle)) }?;
     Ok(handle)
 }
 

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::budget::{Charge, with_room};
 use super::foreign::OWN_MARK;
+use super::shared::exportable_len;
 use super::{Backing, Block, Origin, map};
 use crate::runtime::{Device, Result, error};
 
@@ -104,8 +105,8 @@ pub fn allocate_device_as(
     };
     let pool = pool.unwrap_or(pools.device);
     let allocate = || match kind {
-        DeviceKind::Contiguous => pool.allocate_contiguous(len),
-        _ => pool.allocate(len),
+        DeviceKind::Contiguous => pool.allocate_contiguous(exportable_len(len)),
+        _ => pool.allocate(exportable_len(len)),
     };
     let memory = with_room(device, || DeviceMemory::allocate(device, len, allocate));
     let memory = Arc::new(memory?);

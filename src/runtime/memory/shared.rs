@@ -53,6 +53,11 @@ fn place_of(device: &Device) -> u64 {
     u64::from(domain) << 32 | u64::from(bus << 16 | device << 8 | function)
 }
 
+/// The size to ask ROCr for, so that it can export the allocation. It takes whole pages anyway.
+pub(super) fn exportable_len(len: usize) -> usize {
+    len.checked_next_multiple_of(4096).unwrap_or(len)
+}
+
 /// A handle for the whole allocation around `address`.
 pub fn export(address: usize) -> Result<Sealed> {
     let code = abi::rules().memory_without_handle;
@@ -64,7 +69,7 @@ pub fn export(address: usize) -> Result<Sealed> {
             "{address:#x} is {origin}, which has no IPC handle"
         );
     }
-    let rocr = hsa_rs::export_ipc(block.base, block.len).map_err(|cause| {
+    let rocr = hsa_rs::export_ipc(block.base, exportable_len(block.len)).map_err(|cause| {
         error!(
             { code },
             "{cause}; with Linux's own amdgpu driver, set HSA_ENABLE_IPC_MODE_LEGACY=0"

@@ -5,6 +5,7 @@
 #include "graphs.hpp"
 #include "harness.hpp"
 #include "kernels.hip"
+#include "pointers.hpp"
 #include "pools.hpp"
 
 using bench::repeat;
@@ -84,6 +85,7 @@ int main(int argc, char** argv) {
     for (const auto& [name, bytes, count] : bench::kAllocations) {
         bench::call_time(name, count, allocate_and_free(bytes));
     }
+    pointers::measure();
 
     graphs::measure(stream, launch, synchronise);
     pools::measure(stream, launch, synchronise);

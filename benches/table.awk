@@ -4,6 +4,8 @@ BEGIN {
     FS = "\t"
     # The most that rosehip's figure should be, as a share of AMD's.
     target["^enqueue"] = 1 / 3
+    target["^hipMalloc . hipFree, 4 KiB"] = 1 / 2
+    target["^hipPointerGetAttributes"] = 1 / 2
     target["^start.*wall"] = 1 / 2
     if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
     if (abi == 7) target["^hipMallocAsync . hipFreeAsync.*: all"] = 1 / 5

@@ -3,23 +3,28 @@
 # shellcheck source=abi-tests/loading/common.sh
 source "$(dirname "$0")/common.sh"
 
-# same_output CASE: that case of the runtime's tests prints the same on both libraries.
+# same_output COMMAND...: it prints the same on both libraries.
 same_output() {
-    on_stock ./runtime "$1" >"$scratch/stock"
-    on_library "$ours" rosehip run -- ./runtime "$1" >"$scratch/ours"
+    on_stock "$@" >"$scratch/stock"
+    on_library "$ours" rosehip run -- "$@" >"$scratch/ours"
     diff "$scratch/stock" "$scratch/ours" || fail "rosehip (>) differs from AMD's library (<)"
 }
 
 case_attributes() { # abi
-    same_output listings.attributes
+    same_output ./runtime listings.attributes
 }
 
 case_properties() { # abi
-    same_output listings.property_words
+    same_output ./runtime listings.property_words
 }
 
 case_error_names() { # abi
-    same_output listings.error_names
+    same_output ./runtime listings.error_names
+}
+
+case_allocation_flags() { # abi
+    same_output ./allocation-flags
+    HSA_USE_SVM=0 HSA_FORCE_FINE_GRAIN_PCIE=1 HIP_HOST_COHERENT=1 same_output ./allocation-flags
 }
 
 "case_$1"

@@ -110,11 +110,14 @@ void check_that_memory_is_honest() {
     CHECK(available <= 64 * MiB);
 }
 
-CASE(totals_are_honest) {
-    if (!std::getenv("ROSEHIP_GPU") || std::getenv("ROSEHIP_GPU") == std::string("real")) {
-        skip("it would fill a real GPU");
-    }
-    in_child_with({"ROSEHIP_VRAM=256M"}, check_that_memory_is_honest);
+CASE(totals_are_honest) { on_software_gpus(1, {"ROSEHIP_VRAM=256M"}, check_that_memory_is_honest); }
+
+// ROCr 5.2 can tell neither an APU nor what is available.
+CASE(totals_of_an_apu_are_honest, since_6_4) {
+    on_software_gpus(1, {"ROSEHIP_VRAM=512M", "ROSEHIP_APU=1"}, [] {
+        CHECK_EQ(device_attribute(hipDeviceAttributeIntegrated), 1);
+        check_that_memory_is_honest();
+    });
 }
 
 }  // namespace device_memory

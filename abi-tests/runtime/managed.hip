@@ -92,11 +92,17 @@ CASE(without_the_drivers_help, since_6_0) {
         CHECK_EQ(attributes_of(managed).isManaged, 1);
         HIP(hipMemAdvise(managed, kSize, hipMemAdviseSetReadMostly, 0));
         HIP(hipMemPrefetchAsync(managed, kSize, 0));
+        HIP(hipDeviceSynchronize());
+        CHECK_EQ(range_attribute(hipMemRangeAttributeCoherencyMode, managed), hipMemRangeCoherencyModeCoarseGrain);
+        CHECK_CODE(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
+    });
+}
+
+CASE(variables_without_the_drivers_help, since_6_0) {
+    in_child_with({kNoSharedMemory}, [] {
         append_to_managed_digits<<<1, 1>>>();
         HIP(hipDeviceSynchronize());
         CHECK_EQ(managed_digits[0], 47);
-        CHECK_EQ(range_attribute(hipMemRangeAttributeCoherencyMode, managed), hipMemRangeCoherencyModeCoarseGrain);
-        CHECK_CODE(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
     });
 }
 
@@ -107,12 +113,12 @@ CASE(variables_have_one_address, sample) {
     append_digit<<<1, 1>>>(&managed_digits[0], 9);
     HIP(hipDeviceSynchronize());
     CHECK_EQ(managed_digits[0], 429);
-    CHECK_EQ(attributes_of(&managed_digits[1]).isManaged, 1);
     HIP(hipMemAdvise(managed_digits, sizeof managed_digits, hipMemAdviseSetReadMostly, 0));
     CHECK_EQ(range_attribute(hipMemRangeAttributeReadMostly, managed_digits, 8), 1);
 }
 
-CASE(variables_cannot_be_freed) {
+CASE(variables_are_managed_memory) {
+    CHECK_EQ(attributes_of(&managed_digits[1]).isManaged, 1);
     CHECK_CODE(hipFree(managed_digits), hipErrorInvalidValue);
     CHECK_EQ(managed_digits[0], 4);
 }
@@ -223,21 +229,21 @@ CASE(prefetches_are_recorded, sample) {
     CHECK_EQ(range_attribute(hipMemRangeAttributeLastPrefetchLocation, managed), hipInvalidDeviceId);
 }
 
-CASE(prefetch_takes_its_turn_and_does_not_block) {
-    Stream stream(hipStreamNonBlocking);
+CASE(prefetch_takes_its_turn) {
+    Stream held(hipStreamNonBlocking), other(hipStreamNonBlocking);
     Managed<char> managed(kSize);
     const auto location = [&] { return range_attribute(hipMemRangeAttributeLastPrefetchLocation, managed); };
-    int seen_next = 9;
-    Gate gate(stream);
-    gate.open_soon(5 * kPause);
-    HIP(hipMemPrefetchAsync(managed, kSize, 0, stream));
-    CHECK(!gate.is_open());
-    enqueue_on_host(stream, [&] { seen_next = location(); });
-    pause_briefly();
-    const int early = location();
-    CHECK(early == hipInvalidDeviceId || gate.is_open());
-    HIP(hipStreamSynchronize(stream));
-    CHECK_EQ(seen_next, 0);
+    Gate gate(held);
+    HIP(hipMemPrefetchAsync(managed, kSize / 2, 0, held));
+    CHECK_EQ(location(), hipInvalidDeviceId);
+    HIP(hipMemPrefetchAsync(managed + kSize / 2, kSize / 2, 0, held));
+    CHECK_EQ(location(), 0);
+    HIP(hipMemPrefetchAsync(managed, kSize, hipCpuDeviceId, other));
+    HIP(hipStreamSynchronize(other));
+    REQUIRE(!gate.is_open());
+    gate.open();
+    HIP(hipStreamSynchronize(held));
+    CHECK_EQ(location(), 0);
 }
 
 CASE(bad_prefetches, abi) {

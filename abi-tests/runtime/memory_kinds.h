@@ -95,6 +95,20 @@ inline char* allocate_from_rocr(hsa_device_type_t type, size_t size) {
     return static_cast<char*>(memory);
 }
 
+// As on_two_gpus(), for what only software GPUs can be made to show.
+inline void on_software_gpus(int count, std::vector<std::string> settings, const std::function<void()>& body) {
+    const char* current = std::getenv("ROSEHIP_GPU");
+    if (!current || current == std::string("real")) {
+        skip("it needs software GPUs");
+    }
+    const std::string one(current, std::strcspn(current, ","));
+    settings.push_back("ROSEHIP_GPU=" + one);
+    for (int i = 1; i < count; ++i) {
+        settings.back() += "," + one;
+    }
+    in_child_with(settings, body);
+}
+
 // Makes a later ROCr pin memory as 5.2 does, at an address of its own choice.
 constexpr const char* kNoSharedMemory = "HSA_USE_SVM=0";
 

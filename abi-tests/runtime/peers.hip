@@ -24,20 +24,6 @@ void on_two_peers(const std::function<void()>& body) {
     on_two_gpus({}, [&] { are_peers(0, 1) ? body() : skip("the GPUs cannot be peers"); });
 }
 
-// As on_two_gpus(), for what only software GPUs can be made to show.
-void on_software_gpus(int count, std::vector<std::string> settings, const std::function<void()>& body) {
-    const char* current = std::getenv("ROSEHIP_GPU");
-    if (!current || current == std::string("real")) {
-        skip("it needs software GPUs");
-    }
-    const std::string one(current, std::strcspn(current, ","));
-    settings.push_back("ROSEHIP_GPU=" + one);
-    for (int i = 1; i < count; ++i) {
-        settings.back() += "," + one;
-    }
-    in_child_with(settings, body);
-}
-
 CASE(kernels_use_earlier_and_later_allocations, sample) {
     on_two_peers([] {
         HIP(hipSetDevice(1));
@@ -115,7 +101,8 @@ void read_from_the_other_gpu(void (*prepare)()) {
     unsigned* value = nullptr;
     HIP(hipMalloc(&value, 4 * MiB));
     HIP(hipSetDevice(0));
-    add_from<<<1, 1>>>(Pinned<unsigned>(), value);
+    add_from<<<1, 1>>>(value, value);
+    HIP(hipDeviceSynchronize());
 }
 
 CHILD(read_after_disabling) {
@@ -137,7 +124,7 @@ CASE(memory_is_closed_unless_enabled) {
         for (const char* name : {"peers.read_after_disabling", "peers.read_against_the_direction"}) {
             const Child child = run_child(name);
             CHECK(child.status != 0);
-            CHECK_CONTAINS(child.errors, "fault");
+            CHECK_MATCHES(child.errors, "*@(fault|hipErrorIllegalAddress)*");
         }
     });
 }

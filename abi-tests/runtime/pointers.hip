@@ -233,11 +233,15 @@ CASE(several_attributes_at_once) {
     CHECK_CODE(hipDrvPointerGetAttributes(3, names, results, nullptr), hipErrorInvalidValue);
 }
 
-CASE(device_memory_from_rocr, abi) {
+CASE(device_memory_from_rocr, since_6_0) {
+    char* memory = allocate_from_rocr(HSA_DEVICE_TYPE_GPU, 64 * KiB);
+    CHECK_EQ(type_of(memory + kOffset), hipMemoryTypeDevice);
+    CHECK_EQ(attributes_of(memory + kOffset).devicePointer, memory + kOffset);
+}
+
+CASE(copies_use_device_memory_from_rocr) {
     in_child_with({"ROSEHIP_SMALL_BAR=1"}, [] {
         char* memory = allocate_from_rocr(HSA_DEVICE_TYPE_GPU, 64 * KiB);
-        CHECK_EQ(type_of(memory + kOffset), hipMemoryTypeDevice);
-        CHECK_EQ(attributes_of(memory + kOffset).devicePointer, memory + kOffset);
         auto values = random_below<char>(64 * KiB, 100);
         std::vector<char> back(values.size());
         HIP(hipMemcpy(memory, values.data(), values.size(), hipMemcpyDefault));

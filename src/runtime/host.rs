@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
-use super::memory::unified::Prefetch;
+use super::memory::prefetch::Prefetch;
 use super::{Command, Device, Result, Runtime, Stream};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
 

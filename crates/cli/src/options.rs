@@ -61,6 +61,9 @@ pub struct DeviceOptions {
     /// Hide device memory from the CPU [env: ROSEHIP_SMALL_BAR]
     #[arg(long)]
     pub small_bar: bool,
+    /// Present APUs, whose memory pool shows a quarter of their memory [env: ROSEHIP_APU]
+    #[arg(long)]
+    pub apu: bool,
     /// Memory of each software GPU, such as 512M or 8G [env: ROSEHIP_VRAM]
     #[arg(long, value_name = "SIZE", value_parser = checked(settings::parse_vram))]
     pub vram: Option<String>,
@@ -133,6 +136,7 @@ impl DeviceOptions {
                 variable::SMALL_BAR,
                 self.small_bar.then_some("1"),
             ),
+            ("--apu", variable::APU, self.apu.then_some("1")),
             ("--vram", variable::VRAM, self.vram.as_deref()),
             ("--threads", variable::THREADS, self.threads.as_deref()),
             ("--strict", variable::STRICT, self.strict.then_some("1")),

@@ -16,6 +16,8 @@ pub mod variable {
     pub const NO_EXEC: &str = "ROSEHIP_NO_EXEC";
     /// A switch: hide device memory from the CPU.
     pub const SMALL_BAR: &str = "ROSEHIP_SMALL_BAR";
+    /// A switch: present each GPU as an APU, whose pool shows a quarter of its memory.
+    pub const APU: &str = "ROSEHIP_APU";
     /// Device memory of each GPU; see [`parse_vram`](crate::parse_vram).
     pub const VRAM: &str = "ROSEHIP_VRAM";
     /// Threads that run workgroups; see [`parse_threads`](crate::parse_threads).
@@ -72,6 +74,7 @@ pub struct Settings {
     pub gpus: Vec<Architecture>,
     pub no_exec: bool,
     pub small_bar: bool,
+    pub apu: bool,
     /// Bytes of device memory on each GPU.
     pub vram: u64,
     /// Threads that run workgroups; `None` is one for each core.
@@ -106,6 +109,7 @@ impl Settings {
             gpus,
             no_exec,
             small_bar: read(&lookup, variable::SMALL_BAR, parse_switch)?.unwrap_or(false),
+            apu: read(&lookup, variable::APU, parse_switch)?.unwrap_or(false),
             vram: read(&lookup, variable::VRAM, parse_vram)?.unwrap_or(DEFAULT_VRAM),
             threads: read(&lookup, variable::THREADS, parse_threads)?,
             strict: read(&lookup, variable::STRICT, parse_switch)?.unwrap_or(false),
@@ -208,6 +212,7 @@ mod tests {
             (variable::GPU, "gfx90a, gfx1100"),
             (variable::NO_EXEC, "1"),
             (variable::SMALL_BAR, "Yes"),
+            (variable::APU, "1"),
             (variable::VRAM, "512M"),
             (variable::THREADS, "3"),
             (variable::STRICT, "on"),
@@ -217,6 +222,7 @@ mod tests {
             gpus: vec![Architecture::DEFAULT, "gfx1100".parse().unwrap()],
             no_exec: true,
             small_bar: true,
+            apu: true,
             vram: 512 << 20,
             threads: NonZeroUsize::new(3),
             strict: true,

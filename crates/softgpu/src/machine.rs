@@ -16,6 +16,7 @@ use crate::strict::Strict;
 pub struct Gpu {
     pub index: usize,
     pub model: Model,
+    pub is_apu: bool,
     /// Decoded machine code; `None` if kernels are not run.
     pub code: Option<CodeCache>,
     /// How far the timestamp counter is ahead of the system clock, in nanoseconds.
@@ -70,6 +71,7 @@ impl Machine {
             .map(|(index, &architecture)| Gpu {
                 index,
                 model: Model::new(architecture),
+                is_apu: settings.apu,
                 code: Arch::from_name(architecture.name())
                     .filter(|_| !settings.no_exec)
                     .map(CodeCache::new),

@@ -15,6 +15,7 @@ pub fn settings(gpus: usize) -> Settings {
         gpus: vec![Architecture::DEFAULT; gpus],
         no_exec: false,
         small_bar: false,
+        apu: false,
         vram: 1 << 30,
         threads: None,
         strict: false,

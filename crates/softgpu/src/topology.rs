@@ -118,7 +118,9 @@ impl Topology {
     fn add_gpu(&mut self, settings: &Settings, index: usize, model: &Model) {
         let node = index as u64 + 1;
         let heap_type = if settings.small_bar { 2 } else { 1 };
-        self.add_node(node, gpu_id(index), heap_type, settings.vram);
+        // An APU's heap is only what the firmware set aside, and the driver lends it more.
+        let heap = settings.vram / if settings.apu { 4 } else { 1 };
+        self.add_node(node, gpu_id(index), heap_type, heap);
         let links = self.add_links("io_links", node, [0]);
         let peers = reachable_gpus(settings).filter(|&peer| peer != node);
         let peer_links = self.add_links("p2p_links", node, peers);

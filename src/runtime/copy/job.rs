@@ -23,6 +23,8 @@ pub struct End {
     pub(in crate::runtime) gpu_address: usize,
     pub(super) place: Place,
     is_read_only: bool,
+    /// Whether a call that takes no stream always waits for its work here.
+    pub(super) is_synchronous: bool,
 }
 
 impl End {
@@ -37,9 +39,10 @@ impl End {
                 "{extent:?} with {pitches:?} at {address:#x} overlaps itself or is not memory"
             );
         };
-        Ok(match memory::find(address) {
+        Ok(match memory::identify(address) {
             Some(block) => Self {
                 address,
+                is_synchronous: block.synchronous,
                 is_read_only: block.origin == Origin::Mapped
                     && virtual_memory::is_read_only(address, span)?,
                 ..Self::mapped(block.region(address, span)?, pitches)
@@ -62,6 +65,7 @@ impl End {
             gpu_address: address,
             place: Place::Pageable,
             is_read_only: false,
+            is_synchronous: false,
         }
     }
 

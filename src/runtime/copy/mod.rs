@@ -72,7 +72,8 @@ pub(super) unsafe fn run(
         // SAFETY: the caller's promise.
         unsafe { indirect::copy(runtime, stream, job) }?;
     }
-    if when == Return::Early || to.is_pageable() || to.place == from.place {
+    let is_hidden = to.place == from.place && !to.is_synchronous && !from.is_synchronous;
+    if when == Return::Early || to.is_pageable() || is_hidden {
         return Ok(());
     }
     stream.synchronize()
@@ -122,7 +123,8 @@ pub fn fill(stream: &Arc<Stream>, job: FillJob, when: Return) -> Result<()> {
     in_turn_with(stream, job.to.device().as_slice(), submit)?;
     // Programs rely on AMD's library waiting unless the fill starts a device allocation.
     let address = job.to.address;
-    if job.to.is_on_device() && memory::find(address).is_some_and(|block| block.base == address) {
+    let is_hidden = job.to.is_on_device() && !job.to.is_synchronous;
+    if is_hidden && memory::find(address).is_some_and(|block| block.base == address) {
         return Ok(());
     }
     stream.synchronize()

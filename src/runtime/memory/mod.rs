@@ -8,6 +8,7 @@ mod host;
 pub mod map;
 pub mod peers;
 mod physical;
+pub mod prefetch;
 pub mod shared;
 pub mod unified;
 pub mod virtual_memory;
@@ -217,9 +218,9 @@ impl Block {
     }
 }
 
-/// As [`find`], for an address that has to be known.
+/// As [`identify`], for an address that has to be known.
 pub fn require(address: usize) -> Result<Block> {
-    find(address)
+    identify(address)
         .ok_or_else(|| error!(hipErrorInvalidValue, "{address:#x} is in no HIP allocation"))
 }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hsa_rs::{Advice, Agent, Coherence, SharedRange};
 
 use super::host::{self, Caching};
-use super::{Backing, Block, Origin, find, map};
+use super::prefetch::{self, Prefetch};
+use super::{Backing, Block, Origin, map};
 use crate::runtime::{Command, Device, HostCall, Result, Runtime, Stream, bail, capture, error};
 use crate::{abi, foreign};
 
@@ -202,15 +203,13 @@ impl Range {
         if !moves || !driver_shares(self.runtime) {
             return Ok(());
         }
-        let prefetch = Prefetch {
-            range: self.shared,
-            agent: place.agent(self.runtime),
-        };
+        let prefetch = Prefetch::request(self.shared, place.agent(self.runtime));
         if in_capture {
             prefetch.run();
             return Ok(());
         }
-        stream.submit(Command::Host(HostCall::Prefetch(prefetch)))
+        let submitted = stream.submit(Command::Host(HostCall::Prefetch(prefetch)));
+        submitted.inspect_err(|_| prefetch.forget())
     }
 
     fn check_pageable_prefetch(self, place: Place) -> Result<()> {
@@ -244,7 +243,7 @@ impl Range {
     }
 
     pub fn prefetched(self) -> Result<Option<Place>> {
-        let agent = self.ask(SharedRange::prefetched)?;
+        let agent = self.ask(prefetch::last_target)?;
         Ok(agent.and_then(|agent| Place::of(self.runtime, agent)))
     }
 
@@ -265,27 +264,6 @@ impl Range {
             Some(info) if info.is_coarse => Ok(Coherence::Coarse),
             Some(_) => Ok(Coherence::Fine),
             None => self.ask(SharedRange::coherence),
-        }
-    }
-}
-
-/// A move of pages, which a host thread asks of the driver when a stream gets to it.
-#[derive(Clone, Copy)]
-pub struct Prefetch {
-    range: SharedRange,
-    agent: Agent,
-}
-
-impl Prefetch {
-    /// It is a hint, so a failure is only logged.
-    pub(in crate::runtime) fn run(self) {
-        let SharedRange { address, len } = self.range;
-        // Ordinary memory may have been unmapped since the call.
-        if find(address).is_none() && !foreign::is_readable(address..address + len) {
-            return;
-        }
-        if let Err(cause) = self.range.prefetch(self.agent) {
-            tracing::warn!("cannot prefetch {len} bytes at {address:#x}: {cause}");
         }
     }
 }

@@ -104,6 +104,8 @@ fn gpu_info(gpu: &Gpu) -> GpuInfo {
     let mut info = [0; 104];
     info[0] = gpu.model.device_id;
     info[3] = gpu.model.family;
+    // `AMDGPU_IDS_FLAGS_FUSION`
+    info[4] = gpu.is_apu.into();
     // The frequency of the timestamp counter, in kHz.
     info[18] = gpu.model.ticks(1_000_000) as u32;
     info

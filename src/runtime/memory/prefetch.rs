@@ -1,0 +1,74 @@
+//! Moves of managed pages, which a host thread asks of the driver when a stream gets to them.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hsa_rs::{Agent, SharedRange};
+use parking_lot::Mutex;
+use rangemap::RangeMap;
+
+use crate::foreign;
+
+const PAGE_BYTES: usize = 4096;
+
+/// The latest request for each page, until the driver has had it.
+static WAITING: Mutex<RangeMap<usize, (u64, Agent)>> = Mutex::new(RangeMap::new());
+
+fn pages(SharedRange { address, len }: SharedRange) -> Range<usize> {
+    address - address % PAGE_BYTES..(address + len).next_multiple_of(PAGE_BYTES)
+}
+
+#[derive(Clone, Copy)]
+pub struct Prefetch {
+    id: u64,
+    range: SharedRange,
+    target: Agent,
+}
+
+impl Prefetch {
+    pub(super) fn request(range: SharedRange, target: Agent) -> Self {
+        static IDS: AtomicU64 = AtomicU64::new(0);
+        let id = IDS.fetch_add(1, Ordering::Relaxed);
+        WAITING.lock().insert(pages(range), (id, target));
+        Self { id, range, target }
+    }
+
+    /// It is a hint, so a failure is only logged.
+    pub(in crate::runtime) fn run(self) {
+        let SharedRange { address, len } = self.range;
+        // Ordinary memory may have been unmapped since the call.
+        let is_mapped =
+            super::find(address).is_some() || foreign::is_readable(address..address + len);
+        if is_mapped && let Err(cause) = self.range.prefetch(self.target) {
+            tracing::warn!("cannot prefetch {len} bytes at {address:#x}: {cause}");
+        }
+        self.forget();
+    }
+
+    pub(super) fn forget(self) {
+        let mut waiting = WAITING.lock();
+        let pieces = waiting.overlapping(pages(self.range));
+        let own = pieces.filter(|(_, (id, _))| *id == self.id);
+        let own: Vec<_> = own.map(|(piece, _)| piece.clone()).collect();
+        own.into_iter().for_each(|piece| waiting.remove(piece));
+    }
+}
+
+/// Where all of `range` was last asked to go, whether or not it has moved yet.
+pub(super) fn last_target(range: SharedRange) -> hsa_rs::Result<Option<Agent>> {
+    let (pages, waiting) = (pages(range), WAITING.lock());
+    let requested = waiting.overlapping(&pages);
+    let mut targets: Vec<_> = requested.map(|(_, &(_, target))| Some(target)).collect();
+    let settled: Vec<_> = waiting.gaps(&pages).collect();
+    drop(waiting);
+    for piece in settled {
+        let (address, len) = (piece.start, piece.len());
+        targets.push(SharedRange { address, len }.prefetched()?);
+    }
+    targets.dedup();
+    Ok(if let [target] = *targets {
+        target
+    } else {
+        None
+    })
+}

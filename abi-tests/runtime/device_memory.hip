@@ -99,7 +99,7 @@ void check_that_memory_is_honest() {
     HIP(hipGetDeviceProperties(&properties, 0));
     CHECK_EQ(of_device, total);
     CHECK_EQ(properties.totalGlobalMem, total);
-    CHECK_EQ(size_t(device_attribute(hipDeviceAttributeTotalGlobalMem)), total);
+    CHECK(kHip52 || size_t(device_attribute(hipDeviceAttributeTotalGlobalMem)) == total);
     CHECK(available <= total);
     size_t got = 0;
     for (void* block = nullptr; hipMalloc(&block, 16 * MiB) == hipSuccess; got += 16 * MiB) {

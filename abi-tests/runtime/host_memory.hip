@@ -90,7 +90,7 @@ CASE(kernels_use_registered_memory, sample, abi) {
 CASE(bad_registrations, abi) {
     Pages pages(8 * KiB);
     CHECK_CODE(hipHostRegister(nullptr, 64, 0), hipErrorInvalidValue);
-    CHECK_CODE(hipHostRegister(pages, 0, 0), hipErrorInvalidValue);
+    CHECK_CODE(hipHostRegister(pages, 0, 0), kHip52 ? hipErrorOutOfMemory : hipErrorInvalidValue);
     CHECK_CODE(hipHostRegister(reinterpret_cast<void*>(0x10000), 64, 0), kHip52 ? hipErrorOutOfMemory : hipErrorInvalidValue);
     if (kAbi > 5) {
         CHECK_CODE(hipHostRegister(pages, 64, 0x10), hipErrorInvalidValue);
@@ -98,7 +98,7 @@ CASE(bad_registrations, abi) {
     if (kAbi == 6) {
         CHECK_CODE(hipHostRegister(pages, 64, kRegisterUncached), hipErrorInvalidValue);
     }
-    CHECK_CODE(hipHostUnregister(nullptr), hipErrorInvalidValue);
+    CHECK_CODE(hipHostUnregister(nullptr), kHip52 ? hipErrorHostMemoryNotRegistered : hipErrorInvalidValue);
     CHECK_CODE(hipHostUnregister(pages), hipErrorHostMemoryNotRegistered);
     HIP(hipHostRegister(pages, 64, kRegisterReadOnly));
     HIP(hipHostUnregister(pages));

@@ -189,9 +189,9 @@ CASE(several_range_attributes_at_once, abi) {
         CHECK_EQ(preferred, 1);
         CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 0, managed, kSize), hipErrorInvalidValue);
         CHECK_CODE(hipMemRangeGetAttributes(nullptr, sizes, names, 2, managed, kSize), hipErrorInvalidValue);
-        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, &preferred, 4), hipErrorInvalidValue);
-        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, DeviceArray<char>(4), 4),
-                   kAbi == 5 ? hipSuccess : hipErrorInvalidValue);
+        constexpr hipError_t of_other_kinds = kAbi == 5 ? hipSuccess : hipErrorInvalidValue;
+        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, &preferred, 4), of_other_kinds);
+        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, DeviceArray<char>(4), 4), of_other_kinds);
     });
 }
 

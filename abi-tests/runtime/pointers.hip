@@ -113,7 +113,9 @@ void check_unregistered(void* pointer) {
 #if HIP_VERSION_MAJOR >= 6
     CHECK_EQ(all.type, hipMemoryTypeUnregistered);
 #endif
-    CHECK_EQ(attribute<unsigned>(HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer, hipErrorInvalidValue), 0);
+    if (!(kHip52 && on_stock())) {  // it would read the address as a hipArray
+        CHECK_EQ(attribute<unsigned>(HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer, hipErrorInvalidValue), 0);
+    }
     CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, pointer, hipErrorInvalidValue), nullptr);
     CHECK_EQ(attribute<int>(HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer, hipErrorInvalidValue), hipInvalidDeviceId);
     CHECK_EQ(attribute<bool>(HIP_POINTER_ATTRIBUTE_MAPPED, pointer, hipErrorInvalidValue), false);
@@ -318,6 +320,33 @@ CASE(sync_memops_makes_copies_and_fills_wait, since_6_0) {
     HIP(hipMemsetAsync(flagged, 1, kSize, nullptr));
     HIP(set_synchronous(flagged, 0));
     HIP(hipMemcpy(flagged, plain, kSize, hipMemcpyDeviceToDevice));
+}
+
+CASE(pools_and_mappings_are_device_memory, since_6_0) {
+    hipMemPool_t pool = nullptr;
+    char *kept = nullptr, *pooled = nullptr, *mapped = nullptr;
+    HIP(hipDeviceGetDefaultMemPool(&pool, 0));
+    HIP(hipMallocAsync(&pooled, kSize, nullptr));
+    HIP(hipMallocAsync(&kept, kSize, nullptr));
+    check_allocation(pooled, Kind::Device);
+    check_range(kept + kOffset, kept, kSize);
+    CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, pooled + kOffset), pool);
+    CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, DeviceArray<char>(1)), nullptr);
+    HIP(hipFreeAsync(pooled, nullptr));
+    HIP(hipDeviceSynchronize());
+    check_unregistered(pooled + kOffset);
+
+    hipMemAllocationProp properties = {};
+    properties.type = hipMemAllocationTypePinned;
+    properties.location = {hipMemLocationTypeDevice, 0};
+    hipMemGenericAllocationHandle_t physical;
+    HIP(hipMemCreate(&physical, 2 * MiB, &properties, 0));
+    HIP(hipMemAddressReserve(reinterpret_cast<void**>(&mapped), 4 * MiB, 0, nullptr, 0));
+    HIP(hipMemMap(mapped, 2 * MiB, 0, physical, 0));
+    CHECK_EQ(type_of(mapped + kOffset), hipMemoryTypeDevice);
+    CHECK_EQ(attributes_of(mapped + kOffset).devicePointer, mapped + kOffset);
+    check_range(mapped + kOffset, mapped, 2 * MiB);
+    check_unregistered(mapped + 3 * MiB);
 }
 #endif
 

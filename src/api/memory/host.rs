@@ -102,8 +102,11 @@ pub extern "C" fn hipMemAllocHost(memory: Option<&mut *mut c_void>, size: usize)
 pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uint) -> hipError_t {
     entry_outside_capture("hipHostRegister", (memory, size, flags), |call| {
         let rules = &abi::rules().memory;
-        if memory.is_null() || size == 0 {
-            bail!(hipErrorInvalidValue, "the range is null or empty");
+        if memory.is_null() {
+            bail!(hipErrorInvalidValue, "the pointer is null");
+        }
+        if size == 0 {
+            bail!({ rules.unpinnable }, "the range is empty");
         }
         check_flags(flags, rules.register_flags)?;
         let is_uncached = flags & hipExtHostRegisterUncached != 0 && rules.has_uncached_host_memory;
@@ -125,7 +128,7 @@ pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uin
 #[unsafe(no_mangle)]
 pub extern "C" fn hipHostUnregister(memory: *mut c_void) -> hipError_t {
     entry_outside_capture("hipHostUnregister", memory, |call| {
-        if memory.is_null() {
+        if memory.is_null() && abi::rules().checks_flags {
             bail!(hipErrorInvalidValue, "the pointer is null");
         }
         memory::unregister(call.runtime, memory.addr())

@@ -268,7 +268,9 @@ pub unsafe extern "C" fn hipMemRangeGetAttributes(
 ) -> hipError_t {
     entry("hipMemRangeGetAttributes", (count, memory, size), |call| {
         let range = Range::new(call.runtime, memory.addr(), size)?;
-        allocated_on_host(memory.addr())?;
+        if abi::rules().memory.checks_kind {
+            allocated_on_host(memory.addr())?;
+        }
         if count == 0 {
             bail!(hipErrorInvalidValue, "the list is empty");
         }

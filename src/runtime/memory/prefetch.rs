@@ -1,6 +1,7 @@
 //! Moves of managed pages, which a host thread asks of the driver when a stream gets to them.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsa_rs::{Agent, SharedRange};
@@ -12,7 +13,7 @@ use crate::foreign;
 const PAGE_BYTES: usize = 4096;
 
 /// The latest request for each page, until the driver has had it.
-static WAITING: Mutex<RangeMap<usize, (u64, Agent)>> = Mutex::new(RangeMap::new());
+static WAITING: LazyLock<Mutex<RangeMap<usize, (u64, Agent)>>> = LazyLock::new(Mutex::default);
 
 fn pages(SharedRange { address, len }: SharedRange) -> Range<usize> {
     address - address % PAGE_BYTES..(address + len).next_multiple_of(PAGE_BYTES)

@@ -139,9 +139,9 @@ CASE(plain_host_memory_is_unregistered, sample, abi) {
 }
 
 CASE(freed_memory_is_unregistered, abi) {
-    DeviceArray<char> neighbour(kSize);
     void *device = nullptr, *pinned = nullptr, *managed = nullptr;
     HIP(hipMalloc(&device, kSize));
+    DeviceArray<char> neighbour(kSize);
     HIP(hipHostMalloc(&pinned, kSize));
     HIP(hipMallocManaged(&managed, kSize));
     for (void* pointer : {device, pinned, managed}) {
@@ -241,7 +241,7 @@ CASE(device_memory_from_rocr, since_6_0) {
     CHECK_EQ(attributes_of(memory + kOffset).devicePointer, memory + kOffset);
 }
 
-CASE(copies_use_device_memory_from_rocr) {
+CASE(copies_use_device_memory_from_rocr, since_6_0) {
     in_child_with({"ROSEHIP_SMALL_BAR=1"}, [] {
         char* memory = allocate_from_rocr(HSA_DEVICE_TYPE_GPU, 64 * KiB);
         auto values = random_below<char>(64 * KiB, 100);
@@ -254,7 +254,7 @@ CASE(copies_use_device_memory_from_rocr) {
     });
 }
 
-CASE(memory_from_rocr_has_its_own_side_and_range) {
+CASE(memory_from_rocr_has_its_own_side_and_range, since_6_0) {
     char *device = allocate_from_rocr(HSA_DEVICE_TYPE_GPU, 8 * KiB), *host = allocate_from_rocr(HSA_DEVICE_TYPE_CPU, 8 * KiB);
     check_range(device + kOffset, device, 8 * KiB);
     check_range(host + kOffset, host, 8 * KiB);

@@ -68,6 +68,8 @@ pub struct Runtime {
     agents: Vec<Agent>,
     /// One for each NUMA node.
     cpus: Vec<Agent>,
+    /// Whether ROCr can tell a small allocation from one that was freed, which 5.2 cannot.
+    rocr_knows_freed_memory: bool,
     settings: Settings,
 }
 
@@ -123,6 +125,7 @@ impl Runtime {
             devices,
             agents,
             cpus,
+            rocr_knows_freed_memory: hsa.extension_version().is_some(),
             settings,
         })
     }

@@ -91,7 +91,7 @@ impl Properties {
         let shares_page_tables = gpu.get(info::PROFILE)? == 1;
         let is_apu = gpu
             .get(info::MEMORY_PROPERTIES)
-            .is_ok_and(|flags| flags[0] & 1 != 0);
+            .is_ok_and(|flags| flags[0] & 2 != 0);
         let integrated = is_apu || shares_page_tables;
         let available = gpu.get(info::MEMORY_AVAILABLE).ok().filter(|_| integrated);
         Ok(Self {

@@ -80,7 +80,7 @@ attributes! {
     XCC_COUNT: u32 = 0xa111;
     /// The CPU whose memory is closest.
     NEAREST_CPU: super::Agent = 0xa113;
-    /// Flags; bit 0 of the first byte marks an APU.
+    /// Flags; bit 1 of the first byte marks an APU: ROCr uses its constant, 1, as an index.
     MEMORY_PROPERTIES: [u8; 8] = 0xa114;
 }
 

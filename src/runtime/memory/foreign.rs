@@ -12,7 +12,7 @@ pub(super) const OWN_MARK: usize = usize::from_be_bytes(*b"rosehip\0");
 
 #[cold]
 fn find_in_rocr(address: usize) -> Option<Block> {
-    let runtime = Runtime::if_started()?;
+    let runtime = Runtime::if_started().filter(|runtime| runtime.rocr_knows_freed_memory)?;
     let info = hsa_rs::pointer_info(address)?;
     let is_foreign = matches!(info.kind, PointerKind::Allocated | PointerKind::Imported)
         && address.wrapping_sub(info.base) < info.len

@@ -212,6 +212,27 @@ void enqueue_time(const std::string& name, const Loop& loop, const Action& synch
     report(name + ": all threads", "ns", (caller + helpers) / (kBursts * burst));
 }
 
+void burst_time(const std::string& name, const Loop& loop, const Action& synchronise, int burst,
+                int bursts) {
+    if (!is_selected(name)) {
+        return;
+    }
+    std::vector<double> times(bursts);
+    with_gpu_on_another_core([&] {
+        for (double& time : times) {
+            synchronise();
+            time = time_of(CLOCK_THREAD_CPUTIME_ID, loop, burst) / burst;
+        }
+        synchronise();
+    });
+    report(name + ": caller", "ns", median(times));
+}
+
+bool is_first_round() {
+    const char* round = std::getenv("BENCH_ROUND");
+    return !round || round == std::string("1");
+}
+
 void call_time(const std::string& name, int count, const Loop& loop) {
     if (is_selected(name)) {
         loop(count / 10);

@@ -50,6 +50,14 @@ bool is_selected(const std::string& name);
 void enqueue_time(const std::string& name, const Loop& loop, const Action& synchronise,
                   int packets = 1);
 
+// For calls that may wait, or leave much work: CPU time of the caller, as the median of `bursts`
+// bursts of `burst` calls, each on an idle GPU.
+void burst_time(const std::string& name, const Loop& loop, const Action& synchronise, int burst,
+                int bursts);
+
+// A line that takes too long for every round may be measured in this one alone.
+bool is_first_round();
+
 // For calls that do not involve the GPU: CPU time of the caller, over `count` of them.
 void call_time(const std::string& name, int count, const Loop& loop);
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "../examples/support.hpp"
+#include "copies.hpp"
 #include "graphs.hpp"
 #include "harness.hpp"
 #include "kernels.hip"
@@ -88,5 +89,6 @@ int main(int argc, char** argv) {
     pointers::measure();
 
     graphs::measure(stream, launch, synchronise);
+    copies::measure(stream, synchronise);
     pools::measure(stream, launch, synchronise);
 }

@@ -6,6 +6,7 @@ BEGIN {
     target["^enqueue"] = 1 / 3
     target["^hipMalloc . hipFree, 4 KiB"] = 1 / 2
     target["^hipPointerGetAttributes"] = 1 / 2
+    target["^copy, "] = 1
     target["^start.*wall"] = 1 / 2
     if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
     if (abi == 7) target["^hipMallocAsync . hipFreeAsync.*: all"] = 1 / 5
@@ -18,7 +19,7 @@ $3 == "library" { library[$2] = $5; next }
 {
     if ($2 == "rosehip" && !($3 in unit)) { names[++lines] = $3; unit[$3] = $4 }
     if (length($3) > width) width = length($3)
-    if ($1 > rounds) rounds = $1
+    if ($1 > rounds_of[$3]) rounds_of[$3] = $1
     sample[$3, $2, $1] = $5
 }
 
@@ -34,6 +35,7 @@ function median(values,    i, j, value) {
 
 function figure(name, contender,    round, values, value) {
     if (!((name, contender, 1) in sample)) return ""
+    rounds = rounds_of[name]
     for (round = 1; round <= rounds; round++) values[round] = sample[name, contender, round] + 0
     value = median(values)
     if (unit[name] == "ns" && value >= 1e5) return sprintf("%.0f us", value / 1000)
@@ -43,6 +45,7 @@ function figure(name, contender,    round, values, value) {
 # Ratios are taken within a round, so that a slow spell of the machine weighs on both sides.
 function ratio(name, contender, other_name, other,    round, values) {
     if (!((other_name, other, 1) in sample)) return ""
+    rounds = rounds_of[name]
     for (round = 1; round <= rounds; round++)
         values[round] = sample[name, contender, round] / sample[other_name, other, round]
     last_ratio = median(values)

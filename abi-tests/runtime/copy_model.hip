@@ -268,7 +268,11 @@ class RandomOperations {
 
     void fill_in(CopyModel::Way way) {
         const hipExtent extent = any_extent(random_.below(2));
-        const CopyModel::Area target = area_in(random_.below(4), extent);
+        CopyModel::Area target = area_in(random_.below(4), extent);
+        // AMD's library gets the rest wrong, so that has a test of its own.
+        if (target.pitch == extent.width) {
+            target.rows = extent.height, target.position.y = 0;
+        }
         model_.fill(target, extent, random_.next(), way);
     }
 

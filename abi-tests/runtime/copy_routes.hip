@@ -95,6 +95,8 @@ CASE(copy_over_registered_memory_leaves_it_pinned) {
     HIP(hipHostUnregister(inner));
 }
 
+constexpr const char *kOneEngineCopy = "*([!CD])C*([!CD])", *kOneLaunch = "*([!CD])D*([!CD])";
+
 // The one word of each packet and engine copy that `action` sends.
 template <class Action> static std::string sent_by(Action action) {
     const std::string text = HsaRecords::during(action).text();
@@ -106,8 +108,8 @@ CASE(large_pageable_copy_is_not_staged) {
     in_child_with(with_tool("intercept"), [] {
         Bytes host(8 * MiB);
         DeviceArray<uint8_t> device(host);
-        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy(device, host.data(), host.size(), kToDevice)); }), "*([!CD])C*([!CD])");
-        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy(host.data(), device, host.size(), kToHost)); }), "*([!CD])C*([!CD])");
+        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy(device, host.data(), host.size(), kToDevice)); }), kOneEngineCopy);
+        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy(host.data(), device, host.size(), kToHost)); }), kOneEngineCopy);
     });
 }
 
@@ -115,8 +117,8 @@ CASE(rows_cross_the_bus_on_an_engine) {
     in_child_with(with_tool("intercept"), [] {
         Pinned<uint8_t> host(MiB);
         DeviceArray<uint8_t> device(MiB), second(MiB);
-        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy2D(device, 1024, host, 512, 500, 100, kToDevice)); }), "*([!CD])C*([!CD])");
-        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy2D(device, 1024, second, 512, 500, 100, kOnDevice)); }), "*([!CD])D*([!CD])");
+        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy2D(device, 1024, host, 512, 500, 100, kToDevice)); }), kOneEngineCopy);
+        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpy2D(device, 1024, second, 512, 500, 100, kOnDevice)); }), kOneLaunch);
     });
 }
 
@@ -126,7 +128,7 @@ CASE(copy_without_compute_units, since_6_1) {
         Bytes bytes = random_bytes(100 * KiB, 4);
         DeviceArray<uint8_t> from(bytes), to(bytes);
         const auto copy = [&] { HIP(hipMemcpy(to + 1, from + 6, 90001, hipMemcpyDeviceToDeviceNoCU)); };
-        CHECK_MATCHES(sent_by(copy), "*([!CD])C*([!CD])");
+        CHECK_MATCHES(sent_by(copy), kOneEngineCopy);
         std::memmove(&bytes[1], &bytes[6], 90001);
         CHECK_SAME(to.read(), bytes);
     });
@@ -174,8 +176,10 @@ CASE(peers_copy_directly) {
         if (!are_peers) {
             skip("the GPUs cannot be peers");
         }
-        CHECK_MATCHES(sent_by([&] { HIP(hipMemcpyPeer(*to, 1, *from, 0, to->bytes())); }), "*([!CD])C*([!CD])");
+        const auto copy = [&] { HIP(hipMemcpyPeer(*to, 1, *from, 0, to->bytes())); };
+        copy();
         CHECK(to->read() == from->read());
+        CHECK_MATCHES(sent_by(copy), kOneEngineCopy);
     });
 }
 

@@ -144,6 +144,13 @@ CASE(sizes_that_overflow) {
     s.verify();
 }
 
+CASE(fill_skips_rows_between_slices) {
+    Scene s;
+    HIP(hipMemset3D(s.volume.to.pitched(), 1, {64, 3, 2}));
+    apply_fill(s.volume.to.over(s.expected.data()), {64, 3, 2}, 1, 1);
+    s.verify();
+}
+
 CASE(waits_as_a_linear_copy_does, abi) {
     Scene s;
     Pinned<uint8_t> pinned(Scene::kSize);
@@ -218,8 +225,8 @@ CASE(fill_nodes_of_several_rows) {
     Scene s;
     Graph graph;
     for (unsigned size : {1, 2, 4}) {
-        const Surface area = {s.to, true, 64, 4, {size * 4, size * 3, 0}};
-        graph.fill({area.start(), size, 3, 64, 0x11223344, 5});
+        const Surface area = {s.to, true, 63, 4, {size * 4, size * 3, 0}};
+        graph.fill({area.start(), size, 3, 63, 0x11223344, 5});
         apply_fill(area.over(s.expected.data()), {5 * size, 3, 1}, 0x11223344, size);
     }
     Exec(graph).run();
@@ -247,15 +254,15 @@ CASE(captured_planes_read_back) {
 CASE(planes_of_wider_values, since_7_1) {
     Scene s;
     const auto rows_at = [&](size_t x, uint32_t value, unsigned size) {
-        apply_fill({s.expected.data() + x, false, 126, 0}, {4 * size, 3, 1}, value, size);
+        apply_fill({s.expected.data() + x, false, 128, 0}, {4 * size, 3, 1}, value, size);
         return s.to + x;
     };
-    HIP(hipMemsetD2D8(rows_at(1, 0x11, 1), 126, 0x11, 4, 3));
-    HIP(hipMemsetD2D8Async(rows_at(8, 0x22, 1), 126, 0x22, 4, 3, nullptr));
-    HIP(hipMemsetD2D16(rows_at(18, 0x3344, 2), 126, 0x3344, 4, 3));
-    HIP(hipMemsetD2D16Async(rows_at(32, 0x5566, 2), 126, 0x5566, 4, 3, nullptr));
-    HIP(hipMemsetD2D32(rows_at(44, 0x778899aa, 4), 126, 0x778899aa, 4, 3));
-    HIP(hipMemsetD2D32Async(rows_at(64, 0xbbccddee, 4), 126, 0xbbccddee, 4, 3, nullptr));
+    HIP(hipMemsetD2D8(rows_at(1, 0x11, 1), 128, 0x11, 4, 3));
+    HIP(hipMemsetD2D8Async(rows_at(8, 0x22, 1), 128, 0x22, 4, 3, nullptr));
+    HIP(hipMemsetD2D16(rows_at(18, 0x3344, 2), 128, 0x3344, 4, 3));
+    HIP(hipMemsetD2D16Async(rows_at(32, 0x5566, 2), 128, 0x5566, 4, 3, nullptr));
+    HIP(hipMemsetD2D32(rows_at(44, 0x778899aa, 4), 128, 0x778899aa, 4, 3));
+    HIP(hipMemsetD2D32Async(rows_at(64, 0xbbccddee, 4), 128, 0xbbccddee, 4, 3, nullptr));
     s.verify();
 }
 

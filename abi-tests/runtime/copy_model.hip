@@ -175,7 +175,9 @@ class CopyModel {
             HIP(hipStreamSynchronize(stream(next)));
             return;
         }
-        HIP(call(stream(next)));
+        if (const hipError_t code = call(stream(next))) {
+            stop(__FILE__, __LINE__, show_code(code) + " from the last of:\n" + history_);
+        }
         // Pageable memory may be read when the next call is made, rather than in stream order.
         if (kind_of(to) == kPageable) {
             HIP(hipStreamSynchronize(stream(next)));

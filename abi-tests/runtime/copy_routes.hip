@@ -153,6 +153,22 @@ CASE(offsets_above_4_gib) {
     HIP(hipFree(device));
 }
 
+// With no kernel running, no page is touched.
+CASE(sizes_above_4_gib) {
+    in_child_with({"ROSEHIP_NO_EXEC=1"}, [] {
+        constexpr size_t kSize = (size_t(4) << 30) + 3;
+        uint8_t* device = nullptr;
+        if (hipMalloc(&device, 2 * kSize) != hipSuccess) {
+            skip("the GPU is too small");
+        }
+        CHECK_CODE(hipMemset(device, 1, 2 * kSize), hipSuccess);
+        CHECK_CODE(hipMemcpy(device + kSize, device, kSize, kOnDevice), hipSuccess);
+        CHECK_INVALID(hipMemset(device, 1, 2 * kSize + 1));
+        CHECK_INVALID(hipMemcpy(device + kSize, device, kSize + 1, kOnDevice));
+        HIP(hipFree(device));
+    });
+}
+
 static std::unique_ptr<DeviceArray<unsigned>> array_on(int device, size_t size, unsigned value) {
     return on_device(device, [&] { return std::make_unique<DeviceArray<unsigned>>(size, value); });
 }
@@ -194,6 +210,20 @@ CASE(peer_copy_takes_a_turn_on_both_devices) {
         HIP(hipMemcpyPeer(*back, 1, *to, 0, 4));
         on_device(1, [&] { append_digit<<<1, 1>>>(*back, 3); });
         CHECK_EQ(back->read()[0], 123);
+    });
+}
+
+CASE(peer_copy_returns_early_from_abi_6, abi) {
+    on_two_gpus({}, [] {
+        const auto from = array_on(0, 1, 5), to = array_on(1, 1, 0);
+        Gate gate(nullptr);
+        if (kAbi == 5) {
+            gate.open_soon();
+        }
+        HIP(hipMemcpyPeer(*to, 1, *from, 0, 4));
+        CHECK_EQ(gate.is_open(), kAbi == 5);
+        gate.open();
+        CHECK_EQ(on_device(1, [&] { return to->read()[0]; }), 5);
     });
 }
 

@@ -92,6 +92,7 @@ pub struct Rules {
     pub checks_copy_kind: bool,
     /// Whether a `hipPitchedPtr` of a copy may leave its pitch to the width.
     pub takes_zero_pitch: bool,
+    pub waits_for_peer_copy: bool,
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
     pub null_has_attributes: bool,
@@ -160,6 +161,7 @@ const HIP_5_2: Rules = Rules {
     checks_flags: false,
     checks_copy_kind: false,
     takes_zero_pitch: true,
+    waits_for_peer_copy: true,
     truncates_names: false,
     null_has_attributes: false,
     virtual_memory: VirtualMemoryRules {
@@ -241,6 +243,7 @@ const ABI_6: Rules = Rules {
     ipc_flags: &[super::hipIpcMemLazyEnablePeerAccess],
     checks_copy_kind: true,
     takes_zero_pitch: false,
+    waits_for_peer_copy: false,
     null_function: hipErrorInvalidHandle,
     bad_module: hipErrorInvalidHandle,
     bad_module_image: hipErrorInvalidImage,

@@ -9,12 +9,12 @@ use super::copy_description::Description;
 use super::entry::{Call, entry};
 use super::{NULL_STREAM, given};
 use crate::abi::hipMemcpyKind::hipMemcpyDeviceToDevice;
-use crate::abi::{hipError_t, hipMemcpy3DParms, hipMemcpy3DPeerParms, hipStream_t};
+use crate::abi::{self, hipError_t, hipMemcpy3DParms, hipMemcpy3DPeerParms, hipStream_t};
 use crate::runtime::Result;
 use crate::runtime::copy::{self, CopyJob, Return};
 
 /// With no `stream`, the copy takes a turn on the null streams of the current device and of both
-/// `devices`, and the host does not wait for it.
+/// `devices`.
 ///
 /// # Safety
 /// An end that is not HIP's memory must be the program's.
@@ -28,6 +28,10 @@ unsafe fn copy(
         call.runtime.device(devices[0])?,
         call.runtime.device(devices[1])?,
     ];
+    let when = match stream {
+        None if abi::rules().waits_for_peer_copy => Return::WhenVisible,
+        _ => Return::Early,
+    };
     let (stream, devices) = match stream {
         Some(stream) => (call.stream(stream)?, &[][..]),
         None => (
@@ -40,7 +44,7 @@ unsafe fn copy(
     };
     // SAFETY: the caller's promise.
     copy::in_turn_with(&stream, devices, || unsafe {
-        copy::copy(call.runtime, &stream, job, Return::Early)
+        copy::copy(call.runtime, &stream, job, when)
     })
 }
 

@@ -41,11 +41,9 @@ pub unsafe fn copy(
         Some(_) => None,
         None => job.to.device().or(job.from.device()),
     };
-    in_turn_with(stream, only_owner.as_slice(), || {
-        // SAFETY: the caller's promise.
-        activity::as_one(stream, Command::Copy(job), || unsafe {
-            run(runtime, stream, job, when)
-        })
+    // SAFETY: the caller's promise.
+    in_turn_with(stream, only_owner.as_slice(), || unsafe {
+        run(runtime, stream, job, when)
     })
 }
 
@@ -54,6 +52,20 @@ pub unsafe fn copy(
 /// # Safety
 /// As for [`copy`].
 pub(super) unsafe fn run(
+    runtime: &'static Runtime,
+    stream: &Arc<Stream>,
+    job: CopyJob,
+    when: Return,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    activity::as_one(stream, Command::Copy(job), || unsafe {
+        in_steps(runtime, stream, job, when)
+    })
+}
+
+/// # Safety
+/// As for [`copy`].
+unsafe fn in_steps(
     runtime: &'static Runtime,
     stream: &Arc<Stream>,
     job: CopyJob,

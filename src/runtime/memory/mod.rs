@@ -126,11 +126,6 @@ pub struct Region {
 }
 
 impl Region {
-    /// Where it starts, as GPUs see it, and its size.
-    pub fn span(self) -> (usize, usize) {
-        (self.address, self.len)
-    }
-
     pub(super) fn slice(self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);
         Self {

@@ -4,16 +4,18 @@ set -euo pipefail
 
 # exchange RANKS BY_IPC [OPTION]: on this machine alone, with a software GPU for each rank.
 exchange() {
-    local ranks=$1 by_ipc=$2 gpus=() output
+    local ranks=$1 by_ipc=$2 gpus=() output status=0
     if [[ ${ROSEHIP_GPU:-real} == real ]]; then
-        by_ipc='*'
+        by_ipc='[0-9]+'
     else
         while ((${#gpus[@]} < ranks)); do gpus+=("${ROSEHIP_GPU%%,*}"); done
         ROSEHIP_GPU=$(IFS=, && echo "${gpus[*]}")
     fi
     output=$(UCX_TLS=self,sysv,posix "$TEST_MPI_LAUNCHER" -launcher fork -hosts 127.0.0.1 \
-        -localhost 127.0.0.1 -n "$ranks" ./halo "${@:3}" </dev/null | tee /dev/stderr)
-    [[ $output == *"halo: $ranks ranks, "*" steps, "$by_ipc" halos by IPC "*": matches the CPU"* ]]
+        -localhost 127.0.0.1 -n "$ranks" ./halo "${@:3}" </dev/null) || status=$?
+    printf '%s\n' "$output"
+    local expected="halo: $ranks ranks, [0-9]+ steps, $by_ipc halos by IPC .*: matches the CPU"
+    ((status == 0)) && [[ $output =~ $expected ]]
 }
 
 case_two_ranks() {

@@ -249,6 +249,110 @@ CASE(graphs_that_run_at_once_do_not_share_memory) {
     });
 }
 
+// The cells count the kernels that have started, let them go on, and count those whose mark lasted.
+__global__ void hold_memory(unsigned* memory, unsigned* cells) {
+    const unsigned mark = __atomic_add_fetch(&cells[0], 1, __ATOMIC_ACQ_REL);
+    __atomic_store_n(memory, mark, __ATOMIC_RELEASE);
+    while (__atomic_load_n(&cells[1], __ATOMIC_ACQUIRE) == 0) {
+        __builtin_amdgcn_s_sleep(8);
+    }
+    __atomic_add_fetch(&cells[2], __atomic_load_n(memory, __ATOMIC_ACQUIRE) == mark, __ATOMIC_ACQ_REL);
+}
+
+// Two launches, of which the first is still running when the second is made.
+class Turns {
+  public:
+    Graph graph(hipStream_t stream) const {
+        return capture(stream, [&] {
+            unsigned* memory = allocate(MiB, stream);
+            hold_memory<<<1, 1, 0, stream>>>(memory, cells_);
+            HIP(hipFreeAsync(memory, stream));
+        });
+    }
+
+    void wait_for_the_first() const {
+        wait_until([&] { return cells_.load() > 0; });
+    }
+
+    void check_that_both_kept_their_marks() {
+        releaser_.join();
+        HIP(hipDeviceSynchronize());
+        const unsigned marks_that_lasted = cells_[2];
+        CHECK_EQ(marks_that_lasted, 2);
+    }
+
+  private:
+    const Pinned<unsigned> cells_{3};
+    // On a thread of its own, since a launch may wait for its graph.
+    std::thread releaser_{[this] {
+        wait_for_the_first();
+        std::this_thread::sleep_for(2 * kPause);
+        __atomic_store_n(&cells_[1], 1, __ATOMIC_RELEASE);
+    }};
+};
+
+CASE(launches_of_one_graph_take_turns_with_its_memory) {
+    const Stream first(hipStreamNonBlocking), second(hipStreamNonBlocking);
+    Turns turns;
+    const Exec exec(turns.graph(first));
+    exec.launch(first);
+    turns.wait_for_the_first();
+    exec.launch(second);
+    turns.check_that_both_kept_their_marks();
+}
+
+CASE(new_executable_waits_for_the_memory_of_a_destroyed_one) {
+    const Stream first(hipStreamNonBlocking), second(hipStreamNonBlocking);
+    Turns turns;
+    const Graph graph = turns.graph(first);
+    Exec exec(graph);
+    exec.launch(first);
+    turns.wait_for_the_first();
+    exec.destroy();
+    Exec(graph).launch(second);
+    turns.check_that_both_kept_their_marks();
+}
+
+CASE(memory_of_a_destroyed_graph_stays_with_its_launch) {
+    const Stream first(hipStreamNonBlocking), second(hipStreamNonBlocking);
+    Turns turns;
+    Exec exec(turns.graph(first));
+    exec.launch(first);
+    turns.wait_for_the_first();
+    exec.destroy();
+    Exec(turns.graph(second)).launch(second);
+    turns.check_that_both_kept_their_marks();
+}
+
+CASE(launch_waits_for_a_free_on_another_stream) {
+    const Stream launching(hipStreamNonBlocking), freeing(hipStreamNonBlocking);
+    const Stamps stamps;
+    unsigned* memory;
+    const Exec exec(producer(launching, stamps, memory));
+    exec.run();
+    stamps.write(freeing, memory, MiB, 2);
+    HIP(hipStreamSynchronize(freeing));
+    Gate gate(freeing);
+    stamps.expect(freeing, memory, MiB, 2);
+    gate.open_soon();
+    HIP(hipFreeAsync(memory, freeing));
+    exec.launch(launching);
+    stamps.check(1);
+}
+
+CASE(update_brings_the_memory_of_the_new_graph) {
+    const Stream stream;
+    const Stamps stamps;
+    const auto with = [&](size_t bytes) { return capture(stream, [&] { allocate_use_and_free(stream, stamps, bytes, 1); }); };
+    const Exec exec(with(MiB));
+    for (size_t bytes : {MiB, 8 * MiB, 2 * MiB}) {
+        exec.launch(stream);
+        exec.update(with(bytes));
+    }
+    exec.launch(stream);
+    stamps.check(4);
+}
+
 CASE(destroyed_graphs_do_not_pile_up_memory) {
     both_ways({"ROSEHIP_VRAM=128M"}, [] {
         const Stream stream;

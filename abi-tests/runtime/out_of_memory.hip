@@ -142,6 +142,14 @@ CASE(idle_memory_goes_to_a_larger_allocation_of_its_pool) {
     with_idle_memory([](PoolView pool, size_t bytes) { check_that_it_serves(pool, bytes + 16 * MiB); });
 }
 
+CASE(small_allocation_does_not_pin_a_large_idle_block) {
+    with_idle_memory([](PoolView pool, size_t bytes) {
+        void* small = pool.allocate(KiB, nullptr);
+        CHECK(can_allocate(bytes));
+        HIP(hipFreeAsync(small, nullptr));
+    });
+}
+
 CASE(idle_memory_goes_to_a_graph_and_back) {
     with_idle_memory([](PoolView pool, size_t bytes) {
         const Stream stream;
@@ -154,6 +162,28 @@ CASE(idle_memory_goes_to_a_graph_and_back) {
         graphs::Exec(graphs::capture(stream, use)).run();
         stamps.check(1);
         check_that_it_serves(pool, bytes);
+    });
+}
+
+CASE(idle_memory_goes_to_a_new_queue) {
+    on_a_small_device([] {
+        require_pools();
+        const Pool pool;
+        const auto from_the_pool = [&](void** memory, size_t bytes) {
+            return hipMallocFromPoolAsync(memory, bytes, pool, nullptr);
+        };
+        const std::vector<void*> pooled = fill_device(MiB, from_the_pool);
+        for (void* rest; free_memory() > 0 && free_memory() < 2 * MiB && hipMalloc(&rest, 4 * KiB) == hipSuccess;) {
+        }
+        for (void* memory : pooled) {
+            HIP(hipFreeAsync(memory, nullptr));
+        }
+        const Pinned<unsigned> cell;
+        (void)hipGetLastError();
+        store_value<<<1, 1>>>(cell, 7);
+        HIP(hipGetLastError());
+        HIP(hipDeviceSynchronize());
+        CHECK_EQ(cell.load(), 7);
     });
 }
 
@@ -181,28 +211,34 @@ __global__ void sum_through_scratch(unsigned* cell) {
     *cell = table[*cell + 6];
 }
 
-CASE(idle_memory_goes_to_scratch) {
-    on_a_small_device([] {
+// The frees are just ahead of the launch, in its stream.
+inline void check_room_for_scratch(bool in_a_graph) {
+    on_a_small_device([&] {
         require_pools();
         const Stream stream;
         const Pinned<unsigned> cell;
         const Pool pool;
+        const auto launch = [&] { sum_through_scratch<<<1, 1, 0, stream>>>(cell); };
+        const graphs::Exec exec(graphs::capture(stream, launch));
         do_nothing<<<1, 1, 0, stream>>>();
-        HIP(hipStreamSynchronize(stream));
         const auto from_the_pool = [&](void** memory, size_t bytes) {
             return hipMallocFromPoolAsync(memory, bytes, pool, stream);
         };
         for (void* memory : fill_device(MiB, from_the_pool)) {
+            do_nothing<<<1, 1, 0, stream>>>();
             HIP(hipFreeAsync(memory, stream));
         }
-        HIP(hipStreamSynchronize(stream));
         const uint64_t idle = pool.reserved();
-        sum_through_scratch<<<1, 1, 0, stream>>>(cell);
+        in_a_graph ? exec.launch(stream) : launch();
         HIP(hipStreamSynchronize(stream));
         CHECK_EQ(cell.load(), 7);
         CHECK(pool.reserved() < idle);
     });
 }
+
+CASE(idle_memory_goes_to_scratch) { check_room_for_scratch(false); }
+
+CASE(idle_memory_goes_to_the_scratch_of_a_graph) { check_room_for_scratch(true); }
 
 CHILD(print_total) { std::printf("%zu\n", total_memory()); }
 

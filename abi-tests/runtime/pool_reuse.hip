@@ -1,4 +1,6 @@
 // When a pool gives freed memory to the next allocation: stream order, and the three policies.
+#include <hip/hip_ext.h>
+
 #include "pools.h"
 
 namespace pools::reuse {
@@ -103,6 +105,31 @@ CASE(recording_an_event_again_does_not_move_an_earlier_wait) {
     });
 }
 
+CASE(event_that_a_graph_records_again_forgets_the_free) {
+    const Stream third(hipStreamNonBlocking);
+    PendingFree block({kFollowEvents});
+    graphs::Graph graph;
+    graph.record(block.after);
+    const graphs::Exec exec(graph);
+    exec.launch(third);
+    HIP(hipStreamWaitEvent(block.other, block.after, 0));
+    CHECK(!block.is_reused_by(block.other));
+}
+
+CASE(event_that_a_launch_records_again_forgets_the_free) {
+    const Stream third(hipStreamNonBlocking);
+    const graphs::RampKernel ramp;
+    const Pinned<unsigned> output;
+    unsigned* address = output;
+    char scale = 1;
+    short offset = 0;
+    void* arguments[] = {&scale, &address, &offset};
+    PendingFree block({kFollowEvents});
+    HIP(hipExtModuleLaunchKernel(ramp.function(), 1, 1, 1, 1, 1, 1, 4, third, arguments, nullptr, nullptr, block.after));
+    HIP(hipStreamWaitEvent(block.other, block.after, 0));
+    CHECK(!block.is_reused_by(block.other));
+}
+
 CASE(finished_free_is_an_opportunity) {
     both_ways([] {
         PendingFree block({kOpportunistic});
@@ -139,6 +166,30 @@ CASE(pool_at_its_greatest_size_adds_a_dependency, since_6_4) {
     both_ways([] {
         PendingFree block({kInternal}, at_most(kBig));
         CHECK(block.is_reused_by(block.other));
+    });
+}
+
+CASE(threads_compete_for_a_pool_that_cannot_grow, since_6_4) {
+    both_ways([] {
+        const Stamps stamps;
+        const Pool pool(at_most(8 * MiB));
+        std::atomic<unsigned> served{0};
+        on_threads(4, [&](unsigned thread) {
+            const Stream stream(hipStreamNonBlocking);
+            Random random(thread);
+            for (unsigned round = 0; round < 100; ++round) {
+                const size_t bytes = (1 + random.below(12)) * 256 * KiB;
+                unsigned* memory;
+                const hipError_t code = hipMallocFromPoolAsync(&memory, bytes, pool, stream);
+                if (code != hipErrorOutOfMemory) {
+                    HIP(code);
+                    stamps.use(stream, memory, bytes, ++served);
+                    HIP(hipFreeAsync(memory, stream));
+                }
+            }
+        });
+        stamps.check(served);
+        CHECK(served > 0 && pool.reserved_high() <= 8 * MiB);
     });
 }
 

@@ -195,6 +195,21 @@ CASE(imported_pool_does_not_allocate, since_6_4) {
     check_that_it_serves(pool);
 }
 
+CASE(freed_allocation_is_not_imported, since_6_4) {
+    const Stream stream;
+    const Pool pool(properties(0, kDescriptor));
+    hipMemPool_t imported;
+    hipMemPoolPtrExportData data;
+    HIP(import_pool(&imported, export_pool(pool)));
+    void* memory = pool.allocate(MiB, stream);
+    HIP(hipMemPoolExportPointer(&data, memory));
+    HIP(hipFreeAsync(memory, stream));
+    void* successor = pool.allocate(MiB, stream);
+    CHECK(hipMemPoolImportPointer(&memory, imported, &data) != hipSuccess);
+    HIP(hipFreeAsync(successor, stream));
+    HIP(hipMemPoolDestroy(imported));
+}
+
 CASE(bad_exports, since_6_4) {
     const Pool plain, exportable(properties(0, kDescriptor));
     int descriptor;

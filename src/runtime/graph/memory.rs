@@ -42,9 +42,10 @@ pub struct Allocation {
     /// Whether it has addresses of an earlier allocation, so that the graph's edges must stay.
     is_reuse: bool,
     has_free_node: AtomicBool,
-    /// The one executable graph that has it.
-    user: Mutex<Weak<()>>,
-    /// How it was last freed, unless by its own graph.
+    /// The one executable graph that has it, or the last that had.
+    user: Mutex<Option<Weak<()>>>,
+    /// What the next launch has to wait for: a free from outside its graph, or the launches of an
+    /// executable graph that has been destroyed.
     last_free: Mutex<Option<Free>>,
     _lease: Arc<Lease>,
 }
@@ -305,9 +306,8 @@ impl Books {
             match node {
                 MemoryNode::Allocate(allocation) => {
                     let mut known = allocation.user.lock();
-                    if known
-                        .upgrade()
-                        .is_some_and(|known| !Arc::ptr_eq(&known, user))
+                    let holder = known.as_ref().map(Weak::upgrade);
+                    if matches!(&holder, Some(Some(holder)) if !Arc::ptr_eq(holder, user))
                         || !all.insert(Arc::as_ptr(allocation))
                     {
                         bail!(
@@ -315,7 +315,11 @@ impl Books {
                             "an allocation node can be instantiated only once at a time"
                         );
                     }
-                    *known = Arc::downgrade(user);
+                    if let Some(None) = holder {
+                        let pool = allocation.request.device.graph_pool();
+                        *allocation.last_free.lock() = Some(pool.free_after_all()?);
+                    }
+                    *known = Some(Arc::downgrade(user));
                     lasting.insert(Arc::as_ptr(allocation), Arc::clone(allocation));
                 }
                 MemoryNode::Free(allocation) => {
@@ -343,18 +347,21 @@ impl Books {
         if let Some(missing) = self.inherited.iter().find(|one| !Ledger::has(one)) {
             return Err(not_allocated(missing.address));
         }
+        let is_in_the_way = |one: &&Arc<Allocation>| !frees_on_launch && Ledger::has(one);
+        if let Some(kept) = self.lasting.iter().find(is_in_the_way) {
+            bail!(
+                hipErrorInvalidValue,
+                "{:#x} is still allocated by the graph's last launch; free it, or instantiate with \
+                 hipGraphInstantiateFlagAutoFreeOnLaunch",
+                kept.address
+            );
+        }
         let mut points = Vec::new();
-        for allocation in &self.lasting {
-            if Ledger::has(allocation) && !frees_on_launch {
-                bail!(
-                    hipErrorInvalidValue,
-                    "{:#x} is still allocated by the graph's last launch; free it, or instantiate \
-                     with hipGraphInstantiateFlagAutoFreeOnLaunch",
-                    allocation.address
-                );
-            }
-            let free = allocation.last_free.lock().clone();
-            if let Some(free) = free.filter(|free| !free.is_on(stream)) {
+        for node in &self.nodes {
+            if let MemoryNode::Allocate(allocation) = node
+                && let Some(free) = allocation.last_free.lock().take()
+                && !free.is_on(stream)
+            {
                 points.extend(free.points()?);
             }
         }

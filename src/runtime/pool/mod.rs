@@ -320,7 +320,7 @@ impl MemoryPool {
                 || (state.allows(Reuse::WhenPassed) && free.has_passed())
         };
         let range = match state.store.heap.find(room, is_behind) {
-            Some(range) => range,
+            Some(range) => state.store.spare_large_block(range),
             None => {
                 let peak = state.peak.max(state.attributes.used.now + len);
                 let may_ask = state.allows(Reuse::WhenPassed);

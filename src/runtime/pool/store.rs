@@ -17,6 +17,9 @@ use crate::runtime::{Device, Result, bail, error};
 const PAGE_BYTES: usize = 2 << 20;
 /// A new block has at least this part of the pool's size, so that large pools have few blocks.
 const BLOCK_SHARE: usize = 16;
+/// An idle block of this size is kept for allocations of at least this part of it.
+const LARGE_BLOCK_BYTES: usize = 16 << 20;
+const SMALL_SHARE: usize = 64;
 /// A new piece of virtual memory has at most this part of the pool's size, or else one page. Only
 /// a piece that is wholly idle can move.
 const PIECE_SHARE: usize = 256;
@@ -174,14 +177,31 @@ impl Store {
         // Idle blocks that are too small make way, once the pool would be far above its need.
         let fair = self.limit.min(peak + peak / 8);
         self.shrink_by(may_ask, |reserved, _| reserved + wanted > fair);
-        let block = |len| {
-            self.check_limit(len)?;
-            DeviceMemory::new(self.device, self.device.pools.device, len).map(|block| (block, len))
-        };
-        let (block, len) = block(wanted).or_else(|_| block(least))?;
+        self.new_block(wanted).or_else(|_| self.new_block(least))
+    }
+
+    fn new_block(&mut self, len: usize) -> Result<usize> {
+        self.check_limit(len)?;
+        let block = DeviceMemory::new(self.device, self.device.pools.device, len)?;
         let start = block.address();
         self.add(start..start + len, Segment::Block(block))?;
         Ok(start)
+    }
+
+    /// Another place for `range`, if that would be all that keeps a large block from going back.
+    pub fn spare_large_block(&mut self, range: Range<usize>) -> Range<usize> {
+        let len = range.len();
+        let pins = self
+            .segments
+            .get(&range.start)
+            .is_some_and(|(size, segment)| {
+                matches!(segment, Segment::Block(_))
+                    && *size >= LARGE_BLOCK_BYTES.max(len * SMALL_SHARE)
+                    && self.heap.is_free(&(range.start..range.start + size))
+            });
+        let own = pins.then(|| self.new_block(len.next_multiple_of(PAGE_BYTES)));
+        own.and_then(Result::ok)
+            .map_or(range, |start| start..start + len)
     }
 
     /// Moves idle pieces side by side, with new ones as far as those do not reach.

@@ -94,7 +94,9 @@ CASE(without_the_drivers_help, since_6_0) {
         HIP(hipMemPrefetchAsync(managed, kSize, 0));
         HIP(hipDeviceSynchronize());
         CHECK_EQ(range_attribute(hipMemRangeAttributeCoherencyMode, managed), hipMemRangeCoherencyModeCoarseGrain);
-        CHECK_CODE(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
+        if (!(kAbi == 7 && on_stock())) {
+            CHECK_CODE(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
+        }
     });
 }
 

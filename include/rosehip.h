@@ -17,6 +17,18 @@
 /* The layout that hipGetDeviceProperties fills in every ABI. */
 #define hipDeviceProp_t hipDeviceProp_tR0000
 
+#define hipMemcpySrcAccessOrderStream 1
+
+#define hipMemcpySrcAccessOrderDuringApiCall 2
+
+#define hipMemcpySrcAccessOrderAny 3
+
+#define hipMemcpyFlagPreferOverlapWithCompute 1
+
+#define hipMemcpyOperandTypePointer 1
+
+#define hipMemcpyOperandTypeArray 2
+
 #define hipGraphInstantiateFlagAutoFreeOnLaunch 1
 
 #define hipGraphInstantiateFlagUpload 2
@@ -28,6 +40,31 @@
 #define hipUserObjectNoDestructorSync 1
 
 #define hipGraphUserObjectMove 1
+
+// HIP 5.2 has it as 0.
+#define hipIpcMemLazyEnablePeerAccess 1
+
+#define hipHostRegisterDefault 0
+
+#define hipHostRegisterPortable 1
+
+#define hipHostRegisterMapped 2
+
+#define hipHostRegisterIoMemory 4
+
+#define hipHostRegisterReadOnly 8
+
+#define hipExtHostRegisterUncached 2147483648
+
+#define hipMemAttachGlobal 1
+
+#define hipMemAttachHost 2
+
+#define hipMemAttachSingle 4
+
+#define hipCpuDeviceId -1
+
+#define hipInvalidDeviceId -2
 
 #define hipEventRecordDefault 0
 
@@ -58,12 +95,6 @@
 #define hipDeviceMallocUncached 3
 
 #define hipDeviceMallocContiguous 4
-
-#define hipMemAttachGlobal 1
-
-#define hipMemAttachHost 2
-
-#define hipMemAttachSingle 4
 
 #define hipStreamDefault 0
 
@@ -112,6 +143,8 @@
 #define hipDeviceMapHost 8
 
 #define hipDeviceLmemResizeToMax 16
+
+#define hipExternalMemoryDedicated 1
 
 // What a call returns.
 typedef enum hipError_t {
@@ -391,6 +424,56 @@ typedef enum hipStreamBatchMemOpType {
   hipStreamMemOpBarrier = 6,
 } hipStreamBatchMemOpType;
 
+// What a program can say about its use of managed memory.
+typedef enum hipMemoryAdvise {
+  hipMemAdviseSetReadMostly = 1,
+  hipMemAdviseUnsetReadMostly = 2,
+  hipMemAdviseSetPreferredLocation = 3,
+  hipMemAdviseUnsetPreferredLocation = 4,
+  hipMemAdviseSetAccessedBy = 5,
+  hipMemAdviseUnsetAccessedBy = 6,
+  hipMemAdviseSetCoarseGrain = 100,
+  hipMemAdviseUnsetCoarseGrain = 101,
+} hipMemoryAdvise;
+
+// One property of a range of managed memory.
+typedef enum hipMemRangeAttribute {
+  hipMemRangeAttributeReadMostly = 1,
+  hipMemRangeAttributePreferredLocation = 2,
+  hipMemRangeAttributeAccessedBy = 3,
+  hipMemRangeAttributeLastPrefetchLocation = 4,
+  hipMemRangeAttributeCoherencyMode = 100,
+} hipMemRangeAttribute;
+
+// One property of the link between two devices.
+typedef enum hipDeviceP2PAttr {
+  hipDevP2PAttrPerformanceRank,
+  hipDevP2PAttrAccessSupported,
+  hipDevP2PAttrNativeAtomicSupported,
+  hipDevP2PAttrHipArrayAccessSupported,
+} hipDeviceP2PAttr;
+
+// One property of a pointer.
+typedef enum hipPointer_attribute {
+  HIP_POINTER_ATTRIBUTE_CONTEXT = 1,
+  HIP_POINTER_ATTRIBUTE_MEMORY_TYPE,
+  HIP_POINTER_ATTRIBUTE_DEVICE_POINTER,
+  HIP_POINTER_ATTRIBUTE_HOST_POINTER,
+  HIP_POINTER_ATTRIBUTE_P2P_TOKENS,
+  HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+  HIP_POINTER_ATTRIBUTE_BUFFER_ID,
+  HIP_POINTER_ATTRIBUTE_IS_MANAGED,
+  HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+  HIP_POINTER_ATTRIBUTE_IS_LEGACY_HIP_IPC_CAPABLE,
+  HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+  HIP_POINTER_ATTRIBUTE_RANGE_SIZE,
+  HIP_POINTER_ATTRIBUTE_MAPPED,
+  HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES,
+  HIP_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE,
+  HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS,
+  HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
+} hipPointer_attribute;
+
 // One property of a kernel.
 typedef enum hipFunction_attribute {
   HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
@@ -435,6 +518,11 @@ typedef struct ihipEvent_t ihipEvent_t;
 typedef struct ihipGraph ihipGraph;
 
 // Opaque.
+typedef struct ihipMemGenericAllocationHandle ihipMemGenericAllocationHandle;
+
+typedef struct ihipMemPoolHandle_t ihipMemPoolHandle_t;
+
+// Opaque.
 typedef struct ihipModuleSymbol_t ihipModuleSymbol_t;
 
 // Opaque.
@@ -455,6 +543,136 @@ typedef struct hipGraphNode *hipGraphNode_t;
 
 typedef void *hipDeviceptr_t;
 
+typedef unsigned int hipMemLocationType;
+
+// A device, or from ABI 7 the host.
+typedef struct hipMemLocation {
+  hipMemLocationType type;
+  int id;
+} hipMemLocation;
+
+typedef struct hipMemcpyAttributes {
+  unsigned int srcAccessOrder;
+  struct hipMemLocation srcLocHint;
+  struct hipMemLocation dstLocHint;
+  unsigned int flags;
+} hipMemcpyAttributes;
+
+typedef struct hipMemcpy3DPointerOperand {
+  void *ptr;
+  // The pitch, or 0 for the width of the copy.
+  size_t rowLength;
+  // The rows of a slice, or 0 for the height of the copy.
+  size_t layerHeight;
+  struct hipMemLocation locHint;
+} hipMemcpy3DPointerOperand;
+
+typedef struct hipPos {
+  size_t x;
+  size_t y;
+  size_t z;
+} hipPos;
+
+typedef struct hipMemcpy3DArrayOperand {
+  void *array;
+  struct hipPos offset;
+} hipMemcpy3DArrayOperand;
+
+// The member for a `hipMemcpy3DOperand`'s type.
+typedef union hipMemcpy3DOperandOfType {
+  struct hipMemcpy3DPointerOperand ptr;
+  struct hipMemcpy3DArrayOperand array;
+} hipMemcpy3DOperandOfType;
+
+typedef struct hipMemcpy3DOperand {
+  unsigned int type;
+  union hipMemcpy3DOperandOfType op;
+} hipMemcpy3DOperand;
+
+typedef struct hipExtent {
+  size_t width;
+  size_t height;
+  size_t depth;
+} hipExtent;
+
+typedef struct hipMemcpy3DBatchOp {
+  struct hipMemcpy3DOperand src;
+  struct hipMemcpy3DOperand dst;
+  struct hipExtent extent;
+  unsigned int srcAccessOrder;
+  unsigned int flags;
+} hipMemcpy3DBatchOp;
+
+typedef struct hipPitchedPtr {
+  void *ptr;
+  size_t pitch;
+  size_t xsize;
+  size_t ysize;
+} hipPitchedPtr;
+
+typedef struct hipMemcpy3DPeerParms {
+  void *srcArray;
+  struct hipPos srcPos;
+  struct hipPitchedPtr srcPtr;
+  int srcDevice;
+  void *dstArray;
+  struct hipPos dstPos;
+  struct hipPitchedPtr dstPtr;
+  int dstDevice;
+  struct hipExtent extent;
+} hipMemcpy3DPeerParms;
+
+typedef struct hipMemcpy3DParms {
+  void *srcArray;
+  struct hipPos srcPos;
+  struct hipPitchedPtr srcPtr;
+  void *dstArray;
+  struct hipPos dstPos;
+  struct hipPitchedPtr dstPtr;
+  struct hipExtent extent;
+  enum hipMemcpyKind kind;
+} hipMemcpy3DParms;
+
+// One end of a `hip_Memcpy2D`.
+typedef struct hip_Memcpy2D_END {
+  size_t xInBytes;
+  size_t y;
+  // A `hipMemoryType`.
+  unsigned int memoryType;
+  void *host;
+  hipDeviceptr_t device;
+  void *array;
+  size_t pitch;
+} hip_Memcpy2D_END;
+
+// With its fields in groups.
+typedef struct hip_Memcpy2D {
+  struct hip_Memcpy2D_END src;
+  struct hip_Memcpy2D_END dst;
+  size_t WidthInBytes;
+  size_t Height;
+} hip_Memcpy2D;
+
+// One end of a `HIP_MEMCPY3D`.
+typedef struct HIP_MEMCPY3D_END {
+  struct hipPos position;
+  size_t level;
+  // A `hipMemoryType`.
+  unsigned int memoryType;
+  void *host;
+  hipDeviceptr_t device;
+  void *array;
+  size_t pitch;
+  size_t height;
+} HIP_MEMCPY3D_END;
+
+// The layout from ABI 6, with its fields in groups.
+typedef struct HIP_MEMCPY3D {
+  struct HIP_MEMCPY3D_END src;
+  struct HIP_MEMCPY3D_END dst;
+  struct hipExtent extent;
+} HIP_MEMCPY3D;
+
 typedef struct ihipCtx_t *hipCtx_t;
 
 typedef int hipDevice_t;
@@ -465,6 +683,33 @@ typedef struct hipUUID {
 } hipUUID;
 
 typedef struct ihipEvent_t *hipEvent_t;
+
+typedef unsigned int hipMemRangeHandleType;
+
+typedef void *hipExternalMemory_t;
+
+typedef unsigned int hipExternalMemoryHandleType;
+
+// How another interface names its memory.
+typedef union hipExternalMemoryHandle {
+  int fd;
+  void *win32[2];
+} hipExternalMemoryHandle;
+
+// What `hipImportExternalMemory` takes. Later releases add 64 reserved bytes, which are not read.
+typedef struct hipExternalMemoryHandleDesc {
+  hipExternalMemoryHandleType type;
+  union hipExternalMemoryHandle handle;
+  unsigned long long size;
+  unsigned int flags;
+} hipExternalMemoryHandleDesc;
+
+// A part of external memory. Later releases add 64 reserved bytes, which are not read.
+typedef struct hipExternalMemoryBufferDesc {
+  unsigned long long offset;
+  unsigned long long size;
+  unsigned int flags;
+} hipExternalMemoryBufferDesc;
 
 // A size along three axes.
 typedef struct dim3 {
@@ -482,36 +727,6 @@ typedef struct hipKernelNodeParams {
   void **kernelParams;
   unsigned int sharedMemBytes;
 } hipKernelNodeParams;
-
-typedef struct hipPos {
-  size_t x;
-  size_t y;
-  size_t z;
-} hipPos;
-
-typedef struct hipPitchedPtr {
-  void *ptr;
-  size_t pitch;
-  size_t xsize;
-  size_t ysize;
-} hipPitchedPtr;
-
-typedef struct hipExtent {
-  size_t width;
-  size_t height;
-  size_t depth;
-} hipExtent;
-
-typedef struct hipMemcpy3DParms {
-  void *srcArray;
-  struct hipPos srcPos;
-  struct hipPitchedPtr srcPtr;
-  void *dstArray;
-  struct hipPos dstPos;
-  struct hipPitchedPtr dstPtr;
-  struct hipExtent extent;
-  enum hipMemcpyKind kind;
-} hipMemcpy3DParms;
 
 typedef struct hipMemcpyNodeParams {
   int flags;
@@ -534,6 +749,37 @@ typedef struct hipHostNodeParams {
   void *userData;
 } hipHostNodeParams;
 
+typedef unsigned int hipMemAllocationType;
+
+typedef unsigned int hipMemAllocationHandleType;
+
+typedef struct hipMemPoolProps {
+  hipMemAllocationType allocType;
+  hipMemAllocationHandleType handleTypes;
+  struct hipMemLocation location;
+  void *win32SecurityAttributes;
+  // 0 for no limit. It is reserved in ABI 5.
+  size_t maxSize;
+  unsigned char reserved[56];
+} hipMemPoolProps;
+
+typedef unsigned int hipMemAccessFlags;
+
+// What one location may do with some memory.
+typedef struct hipMemAccessDesc {
+  struct hipMemLocation location;
+  hipMemAccessFlags flags;
+} hipMemAccessDesc;
+
+typedef struct hipMemAllocNodeParams {
+  struct hipMemPoolProps poolProps;
+  const struct hipMemAccessDesc *accessDescs;
+  size_t accessDescCount;
+  size_t bytesize;
+  // A result.
+  void *dptr;
+} hipMemAllocNodeParams;
+
 // The member for a `hipGraphNodeParams`' type.
 typedef union hipGraphNodeParamsOfType {
   int64_t reserved1[29];
@@ -543,6 +789,8 @@ typedef union hipGraphNodeParamsOfType {
   struct hipHostNodeParams host;
   hipGraph_t graph;
   hipEvent_t event;
+  struct hipMemAllocNodeParams alloc;
+  void *free;
 } hipGraphNodeParamsOfType;
 
 typedef struct hipGraphNodeParams {
@@ -553,26 +801,6 @@ typedef struct hipGraphNodeParams {
 } hipGraphNodeParams;
 
 typedef struct hipGraphExec *hipGraphExec_t;
-
-// One end of a `HIP_MEMCPY3D`.
-typedef struct HIP_MEMCPY3D_END {
-  struct hipPos position;
-  size_t level;
-  // 1 for host, 2 for device, 10 for an array, 11 for unified.
-  unsigned int memoryType;
-  void *host;
-  hipDeviceptr_t device;
-  void *array;
-  size_t pitch;
-  size_t height;
-} HIP_MEMCPY3D_END;
-
-// The layout from ABI 6, with its fields in groups.
-typedef struct HIP_MEMCPY3D {
-  struct HIP_MEMCPY3D_END src;
-  struct HIP_MEMCPY3D_END dst;
-  struct hipExtent extent;
-} HIP_MEMCPY3D;
 
 typedef struct hipGraphInstantiateParams {
   hipGraphNode_t errNode_out;
@@ -599,6 +827,8 @@ typedef union hipLaunchAttributeValue {
   enum hipSynchronizationPolicy syncPolicy;
 } hipLaunchAttributeValue;
 
+typedef unsigned int hipGraphMemAttributeType;
+
 // One wait or write of a batch. A 32-bit value is the low half of `value64`.
 typedef struct hipStreamBatchMemOpParams {
   enum hipStreamBatchMemOpType operation;
@@ -617,6 +847,14 @@ typedef struct hipBatchMemOpNodeParams {
 } hipBatchMemOpNodeParams;
 
 typedef struct hipUserObject *hipUserObject_t;
+
+typedef struct hipIpcMemHandle_t {
+  char reserved[64];
+} hipIpcMemHandle_t;
+
+typedef struct hipIpcEventHandle_t {
+  char reserved[64];
+} hipIpcEventHandle_t;
 
 typedef struct ihipModuleSymbol_t *hipFunction_t;
 
@@ -646,6 +884,11 @@ typedef struct hipFuncAttributes {
   int ptxVersion;
   size_t sharedSizeBytes;
 } hipFuncAttributes;
+
+typedef struct ihipMemPoolHandle_t *hipMemPool_t;
+
+// The first three are an `int`, the others 64 bits.
+typedef unsigned int hipMemPoolAttr;
 
 // What device code can do, one feature in each bit.
 typedef unsigned int hipDeviceArch_t;
@@ -820,6 +1063,10 @@ typedef struct hipDeviceProp_tR0600 {
   int asicRevision;
 } hipDeviceProp_tR0600;
 
+typedef struct hipMemPoolPtrExportData {
+  unsigned char reserved[64];
+} hipMemPoolPtrExportData;
+
 // The bits in each component of a texel, and their kind.
 typedef struct hipChannelFormatDesc {
   int x;
@@ -829,8 +1076,94 @@ typedef struct hipChannelFormatDesc {
   enum hipChannelFormatKind f;
 } hipChannelFormatDesc;
 
+// Hints for `hipMemCreate`, which have no effect.
+typedef struct hipMemAllocationFlags {
+  unsigned char compressionType;
+  unsigned char gpuDirectRDMACapable;
+  unsigned short usage;
+} hipMemAllocationFlags;
+
+// What kind of memory `hipMemCreate` makes. HIP 5.2 has these fields in another order.
+typedef struct hipMemAllocationProp {
+  hipMemAllocationType type;
+  hipMemAllocationHandleType requestedHandleType;
+  struct hipMemLocation location;
+  void *win32HandleMetaData;
+  struct hipMemAllocationFlags allocFlags;
+} hipMemAllocationProp;
+
+typedef unsigned int hipMemAllocationGranularity_flags;
+
+typedef struct ihipMemGenericAllocationHandle *hipMemGenericAllocationHandle_t;
+
+#define hipMemLocationTypeInvalid 0
+
+#define hipMemLocationTypeDevice 1
+
+#define hipMemLocationTypeHost 2
+
+#define hipMemLocationTypeHostNuma 3
+
+#define hipMemLocationTypeHostNumaCurrent 4
+
+#define hipMemAccessFlagsProtNone 0
+
+#define hipMemAccessFlagsProtRead 1
+
+#define hipMemAccessFlagsProtReadWrite 3
+
+#define hipMemAllocationTypeInvalid 0
+
+#define hipMemAllocationTypePinned 1
+
+#define hipMemAllocationTypeUncached 1073741824
+
+#define hipMemHandleTypeNone 0
+
+#define hipMemHandleTypePosixFileDescriptor 1
+
+#define hipMemHandleTypeWin32 2
+
+#define hipMemHandleTypeWin32Kmt 4
+
+#define hipMemPoolReuseFollowEventDependencies 1
+
+#define hipMemPoolReuseAllowOpportunistic 2
+
+#define hipMemPoolReuseAllowInternalDependencies 3
+
+#define hipMemPoolAttrReleaseThreshold 4
+
+#define hipMemPoolAttrReservedMemCurrent 5
+
+#define hipMemPoolAttrReservedMemHigh 6
+
+#define hipMemPoolAttrUsedMemCurrent 7
+
+#define hipMemPoolAttrUsedMemHigh 8
+
+#define hipGraphMemAttrUsedMemCurrent 0
+
+#define hipGraphMemAttrUsedMemHigh 1
+
+#define hipGraphMemAttrReservedMemCurrent 2
+
+#define hipGraphMemAttrReservedMemHigh 3
+
 // The codes for the size of a kernel node, on every ABI.
 #define NODE_LAUNCH LAUNCH_7
+
+#define hipMemAllocationGranularityMinimum 0
+
+#define hipMemAllocationGranularityRecommended 1
+
+#define hipMemRangeHandleTypeDmaBufFd 1
+
+#define hipExternalMemoryHandleTypeOpaqueFd 1
+
+#define hipExternalMemoryHandleTypeOpaqueWin32 2
+
+#define hipExternalMemoryHandleTypeD3D11ResourceKmt 7
 
 #ifdef __cplusplus
 extern "C" {
@@ -961,6 +1294,107 @@ enum hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to,
                                    size_t size,
                                    hipStream_t stream);
 
+// Copies `count` ranges, as a whole in the order of `stream`. Hints of location are not needed.
+enum hipError_t hipMemcpyBatchAsync(void *const *targets,
+                                    const void *const *sources,
+                                    const size_t *sizes,
+                                    size_t count,
+                                    const struct hipMemcpyAttributes *attributes,
+                                    const size_t *attribute_starts,
+                                    size_t attribute_count,
+                                    size_t *failed,
+                                    hipStream_t stream);
+
+// Copies `count` volumes, as a whole in the order of `stream`.
+enum hipError_t hipMemcpy3DBatchAsync(size_t count,
+                                      const struct hipMemcpy3DBatchOp *operations,
+                                      size_t *failed,
+                                      unsigned long long flags,
+                                      hipStream_t stream);
+
+// Copies between devices, in the order of their null streams and of the current device's.
+enum hipError_t hipMemcpyPeer(void *to,
+                              int to_device,
+                              const void *from,
+                              int from_device,
+                              size_t size);
+
+// Copies between devices, in the order of `stream`.
+enum hipError_t hipMemcpyPeerAsync(void *to,
+                                   int to_device,
+                                   const void *from,
+                                   int from_device,
+                                   size_t size,
+                                   hipStream_t stream);
+
+// `hipMemcpyPeer` of slices of rows.
+enum hipError_t hipMemcpy3DPeer(const struct hipMemcpy3DPeerParms *parameters);
+
+// `hipMemcpyPeerAsync` of slices of rows.
+enum hipError_t hipMemcpy3DPeerAsync(const struct hipMemcpy3DPeerParms *parameters,
+                                     hipStream_t stream);
+
+// Copies `height` rows of `width` bytes, and waits as `hipMemcpy` does.
+enum hipError_t hipMemcpy2D(void *to,
+                            size_t to_pitch,
+                            const void *from,
+                            size_t from_pitch,
+                            size_t width,
+                            size_t height,
+                            enum hipMemcpyKind kind);
+
+enum hipError_t hipMemcpy2D_spt(void *to,
+                                size_t to_pitch,
+                                const void *from,
+                                size_t from_pitch,
+                                size_t width,
+                                size_t height,
+                                enum hipMemcpyKind kind);
+
+// `hipMemcpy2D` in the order of `stream`.
+enum hipError_t hipMemcpy2DAsync(void *to,
+                                 size_t to_pitch,
+                                 const void *from,
+                                 size_t from_pitch,
+                                 size_t width,
+                                 size_t height,
+                                 enum hipMemcpyKind kind,
+                                 hipStream_t stream);
+
+enum hipError_t hipMemcpy2DAsync_spt(void *to,
+                                     size_t to_pitch,
+                                     const void *from,
+                                     size_t from_pitch,
+                                     size_t width,
+                                     size_t height,
+                                     enum hipMemcpyKind kind,
+                                     hipStream_t stream);
+
+// Copies slices of rows, and waits as `hipMemcpy` does.
+enum hipError_t hipMemcpy3D(const struct hipMemcpy3DParms *parameters);
+
+enum hipError_t hipMemcpy3D_spt(const struct hipMemcpy3DParms *parameters);
+
+// `hipMemcpy3D` in the order of `stream`.
+enum hipError_t hipMemcpy3DAsync(const struct hipMemcpy3DParms *parameters, hipStream_t stream);
+
+enum hipError_t hipMemcpy3DAsync_spt(const struct hipMemcpy3DParms *parameters, hipStream_t stream);
+
+// `hipMemcpy2D`, driver-style.
+enum hipError_t hipMemcpyParam2D(const struct hip_Memcpy2D *parameters);
+
+// `hipMemcpyParam2D` in the order of `stream`.
+enum hipError_t hipMemcpyParam2DAsync(const struct hip_Memcpy2D *parameters, hipStream_t stream);
+
+// The same as `hipMemcpyParam2D`, which takes any pitch too.
+enum hipError_t hipDrvMemcpy2DUnaligned(const struct hip_Memcpy2D *parameters);
+
+// `hipMemcpy3D`, driver-style. In ABI 5, the numbers of the structure have 32 bits.
+enum hipError_t hipDrvMemcpy3D(const struct HIP_MEMCPY3D *parameters);
+
+// `hipDrvMemcpy3D` in the order of `stream`.
+enum hipError_t hipDrvMemcpy3DAsync(const struct HIP_MEMCPY3D *parameters, hipStream_t stream);
+
 // Starts the runtime, as the first other call would. `flags` must be 0.
 enum hipError_t hipInit(unsigned int flags);
 
@@ -1069,6 +1503,26 @@ enum hipError_t hipEventSynchronize(hipEvent_t event);
 // The device's time between two records.
 enum hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop);
 
+// Stores an `int`: a dma-buf of the whole buffer of the driver's that holds the range. The caller
+// closes it.
+enum hipError_t hipMemGetHandleForAddressRange(void *descriptor,
+                                               hipDeviceptr_t address,
+                                               size_t size,
+                                               hipMemRangeHandleType kind,
+                                               unsigned long long flags);
+
+// Imports a dma-buf for the current device. The descriptor stays the caller's.
+enum hipError_t hipImportExternalMemory(hipExternalMemory_t *memory,
+                                        const struct hipExternalMemoryHandleDesc *description);
+
+// The address of a part of external memory. It is good until it is given to `hipFree`.
+enum hipError_t hipExternalMemoryGetMappedBuffer(void **address,
+                                                 hipExternalMemory_t memory,
+                                                 const struct hipExternalMemoryBufferDesc *description);
+
+// Destroys the handle. The memory stays until its buffers are freed.
+enum hipError_t hipDestroyExternalMemory(hipExternalMemory_t memory);
+
 // Sets bytes in the order of the null stream, and waits unless `to` starts a device allocation.
 enum hipError_t hipMemset(void *to, int value, size_t size);
 
@@ -1103,12 +1557,93 @@ enum hipError_t hipMemsetD32(hipDeviceptr_t to, int value, size_t count);
 // `hipMemsetAsync` of 32-bit values.
 enum hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t stream);
 
+// Sets `height` rows of `width` bytes, and waits as `hipMemset` does.
+enum hipError_t hipMemset2D(void *to, size_t pitch, int value, size_t width, size_t height);
+
+enum hipError_t hipMemset2D_spt(void *to, size_t pitch, int value, size_t width, size_t height);
+
+// `hipMemset2D` in the order of `stream`.
+enum hipError_t hipMemset2DAsync(void *to,
+                                 size_t pitch,
+                                 int value,
+                                 size_t width,
+                                 size_t height,
+                                 hipStream_t stream);
+
+enum hipError_t hipMemset2DAsync_spt(void *to,
+                                     size_t pitch,
+                                     int value,
+                                     size_t width,
+                                     size_t height,
+                                     hipStream_t stream);
+
+// Sets the bytes of slices of rows, and waits as `hipMemset` does.
+enum hipError_t hipMemset3D(struct hipPitchedPtr to, int value, struct hipExtent extent);
+
+enum hipError_t hipMemset3D_spt(struct hipPitchedPtr to, int value, struct hipExtent extent);
+
+// `hipMemset3D` in the order of `stream`.
+enum hipError_t hipMemset3DAsync(struct hipPitchedPtr to,
+                                 int value,
+                                 struct hipExtent extent,
+                                 hipStream_t stream);
+
+enum hipError_t hipMemset3DAsync_spt(struct hipPitchedPtr to,
+                                     int value,
+                                     struct hipExtent extent,
+                                     hipStream_t stream);
+
+// `hipMemset2D` of 8-bit values, which `width` counts.
+enum hipError_t hipMemsetD2D8(hipDeviceptr_t to,
+                              size_t pitch,
+                              unsigned char value,
+                              size_t width,
+                              size_t height);
+
+// `hipMemsetD2D8` in the order of `stream`.
+enum hipError_t hipMemsetD2D8Async(hipDeviceptr_t to,
+                                   size_t pitch,
+                                   unsigned char value,
+                                   size_t width,
+                                   size_t height,
+                                   hipStream_t stream);
+
+// `hipMemset2D` of 16-bit values, which `width` counts.
+enum hipError_t hipMemsetD2D16(hipDeviceptr_t to,
+                               size_t pitch,
+                               unsigned short value,
+                               size_t width,
+                               size_t height);
+
+// `hipMemsetD2D16` in the order of `stream`.
+enum hipError_t hipMemsetD2D16Async(hipDeviceptr_t to,
+                                    size_t pitch,
+                                    unsigned short value,
+                                    size_t width,
+                                    size_t height,
+                                    hipStream_t stream);
+
+// `hipMemset2D` of 32-bit values, which `width` counts.
+enum hipError_t hipMemsetD2D32(hipDeviceptr_t to,
+                               size_t pitch,
+                               unsigned int value,
+                               size_t width,
+                               size_t height);
+
+// `hipMemsetD2D32` in the order of `stream`.
+enum hipError_t hipMemsetD2D32Async(hipDeviceptr_t to,
+                                    size_t pitch,
+                                    unsigned int value,
+                                    size_t width,
+                                    size_t height,
+                                    hipStream_t stream);
+
 // Adds a node of the type that `parameters` have.
 enum hipError_t hipGraphAddNode(hipGraphNode_t *node,
                                 hipGraph_t graph,
                                 const hipGraphNode_t *dependencies,
                                 size_t count,
-                                const struct hipGraphNodeParams *parameters);
+                                struct hipGraphNodeParams *parameters);
 
 // Changes a node, whose type `parameters` must have.
 enum hipError_t hipGraphNodeSetParams(hipGraphNode_t node,
@@ -1357,6 +1892,47 @@ enum hipError_t hipGraphKernelNodeGetAttribute(hipGraphNode_t node,
 // Gives one kernel node the attributes of another.
 enum hipError_t hipGraphKernelNodeCopyAttributes(hipGraphNode_t from, hipGraphNode_t to);
 
+// Adds a node that allocates, and stores in `parameters` the address that every launch gives.
+enum hipError_t hipGraphAddMemAllocNode(hipGraphNode_t *node,
+                                        hipGraph_t graph,
+                                        const hipGraphNode_t *dependencies,
+                                        size_t count,
+                                        struct hipMemAllocNodeParams *parameters);
+
+// Adds the one node that frees what a node of this graph or of another allocates.
+enum hipError_t hipGraphAddMemFreeNode(hipGraphNode_t *node,
+                                       hipGraph_t graph,
+                                       const hipGraphNode_t *dependencies,
+                                       size_t count,
+                                       void *memory);
+
+// Another name of `hipGraphAddMemFreeNode`.
+enum hipError_t hipDrvGraphAddMemFreeNode(hipGraphNode_t *node,
+                                          hipGraph_t graph,
+                                          const hipGraphNode_t *dependencies,
+                                          size_t count,
+                                          hipDeviceptr_t memory);
+
+// The list of access in the result belongs to the node.
+enum hipError_t hipGraphMemAllocNodeGetParams(hipGraphNode_t node,
+                                              struct hipMemAllocNodeParams *parameters);
+
+// The address that a node frees.
+enum hipError_t hipGraphMemFreeNodeGetParams(hipGraphNode_t node, void **memory);
+
+// Stores 64 bits: what launches have allocated on a device, or what graphs hold there.
+enum hipError_t hipDeviceGetGraphMemAttribute(int device,
+                                              hipGraphMemAttributeType attribute,
+                                              void *value);
+
+// Sets a high mark to 0.
+enum hipError_t hipDeviceSetGraphMemAttribute(int device,
+                                              hipGraphMemAttributeType attribute,
+                                              void *value);
+
+// Gives back the idle memory of graphs that have been destroyed.
+enum hipError_t hipDeviceGraphMemTrim(int device);
+
 // Adds a node that only orders others.
 enum hipError_t hipGraphAddEmptyNode(hipGraphNode_t *node,
                                      hipGraph_t graph,
@@ -1535,6 +2111,23 @@ enum hipError_t hipGraphReleaseUserObject(hipGraph_t graph,
                                           hipUserObject_t object,
                                           unsigned int count);
 
+// A handle by which other processes open the whole allocation around `address`.
+enum hipError_t hipIpcGetMemHandle(struct hipIpcMemHandle_t *result, void *address);
+
+// Maps another process's allocation for the current device, and gives its start.
+enum hipError_t hipIpcOpenMemHandle(void **address,
+                                    struct hipIpcMemHandle_t memory,
+                                    unsigned int flags);
+
+// Waits for all devices, and undoes one `hipIpcOpenMemHandle`.
+enum hipError_t hipIpcCloseMemHandle(void *address);
+
+// A handle by which other processes open an event that was made with `hipEventInterprocess`.
+enum hipError_t hipIpcGetEventHandle(struct hipIpcEventHandle_t *result, hipEvent_t event);
+
+// Makes an event on the current device that shares its records with another process's.
+enum hipError_t hipIpcOpenEventHandle(hipEvent_t *event, struct hipIpcEventHandle_t shared);
+
 // The first half of `<<<...>>>`, which the compiler calls.
 enum hipError_t __hipPushCallConfiguration(struct dim3 grid,
                                            struct dim3 block,
@@ -1612,23 +2205,25 @@ enum hipError_t hipHccModuleLaunchKernel(hipFunction_t function,
 // Allocates memory on the current device. A size of 0 gives null.
 enum hipError_t hipMalloc(void **memory, size_t size);
 
-// As `hipMalloc`, or with `hipMallocSignalMemory` 8 bytes that start at 1, for the host and
-// streams to wait on. The other flags are not implemented.
+// As `hipMalloc`, for fine-grained, uncached or physically contiguous memory; or, with
+// `hipMallocSignalMemory`, 8 bytes that start at 1, for the host and streams to wait on.
 enum hipError_t hipExtMallocWithFlags(void **memory, size_t size, unsigned int flags);
 
-// Allocates pinned host memory that all devices can use. A size of 0 gives null.
-enum hipError_t hipHostMalloc(void **memory, size_t size, unsigned int flags);
+// Allocates `height` rows of `width` bytes, each `pitch` bytes after the last. An empty shape gives
+// null.
+enum hipError_t hipMallocPitch(void **memory, size_t *pitch, size_t width, size_t height);
 
-// `hipHostMalloc` with the default flags.
-enum hipError_t hipMallocHost(void **memory, size_t size);
+// As `hipMallocPitch`, for elements of 4, 8 or 16 bytes and a shape that is not empty.
+enum hipError_t hipMemAllocPitch(hipDeviceptr_t *memory,
+                                 size_t *pitch,
+                                 size_t width,
+                                 size_t height,
+                                 unsigned int element);
 
-// An older name of `hipHostMalloc`.
-enum hipError_t hipHostAlloc(void **memory, size_t size, unsigned int flags);
+// As `hipMallocPitch`, for `extent.depth` layers. The width is in bytes.
+enum hipError_t hipMalloc3D(struct hipPitchedPtr *memory, struct hipExtent extent);
 
-// Another name of `hipMallocHost`.
-enum hipError_t hipMemAllocHost(void **memory, size_t size);
-
-// Waits for the device that owns `memory`, then frees it.
+// Waits for the devices that may use `memory`, then frees it.
 enum hipError_t hipFree(void *memory);
 
 // Waits for all devices, then frees pinned host memory.
@@ -1637,27 +2232,133 @@ enum hipError_t hipHostFree(void *memory);
 // An older name of `hipHostFree`.
 enum hipError_t hipFreeHost(void *memory);
 
+// The current device's free and total memory. Either pointer may be null.
+enum hipError_t hipMemGetInfo(size_t *free, size_t *total);
+
+// Allocates pinned host memory that all devices can use. A size of 0 gives null.
+enum hipError_t hipHostMalloc(void **memory, size_t size, unsigned int flags);
+
+// `hipHostMalloc` with the default flags.
+enum hipError_t hipMallocHost(void **memory, size_t size);
+
+// As `hipHostMalloc`. From ABI 6 it refuses the flags for coherence and NUMA.
+enum hipError_t hipHostAlloc(void **memory, size_t size, unsigned int flags);
+
+// Another name of `hipMallocHost`.
+enum hipError_t hipMemAllocHost(void **memory, size_t size);
+
 // Pins the program's own memory, so that all devices can use it.
 enum hipError_t hipHostRegister(void *memory, size_t size, unsigned int flags);
 
 // Waits for all devices, then undoes `hipHostRegister`.
 enum hipError_t hipHostUnregister(void *memory);
 
-// Where kernels see a byte of pinned or registered memory.
+// Where kernels see a byte of pinned or registered memory. `flags` must be 0.
 enum hipError_t hipHostGetDevicePointer(void **on_device, void *on_host, unsigned int flags);
 
 // The flags that pinned memory was allocated with.
 enum hipError_t hipHostGetFlags(unsigned int *flags, void *memory);
 
-// The current device's free and total memory. Either pointer may be null.
-enum hipError_t hipMemGetInfo(size_t *free, size_t *total);
+// Allocates memory that the host and all devices can use at one address. `flags` is
+// `hipMemAttachGlobal` or `hipMemAttachHost`, to the same effect.
+enum hipError_t hipMallocManaged(void **memory, size_t size, unsigned int flags);
+
+// Tells the driver how the pages of a range will be used. `device` may be `hipCpuDeviceId`.
+enum hipError_t hipMemAdvise(const void *memory,
+                             size_t size,
+                             enum hipMemoryAdvise advice,
+                             int device);
+
+// As `hipMemAdvise`, for a device or a NUMA node.
+enum hipError_t hipMemAdvise_v2(const void *memory,
+                                size_t size,
+                                enum hipMemoryAdvise advice,
+                                struct hipMemLocation location);
+
+// Moves the pages of a range to `device`, or with `hipCpuDeviceId` to the host, in the order of
+// `stream`. The null stream is that of `device`.
+enum hipError_t hipMemPrefetchAsync(const void *memory,
+                                    size_t size,
+                                    int device,
+                                    hipStream_t stream);
+
+// As `hipMemPrefetchAsync`, to a device or a NUMA node. `flags` must be 0.
+enum hipError_t hipMemPrefetchAsync_v2(const void *memory,
+                                       size_t size,
+                                       struct hipMemLocation location,
+                                       unsigned int flags,
+                                       hipStream_t stream);
+
+// One property that all pages of a range share. Each is an `int`, but for `AccessedBy`, which is a
+// list of them that is padded with `hipInvalidDeviceId`.
+enum hipError_t hipMemRangeGetAttribute(void *result,
+                                        size_t result_size,
+                                        enum hipMemRangeAttribute attribute,
+                                        const void *memory,
+                                        size_t size);
+
+// As `hipMemRangeGetAttribute`, for several properties of managed or pinned memory.
+enum hipError_t hipMemRangeGetAttributes(void **results,
+                                         size_t *result_sizes,
+                                         enum hipMemRangeAttribute *attributes,
+                                         size_t count,
+                                         const void *memory,
+                                         size_t size);
+
+// Only checks its arguments: every stream and the host can use managed memory at all times. `size`
+// is 0 or that of the whole allocation.
+enum hipError_t hipStreamAttachMemAsync(hipStream_t stream,
+                                        void *memory,
+                                        size_t size,
+                                        unsigned int flags);
+
+// Whether `device` can enable access to the memory of `owner`. No device is its own peer.
+enum hipError_t hipDeviceCanAccessPeer(int *answer, int device, int owner);
+
+// Lets the current device's kernels use what `hipMalloc` has given and will give on `owner`.
+// `flags` must be 0.
+enum hipError_t hipDeviceEnablePeerAccess(int owner, unsigned int flags);
+
+// Undoes `hipDeviceEnablePeerAccess` for later allocations.
+enum hipError_t hipDeviceDisablePeerAccess(int owner);
+
+// One property of the link from `device` to the memory of `owner`.
+enum hipError_t hipDeviceGetP2PAttribute(int *value,
+                                         enum hipDeviceP2PAttr attribute,
+                                         int device,
+                                         int owner);
+
+// The type of the link between two devices, as ROCr numbers them, and how many links of that type
+// it is long.
+enum hipError_t hipExtGetLinkTypeAndHopCount(int device, int owner, uint32_t *kind, uint32_t *hops);
 
 // The allocation around an address. Either pointer for a result may be null.
 enum hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t inside);
 
+// The size of the whole allocation around an address.
+enum hipError_t hipMemPtrGetInfo(void *inside, size_t *size);
+
 // What kind of memory an address is in.
 enum hipError_t hipPointerGetAttributes(struct hipPointerAttribute_t *attributes,
                                         const void *memory);
+
+// One property of an address. Addresses and handles take a pointer, `SYNC_MEMOPS`, `IS_MANAGED` and
+// `MAPPED` one byte, and the others 32 bits.
+enum hipError_t hipPointerGetAttribute(void *result,
+                                       enum hipPointer_attribute attribute,
+                                       hipDeviceptr_t memory);
+
+// Several properties of an address. One that it does not have is no error.
+enum hipError_t hipDrvPointerGetAttributes(unsigned int count,
+                                           enum hipPointer_attribute *attributes,
+                                           void **results,
+                                           hipDeviceptr_t memory);
+
+// Sets `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` to 0 or 1, for the whole allocation. With 1, the copies
+// and fills that take no stream return only when they are done.
+enum hipError_t hipPointerSetAttribute(const unsigned int *value,
+                                       enum hipPointer_attribute attribute,
+                                       hipDeviceptr_t memory);
 
 // Loads a code object or a bundle of them from a file, onto the current device.
 enum hipError_t hipModuleLoad(hipModule_t *module, const char *path);
@@ -1698,11 +2399,76 @@ const char *hipKernelNameRef(hipFunction_t function);
 // The name of the kernel whose host stub is `function`, or null.
 const char *hipKernelNameRefByPtr(const void *function, hipStream_t stream);
 
+// Allocates from the current pool of the stream's device, for the work behind this place in the
+// stream. A size of 0 gives null.
+enum hipError_t hipMallocAsync(void **memory, size_t size, hipStream_t stream);
+
+// As `hipMallocAsync`, from a pool of any device.
+enum hipError_t hipMallocFromPoolAsync(void **memory,
+                                       size_t size,
+                                       hipMemPool_t pool,
+                                       hipStream_t stream);
+
+// Frees at this place in the stream, and waits for nothing. Memory that is no pool's is freed as
+// by `hipFree`.
+enum hipError_t hipFreeAsync(void *memory, hipStream_t stream);
+
+enum hipError_t hipMemPoolCreate(hipMemPool_t *pool, const struct hipMemPoolProps *properties);
+
+// Returns at once. The pool's allocations stay valid until they are freed.
+enum hipError_t hipMemPoolDestroy(hipMemPool_t pool);
+
+enum hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *pool, int device);
+
+// The pool that `hipMallocAsync` uses.
+enum hipError_t hipDeviceGetMemPool(hipMemPool_t *pool, int device);
+
+// Chooses the pool that `hipMallocAsync` uses, among the device's own.
+enum hipError_t hipDeviceSetMemPool(int device, hipMemPool_t pool);
+
+// Gives idle memory back, as far as `keep` bytes stay.
+enum hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t keep);
+
+enum hipError_t hipMemPoolGetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value);
+
+enum hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void *value);
+
+// Lets other devices use the pool's allocations, earlier and later ones.
+enum hipError_t hipMemPoolSetAccess(hipMemPool_t pool,
+                                    const struct hipMemAccessDesc *descriptions,
+                                    size_t count);
+
+enum hipError_t hipMemPoolGetAccess(hipMemAccessFlags *flags,
+                                    hipMemPool_t pool,
+                                    const struct hipMemLocation *location);
+
 // A device's properties, in the layout of ABI 5.
 enum hipError_t hipGetDeviceProperties(struct hipDeviceProp_tR0000 *properties, int device);
 
 // A device's properties, in the layout of ABI 6 and 7.
 enum hipError_t hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *properties, int device);
+
+// Stores an `int`: a descriptor for other processes, which the caller closes.
+enum hipError_t hipMemPoolExportToShareableHandle(void *descriptor,
+                                                  hipMemPool_t pool,
+                                                  hipMemAllocationHandleType kind,
+                                                  unsigned int flags);
+
+// Imports a pool for the current device. `descriptor` is an `int` cast to a pointer, or points
+// to one; it may be closed afterwards.
+enum hipError_t hipMemPoolImportFromShareableHandle(hipMemPool_t *pool,
+                                                    void *descriptor,
+                                                    hipMemAllocationHandleType kind,
+                                                    unsigned int flags);
+
+// Names an allocation to the processes that import its pool.
+enum hipError_t hipMemPoolExportPointer(struct hipMemPoolPtrExportData *data, void *memory);
+
+// Maps an allocation of an imported pool, whose exporter must be running. Free it here before the
+// exporter does.
+enum hipError_t hipMemPoolImportPointer(void **memory,
+                                        hipMemPool_t pool,
+                                        const struct hipMemPoolPtrExportData *data);
 
 // Makes a stream on the current device that takes turns with the null stream.
 enum hipError_t hipStreamCreate(hipStream_t *stream);
@@ -1774,12 +2540,6 @@ enum hipError_t hipExtStreamCreateWithCUMask(hipStream_t *stream,
 
 // The processors that a stream's kernels may use. `words` must have room for all that there are.
 enum hipError_t hipExtStreamGetCUMask(hipStream_t stream, uint32_t words, uint32_t *mask);
-
-// Managed memory is always reachable from everywhere, so this only checks its arguments.
-enum hipError_t hipStreamAttachMemAsync(hipStream_t stream,
-                                        void *memory,
-                                        size_t size,
-                                        unsigned int flags);
 
 // The current device's address of a variable.
 enum hipError_t hipGetSymbolAddress(void **address, const void *symbol);
@@ -1893,6 +2653,75 @@ enum hipError_t hipStreamBatchMemOp(hipStream_t stream,
                                     unsigned int count,
                                     struct hipStreamBatchMemOpParams *operations,
                                     unsigned int flags);
+
+// The unit of sizes and addresses. The minimum is also the recommended one.
+enum hipError_t hipMemGetAllocationGranularity(size_t *granularity,
+                                               const struct hipMemAllocationProp *properties,
+                                               hipMemAllocationGranularity_flags option);
+
+// Reserves addresses on all devices and the host, at `hint` if they are free there.
+enum hipError_t hipMemAddressReserve(void **address,
+                                     size_t size,
+                                     size_t alignment,
+                                     void *hint,
+                                     unsigned long long flags);
+
+// Frees a whole reservation, in which nothing is mapped.
+enum hipError_t hipMemAddressFree(void *address, size_t size);
+
+// Makes physical memory, which has no address until it is mapped.
+enum hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *memory,
+                             size_t size,
+                             const struct hipMemAllocationProp *properties,
+                             unsigned long long flags);
+
+// Gives up a reference. The memory is freed once it has none, and is mapped nowhere.
+enum hipError_t hipMemRelease(hipMemGenericAllocationHandle_t memory);
+
+// The handle that was mapped around `address`, with one more reference.
+enum hipError_t hipMemRetainAllocationHandle(hipMemGenericAllocationHandle_t *memory,
+                                             void *address);
+
+// The properties that the memory was made with.
+enum hipError_t hipMemGetAllocationPropertiesFromHandle(struct hipMemAllocationProp *properties,
+                                                        hipMemGenericAllocationHandle_t memory);
+
+// Puts the first `size` bytes of `memory` at reserved addresses. Nobody has access yet.
+enum hipError_t hipMemMap(void *address,
+                          size_t size,
+                          size_t offset,
+                          hipMemGenericAllocationHandle_t memory,
+                          unsigned long long flags);
+
+// Waits for the devices, then unmaps one or more whole, adjacent mappings.
+enum hipError_t hipMemUnmap(void *address, size_t size);
+
+// Sparse arrays are not supported, as in AMD's library.
+enum hipError_t hipMemMapArrayAsync(void *mappings, unsigned int count, hipStream_t stream);
+
+// Sets what the listed locations may do with one or more whole, adjacent mappings.
+enum hipError_t hipMemSetAccess(void *address,
+                                size_t size,
+                                const struct hipMemAccessDesc *descriptions,
+                                size_t count);
+
+// The `hipMemAccessFlags` of a location for the mapping around `address`.
+enum hipError_t hipMemGetAccess(unsigned long long *flags,
+                                const struct hipMemLocation *location,
+                                void *address);
+
+// Stores an `int`: a descriptor for other processes to import, which the caller closes. The memory
+// must have been made with that `requestedHandleType`.
+enum hipError_t hipMemExportToShareableHandle(void *descriptor,
+                                              hipMemGenericAllocationHandle_t memory,
+                                              hipMemAllocationHandleType kind,
+                                              unsigned long long flags);
+
+// A handle for exported memory. `descriptor` is an `int` cast to a pointer, or points to one; it
+// stays the caller's.
+enum hipError_t hipMemImportFromShareableHandle(hipMemGenericAllocationHandle_t *memory,
+                                                void *descriptor,
+                                                hipMemAllocationHandleType kind);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -14,6 +14,9 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
         hipDeviceAttributeImageSupport,
+#if HIP_VERSION_MAJOR == 5
+        hipDeviceAttributeMemoryPoolsSupported, // here it is AMD's library that lacks them
+#endif
     };
     const bool is_image_limit = attribute >= hipDeviceAttributeMaxSurface1D &&
                                 attribute <= hipDeviceAttributeMaxTextureCubemapLayered;

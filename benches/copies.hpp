@@ -1,7 +1,9 @@
 // What a copy costs its caller, for each kind of memory and from 4 B to 1 GiB.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 #include "../examples/support.hpp"
@@ -18,8 +20,8 @@ struct Size {
 
 // One for each route: with the arguments, staged, the largest staged, and pinned in one piece or many.
 constexpr Size kSizes[] = {
-    {"4 B", 4, 16, 15},         {"64 KiB", 64 << 10, 8, 15}, {"1 MiB", 1 << 20, 2, 11},
-    {"16 MiB", 16 << 20, 1, 5}, {"1 GiB", 1 << 30, 1, 1},
+    {"4 B", 4, 16, 15},         {"64 KiB", 64 << 10, 8, 15}, {"1 MiB", 1 << 20, 8, 7},
+    {"16 MiB", 16 << 20, 2, 5}, {"1 GiB", 1 << 30, 1, 1},
 };
 
 inline void measure(hipStream_t stream, const bench::Action& synchronise, const Size& size) {
@@ -37,9 +39,11 @@ inline void measure(hipStream_t stream, const bench::Action& synchronise, const 
             HIP_CHECK(hipMalloc(&device, size.bytes));
             HIP_CHECK(hipMalloc(&other, size.bytes));
             HIP_CHECK(hipHostMalloc(&pinned, size.bytes));
-            if (!(pageable = std::calloc(size.bytes, 1))) {
+            if (!(pageable = std::malloc(size.bytes))) {
                 bench::fail("out of host memory");
             }
+            // Pages that were never written are all one page, which is always in the cache.
+            std::memset(pageable, 1, size.bytes);
         }
         const auto copies_of = [&](size_t bytes) {
             return bench::repeat([&, bytes] { HIP_CHECK(hipMemcpyAsync(to, from, bytes, kind, stream)); });

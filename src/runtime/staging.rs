@@ -68,10 +68,11 @@ impl Turns {
         if let Some(buffer) = place {
             return Ok(buffer);
         }
+        // The one that was used last is the likeliest to be in the CPU's caches.
         let spare = {
             let mut kept = self.device.staging.0.lock();
             kept.iter()
-                .position(Buffer::is_free)
+                .rposition(Buffer::is_free)
                 .and_then(|index| kept.remove(index))
         };
         Ok(place.insert(match spare {
@@ -85,6 +86,36 @@ impl Turns {
                 }
             }
         }))
+    }
+}
+
+/// Copies bytes that only a GPU will read. Long runs go past the CPU's caches, which saves fetching
+/// each line before it is overwritten.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+pub unsafe fn write_through(to: *mut u8, from: *const u8, len: usize) {
+    // SAFETY: the caller's promise. `to` is aligned from `head` on, and the fence orders the
+    // streaming stores before whatever tells the GPU of them.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        if len >= 16 << 10 {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+            const LINE: usize = 64;
+            let head = to.addr().wrapping_neg() % LINE;
+            let tail = len - (len - head) % LINE;
+            to.copy_from_nonoverlapping(from, head);
+            for line in (head..tail).step_by(LINE) {
+                for at in [line, line + 16, line + 32, line + 48] {
+                    _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+                }
+            }
+            _mm_sfence();
+            return to
+                .add(tail)
+                .copy_from_nonoverlapping(from.add(tail), len - tail);
+        }
+        to.copy_from_nonoverlapping(from, len);
     }
 }
 

@@ -190,17 +190,27 @@ impl CopyJob {
         })
     }
 
-    /// # Safety
-    /// Both ends must be host memory that this thread may use, and that no GPU is using.
-    pub(super) unsafe fn do_on_cpu(self) {
+    /// The target, the source and the size of each run of bytes.
+    pub(super) fn runs(self) -> impl Iterator<Item = (*mut u8, *const u8, usize)> {
         let Self {
             to, from, extent, ..
         } = self.joined();
-        for row in extent.rows() {
-            let (to, from) = (to.at(row).address as *mut u8, from.at(row).address);
-            // SAFETY: the caller's promise.
-            unsafe { to.copy_from(from as *const u8, extent.width) };
-        }
+        let address = |end: End, row| end.at(row).address as *mut u8;
+        extent.rows().map(move |row| {
+            (
+                address(to, row),
+                address(from, row).cast_const(),
+                extent.width,
+            )
+        })
+    }
+
+    /// # Safety
+    /// Both ends must be host memory that this thread may use, and that no GPU is using.
+    pub(super) unsafe fn do_on_cpu(self) {
+        // SAFETY: the caller's promise.
+        self.runs()
+            .for_each(|(to, from, len)| unsafe { to.copy_from(from, len) });
     }
 }
 

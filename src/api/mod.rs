@@ -21,6 +21,7 @@ mod event;
 mod external_memory;
 mod fill;
 mod fill_shaped;
+mod function;
 mod graph;
 mod ipc;
 mod launch;

@@ -18,6 +18,7 @@ mod metadata;
 mod msgpack;
 mod processor;
 mod reader;
+mod retarget;
 mod target;
 
 pub use compressed::MAX_UNPACKED_LEN;
@@ -26,4 +27,5 @@ pub use host::host_images;
 pub use image::{image_at, select, targets};
 pub use kernel::{Arg, Axis, Kernel, KernelKind, ValueKind};
 pub use metadata::Metadata;
+pub use retarget::retarget;
 pub use target::TargetId;

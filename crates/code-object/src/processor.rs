@@ -66,6 +66,33 @@ const GFX10_3: Option<&str> = Some("gfx10-3-generic");
 const GFX11: Option<&str> = Some("gfx11-generic");
 const GFX12: Option<&str> = Some("gfx12-generic");
 
+/// The sets of processors to which LLVM 22 gives exactly the same features, hardware bugs and
+/// register counts included. Each starts with the one that libraries most often carry.
+const TWINS: &[&[&str]] = &[
+    &["gfx900", "gfx902", "gfx909", "gfx90c"],
+    &["gfx1012", "gfx1011"],
+    &[
+        "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036",
+    ],
+    &["gfx1150", "gfx1152"],
+    &["gfx1201", "gfx1200"],
+];
+
+/// The other processors with the very same instruction set and limits.
+pub(crate) fn twins(processor: &str) -> impl Iterator<Item = &'static str> {
+    let set = TWINS.iter().filter(move |set| set.contains(&processor));
+    set.flat_map(|set| set.iter().copied())
+        .filter(move |&twin| twin != processor)
+}
+
+/// The `EF_AMDGPU_MACH` number of `processor`.
+pub(crate) fn number(processor: &str) -> Option<u8> {
+    PROCESSORS
+        .iter()
+        .find(|row| row.1 == processor)
+        .map(|row| row.0)
+}
+
 /// The name of the processor with this `EF_AMDGPU_MACH` number.
 pub(crate) fn name(mach: u8) -> Option<&'static str> {
     PROCESSORS.iter().find(|row| row.0 == mach).map(|row| row.1)

@@ -78,6 +78,21 @@ impl TargetId {
             && allows(self.xnack, device.xnack)
     }
 
+    /// This device under the names of the processors whose code runs on it once it is
+    /// [retargeted](crate::retarget).
+    pub fn twins(&self) -> impl Iterator<Item = Self> {
+        processor::twins(&self.processor).map(|twin| Self {
+            processor: twin.into(),
+            ..*self
+        })
+    }
+
+    /// The twin for which `carried` has code, if it has none for this device itself.
+    pub fn substitute_among(&self, carried: &[Self]) -> Option<Self> {
+        let is_served = |device: &Self| carried.iter().any(|code| code.runs_on(device));
+        self.twins().find(is_served).filter(|_| !is_served(self))
+    }
+
     /// Picks the candidate whose code suits this device best.
     ///
     /// Code for the very processor comes before generic code, then code that fixes more features,

@@ -114,3 +114,27 @@ fn the_most_specific_code_wins_in_any_order() {
         assert_eq!(device.best_match(candidates.rev()), Some(best));
     }
 }
+
+#[test]
+fn only_a_processor_with_the_same_features_is_substituted() {
+    let id = |text: &str| text.parse::<TargetId>().unwrap();
+    let cases: [(&str, &[&str], Option<&str>); 9] = [
+        ("gfx1031", &["gfx906", "gfx1030"], Some("gfx1030")),
+        ("gfx1030", &["gfx1036"], Some("gfx1036")),
+        ("gfx1031", &["gfx1032", "gfx1030"], Some("gfx1030")),
+        ("gfx1031", &["gfx1030", "gfx1031"], None),
+        ("gfx1031", &["gfx1030", "gfx10-3-generic"], None),
+        ("gfx90c:xnack-", &["gfx900"], Some("gfx900:xnack-")),
+        ("gfx90c:xnack+", &["gfx900:xnack-"], None),
+        ("gfx1102", &["gfx1100", "gfx1101", "gfx1103"], None),
+        ("gfx1010", &["gfx1012", "gfx1030"], None),
+    ];
+    for (device, carried, expected) in cases {
+        let carried: Vec<_> = carried.iter().map(|text| id(text)).collect();
+        assert_eq!(
+            id(device).substitute_among(&carried),
+            expected.map(id),
+            "{device} {carried:?}"
+        );
+    }
+}

@@ -76,7 +76,7 @@ impl CodeCache {
             };
             let last = matches!(
                 decoded.instruction.operation,
-                Operation::Control(_) | Operation::Unsupported
+                Operation::Control(_) | Operation::Gws(_) | Operation::Unsupported
             );
             pc = pc.wrapping_add(decoded.instruction.len.into());
             vector_registers = vector_registers.max(decoded.listing.vector_registers());

@@ -36,6 +36,7 @@ pub enum Operation {
     Scalar(ScalarInstruction),
     State(State),
     Control(Control),
+    Gws(GwsInstruction),
     ScalarMemory(ScalarMemory),
     Vector(VectorInstruction),
     /// The two halves of a packed operation. Both read before either writes.
@@ -355,6 +356,15 @@ pub enum CrossLane {
         data: u16,
         from: Box<[u8; LANES]>,
     },
+}
+
+/// Sets up one of the barriers between workgroups, or waits at it.
+pub struct GwsInstruction {
+    pub waits: bool,
+    /// The register with the number of members, less one.
+    pub count: u16,
+    /// Added to the barrier's number in M0.
+    pub offset: u32,
 }
 
 /// `destination = a * b + c`, on matrices that are spread over the lanes.

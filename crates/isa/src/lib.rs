@@ -15,6 +15,7 @@ mod decode;
 mod dispatch;
 #[forbid(unsafe_code)]
 mod exec;
+mod gws;
 mod instruction;
 mod lanes;
 #[allow(unsafe_code)]
@@ -31,6 +32,7 @@ mod workgroup;
 pub use code_cache::CodeCache;
 pub use decode::{Disassembly, disassemble};
 pub use dispatch::{Apertures, Dispatch, DispatchError, Launch, Scratch};
+pub use gws::{Gws, GwsError};
 pub use memory::{Access, Fault, GpuMemory, Region};
 pub use observer::{CacheControl, Observer, Touch};
 pub use simd::Simd;

@@ -28,4 +28,6 @@ pub enum Cause {
     /// `s_trap`. Compilers use 2 for `abort` and failed assertions.
     #[error("s_trap {0}")]
     Trap(u8),
+    #[error(transparent)]
+    Gws(crate::GwsError),
 }

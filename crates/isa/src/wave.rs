@@ -36,6 +36,8 @@ pub struct Wave {
     pub placement: u32,
     /// Its share of scratch, by the size that the dispatch asked for.
     pub scratch: Range<u64>,
+    /// The round of the GWS barrier at which it waits.
+    pub gws_round: Option<u64>,
     /// What a vector register holds when it is first reached.
     filler: u32,
 }
@@ -50,6 +52,7 @@ impl Wave {
             pc: 0,
             placement: 0,
             scratch: 0..0,
+            gws_round: None,
             filler: 0,
         }
     }

@@ -25,6 +25,11 @@ pub trait Device: GpuMemory {
     /// of the signal's event id, having stored the whole id in the signal's mailbox.
     fn interrupt(&self, payload: u32);
 
+    /// The barriers of the kernel's queue, if that is cooperative.
+    fn gws(&self) -> Option<&crate::Gws> {
+        None
+    }
+
     /// Who is told of each access to GPU memory. It is asked for once in each slice.
     fn observer(&self) -> Option<&dyn Observer> {
         None
@@ -119,6 +124,7 @@ impl Workgroup {
         }
         let wanted = dispatch.work_item_id_mask();
         for (index, (wave, ids)) in (0..).zip(self.waves.iter_mut().zip(ids)) {
+            wave.gws_round = None;
             dispatch.start_wave(wave, id, index, count as u32, scratch_slot);
             let idle = ((index + 1) * LANES as u32).saturating_sub(items);
             wave.set_double(register::EXEC, u64::MAX >> idle);
@@ -180,6 +186,7 @@ impl Workgroup {
                         Error::Fault(fault) => Cause::Fault(fault),
                         Error::MisalignedAtomic(address) => Cause::MisalignedAtomic { address },
                         Error::Trap(id) => Cause::Trap(id),
+                        Error::Gws(error) => Cause::Gws(error),
                         Error::Unsupported => code.unsupported(device, wave.pc),
                     };
                     Stop {

@@ -2,6 +2,7 @@
 
 mod address_space;
 mod cross_lane;
+mod gws;
 mod memory;
 mod payload;
 mod scalar;
@@ -22,6 +23,7 @@ pub enum Error {
     Fault(Fault),
     MisalignedAtomic(u64),
     Trap(u8),
+    Gws(crate::GwsError),
     Unsupported,
 }
 
@@ -69,6 +71,7 @@ impl Executor<'_> {
                 Operation::Scalar(op) => scalar::compute(wave, op),
                 Operation::State(op) => self.state(wave, op)?,
                 Operation::Control(op) => return control(wave, op, next),
+                Operation::Gws(op) => return self.gws(wave, op, next),
                 Operation::ScalarMemory(op) => self.scalar_load(wave, op)?,
                 Operation::Vector(op) => self.vector(wave, op)?,
                 Operation::VectorPair(ops) => self.vector_pair(wave, ops)?,

@@ -336,7 +336,7 @@ fn a_sweep_of_every_opcode_decodes_as_llvm_decodes_it() {
 /// Parts of the mnemonics that are named but not executed: images and formatted buffers, scalar
 /// stores, the global data share, graphics, and what belongs to trap handlers and debuggers.
 const NOT_EXECUTED: &str = "image_ _format_ buffer_store_lds s_store s_buffer_store s_scratch s_atomic s_buffer_atomic \
-    ds_gws ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
+    ds_gws_sema ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
     s_rfe halt s_endpgm_";
 
 #[test]

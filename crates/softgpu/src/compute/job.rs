@@ -1,11 +1,12 @@
 //! One dispatch in flight: which of its workgroups runs next.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rosehip_isa::{
-    Access, CodeCache, Device, Dispatch, GpuMemory, Observer, Progress, Region, Stop, Workgroup,
+    Access, CodeCache, Device, Dispatch, GpuMemory, Gws, Observer, Progress, Region, Stop,
+    Workgroup,
 };
 
 use crate::machine::{Gpu, Machine};
@@ -76,6 +77,8 @@ pub struct Job {
     dispatch: Dispatch,
     workgroups: u64,
     max_resident: u64,
+    /// The barriers of its queue, if that is cooperative.
+    gws: Option<Arc<Gws>>,
     probes: Probes,
     /// What the kernel has touched, in strict mode.
     pub trace: Option<Trace>,
@@ -99,10 +102,21 @@ impl Job {
             workgroups: dispatch.workgroup_count(),
             max_resident: (wave_slots / dispatch.waves_per_workgroup()).max(1).into(),
             dispatch,
+            gws: None,
             probes: Probes::default(),
             trace,
             state: Mutex::default(),
         }
+    }
+
+    /// Makes it a job of a cooperative queue, whose workgroups are expected to wait for each other.
+    /// Strict mode lets only `resident` of them run at once.
+    pub fn cooperate(&mut self, gws: &Arc<Gws>, resident: u64) {
+        if self.machine.strict.is_some() {
+            self.max_resident = self.max_resident.min(resident.max(1));
+            gws.check_next_kernel(self.max_resident);
+        }
+        self.gws = Some(Arc::clone(gws));
     }
 
     /// How the job ended, if it has.
@@ -142,7 +156,7 @@ impl Job {
         if state.stall >= PATIENCE {
             (state.stall, state.extra) = (0, 1 + resident / GROWTH);
         }
-        if !can_start || (!state.parked.is_empty() && state.extra == 0) {
+        if !can_start || (!state.parked.is_empty() && state.extra == 0 && self.gws.is_none()) {
             return state.parked.pop_front().map(Next::Resume);
         }
         let index = state.started;
@@ -230,6 +244,10 @@ impl Device for Surroundings<'_> {
 
     fn interrupt(&self, payload: u32) {
         self.job.machine.events.interrupt_from_kernel(payload);
+    }
+
+    fn gws(&self) -> Option<&Gws> {
+        self.job.gws.as_deref()
     }
 
     fn observer(&self) -> Option<&dyn Observer> {

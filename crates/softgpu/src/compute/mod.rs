@@ -7,7 +7,9 @@
 mod job;
 mod kernel_name;
 mod pool;
+mod residency;
 
 pub use job::{Job, Turn, Workgroups};
 pub use kernel_name::kernel_name;
 pub use pool::Pool;
+pub use residency::resident_workgroups;

@@ -157,7 +157,8 @@ impl Driver {
                 SET_CU_MASK => self.queues.check(argument.first()?)?,
                 ALLOC_QUEUE_GWS => {
                     let args: &mut args::AllocateGws = argument.get()?;
-                    self.queues.check(args.queue_id)?;
+                    self.queues
+                        .set_cooperative(args.queue_id, args.count != 0)?;
                     args.first = 0;
                 }
 

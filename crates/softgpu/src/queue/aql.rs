@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
-use rosehip_isa::{Access, Dispatch, DispatchError, Fault, Launch, Scratch};
+use rosehip_isa::{Access, Dispatch, DispatchError, Fault, Gws, Launch, Scratch};
 
 pub use self::strict::StrictAql;
 use super::error::{Code, Error};
@@ -16,7 +16,7 @@ use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
 use super::transfer::Transfer;
 use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4};
-use crate::compute::{Job, Turn};
+use crate::compute::{Job, Turn, resident_workgroups};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
 use crate::strict::Outsider;
@@ -129,6 +129,8 @@ pub struct Aql {
     current: Option<Current>,
     /// What the runtime was last told and has not answered. It never answers an error.
     raised: Option<Code>,
+    /// Its barriers, if it is cooperative.
+    pub gws: Option<Arc<Gws>>,
 }
 
 impl Aql {
@@ -139,6 +141,7 @@ impl Aql {
             limit: read,
             current: None,
             raised: None,
+            gws: None,
         }
     }
 
@@ -311,14 +314,12 @@ impl Aql {
             let bytes = u64::from(launch.scratch.bytes_per_wave) * u64::from(scratch_ring & 0xfff);
             strict.caches().trace(gpu.index, base..base + bytes)
         });
-        let job = Job::new(
-            context.machine,
-            gpu,
-            code,
-            Dispatch::new(launch, view)?,
-            wave_slots,
-            trace,
-        );
+        let dispatch = Dispatch::new(launch, view)?;
+        let waves = dispatch.waves_per_workgroup();
+        let mut job = Job::new(context.machine, gpu, code, dispatch, wave_slots, trace);
+        if let Some(gws) = &self.gws {
+            job.cooperate(gws, resident_workgroups(view, &gpu.model, &launch, waves)?);
+        }
         Ok(Some(Work::Kernel {
             job: Arc::new(job),
             shared: false,

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rosehip_isa::{Access, Cause, DispatchError, Fault, Stop};
+use rosehip_isa::{Access, Cause, DispatchError, Fault, GwsError, Stop};
 
 use super::Context;
 use crate::compute::kernel_name;
 use crate::memory::View;
-use crate::strict::Finding;
+use crate::strict::{Finding, Rule};
 
 /// The values that firmware and the trap handler leave in a queue's inactive signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +107,13 @@ impl Error {
     pub fn from_stop(view: &View<'_>, kernel: u64, stop: &Stop) -> Self {
         let code = match stop.cause {
             Cause::Fault(fault) => return Self::Fault(fault),
-            Cause::MisalignedAtomic { .. } => Code::MemoryViolation,
+            Cause::MisalignedAtomic { .. } | Cause::Gws(GwsError::NotAllocated) => {
+                Code::MemoryViolation
+            }
+            Cause::Gws(error) => {
+                let name = kernel_name(view, kernel);
+                return Self::Strict(Rule::GridSync.finding(format!("kernel {name}: {error}")));
+            }
             Cause::Instruction { .. } => Code::IllegalInstruction,
             Cause::Trap(_) => Code::Trap,
         };

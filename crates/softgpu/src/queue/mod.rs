@@ -234,6 +234,21 @@ impl Queues {
         Ok(())
     }
 
+    /// Makes a compute queue cooperative, or takes that back.
+    pub fn set_cooperative(&self, id: u32, is_cooperative: bool) -> Result<(), Errno> {
+        let queue = self.get(id)?;
+        let was_active = queue.active.swap(false, Ordering::Relaxed);
+        let mut engine = queue.engine.lock().unpoisoned();
+        queue.active.store(was_active, Ordering::Relaxed);
+        let aql = match &mut *engine {
+            Engine::Aql(aql) => aql,
+            Engine::StrictAql(strict) => strict.engine(),
+            Engine::Sdma(_) | Engine::Destroyed => return Err(Errno::INVALID),
+        };
+        aql.gws = is_cooperative.then(Arc::default);
+        Ok(())
+    }
+
     /// Succeeds if the queue exists.
     pub fn check(&self, id: u32) -> Result<(), Errno> {
         self.get(id).map(drop)

@@ -44,6 +44,7 @@ pub enum Rule {
     SignalCount,
     SignalReuse,
     ScratchSize,
+    GridSync,
 }
 
 impl Rule {
@@ -62,12 +63,17 @@ impl Rule {
             Self::SignalCount => "signal-count",
             Self::SignalReuse => "signal-reuse",
             Self::ScratchSize => "scratch-size",
+            Self::GridSync => "grid-sync",
         }
     }
 
     /// The outcome of a check that found this rule broken.
     pub fn broken(self, how: String) -> Verdict {
-        Err(Finding { rule: self, how })
+        Err(self.finding(how))
+    }
+
+    pub fn finding(self, how: String) -> Finding {
+        Finding { rule: self, how }
     }
 }
 

@@ -265,6 +265,15 @@ pub fn ds(r: &mut Reader) -> Option<Operation> {
     let (accumulator, offset) = (r.flag(25), r.bits(0, 16));
     let unsupported = r.unsupported_pair();
     match name {
+        "ds_gws_init" | "ds_gws_barrier" if r.flag(16) => {
+            let count = r.vector_field(32, 1, accumulator)?;
+            r.listing.offset("offset", offset);
+            return Some(Operation::Gws(crate::instruction::GwsInstruction {
+                waits: name == "ds_gws_barrier",
+                count,
+                offset,
+            }));
+        }
         // The global data share.
         _ if r.flag(16) => return Some(unsupported),
         "ds_nop" => return Some(Operation::Nothing),

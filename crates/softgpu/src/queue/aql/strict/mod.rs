@@ -91,6 +91,10 @@ impl StrictAql {
         }
     }
 
+    pub fn engine(&mut self) -> &mut Aql {
+        &mut self.engine
+    }
+
     /// Does some of the queue's work. `rung` is the doorbell's value: the last packet's index.
     pub fn poll(
         &mut self,

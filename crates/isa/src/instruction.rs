@@ -1,6 +1,7 @@
 //! Decoded instructions, in a form that does not depend on the architecture.
 
 use crate::CacheControl;
+use crate::image::{FormattedBuffer, ImageInstruction};
 use crate::lanes::LANES;
 use crate::memory::Transfer;
 use crate::ops::matrix::MatrixOp;
@@ -46,6 +47,8 @@ pub enum Operation {
     Memory(MemoryInstruction),
     /// Two accesses. Both read their registers before either writes one.
     MemoryPair(Box<[MemoryInstruction; 2]>),
+    Image(Box<ImageInstruction>),
+    FormattedBuffer(Box<FormattedBuffer>),
     /// Not an instruction, or one that is not executed.
     Unsupported,
 }

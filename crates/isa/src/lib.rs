@@ -16,6 +16,7 @@ mod dispatch;
 #[forbid(unsafe_code)]
 mod exec;
 mod gws;
+mod image;
 mod instruction;
 mod lanes;
 #[allow(unsafe_code)]

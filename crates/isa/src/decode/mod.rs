@@ -1,6 +1,7 @@
 //! Turns machine code into [`Instruction`]s.
 
 mod gfx9;
+mod image;
 mod listing;
 
 use crate::Arch;

@@ -131,7 +131,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn access(
+    pub(super) fn access(
         &mut self,
         wave: &Wave,
         address: Address,

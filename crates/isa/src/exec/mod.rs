@@ -3,6 +3,7 @@
 mod address_space;
 mod cross_lane;
 mod gws;
+mod image;
 mod memory;
 mod payload;
 mod scalar;
@@ -79,6 +80,8 @@ impl Executor<'_> {
                 Operation::Matrix(op) => self.matrix(wave, op),
                 Operation::Memory(op) => self.memory(wave, std::slice::from_ref(op))?,
                 Operation::MemoryPair(ops) => self.memory(wave, &**ops)?,
+                Operation::Image(op) => self.image(wave, op)?,
+                Operation::FormattedBuffer(op) => self.formatted_buffer(wave, op)?,
                 Operation::Unsupported => return Err(Error::Unsupported),
             }
             wave.pc = next;

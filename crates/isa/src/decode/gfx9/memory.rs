@@ -222,10 +222,23 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
     if let Some(control) = control {
         return Some(Operation::State(State::Fence(control)));
     }
-    let Some(shape) = Shape::of_memory(name).filter(|_| !to_lds) else {
+    if to_lds {
         return Some(Operation::Unsupported);
+    }
+    let Some(shape) = Shape::of_memory(name) else {
+        return super::image::formatted(r, name, None);
     };
     let data = r.vector_field(40, shape.operands.max(1) * shape.words(), accumulator)?;
+    Some(Operation::Memory(shape.at(
+        buffer_address(r)?,
+        shape.consecutive(data),
+        shape.returns(glc).then_some(data),
+        glc,
+    )))
+}
+
+/// Decodes and lists the operands of MUBUF and MTBUF that follow the data.
+pub fn buffer_address(r: &mut Reader) -> Option<Address> {
     let (has_offset, has_index) = (r.flag(12), r.flag(13));
     if !has_offset && !has_index {
         r.listing.text("off");
@@ -241,23 +254,7 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
     };
     let offset = r.bits(0, 12);
     r.listing.offset("offset", offset);
-    Some(Operation::Memory(shape.at(
-        address,
-        shape.consecutive(data),
-        shape.returns(glc).then_some(data),
-        glc,
-    )))
-}
-
-pub fn mtbuf(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::BUFFER, 15, 4)?;
-    r.listing.mnemonic = format!("tbuffer_{name}").into();
-    Some(r.unsupported_pair())
-}
-
-pub fn mimg(r: &mut Reader) -> Option<Operation> {
-    r.mnemonic(&gfx90a::MIMG, 18, 7)?;
-    Some(r.unsupported_pair())
+    Some(address)
 }
 
 pub fn ds(r: &mut Reader) -> Option<Operation> {

@@ -227,7 +227,9 @@ mod tests {
             ("--no-exec", "gfx906 gfx90a", "gfx90a", false),
             ("--no-exec", "gfx1100", "gfx1100", false),
             ("ROSEHIP_NO_EXEC=1", "gfx10-3-generic", "gfx1030", false),
-            ("", "gfx1100", "gfx90a", true),
+            ("", "gfx1100", "gfx1100", false),
+            ("", "gfx11-generic", "gfx1100", false),
+            ("", "gfx1030", "gfx90a", true),
             ("--no-exec", "gfx803", "gfx90a", true),
         ] {
             let device = choose(line, Absent, carried).unwrap();

@@ -47,6 +47,10 @@ impl CodeCache {
         }
     }
 
+    pub fn arch(&self) -> Arch {
+        self.arch
+    }
+
     /// Forgets all code, as an instruction cache invalidation does. Later slices decode afresh.
     pub fn invalidate(&self) {
         self.pages.write().clear();

@@ -1,10 +1,14 @@
 //! A kernel dispatch: the AQL packet's fields joined with the kernel's descriptor.
 
+use crate::Arch;
 use crate::exec::AddressSpace;
 use crate::instruction::register;
-use crate::lanes::{LANES, join};
+use crate::lanes::{ALL_LANES, LANES, join};
 use crate::memory::{Fault, GpuMemory};
 use crate::wave::{Wave, mode};
+
+/// Among a descriptor's properties.
+const WAVE_32: u32 = 1 << 10;
 
 /// What the command processor knows about a dispatch before it reads the kernel's descriptor.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +56,7 @@ impl Default for Apertures {
 pub struct Scratch {
     /// `amd_queue_t::scratch_resource_descriptor`, which holds the base address.
     pub descriptor: [u32; 4],
-    /// The distance between two waves' scratch: at least 64 times the bytes of one lane.
+    /// The distance between two waves' scratch: at least the bytes of all its lanes.
     pub bytes_per_wave: u32,
 }
 
@@ -78,6 +82,8 @@ pub enum DispatchError {
 #[derive(Clone, Debug)]
 pub struct Dispatch {
     pub(crate) launch: Launch,
+    arch: Arch,
+    wave_size: u32,
     entry: u64,
     mode: u32,
     /// `COMPUTE_PGM_RSRC2`, which says what follows the user registers.
@@ -87,8 +93,17 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
-    /// Reads the kernel's descriptor and checks the launch.
+    /// [`for_arch`](Self::for_arch) on gfx90a.
     pub fn new(launch: Launch, memory: &dyn GpuMemory) -> Result<Self, DispatchError> {
+        Self::for_arch(Arch::Gfx90a, launch, memory)
+    }
+
+    /// Reads the kernel's descriptor and checks the launch.
+    pub fn for_arch(
+        arch: Arch,
+        launch: Launch,
+        memory: &dyn GpuMemory,
+    ) -> Result<Self, DispatchError> {
         if !(1..=1024).contains(
             &launch
                 .workgroup_size
@@ -120,6 +135,12 @@ impl Dispatch {
         let flag = |bit: u32, mode: u32| if resources_1 >> bit & 1 != 0 { mode } else { 0 };
         Ok(Self {
             launch,
+            arch,
+            wave_size: if arch != Arch::Gfx90a && properties & WAVE_32 != 0 {
+                32
+            } else {
+                64
+            },
             entry: launch
                 .kernel_object
                 .wrapping_add(join(entry_low, entry_high))
@@ -140,6 +161,11 @@ impl Dispatch {
             .fold(1, |count, n| count.saturating_mul(n.into()))
     }
 
+    /// The number of lanes in each wave: 32 or 64.
+    pub fn wave_size(&self) -> u32 {
+        self.wave_size
+    }
+
     /// The number of waves in a full workgroup.
     pub fn waves_per_workgroup(&self) -> u32 {
         self.launch
@@ -147,7 +173,7 @@ impl Dispatch {
             .iter()
             .map(|&n| u32::from(n))
             .product::<u32>()
-            .div_ceil(LANES as u32)
+            .div_ceil(self.wave_size)
     }
 
     fn workgroups(&self) -> [u32; 3] {
@@ -191,6 +217,7 @@ impl Dispatch {
         scratch_slot: u32,
     ) {
         (wave.pc, wave.mode, wave.scc) = (self.entry, self.mode, false);
+        wave.lanes = ALL_LANES >> (LANES as u32 - self.wave_size);
         wave.scalar[..self.user_registers.len()].copy_from_slice(&self.user_registers);
         let user_count = (self.resources >> 1 & 31) as u8;
         if let Some(word) = self.launch.garbage {
@@ -202,16 +229,24 @@ impl Dispatch {
         let scratch_offset = scratch_wave.wrapping_mul(self.launch.scratch.bytes_per_wave);
         let start = self.launch.scratch.base() + u64::from(scratch_offset);
         let lane_bytes = u64::from(self.launch.private_segment_size).next_multiple_of(4);
-        wave.scratch = start..start + lane_bytes * LANES as u64;
+        wave.scratch = start..start + lane_bytes * u64::from(self.wave_size);
+        // gfx11 sets flat scratch up itself, and so gives the wave no offset.
+        let (number, offset) = match self.arch {
+            Arch::Gfx90a => (index << 6, Some((0, scratch_offset))),
+            Arch::Gfx1100 => {
+                wave.set_double(register::FLAT_SCRATCH, start);
+                (index << 20, None)
+            }
+        };
         let system = [
             (7, id[0]),
             (8, id[1]),
             (9, id[2]),
-            (10, u32::from(index == 0) << 31 | index << 6 | waves),
-            (0, scratch_offset),
+            (10, u32::from(index == 0) << 31 | number | waves),
         ];
         let wanted = system
             .into_iter()
+            .chain(offset)
             .filter(|(bit, _)| self.resources >> bit & 1 != 0);
         for (register, (_, value)) in (user_count..).zip(wanted) {
             wave.set_word(register, value);
@@ -224,11 +259,21 @@ impl Dispatch {
         wave.set_double(register::SHARED_LIMIT, shared_base | u64::from(u32::MAX));
         wave.set_double(register::PRIVATE_BASE, private_base);
         wave.set_double(register::PRIVATE_LIMIT, private_base | u64::from(u32::MAX));
-        // Wave and SIMD, compute unit, shader engine.
-        wave.placement = (index / 4)
-            | (index % 4) << 4
-            | (scratch_slot / 8 % 13) << 8
-            | (scratch_slot % 8) << 13;
+        let (place, simd) = (index / 4, index % 4);
+        wave.placement = match self.arch {
+            // Then the compute unit and the shader engine.
+            Arch::Gfx90a => {
+                place | simd << 4 | (scratch_slot / 8 % 13) << 8 | (scratch_slot % 8) << 13
+            }
+            // Then the pair of compute units, the shader array and the shader engine.
+            Arch::Gfx1100 => {
+                place
+                    | simd << 8
+                    | (scratch_slot / 8 % 5) << 10
+                    | (scratch_slot / 4 % 2) << 16
+                    | (scratch_slot % 4) << 18
+            }
+        };
     }
 }
 

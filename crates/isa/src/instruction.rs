@@ -6,11 +6,11 @@ use crate::lanes::LANES;
 use crate::memory::Transfer;
 use crate::ops::matrix::MatrixOp;
 use crate::ops::scalar::ScalarFn;
+use crate::ops::tile::TileOp;
 use crate::ops::vector::{Format, Kernel};
 
 /// Numbers of the special scalar registers. Pairs are named by their low half.
 pub mod register {
-    pub const FLAT_SCRATCH: u8 = 102;
     pub const VCC: u8 = 106;
     pub const M0: u8 = 124;
     pub const EXEC: u8 = 126;
@@ -20,6 +20,10 @@ pub mod register {
     pub const PRIVATE_LIMIT: u8 = 166;
     /// Belongs to pixel shaders, and reads 0.
     pub const EXITING_WAVE: u8 = 168;
+    /// gfx9's XNACK mask follows it.
+    pub const FLAT_SCRATCH: u8 = 170;
+    /// Takes the results that nobody wants, of any width.
+    pub const NULL: u8 = 176;
 }
 
 /// The accumulation registers follow the vector registers.
@@ -40,10 +44,11 @@ pub enum Operation {
     Gws(GwsInstruction),
     ScalarMemory(ScalarMemory),
     Vector(VectorInstruction),
-    /// The two halves of a packed operation. Both read before either writes.
+    /// The two halves of a packed operation or of a dual issue. Both read before either writes.
     VectorPair(Box<[VectorInstruction; 2]>),
     CrossLane(CrossLane),
     Matrix(Box<MatrixInstruction>),
+    Tile(TileInstruction),
     Memory(MemoryInstruction),
     /// Two accesses. Both read their registers before either writes one.
     MemoryPair(Box<[MemoryInstruction; 2]>),
@@ -173,6 +178,7 @@ pub enum State {
     },
     ReadClock {
         destination: u8,
+        words: u8,
         realtime: bool,
     },
     Interrupt,
@@ -189,6 +195,8 @@ pub enum HardwareRegister {
     Placement,
     /// The top 16 bits of each aperture.
     MemoryBases,
+    /// The low 20 bits of the shader clock.
+    Cycles,
 }
 
 /// Instructions that end a run of straight-line code.
@@ -233,7 +241,7 @@ pub struct VectorInstruction {
 pub struct VectorOperands {
     pub sources: [Source; 4],
     pub destination: Destination,
-    /// The register pair for a comparison's or a carry's lane mask.
+    /// The registers for a comparison's or a carry's lane mask.
     pub mask_destination: Option<u8>,
     pub writes_exec: bool,
 }
@@ -272,7 +280,12 @@ impl Source {
     }
 
     pub fn set_signs(&mut self, abs: bool, neg: bool) {
-        (self.abs, self.neg) = (u32::from(abs) << 31, u32::from(neg) << 31);
+        let signs = match self.format {
+            Format::B16 | Format::Bf16 => 0x8000,
+            Format::F16Pair | Format::Bf16Pair => 0x8000_8000,
+            _ => 0x8000_0000,
+        };
+        (self.abs, self.neg) = (u32::from(abs) * signs, u32::from(neg) * signs);
         self.modified |= abs || neg;
     }
 }
@@ -321,6 +334,8 @@ pub struct Permutation {
     pub enabled: u64,
     /// Whether a lane with no active source reads 0. Otherwise it does not write.
     pub zero_fill: bool,
+    /// Whether an inactive lane serves as a source too.
+    pub reads_inactive: bool,
 }
 
 impl Permutation {
@@ -340,24 +355,48 @@ pub enum CrossLane {
         lane: Operand,
     },
     Swap(u16, u16),
-    /// Each lane reads the lane whose number times 4 is its address.
+    /// Each lane reads the lane whose number times 4 is its address, among its `span` neighbours.
     Pull {
         destination: u16,
         address: u16,
         offset: u32,
         data: u16,
+        span: u8,
     },
-    /// Each lane writes to the lane whose number times 4 is its address.
+    /// Each lane writes to the lane that it would [pull](Self::Pull) from.
     Push {
         destination: u16,
         address: u16,
         offset: u32,
         data: u16,
+        span: u8,
     },
     Swizzle {
         destination: u16,
         data: u16,
         from: Box<[u8; LANES]>,
+    },
+    /// Each lane chooses one of a row of 16 with four bits of `selectors`. The flags are as in a
+    /// [`Permutation`].
+    Select {
+        destination: u16,
+        data: u16,
+        selectors: [Operand; 2],
+        other_row: bool,
+        reads_inactive: bool,
+        zero_fill: bool,
+    },
+    /// Each lane reads its twin in the other half of the wave. In wave32 nothing happens.
+    OtherHalf {
+        destination: u16,
+        data: u16,
+    },
+    /// A move, with parts of M0 added to the numbers of the registers.
+    MoveRelative {
+        destination: u16,
+        source: Operand,
+        source_index: Option<Field>,
+        destination_index: Option<Field>,
     },
 }
 
@@ -384,6 +423,16 @@ pub struct MatrixInstruction {
     pub b_lanes: [u8; LANES],
 }
 
+/// `destination = a * b + c`, on tiles whose factors each group of 16 lanes holds in full.
+#[derive(Clone, Copy, Debug)]
+pub struct TileInstruction {
+    pub op: TileOp,
+    pub destination: u16,
+    pub a: u16,
+    pub b: u16,
+    pub c: Operand,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryInstruction {
     pub address: Address,
@@ -397,6 +446,8 @@ pub struct MemoryInstruction {
     /// For less than a word: whether a load extends the sign, and the register's bits that it uses.
     pub signed: bool,
     pub field: Field,
+    /// Whether a load leaves the bits outside the field alone.
+    pub preserve: bool,
     /// Whether this may be an atomic load, which must not pass earlier stores.
     pub coherent: bool,
 }
@@ -414,12 +465,18 @@ pub enum Address {
         offset: i32,
     },
     /// An offset in the lane's scratch.
-    Private { base: Operand, offset: i32 },
+    Private {
+        scalar: Option<u8>,
+        vector: Option<u16>,
+        offset: i32,
+    },
     Buffer {
         descriptor: u8,
         index: Option<u16>,
         vector: Option<u16>,
         scalar: Operand,
         offset: u32,
+        /// Whether the descriptor is gfx11's, which says itself how its bounds are checked.
+        selects_bounds: bool,
     },
 }

@@ -44,11 +44,16 @@ pub use workgroup::{Device, Progress, Workgroup};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arch {
     Gfx90a,
+    Gfx1100,
 }
 
 impl Arch {
     /// The architecture with this name, such as `gfx90a`.
     pub fn from_name(name: &str) -> Option<Self> {
-        (name == "gfx90a").then_some(Self::Gfx90a)
+        match name {
+            "gfx90a" => Some(Self::Gfx90a),
+            "gfx1100" => Some(Self::Gfx1100),
+            _ => None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::instruction::{Condition, Operand, register};
-use crate::lanes::{Pair, Row, join};
+use crate::lanes::{ALL_LANES, Pair, Row, join};
 
 /// Bits of the mode register.
 pub mod mode {
@@ -29,6 +29,8 @@ pub struct Wave {
     pub vector: Vec<Row>,
     /// Any `u8` is in range, even as the start of the widest operand.
     pub scalar: [u32; 256 + 16],
+    /// The lanes that exist. A wave of 32 has rows of 64 too, whose top half is never active.
+    pub lanes: u64,
     pub scc: bool,
     pub mode: u32,
     pub pc: u64,
@@ -47,6 +49,7 @@ impl Wave {
         Self {
             vector: vec![Row::ZERO; 2],
             scalar: [0; _],
+            lanes: ALL_LANES,
             scc: false,
             mode: mode::USUAL,
             pc: 0,
@@ -59,7 +62,7 @@ impl Wave {
 
     /// Leaves `word` in all vector registers, and in the general scalar ones from `first` on.
     pub fn spoil(&mut self, first: u8, word: u32) {
-        self.scalar[first.into()..register::FLAT_SCRATCH.into()].fill(word);
+        self.scalar[first.into()..register::VCC.into()].fill(word);
         self.set_double(register::VCC, join(word, word));
         self.filler = word;
         self.vector.clear();
@@ -124,9 +127,21 @@ impl Wave {
         }
     }
 
+    /// The number of lanes.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        if self.lanes == ALL_LANES { 64 } else { 32 }
+    }
+
+    /// Writes a lane mask, which in wave32 is one word.
+    #[inline(always)]
+    pub fn set_mask(&mut self, register: u8, mask: u64) {
+        self.set(register, (self.size() / 32) as u8, mask);
+    }
+
     #[inline(always)]
     pub fn exec(&self) -> u64 {
-        self.double(register::EXEC)
+        self.double(register::EXEC) & self.lanes
     }
 
     /// The value of an operand that is the same in all lanes. A 32-bit user takes the low word.
@@ -153,8 +168,8 @@ impl Wave {
             Condition::Always => true,
             Condition::SccClear => !self.scc,
             Condition::SccSet => self.scc,
-            Condition::VccZero => self.double(register::VCC) == 0,
-            Condition::VccNonZero => self.double(register::VCC) != 0,
+            Condition::VccZero => self.double(register::VCC) & self.lanes == 0,
+            Condition::VccNonZero => self.double(register::VCC) & self.lanes != 0,
             Condition::ExecZero => self.exec() == 0,
             Condition::ExecNonZero => self.exec() != 0,
         }

@@ -6,13 +6,13 @@ use std::time::Instant;
 use crate::code_cache::{CodeView, RecentPages};
 use crate::exec::{AddressSpace, Buffers, Error, Executor, Next};
 use crate::instruction::register;
-use crate::lanes::{LANES, Row, join};
+use crate::lanes::{Row, join};
 use crate::wave::Wave;
 use crate::{Cause, CodeCache, Dispatch, GpuMemory, Observer, Simd, Stop};
 
 /// What a running kernel needs from the GPU around it.
 pub trait Device: GpuMemory {
-    /// The constant-rate counter that `s_memrealtime` reads.
+    /// The constant-rate counter that `s_memrealtime` reads, or on gfx11 a message.
     fn realtime(&self) -> u64;
 
     /// The shader clock that `s_memtime` reads. By default it runs at 1 GHz.
@@ -104,7 +104,8 @@ impl Workgroup {
     /// launch's [`garbage`](crate::Launch::garbage).
     pub fn start(&mut self, dispatch: &Dispatch, index: u64, scratch_slot: u32) {
         let (id, size) = dispatch.locate(index);
-        let ids = self.work_items.ids(size);
+        let lanes = dispatch.wave_size();
+        let ids = self.work_items.ids(size, lanes);
         let (items, count) = (size.iter().product::<u32>(), ids.len());
         (self.id, self.turn) = (id, 0);
         self.waves
@@ -126,8 +127,8 @@ impl Workgroup {
         for (index, (wave, ids)) in (0..).zip(self.waves.iter_mut().zip(ids)) {
             wave.gws_round = None;
             dispatch.start_wave(wave, id, index, count as u32, scratch_slot);
-            let idle = ((index + 1) * LANES as u32).saturating_sub(items);
-            wave.set_double(register::EXEC, u64::MAX >> idle);
+            let idle = ((index + 1) * lanes).saturating_sub(items);
+            wave.set_double(register::EXEC, wave.lanes >> idle);
             wave.row_mut(0)
                 .compute(self.simd, move |lane, _| ids[lane] & wanted);
         }
@@ -232,23 +233,23 @@ fn wake(states: &mut [Next], waiting: Next) -> bool {
 /// The work-item ids of the last workgroup's size, which the next one nearly always shares.
 #[derive(Default)]
 struct WorkItems {
-    size: [u32; 3],
+    shape: ([u32; 3], u32),
     ids: Vec<Row>,
 }
 
 impl WorkItems {
     /// A row for each wave, with x, y and z in ten bits each.
-    fn ids(&mut self, size: [u32; 3]) -> &[Row] {
-        if self.size != size {
+    fn ids(&mut self, size: [u32; 3], lanes: u32) -> &[Row] {
+        if self.shape != (size, lanes) {
             let [width, height, depth] = size;
             let id = |item: u32| {
                 (item % width) | (item / width % height) << 10 | (item / width / height) << 20
             };
             let row = |first: u32| Row(std::array::from_fn(|lane| id(first + lane as u32)));
-            (self.size, self.ids) = (
-                size,
+            (self.shape, self.ids) = (
+                (size, lanes),
                 (0..width * height * depth)
-                    .step_by(LANES)
+                    .step_by(lanes as usize)
                     .map(row)
                     .collect(),
             );

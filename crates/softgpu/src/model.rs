@@ -89,6 +89,16 @@ impl Model {
         self.compute_units * self.simds_per_unit * self.waves_per_simd
     }
 
+    /// The waves that a queue's scratch has room for, and the bytes of each, by its
+    /// `COMPUTE_TMPRING_SIZE`. From gfx11 on, that counts one shader engine's waves, in finer units.
+    pub fn scratch_ring(&self, register: u32) -> (u32, u32) {
+        let (waves, size) = (register & 0xfff, register >> 12);
+        match self.architecture.version() {
+            (0..11, ..) => (waves, (size & 0x1fff) * 1024),
+            _ => (waves * self.shader_engines, (size & 0x7fff) * 256),
+        }
+    }
+
     /// The value of the timestamp counter at `nanoseconds` on the system clock.
     pub fn ticks(&self, nanoseconds: u64) -> u64 {
         nanoseconds / self.tick

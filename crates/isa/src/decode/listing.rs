@@ -16,6 +16,8 @@ enum Item {
     /// An operand and its number of registers.
     Operand(Operand, u8),
     Text(&'static str),
+    /// The start of the second instruction of a dual issue, by what follows its `v_dual_`.
+    Second(&'static str),
 }
 
 impl Listing {
@@ -41,6 +43,15 @@ impl Listing {
         self.items.push(Item::Text(text));
     }
 
+    /// Puts `prefix` and an underscore before the mnemonic.
+    pub fn prefix(&mut self, prefix: &str) {
+        self.mnemonic = format!("{prefix}_{}", self.mnemonic).into();
+    }
+
+    pub fn second(&mut self, name: &'static str) {
+        self.items.push(Item::Second(name));
+    }
+
     pub fn offset(&mut self, name: &'static str, value: impl Into<i64>) {
         self.offsets.push((name, value.into()));
     }
@@ -58,11 +69,15 @@ impl Listing {
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.mnemonic)?;
-        for (position, item) in self.items.iter().enumerate() {
-            f.write_str(if position == 0 { " " } else { ", " })?;
+        let mut starts = true;
+        for item in &self.items {
+            let is_second = matches!(item, Item::Second(_));
+            f.write_str(if starts || is_second { " " } else { ", " })?;
+            starts = is_second;
             match *item {
                 Item::Operand(operand, words) => write_operand(f, operand, words)?,
                 Item::Text(text) => f.write_str(text)?,
+                Item::Second(name) => write!(f, ":: v_dual_{name}")?,
             }
         }
         self.offsets
@@ -76,7 +91,7 @@ fn write_operand(f: &mut fmt::Formatter<'_>, operand: Operand, words: u8) -> fmt
     let (file, first) = match operand {
         Operand::Vector(row) if row >= FIRST_ACCUMULATOR => ("a", row - FIRST_ACCUMULATOR),
         Operand::Vector(row) => ("v", row),
-        Operand::Scalar(number @ ..register::FLAT_SCRATCH) => ("s", number.into()),
+        Operand::Scalar(number @ ..register::VCC) => ("s", number.into()),
         Operand::Scalar(number @ 108..register::M0) => ("ttmp", (number - 108).into()),
         Operand::Scalar(number) => return write_special(f, number, words),
         Operand::Constant(value) if words < 2 => return write!(f, "{:#x}", value as u32),
@@ -98,7 +113,8 @@ fn write_special(f: &mut fmt::Formatter<'_>, number: u8, words: u8) -> fmt::Resu
         register::FLAT_SCRATCH => ("flat_scratch", true),
         register::VCC => ("vcc", true),
         register::EXEC => ("exec", true),
-        register::M0 => (if number == register::M0 { "m0" } else { "null" }, false),
+        register::M0 if number == register::M0 => ("m0", false),
+        register::M0 | register::NULL => ("null", false),
         register::SHARED_BASE => ("src_shared_base", false),
         register::SHARED_LIMIT => ("src_shared_limit", false),
         register::PRIVATE_BASE => ("src_private_base", false),

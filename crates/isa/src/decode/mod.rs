@@ -1,15 +1,27 @@
 //! Turns machine code into [`Instruction`]s.
+//!
+//! `gfx9` and `gfx11` know where their fields lie, and the other modules what they share. A decoder
+//! gives `None` for bits that are no instruction, and [`Operation::Unsupported`] for an instruction
+//! that it can only name. It lists every register that the instruction uses, since a wave's
+//! registers are allocated by that. What it makes serves waves of either size.
 
+mod gfx11;
 mod gfx9;
 mod image;
+mod lane_patterns;
 mod listing;
+mod memory;
+mod operands;
+mod packed;
+mod scalar;
+mod vector;
 
 use crate::Arch;
 use crate::instruction::{Instruction, Operation};
 use listing::Listing;
 
 /// The length of the longest encoding.
-pub const MAX_WORDS: usize = 2;
+pub const MAX_WORDS: usize = 3;
 
 pub struct Decoded {
     pub instruction: Instruction,
@@ -19,6 +31,7 @@ pub struct Decoded {
 /// Decodes the instruction at address `pc`. Any words decode, at worst as one unsupported word.
 pub fn decode(arch: Arch, words: [u32; MAX_WORDS], pc: u64) -> Decoded {
     let mut reader = Reader {
+        arch,
         words,
         len: 1,
         pc,
@@ -26,6 +39,7 @@ pub fn decode(arch: Arch, words: [u32; MAX_WORDS], pc: u64) -> Decoded {
     };
     let operation = match arch {
         Arch::Gfx90a => gfx9::decode(&mut reader),
+        Arch::Gfx1100 => gfx11::decode(&mut reader),
     };
     let (operation, len, listing) = match operation {
         Some(operation) => (operation, reader.len, reader.listing),
@@ -44,7 +58,7 @@ pub fn decode(arch: Arch, words: [u32; MAX_WORDS], pc: u64) -> Decoded {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Disassembly {
     /// The mnemonic, the operands and any offsets; other modifiers are left out. What is not an
-    /// instruction reads `.long` and its first word.
+    /// instruction reads `.long` and its first word. gfx1100's lane masks are shown as in wave32.
     pub text: String,
     /// The encoding's length in bytes.
     pub len: usize,
@@ -76,18 +90,22 @@ pub fn disassemble(arch: Arch, code: &[u8]) -> Option<Disassembly> {
     })
 }
 
-/// Mnemonics with consecutive opcodes, each run after the opcode of its first.
+/// Mnemonics with consecutive opcodes, each run after the opcode of its first. A mnemonic that is
+/// not the name of its operation is followed by `=` and that name.
 struct Table(&'static [(u32, &'static str)]);
 
 impl Table {
-    fn name(&self, opcode: u32) -> Option<&'static str> {
+    /// The mnemonic and the operation's name.
+    fn entry(&self, opcode: u32) -> Option<(&'static str, &'static str)> {
         let (first, names) = self.0.iter().rfind(|(first, _)| *first <= opcode)?;
-        names.split(' ').nth((opcode - first) as usize)
+        let entry = names.split(' ').nth((opcode - first) as usize)?;
+        Some(entry.split_once('=').unwrap_or((entry, entry)))
     }
 }
 
 /// The instruction that is being decoded.
 struct Reader {
+    arch: Arch,
     words: [u32; MAX_WORDS],
     /// How many of the words belong to it.
     len: u8,
@@ -96,7 +114,7 @@ struct Reader {
 }
 
 impl Reader {
-    /// `width` bits from bit `low` on. Bits 32 and up are those of the second word.
+    /// `width` bits from bit `low` on. Bits 32 and up are those of the later words.
     fn bits(&mut self, low: u32, width: u32) -> u32 {
         let word = low / 32;
         self.len = self.len.max(word as u8 + 1);
@@ -111,10 +129,22 @@ impl Reader {
         self.bits(bit, 1) != 0
     }
 
-    /// Looks up the opcode, and starts the listing with its mnemonic.
+    /// Looks up the opcode, starts the listing with its mnemonic, and gives its operation's name.
     fn mnemonic(&mut self, table: &Table, low: u32, width: u32) -> Option<&'static str> {
-        let name = table.name(self.bits(low, width))?;
-        self.listing.mnemonic = name.into();
-        Some(name)
+        let opcode = self.bits(low, width);
+        self.look_up(table, opcode)
+    }
+
+    /// [`mnemonic`](Self::mnemonic) for an opcode that has been read.
+    fn look_up(&mut self, table: &Table, opcode: u32) -> Option<&'static str> {
+        let (mnemonic, operation) = table.entry(opcode)?;
+        self.listing.mnemonic = mnemonic.into();
+        Some(operation)
+    }
+
+    /// Takes in the second word of an instruction that is only named.
+    fn unsupported_pair(&mut self) -> Operation {
+        self.bits(32, 32);
+        Operation::Unsupported
     }
 }

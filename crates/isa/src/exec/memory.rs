@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::payload::{pack, unpack};
 use super::{Error, Executor};
 use crate::Simd;
-use crate::instruction::{Address, MemoryInstruction, Operand, register};
+use crate::instruction::{Address, MemoryInstruction, register};
 use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join};
 use crate::memory::{Request, Transfer};
 use crate::wave::Wave;
@@ -22,6 +22,9 @@ pub struct BufferDescriptor {
     add_lane: bool,
 }
 
+/// The first index and the first offset that lie outside a buffer, where they are checked.
+type Bounds = (Option<u32>, Option<u32>);
+
 impl BufferDescriptor {
     pub fn read(wave: &Wave, first: u8) -> Self {
         let words = &wave.scalar[first.into()..][..4];
@@ -32,6 +35,34 @@ impl BufferDescriptor {
             interleave: (words[1] >> 31 != 0).then_some(3 + (words[3] >> 21 & 3)),
             add_lane: words[3] >> 23 & 1 != 0,
         }
+    }
+
+    /// gfx9's bounds. Structured buffers count records, raw ones bytes, and scratch is not checked.
+    fn implied_bounds(&self, has_index: bool) -> Bounds {
+        let structured = has_index && self.stride != 0;
+        let raw = !structured && !self.add_lane && self.interleave.is_none();
+        (
+            structured.then_some(self.records),
+            raw.then_some(self.records),
+        )
+    }
+
+    /// Reads what gfx11 keeps in other bits: the swizzle, and the choice of bounds.
+    fn select_bounds(&mut self, wave: &Wave, first: u8) -> Result<Bounds, Error> {
+        let words = &wave.scalar[first.into()..][..4];
+        self.interleave = match words[1] >> 30 {
+            0 => None,
+            1 => Some(3 + (words[3] >> 21 & 3)),
+            // Elements of more than a word.
+            _ => return Err(Error::Unsupported),
+        };
+        let swizzled = self.interleave.is_some() && self.stride != 0;
+        Ok(match words[3] >> 28 & 3 {
+            1 => (Some(self.records), None),
+            2 => ((self.records == 0).then_some(0), None),
+            3 if !swizzled => (None, Some(self.records)),
+            _ => (Some(self.records), Some(self.stride)),
+        })
     }
 }
 
@@ -51,7 +82,10 @@ struct Records<'a> {
 
 impl<'a> Records<'a> {
     fn scratch(wave: &Wave, offsets: &'a Row, offset: u32) -> Self {
-        let (base, interleave) = (wave.double(register::FLAT_SCRATCH), Some(LANES.ilog2()));
+        let (base, interleave) = (
+            wave.double(register::FLAT_SCRATCH),
+            Some(wave.size().ilog2()),
+        );
         Self {
             base,
             stride: 0,
@@ -200,15 +234,18 @@ impl Executor<'_> {
                     slot,
                 )
             }
-            Address::Private { base, offset } => {
-                let records = match base {
-                    Operand::Vector(row) => Records::scratch(wave, wave.row(row), offset as u32),
-                    _ => Records::scratch(
-                        wave,
-                        &ZEROS,
-                        (wave.uniform(base) as u32).wrapping_add_signed(offset),
-                    ),
-                };
+            Address::Private {
+                scalar,
+                vector,
+                offset,
+            } => {
+                let records = Records::scratch(
+                    wave,
+                    vector.map_or(&ZEROS, |row| wave.row(row)),
+                    scalar
+                        .map_or(0, |register| wave.word(register))
+                        .wrapping_add_signed(offset),
+                );
                 self.records(records, lanes, request, slot)
             }
             Address::Buffer {
@@ -217,14 +254,21 @@ impl Executor<'_> {
                 vector,
                 scalar,
                 offset,
+                selects_bounds,
             } => {
+                let mut buffer = BufferDescriptor::read(wave, descriptor);
+                let (count, limit) = if selects_bounds {
+                    buffer.select_bounds(wave, descriptor)?
+                } else {
+                    buffer.implied_bounds(index.is_some())
+                };
                 let BufferDescriptor {
                     base,
                     stride,
-                    records,
                     interleave,
                     add_lane,
-                } = BufferDescriptor::read(wave, descriptor);
+                    ..
+                } = buffer;
                 let mut sum;
                 let indices = match (index.map(|row| wave.row(row)), add_lane) {
                     (None, false) => &ZEROS,
@@ -236,15 +280,10 @@ impl Executor<'_> {
                         &sum
                     }
                 };
-                // Structured buffers count records, raw ones bytes, and scratch is not checked.
-                let structured = index.is_some() && stride != 0;
-                let outside = if structured {
-                    lanes & simd.lanes_where(move |lane| indices[lane] >= records)
-                } else {
-                    0
-                };
+                let outside = count.map_or(0, |count| {
+                    lanes & simd.lanes_where(move |lane| indices[lane] >= count)
+                });
                 payload.clear(outside, request);
-                let limit = (!structured && !add_lane && interleave.is_none()).then_some(records);
                 let base = base + u64::from(wave.uniform(scalar) as u32);
                 let offsets = vector.map_or(&ZEROS, |row| wave.row(row));
                 self.records(

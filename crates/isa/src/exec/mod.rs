@@ -78,6 +78,7 @@ impl Executor<'_> {
                 Operation::VectorPair(ops) => self.vector_pair(wave, ops)?,
                 Operation::CrossLane(op) => self.cross_lane(wave, op),
                 Operation::Matrix(op) => self.matrix(wave, op),
+                Operation::Tile(op) => self.tile(wave, op),
                 Operation::Memory(op) => self.memory(wave, std::slice::from_ref(op))?,
                 Operation::MemoryPair(ops) => self.memory(wave, &**ops)?,
                 Operation::Image(op) => self.image(wave, op)?,

@@ -55,11 +55,8 @@ pub fn unpack(
     };
     for word in 0..words {
         let register = wave.row_mut(first + u16::from(word));
-        let row = if lanes == u64::MAX {
-            &mut *register
-        } else {
-            &mut *room
-        };
+        let in_place = lanes == u64::MAX && !op.preserve;
+        let row = if in_place { &mut *register } else { &mut *room };
         match stride {
             1 if op.size < 4 => {
                 let (loaded, field) = (
@@ -79,7 +76,11 @@ pub fn unpack(
             3 => pick::<3>(simd, payload, word.into(), row),
             _ => pick::<4>(simd, payload, word.into(), row),
         }
-        if lanes != u64::MAX {
+        if op.preserve {
+            let (old, kept) = (&*register, !op.field.mask());
+            room.compute(simd, move |lane, new| new | old[lane] & kept);
+        }
+        if !in_place {
             register.blend(simd, room, lanes);
         }
     }

@@ -58,6 +58,7 @@ impl Executor<'_> {
                 let value = match register {
                     HardwareRegister::Mode => wave.mode,
                     HardwareRegister::Placement => wave.placement,
+                    HardwareRegister::Cycles => self.device.cycles() as u32 & 0xf_ffff,
                     HardwareRegister::MemoryBases => {
                         top(register::PRIVATE_BASE) | top(register::SHARED_BASE) << 16
                     }
@@ -109,10 +110,12 @@ impl Executor<'_> {
             }
             State::ReadClock {
                 destination,
+                words,
                 realtime,
             } => {
-                wave.set_double(
+                wave.set(
                     destination,
+                    words,
                     if realtime {
                         self.device.realtime()
                     } else {

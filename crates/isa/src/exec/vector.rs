@@ -93,9 +93,9 @@ impl Executor<'_> {
         if let Some(register) = operands.mask_destination {
             let flag = &out.flag;
             let mask = lanes & simd.lanes_where(move |lane| flag[lane] != 0);
-            wave.set_double(register, mask);
+            wave.set_mask(register, mask);
             if operands.writes_exec {
-                wave.set_double(register::EXEC, mask);
+                wave.set_mask(register::EXEC, mask);
             }
         }
     }
@@ -209,8 +209,13 @@ fn permute(
         unreachable!("only a vector register is permuted")
     };
     let (exec, from) = (wave.exec(), &permutation.from);
+    let readable = if permutation.reads_inactive {
+        wave.lanes
+    } else {
+        exec
+    };
     let found = move |lane: usize| {
-        (from[lane] != Permutation::NO_LANE) & (exec.wrapping_shr(from[lane].into()) & 1 != 0)
+        (from[lane] != Permutation::NO_LANE) & (readable.wrapping_shr(from[lane].into()) & 1 != 0)
     };
     for (copy, row) in stage
         .iter_mut()

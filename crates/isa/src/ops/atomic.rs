@@ -49,6 +49,7 @@ macro_rules! integer {
             }),
             "add" => atomic!($unsigned, |old, data| old.wrapping_add(data)),
             "sub" => atomic!($unsigned, |old, data| old.wrapping_sub(data)),
+            "csub" => atomic!($unsigned, |old, data| old.saturating_sub(data)),
             "rsub" => atomic!($unsigned, |old, data| data.wrapping_sub(old)),
             "inc" => atomic!($unsigned, |old, limit| if old >= limit {
                 0
@@ -103,6 +104,11 @@ fn float<F: Float>(stem: &str) -> Option<AtomicOp> {
         "add" => atomic!(F, |old, data| old + data),
         "min" => atomic!(F, |old, data| old.min_num(data)),
         "max" => atomic!(F, |old, data| old.max_num(data)),
+        "cmpswap" => atomic!(F, |old, new, expected| if old == expected {
+            new
+        } else {
+            old
+        }),
         "cmpst" => atomic!(F, |old, expected, new| if old == expected {
             new
         } else {

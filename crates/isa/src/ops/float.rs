@@ -1,6 +1,6 @@
 //! Floating-point arithmetic.
 
-use super::half::{self, Half, HalfPair};
+use super::half::{self, Brain, BrainPair, Half, HalfPair};
 use super::ieee::Float;
 use super::vector::VectorOp;
 use super::{division, elementary};
@@ -27,8 +27,11 @@ fn particular(name: &str) -> Option<VectorOp> {
         "v_fract_f16" => |a: Half| Half(fract(a.0, 2047.0 / 2048.0)),
         "v_ldexp_f16" => |a: Half, n: i16| Half(a.0.ldexp(n.into())),
         "v_frexp_exp_i16_f16" => |a: Half| a.0.frexp().1 as i16,
-        "v_dot2_f32_f16" => |a: HalfPair, b: HalfPair, c: f32| {
-            (f64::from(a.low() * b.low()) + f64::from(a.high() * b.high()) + f64::from(c)) as f32
+        "v_dot2_f32_f16" => |a: HalfPair, b: HalfPair, c: f32| (a.dot(b) + f64::from(c)) as f32,
+        "v_dot2_f16_f16" => |a: HalfPair, b: HalfPair, c: Half| Half(half::round_to_odd(a.dot(b) + f64::from(c.0))),
+        "v_dot2_f32_bf16" => |a: BrainPair, b: BrainPair, c: f32| (a.dot(b) + f64::from(c)) as f32,
+        "v_dot2_bf16_bf16" => |a: BrainPair, b: BrainPair, c: Brain| {
+            Brain(half::narrow_to_brain(half::round_to_odd(a.dot(b) + f64::from(f32::from_bits(c.0 << 16)))))
         },
         "v_rcp_f64" => |a: f64| 1.0 / a,
         "v_rsq_f64" => |a: f64| 1.0 / a.sqrt(),
@@ -46,6 +49,9 @@ fn single(stem: &str) -> Option<VectorOp> {
         "mul_legacy" => |a: f32, b: f32| legacy_product(a, b),
         "mad" => |a: f32, b: f32, c: f32| ((a.flush() * b.flush()).flush() + c.flush()).flush(),
         "mad_legacy" => |a: f32, b: f32, c: f32| (legacy_product(a.flush(), b.flush()).flush() + c.flush()).flush(),
+        "fma_legacy" => |a: f32, b: f32, c: f32| if (a == 0.0) | (b == 0.0) { c } else { a.mul_add(b, c) },
+        "maxmin" => |a: f32, b: f32, c: f32| a.max_num(b).min_num(c),
+        "minmax" => |a: f32, b: f32, c: f32| a.min_num(b).max_num(c),
         "min3" => |a: f32, b: f32, c: f32| a.min_num(b).min_num(c),
         "max3" => |a: f32, b: f32, c: f32| a.max_num(b).max_num(c),
         "med3" => |a: f32, b: f32, c: f32| {

@@ -24,6 +24,38 @@ impl HalfPair {
     pub fn high(self) -> f32 {
         widen(self.0 >> 16)
     }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> f64 {
+        f64::from(self.low() * other.low()) + f64::from(self.high() * other.high())
+    }
+}
+
+/// The bits of a bfloat16, which are the top half of an `f32`'s.
+#[derive(Clone, Copy, Debug)]
+pub struct Brain(pub u32);
+
+/// Two bfloat16 values in one register.
+#[derive(Clone, Copy, Debug)]
+pub struct BrainPair(pub u32);
+
+impl BrainPair {
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> f64 {
+        let product = |a: u32, b: u32| f64::from(f32::from_bits(a)) * f64::from(f32::from_bits(b));
+        product(self.0 << 16, other.0 << 16) + product(self.0 & !0xffff, other.0 & !0xffff)
+    }
+}
+
+/// Rounds to the nearest bfloat16, ties to even.
+#[inline(always)]
+pub fn narrow_to_brain(value: f32) -> u32 {
+    let bits = value.to_bits();
+    if value.is_nan() {
+        bits >> 16 | 0x40
+    } else {
+        (bits + 0x7fff + (bits >> 16 & 1)) >> 16
+    }
 }
 
 pub const MIN_POSITIVE: f32 = 1.0 / 16384.0;

@@ -1,6 +1,7 @@
 //! Integer and bit operations.
 
 use super::vector::{Lane, VectorOp};
+use crate::instruction::Field;
 
 pub fn find(name: &str) -> Option<VectorOp> {
     arithmetic(name).or_else(|| bits(name)).or_else(|| {
@@ -89,6 +90,13 @@ fn bits(name: &str) -> Option<VectorOp> {
         "v_or_b32" => |a: u32, b: u32| a | b,
         "v_xor_b32" => |a: u32, b: u32| a ^ b,
         "v_xnor_b32" => |a: u32, b: u32| !(a ^ b),
+        "v_mov_b16" => |a: u16| a,
+        "v_cndmask_b16" => |a: u16, b: u16, second: bool| if second { b } else { a },
+        "v_not_b16" => |a: u16| !a,
+        "v_and_b16" => |a: u16, b: u16| a & b,
+        "v_or_b16" => |a: u16, b: u16| a | b,
+        "v_xor_b16" => |a: u16, b: u16| a ^ b,
+        "v_xor3_b32" => |a: u32, b: u32, c: u32| a ^ b ^ c,
         "v_or3_b32" => |a: u32, b: u32, c: u32| a | b | c,
         "v_and_or_b32" => |a: u32, b: u32, c: u32| a & b | c,
         "v_lshl_or_b32" => |a: u32, n: u32, c: u32| a.wrapping_shl(n) | c,
@@ -137,6 +145,8 @@ fn ordering<T: Lane + Ord>(stem: &str) -> Option<VectorOp> {
         "max" => |a: T, b: T| a.max(b),
         "min3" => |a: T, b: T, c: T| a.min(b).min(c),
         "max3" => |a: T, b: T, c: T| a.max(b).max(c),
+        "maxmin" => |a: T, b: T, c: T| a.max(b).min(c),
+        "minmax" => |a: T, b: T, c: T| a.min(b).max(c),
         "med3" => |a: T, b: T, c: T| a.min(b).max(a.max(b).min(c)),
     }
 }
@@ -174,6 +184,33 @@ pub fn find_saturating(name: &str) -> Option<VectorOp> {
         },
         "v_dot4_u32_u8" => |a: u32, b: u32, c: u32| sum_of_parts::<8>(a, b, u32::wrapping_mul).saturating_add(c),
         "v_dot8_u32_u4" => |a: u32, b: u32, c: u32| sum_of_parts::<4>(a, b, u32::wrapping_mul).saturating_add(c),
+    }
+}
+
+impl VectorOp {
+    /// A dot product of `BITS`-bit parts, in which each factor may or may not have a sign.
+    pub fn mixed_dot<const BITS: u8>(signed: [bool; 2], saturates: bool) -> Self {
+        Self::new(
+            #[inline(always)]
+            move |a: u32, b: u32, c: i32| {
+                let part = |word, index: u8, signed| {
+                    Field {
+                        offset: index * BITS,
+                        width: BITS,
+                        signed,
+                    }
+                    .extract(word) as i32
+                };
+                let dot = (0..32 / BITS)
+                    .map(|index| part(a, index, signed[0]) * part(b, index, signed[1]))
+                    .sum();
+                if saturates {
+                    c.saturating_add(dot)
+                } else {
+                    c.wrapping_add(dot)
+                }
+            },
+        )
     }
 }
 

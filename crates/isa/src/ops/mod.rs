@@ -1,7 +1,7 @@
 //! What each operation means, written once for all architectures.
 //!
-//! Operations are found by name. The names are gfx90a's mnemonics; another architecture's opcode
-//! table refers to the same operation by that name, whatever it calls the instruction itself.
+//! Operations are found by name. The names are gfx90a's mnemonics, or gfx1100's for what only that
+//! has. An opcode table refers to an operation by that name, whatever it calls the instruction.
 //! Decoding, operand modifiers and EXEC are dealt with elsewhere.
 
 /// Matches a name against a table of closures over one lane, and evaluates to
@@ -26,4 +26,5 @@ pub mod ieee;
 mod integer;
 pub mod matrix;
 pub mod scalar;
+pub mod tile;
 pub mod vector;

@@ -110,6 +110,7 @@ fn bits(name: &str) -> Option<ScalarOp> {
         "s_flbit_i32_i64" => plain(|a: i64, ()| position((a ^ a >> 63).leading_zeros(), 64)),
         "s_pack_ll_b32_b16" => plain(|a: u32, b: u32| a & 0xffff | b << 16),
         "s_pack_lh_b32_b16" => plain(|a: u32, b: u32| a & 0xffff | b & 0xffff_0000),
+        "s_pack_hl_b32_b16" => plain(|a: u32, b: u32| a >> 16 | b << 16),
         "s_pack_hh_b32_b16" => plain(|a: u32, b: u32| a >> 16 | b & 0xffff_0000),
         "s_bitreplicate_b64_b32" => plain(|a: u32, ()| {
             (0..32)
@@ -182,15 +183,15 @@ fn ordering<T: Lane + Ord>(stem: &str) -> Option<ScalarOp> {
 }
 
 fn on_exec(name: &str) -> Option<ScalarOp> {
-    let (stem, target) = match name.strip_prefix("s_")?.split_once('_')? {
-        (stem, "saveexec_b64") => (stem, ScalarTarget::SavedExec),
-        (stem, "wrexec_b64") => (stem, ScalarTarget::Exec),
+    let (stem, rest) = name.strip_prefix("s_")?.split_once('_')?;
+    let (target, op) = match rest {
+        "saveexec_b32" => (ScalarTarget::SavedExec, logic::<u32>(stem)),
+        "saveexec_b64" => (ScalarTarget::SavedExec, logic::<u64>(stem)),
+        "wrexec_b32" => (ScalarTarget::Exec, logic::<u32>(stem)),
+        "wrexec_b64" => (ScalarTarget::Exec, logic::<u64>(stem)),
         _ => return None,
     };
-    Some(ScalarOp {
-        target,
-        ..logic::<u64>(stem)?
-    })
+    Some(ScalarOp { target, ..op? })
 }
 
 fn bit_index<T>(n: u32) -> u32 {

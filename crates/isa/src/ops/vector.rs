@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::half::{Half, HalfPair};
+use super::half::{Brain, BrainPair, Half, HalfPair};
 use super::{compare, convert, float, integer};
 use crate::Simd;
 use crate::lanes::{LANES, Pair, Row, join};
@@ -12,7 +12,7 @@ use crate::wave::mode;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     None,
-    /// One bit for each lane, in a pair of scalar registers.
+    /// One bit for each lane, in a pair of scalar registers, or in wave32 in one.
     Mask,
     B16,
     B32,
@@ -21,6 +21,8 @@ pub enum Format {
     /// Operations see, and give, the same value as an `f32`.
     F16,
     F16Pair,
+    Bf16,
+    Bf16Pair,
     F32,
     F64,
 }
@@ -31,6 +33,7 @@ impl Format {
         match self {
             Self::None => 0,
             Self::B16 | Self::B32 | Self::F16 | Self::F16Pair | Self::F32 => 1,
+            Self::Bf16 | Self::Bf16Pair => 1,
             Self::Mask | Self::B64 | Self::I64 | Self::F64 => 2,
         }
     }
@@ -42,6 +45,11 @@ impl Format {
             Self::F16 | Self::F64 => mode::ROUND_16_64 | mode::DENORMALS_16_64,
             _ => 0,
         }
+    }
+
+    /// Whether a value is half a register.
+    pub fn is_narrow(self) -> bool {
+        matches!(self, Self::B16 | Self::F16 | Self::Bf16)
     }
 
     pub fn is_float(self) -> bool {
@@ -96,6 +104,8 @@ impl VectorOp {
             "v_fmac_f32" => with("v_fma_f32", Implicit::Destination),
             "v_fmac_f64" => with("v_fma_f64", Implicit::Destination),
             "v_dot2c_f32_f16" => with("v_dot2_f32_f16", Implicit::Destination),
+            "v_fmac_legacy_f32" => with("v_fma_legacy_f32", Implicit::Destination),
+            "v_dot2c_f32_bf16" => with("v_dot2_f32_bf16", Implicit::Destination),
             "v_dot2c_i32_i16" => with("v_dot2_i32_i16", Implicit::Destination),
             "v_dot4c_i32_i8" => with("v_dot4_i32_i8", Implicit::Destination),
             "v_dot8c_i32_i4" => with("v_dot8_i32_i4", Implicit::Destination),
@@ -239,6 +249,8 @@ lane! {
     i64: I64, |bits| bits as i64, |value| value as u64;
     Half: F16, |bits| Half(f32::from_bits(bits as u32)), |value| value.0.to_bits().into();
     HalfPair: F16Pair, |bits| HalfPair(bits as u32), |value| value.0.into();
+    Brain: Bf16, |bits| Brain(bits as u32), |value| value.0.into();
+    BrainPair: Bf16Pair, |bits| BrainPair(bits as u32), |value| value.0.into();
     f32: F32, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
     f64: F64, f64::from_bits, f64::to_bits;
 }

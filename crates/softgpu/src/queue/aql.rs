@@ -35,10 +35,11 @@ struct Fields {
     read_index: AtomicU64,
     /// How far into `amd_queue_t` these fields are.
     base_offset: AtomicU32,
-    /// `COMPUTE_TMPRING_SIZE`: waves in the low 12 bits, then KiB of scratch for each.
+    /// `COMPUTE_TMPRING_SIZE`: how many waves have scratch, and how much.
     scratch_ring: AtomicU32,
     scratch_descriptor: [AtomicU32; 4],
     scratch_backing: [AtomicU64; 2],
+    /// As if the waves had 64 lanes.
     scratch_per_lane: AtomicU32,
     properties: AtomicU32,
     reserved: AtomicU64,
@@ -252,8 +253,8 @@ impl Aql {
             Command::Pm4 { address, words } => pm4::run(context, view, address, words)?,
             Command::Dispatch => {
                 let launch = checked_launch(context, &packet)?;
-                if launch.private_segment_size > fields.scratch_per_lane.load(Ordering::Relaxed) {
-                    self.raise(context, view, Code::NeedScratch)?;
+                if let Some(request) = scratch_request(context, view, fields, launch) {
+                    self.raise(context, view, request)?;
                     return Ok(None);
                 }
                 work = self.dispatch(context, view, fields, launch)?;
@@ -293,10 +294,10 @@ impl Aql {
             code.invalidate();
         }
         let load = |field: &AtomicU32| field.load(Ordering::Relaxed);
-        let scratch_ring = load(&fields.scratch_ring);
+        let (scratch_waves, bytes_per_wave) = gpu.model.scratch_ring(load(&fields.scratch_ring));
         launch.scratch = Scratch {
             descriptor: fields.scratch_descriptor.each_ref().map(load),
-            bytes_per_wave: (scratch_ring >> 12 & 0x1fff) * 1024,
+            bytes_per_wave,
         };
         launch.packet_address = self.slot_address();
         launch.queue_address = self
@@ -306,15 +307,15 @@ impl Aql {
         launch.dispatch_id = self.read;
         let wave_slots = match launch.private_segment_size {
             0 => gpu.model.wave_slots(),
-            _ => gpu.model.wave_slots().min(scratch_ring & 0xfff),
+            _ => gpu.model.wave_slots().min(scratch_waves),
         };
         let trace = context.machine.strict.as_ref().map(|strict| {
             launch.garbage = Some(strict.garbage());
             let base = launch.scratch.base();
-            let bytes = u64::from(launch.scratch.bytes_per_wave) * u64::from(scratch_ring & 0xfff);
+            let bytes = u64::from(bytes_per_wave) * u64::from(scratch_waves);
             strict.caches().trace(gpu.index, base..base + bytes)
         });
-        let dispatch = Dispatch::new(launch, view)?;
+        let dispatch = Dispatch::for_arch(code.arch(), launch, view)?;
         let waves = dispatch.waves_per_workgroup();
         let mut job = Job::new(context.machine, gpu, code, dispatch, wave_slots, trace);
         if let Some(gws) = &self.gws {
@@ -377,6 +378,29 @@ impl Aql {
             }
         }
         Ok(self.raised.is_none())
+    }
+}
+
+/// What to ask the runtime for, if the queue has too little scratch for `launch`.
+fn scratch_request(
+    context: &Context,
+    view: &View<'_>,
+    fields: &Fields,
+    launch: Launch,
+) -> Option<Code> {
+    let (needed, present) = (
+        launch.private_segment_size,
+        fields.scratch_per_lane.load(Ordering::Relaxed),
+    );
+    if needed <= present {
+        return None;
+    }
+    // A descriptor that cannot be read is reported when the dispatch begins.
+    let code = context.gpu.code.as_ref();
+    let dispatch = code.and_then(|code| Dispatch::for_arch(code.arch(), launch, view).ok());
+    match dispatch.map(|dispatch| dispatch.wave_size()) {
+        Some(32) => (needed.div_ceil(2) > present).then_some(Code::NeedScratchForWave32),
+        _ => Some(Code::NeedScratch),
     }
 }
 

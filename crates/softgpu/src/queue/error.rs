@@ -21,6 +21,7 @@ pub enum Code {
     BadWorkgroup = 64,
     BadVendorPacket = 256,
     ReclaimScratch = 512,
+    NeedScratchForWave32 = 0x401,
     MemoryViolation = 0x2000_0000,
     IllegalInstruction = 0x4000_0000,
     Trap = 0x8000_0000,
@@ -30,7 +31,7 @@ impl Code {
     /// KFD's exception number (`EC_QUEUE_*`), if this is an error.
     pub fn exception(self) -> Option<u32> {
         Some(match self {
-            Self::NeedScratch | Self::ReclaimScratch => return None,
+            Self::NeedScratch | Self::NeedScratchForWave32 | Self::ReclaimScratch => return None,
             Self::Trap => 2,
             Self::IllegalInstruction => 4,
             Self::MemoryViolation => 6,

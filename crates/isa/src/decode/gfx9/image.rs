@@ -3,9 +3,9 @@
 use std::array::from_fn;
 
 use super::gfx90a;
-use super::memory::buffer_address;
 use crate::decode::Reader;
 use crate::decode::image::{Formatted, data_words, plain_action};
+use crate::decode::memory::buffer_address;
 use crate::image::{Data, Declared, FormatCode, Generation, ImageAction, ImageInstruction, Part};
 use crate::instruction::Operation;
 

@@ -1,5 +1,6 @@
 //! The fixed patterns in which lanes read one another.
 
+use crate::Arch;
 use crate::instruction::Permutation;
 use crate::lanes::LANES;
 
@@ -13,7 +14,7 @@ fn in_quad(control: u32, lane: u32) -> u32 {
 }
 
 /// The source of each lane under a DPP control. A row is 16 lanes.
-pub fn dpp(control: u32) -> Option<[u8; LANES]> {
+pub fn dpp(arch: Arch, control: u32) -> Option<[u8; LANES]> {
     const NONE: u32 = Permutation::NO_LANE as u32;
     let n = control & 15;
     Some(match control {
@@ -21,6 +22,7 @@ pub fn dpp(control: u32) -> Option<[u8; LANES]> {
         0x101..=0x10f => table(|lane| if lane % 16 + n < 16 { lane + n } else { NONE }),
         0x111..=0x11f => table(|lane| if lane % 16 >= n { lane - n } else { NONE }),
         0x121..=0x12f => table(|lane| lane & !15 | lane.wrapping_sub(n) & 15),
+        0x130..=0x13f | 0x142 | 0x143 if arch != Arch::Gfx90a => return None,
         0x130 => table(|lane| if lane < 63 { lane + 1 } else { NONE }),
         0x134 => table(|lane| (lane + 1) % 64),
         0x138 => table(|lane| lane.checked_sub(1).unwrap_or(NONE)),
@@ -30,8 +32,14 @@ pub fn dpp(control: u32) -> Option<[u8; LANES]> {
         0x142 => table(|lane| (lane & !15).checked_sub(1).unwrap_or(NONE)),
         0x143 => table(|lane| if lane >= 32 { 31 } else { NONE }),
         0x150..=0x15f => table(|lane| lane & !15 | n),
+        0x160..=0x16f if arch != Arch::Gfx90a => table(|lane| lane ^ n),
         _ => return None,
     })
+}
+
+/// Each of eight neighbours chooses one of the eight with three bits of `control`.
+pub fn dpp8(control: u32) -> [u8; LANES] {
+    table(|lane| lane & !7 | control >> (3 * (lane & 7)) & 7)
 }
 
 /// The source of each lane under the offset of `ds_swizzle_b32`, which works on 32 lanes at a time.

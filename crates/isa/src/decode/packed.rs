@@ -1,10 +1,9 @@
-//! The VOP3P encoding: packed and mixed-precision arithmetic, dot products and matrices.
+//! The VOP3P encoding: packed and mixed-precision arithmetic, and dot products.
 
+use super::Reader;
 use super::vector::{self, Fields, SourceFields};
-use super::{FIRST_VECTOR, gfx90a, lane_patterns};
-use crate::decode::Reader;
-use crate::instruction::{Destination, Field, MatrixInstruction, Operand, Operation, Source};
-use crate::ops::matrix::MatrixOp;
+use crate::Arch;
+use crate::instruction::{Destination, Field, Operand, Operation, Source};
 use crate::ops::vector::{Format, VectorOp};
 
 /// One source's modifiers, for the low and the high half of the result.
@@ -16,46 +15,37 @@ struct Halves {
     neg: [bool; 2],
 }
 
-pub fn vop3p(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::VOP3P, 16, 7)?;
-    let (destination, clamp) = (r.bits(0, 8), r.flag(15));
+/// The fields that VOP3P shares with VOP3.
+pub fn fields(r: &mut Reader) -> Fields {
+    Fields {
+        destination: r.bits(0, 8),
+        sources: [32, 41, 50].map(|low| SourceFields::plain(r.bits(low, 9))),
+        clamp: r.flag(15),
+        ..Fields::default()
+    }
+}
+
+/// Any instruction but those on matrices.
+pub fn any(r: &mut Reader, name: &str, fields: Fields) -> Option<Operation> {
     let sources = [(0, 59), (1, 60), (2, 14)].map(|(n, select_high)| Halves {
-        code: r.bits(32 + 9 * n, 9),
+        code: fields.sources[n as usize].code,
         high: [r.flag(11 + n), r.flag(select_high)],
         neg: [r.flag(61 + n), r.flag(8 + n)],
     });
+    let Fields {
+        destination, clamp, ..
+    } = fields;
+    let signed = [0, 1].map(|n| sources[n].neg[0]);
     match name {
-        "v_accvgpr_read_b32" => {
-            let destination = r.vector_register(destination, 1, false)?;
-            vector::copy(
-                destination,
-                Operand::Vector(r.vector_register(
-                    sources[0].code.checked_sub(FIRST_VECTOR)?,
-                    1,
-                    true,
-                )?),
-            )
-        }
-        "v_accvgpr_write_b32" => vector::copy(
-            r.vector_register(destination, 1, true)?,
-            r.source(sources[0].code, Format::B32)?,
-        ),
-        "v_fma_mix_f32" => mixed(r, destination, sources, clamp, None),
-        "v_fma_mixlo_f16" => mixed(r, destination, sources, clamp, Some(Field::half(false))),
-        "v_fma_mixhi_f16" => mixed(r, destination, sources, clamp, Some(Field::half(true))),
+        "v_fma_mix_f32" => mixed(r, fields, sources, None),
+        "v_fma_mixlo_f16" => mixed(r, fields, sources, Some(Field::half(false))),
+        "v_fma_mixhi_f16" => mixed(r, fields, sources, Some(Field::half(true))),
+        "v_dot4_i32_iu8" => dot(r, VectorOp::mixed_dot::<8>(signed, clamp), fields, sources),
+        "v_dot8_i32_iu4" => dot(r, VectorOp::mixed_dot::<4>(signed, clamp), fields, sources),
+        _ if name.starts_with("v_dot") => dot(r, vector::find(name, clamp)?, fields, sources),
+        _ if fields.permutation.is_some() => None,
         "v_pk_mov_b32" => packed_move(r, destination, sources),
-        _ if name.starts_with("v_pk_") => {
-            packed(r, &name.replace("_pk", ""), destination, sources, clamp)
-        }
-        _ if name.starts_with("v_dot") => {
-            dot(r, vector::find(name, clamp)?, destination, sources, clamp)
-        }
-        _ => matrix(
-            r,
-            MatrixOp::find(name)?,
-            destination,
-            sources.map(|source| source.code),
-        ),
+        _ => packed(r, &name.replace("_pk", ""), destination, sources, clamp),
     }
 }
 
@@ -66,7 +56,11 @@ pub fn accumulate(r: &mut Reader, fields: Fields) -> Option<Operation> {
     }
     let sources = fields.sources.map(|source| Halves {
         code: source.code,
-        high: [false, true],
+        // gfx11 puts an inline constant in both halves.
+        high: [
+            false,
+            r.arch == Arch::Gfx90a || !(128..=248).contains(&source.code),
+        ],
         neg: [false; 2],
     });
     packed(r, "v_fmac_f16", fields.destination, sources, false)
@@ -171,21 +165,15 @@ fn packed_move(r: &mut Reader, destination: u32, sources: [Halves; 3]) -> Option
 /// A single-precision multiply-add whose sources, and result if it has a `part`, may be halves.
 fn mixed(
     r: &mut Reader,
-    destination: u32,
+    mut fields: Fields,
     sources: [Halves; 3],
-    clamp: bool,
     part: Option<Field>,
 ) -> Option<Operation> {
     let mut op = VectorOp::find("v_fma_f32")?;
     if part.is_some() {
         op.result = Format::F16;
     }
-    let mut fields = Fields {
-        destination,
-        clamp,
-        part: part.map(|field| (field, true)),
-        ..Fields::default()
-    };
+    fields.part = part.map(|field| (field, true));
     for (
         n,
         Halves {
@@ -206,28 +194,9 @@ fn mixed(
     vector::build(r, op, fields).map(Operation::Vector)
 }
 
-fn dot(
-    r: &mut Reader,
-    op: VectorOp,
-    destination: u32,
-    sources: [Halves; 3],
-    clamp: bool,
-) -> Option<Operation> {
+fn dot(r: &mut Reader, op: VectorOp, fields: Fields, sources: [Halves; 3]) -> Option<Operation> {
     let is_float = op.result.is_float();
-    let plain = sources.map(|source| SourceFields {
-        code: source.code,
-        ..SourceFields::default()
-    });
-    let mut instruction = vector::build(
-        r,
-        op,
-        Fields {
-            destination,
-            sources: plain,
-            clamp,
-            ..Fields::default()
-        },
-    )?;
+    let mut instruction = vector::build(r, op, fields)?;
     if sources[..2]
         .iter()
         .any(|source| source.high != [false, true])
@@ -246,7 +215,7 @@ fn dot(
         .zip(sources)
         .filter(|_| is_float)
     {
-        input.neg = if input.format == Format::F16Pair {
+        input.neg = if matches!(input.format, Format::F16Pair | Format::Bf16Pair) {
             u32::from(low) << 15 | u32::from(high) << 31
         } else {
             u32::from(low) << 31
@@ -254,47 +223,4 @@ fn dot(
         input.modified |= input.neg != 0;
     }
     Some(Operation::Vector(instruction))
-}
-
-fn matrix(
-    r: &mut Reader,
-    op: MatrixOp,
-    destination: u32,
-    [a, b, c]: [u32; 3],
-) -> Option<Operation> {
-    let accumulator = r.flag(15);
-    let destination = r.vector_register(destination, op.result_words(), accumulator)?;
-    let mut factor = |code: u32, bit: u32| {
-        let accumulator = r.flag(bit);
-        r.vector_register(
-            code.checked_sub(FIRST_VECTOR)?,
-            op.factor_words(),
-            accumulator,
-        )
-    };
-    let (a, b) = (factor(a, 59)?, factor(b, 60)?);
-    let c = match c.checked_sub(FIRST_VECTOR) {
-        Some(first) => Operand::Vector(r.vector_register(first, op.result_words(), accumulator)?),
-        None => r.source(c, op.result())?,
-    };
-    // Double precision has no broadcasts.
-    let mut control = |low, width| {
-        if op.result() == Format::F64 {
-            0
-        } else {
-            r.bits(low, width)
-        }
-    };
-    let (broadcast_size, broadcast_block) = (control(8, 3) as u8, control(11, 4) as u8);
-    let b_lanes = lane_patterns::matrix_b(control(61, 3));
-    Some(Operation::Matrix(Box::new(MatrixInstruction {
-        op,
-        destination,
-        a,
-        b,
-        c,
-        broadcast_size,
-        broadcast_block,
-        b_lanes,
-    })))
 }

@@ -1,11 +1,11 @@
 //! The scalar encodings.
 
-use super::{LITERAL, gfx90a};
-use crate::CacheControl;
-use crate::decode::Reader;
+use super::operands::LITERAL;
+use super::{Reader, Table};
+use crate::Arch;
 use crate::instruction::{
     Condition, Control, Field, HardwareRegister, Operand, Operation, ScalarInstruction,
-    ScalarMemory, ScalarTarget, State, register,
+    ScalarTarget, State, register,
 };
 use crate::ops::scalar::ScalarOp;
 use crate::ops::vector::Format;
@@ -13,6 +13,9 @@ use crate::ops::vector::Format;
 /// The trap that does nothing unless a debugger is attached.
 const DEBUG_TRAP: u8 = 3;
 const MESSAGE_INTERRUPT: u32 = 1;
+/// Gives the vector registers back, just before the end.
+const MESSAGE_DEALLOCATE: u32 = 3;
+const MESSAGE_GET_REALTIME: u32 = 131;
 
 fn compute(op: ScalarOp, destination: u8, sources: [Operand; 2]) -> Operation {
     Operation::Scalar(ScalarInstruction {
@@ -53,16 +56,16 @@ fn binary(r: &mut Reader, name: &str) -> Option<Operation> {
     Some(compute(op, destination, sources))
 }
 
-pub fn sop2(r: &mut Reader) -> Option<Operation> {
-    match r.mnemonic(&gfx90a::SOP2, 23, 7)? {
+pub fn sop2(r: &mut Reader, table: &Table) -> Option<Operation> {
+    match r.mnemonic(table, 23, 7)? {
         "s_cbranch_g_fork" => unsupported(r, &[Format::B64, Format::B64]),
         "s_rfe_restore_b64" => unsupported(r, &[Format::B64, Format::B32]),
         name => binary(r, name),
     }
 }
 
-pub fn sopc(r: &mut Reader) -> Option<Operation> {
-    match r.mnemonic(&gfx90a::SOPC, 16, 7)? {
+pub fn sopc(r: &mut Reader, table: &Table) -> Option<Operation> {
+    match r.mnemonic(table, 16, 7)? {
         "s_setvskip" => unsupported(r, &[Format::B32, Format::B32]),
         "s_set_gpr_idx_on" => {
             let (index, operands) = (r.source_field(0, 8, Format::B32)?, r.bits(8, 8));
@@ -77,11 +80,28 @@ pub fn sopc(r: &mut Reader) -> Option<Operation> {
     }
 }
 
-pub fn sop1(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::SOP1, 8, 8)?;
+pub fn sop1(r: &mut Reader, table: &Table) -> Option<Operation> {
+    let name = r.mnemonic(table, 8, 8)?;
     Some(match name {
         "s_rfe_b64" => unsupported(r, &[Format::B64])?,
         "s_cbranch_join" => unsupported(r, &[Format::B32])?,
+        "s_movrelsd_2_b32" => {
+            destination(r, 1);
+            unsupported(r, &[Format::B32])?
+        }
+        "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => {
+            let words = if name.ends_with("64") { 2 } else { 1 };
+            let (destination, message) = (destination(r, words), r.bits(0, 8));
+            r.listing.number(message);
+            match message {
+                MESSAGE_GET_REALTIME => Operation::State(State::ReadClock {
+                    destination,
+                    words,
+                    realtime: true,
+                }),
+                _ => Operation::Unsupported,
+            }
+        }
         "s_getpc_b64" => compute(
             ScalarOp::find("s_mov_b64")?,
             destination(r, 2),
@@ -134,15 +154,16 @@ pub fn sop1(r: &mut Reader) -> Option<Operation> {
     })
 }
 
-pub fn sopk(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::SOPK, 23, 5)?;
+pub fn sopk(r: &mut Reader, table: &Table) -> Option<Operation> {
+    let name = r.mnemonic(table, 23, 5)?;
     let immediate = r.bits(0, 16);
     let offset = r.bits(6, 5) as u8;
     let field = Field::new(offset, (r.bits(11, 5) as u8 + 1).min(32 - offset));
-    let hardware_register = match r.bits(0, 6) {
-        1 => Some(HardwareRegister::Mode),
-        4 => Some(HardwareRegister::Placement),
-        15 => Some(HardwareRegister::MemoryBases),
+    let hardware_register = match (r.bits(0, 6), r.arch) {
+        (1, _) => Some(HardwareRegister::Mode),
+        (4, Arch::Gfx90a) | (23, Arch::Gfx1100) => Some(HardwareRegister::Placement),
+        (15, _) => Some(HardwareRegister::MemoryBases),
+        (29, Arch::Gfx1100) => Some(HardwareRegister::Cycles),
         _ => None,
     };
     Some(match name {
@@ -153,6 +174,16 @@ pub fn sopk(r: &mut Reader) -> Option<Operation> {
             } else {
                 Operation::Unsupported
             }
+        }
+        "s_version" => {
+            r.listing.number(immediate);
+            Operation::Nothing
+        }
+        "s_subvector_loop_begin" | "s_subvector_loop_end" => Operation::Unsupported,
+        _ if name.starts_with("s_waitcnt") => {
+            destination(r, 1);
+            r.listing.number(immediate);
+            Operation::State(State::Wait)
         }
         "s_getreg_b32" => {
             let destination = destination(r, 1);
@@ -204,8 +235,8 @@ pub fn sopk(r: &mut Reader) -> Option<Operation> {
     })
 }
 
-pub fn sopp(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::SOPP, 16, 7)?;
+pub fn sopp(r: &mut Reader, table: &Table) -> Option<Operation> {
+    let name = r.mnemonic(table, 16, 7)?;
     let immediate = r.bits(0, 16);
     let target =
         r.pc.wrapping_add_signed(4 + 4 * i64::from(immediate as i16));
@@ -217,12 +248,21 @@ pub fn sopp(r: &mut Reader) -> Option<Operation> {
             enable,
         })
     };
+    let set_mode = |offset| {
+        Operation::State(State::SetMode {
+            value: Operand::Constant(immediate.into()),
+            field: Field::new(offset, 4),
+        })
+    };
     let without_immediate = match name {
         "s_endpgm" if immediate == 0 => Some(Operation::Control(Control::End)),
         "s_barrier" => Some(Operation::Control(Control::Barrier)),
         "s_wakeup" | "s_ttracedata" | "s_icache_inv" => Some(Operation::Nothing),
         "s_set_gpr_idx_off" => Some(indexing(None, Some(false))),
-        "s_endpgm_saved" | "s_endpgm_ordered_ps_done" => Some(Operation::Unsupported),
+        "s_wait_idle" => Some(Operation::State(State::Wait)),
+        "s_code_end" | "s_endpgm_saved" | "s_endpgm_ordered_ps_done" => {
+            Some(Operation::Unsupported)
+        }
         _ => None,
     };
     if without_immediate.is_some() {
@@ -244,6 +284,16 @@ pub fn sopp(r: &mut Reader) -> Option<Operation> {
             Operation::Control(Control::Trap(immediate as u8))
         }
         "s_sendmsg" if immediate == MESSAGE_INTERRUPT => Operation::State(State::Interrupt),
+        "s_sendmsg" if immediate == MESSAGE_DEALLOCATE && r.arch == Arch::Gfx1100 => {
+            Operation::Nothing
+        }
+        "s_round_mode" => set_mode(0),
+        "s_denorm_mode" => set_mode(4),
+        "s_clause"
+        | "s_delay_alu"
+        | "s_waitcnt_depctr"
+        | "s_set_inst_prefetch_distance"
+        | "s_ttracedata_imm" => Operation::Nothing,
         "s_set_gpr_idx_mode" => indexing(Some(immediate as u8), None),
         "s_nop" | "s_trap" | "s_setprio" | "s_incperflevel" | "s_decperflevel" => {
             Operation::Nothing
@@ -252,66 +302,4 @@ pub fn sopp(r: &mut Reader) -> Option<Operation> {
         _ if name.starts_with("s_cbranch_cdbg") => Operation::Nothing,
         _ => Operation::Unsupported,
     })
-}
-
-pub fn smem(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::SMEM, 18, 8)?;
-    let (first, raw_offset) = (r.bits(6, 7), r.bits(32, 21));
-    let words = match name {
-        "s_memtime" | "s_memrealtime" => {
-            let (destination, realtime) = (r.scalar_register(first, 2), name == "s_memrealtime");
-            return Some(Operation::State(State::ReadClock {
-                destination,
-                realtime,
-            }));
-        }
-        "s_dcache_inv" | "s_dcache_wb" | "s_dcache_inv_vol" | "s_dcache_wb_vol" => {
-            return Some(Operation::State(State::Fence(CacheControl::Local)));
-        }
-        "s_dcache_discard" | "s_dcache_discard_x2" => 0,
-        "s_atc_probe" | "s_atc_probe_buffer" => {
-            r.listing.number(first);
-            0
-        }
-        _ => {
-            name.rsplit_once('x')
-                .and_then(|(_, count)| count.parse().ok())
-                .unwrap_or(1)
-                << u8::from(name.contains("cmpswap"))
-        }
-    };
-    let (destination, buffer) = (r.scalar_register(first, words), name.contains("buffer"));
-    let base = r.bits(0, 6) * 2;
-    let base = r.scalar_register(base, if buffer { 4 } else { 2 });
-    let (has_immediate, has_register) = (r.flag(17), r.flag(14));
-    let offset = if !has_immediate {
-        0
-    } else if buffer {
-        raw_offset as i32 & 0xf_ffff
-    } else {
-        r.signed_bits(32, 21)
-    };
-    let register_offset = if has_register || !has_immediate {
-        r.listing.offset("offset", offset);
-        r.source_field(if has_register { 57 } else { 32 }, 7, Format::B32)?
-    } else {
-        r.listing.number(offset as u32);
-        Operand::Constant(0)
-    };
-    Some(
-        if name.starts_with("s_load") || name.starts_with("s_buffer_load") {
-            Operation::ScalarMemory(ScalarMemory {
-                destination,
-                words,
-                base,
-                buffer,
-                register_offset,
-                offset,
-            })
-        } else if words == 0 {
-            Operation::Nothing
-        } else {
-            Operation::Unsupported
-        },
-    )
 }

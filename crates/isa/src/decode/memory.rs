@@ -1,0 +1,359 @@
+//! Vector memory instructions, from the fields that their encodings have in common.
+
+use super::{Reader, lane_patterns};
+use crate::Arch;
+use crate::instruction::{Address, CrossLane, Field, MemoryInstruction, Operation};
+use crate::memory::Transfer;
+use crate::ops::atomic::AtomicOp;
+use crate::ops::vector::Format;
+
+/// What an instruction does at its address.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    transfer: Transfer,
+    size: u8,
+    signed: bool,
+    field: Field,
+    /// How many values of `size` bytes it sends to memory.
+    operands: u8,
+}
+
+impl Shape {
+    /// A load or a store of a type such as `sbyte`, `dwordx2` or `u8_d16_hi`.
+    fn plain(store: bool, kind: &str) -> Option<Self> {
+        let (kind, field) = match kind.split_once('_') {
+            None => (kind, Field::WHOLE),
+            Some((kind, "d16")) => (kind, Field::half(false)),
+            Some((kind, "d16_hi")) => (kind, Field::half(true)),
+            Some(_) => return None,
+        };
+        let size = match kind {
+            "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
+            "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
+            "dword" | "b32" => 4,
+            "dwordx2" | "b64" => 8,
+            "dwordx3" | "b96" => 12,
+            "dwordx4" | "b128" => 16,
+            _ => return None,
+        };
+        let signed = matches!(kind, "sbyte" | "sshort" | "i8" | "i16");
+        Some(Self {
+            transfer: if store {
+                Transfer::Store
+            } else {
+                Transfer::Load
+            },
+            size,
+            signed,
+            field,
+            operands: store.into(),
+        })
+    }
+
+    fn atomic(name: &str) -> Option<Self> {
+        let AtomicOp {
+            update,
+            words,
+            operands,
+        } = AtomicOp::find(name)?;
+        Some(Self {
+            transfer: Transfer::Atomic(update),
+            size: 4 * words,
+            signed: false,
+            field: Field::WHOLE,
+            operands,
+        })
+    }
+
+    /// The shape of what follows `flat_`, `global_`, `scratch_` or `buffer_`.
+    pub fn of_memory(name: &str) -> Option<Self> {
+        match name.split_once('_')? {
+            ("load", kind) => Self::plain(false, kind),
+            ("store", kind) => Self::plain(true, kind),
+            ("atomic", operation) => match operation.split_once('_') {
+                Some((stem, kind @ ("b32" | "b64" | "i32" | "i64" | "u32" | "u64"))) => {
+                    Self::typed(stem, kind)
+                }
+                _ => Self::atomic(operation),
+            },
+            _ => None,
+        }
+    }
+
+    /// The shape of a name that ends in a type, as those of LDS instructions do.
+    fn typed(stem: &str, kind: &str) -> Option<Self> {
+        let operation = match (stem, kind) {
+            ("read", _) => return Self::plain(false, kind),
+            ("write", _) => return Self::plain(true, kind),
+            (_, "f32" | "f64") => return Self::atomic(&format!("{stem}_{kind}")),
+            ("wrxchg", _) => "swap".to_owned(),
+            ("min" | "max", "i32" | "i64") => format!("s{stem}"),
+            ("min" | "max", _) => format!("u{stem}"),
+            _ => stem.to_owned(),
+        };
+        Self::atomic(&if kind.ends_with("64") {
+            operation + "_x2"
+        } else {
+            operation
+        })
+    }
+
+    fn words(self) -> u8 {
+        self.size.div_ceil(4)
+    }
+
+    fn is_load(self) -> bool {
+        matches!(self.transfer, Transfer::Load)
+    }
+
+    /// Whether there is a destination, given the instruction's `glc` bit.
+    fn returns(self, glc: bool) -> bool {
+        self.is_load() || glc && matches!(self.transfer, Transfer::Atomic(_))
+    }
+
+    /// `data` has the first register of each operand.
+    fn at(
+        self,
+        r: &Reader,
+        address: Address,
+        data: [u16; 2],
+        destination: Option<u16>,
+        coherent: bool,
+    ) -> MemoryInstruction {
+        let Self {
+            transfer,
+            size,
+            signed,
+            field,
+            operands,
+        } = self;
+        let mut rows = data
+            .into_iter()
+            .take(operands.into())
+            .flat_map(|first| first..first + u16::from(self.words()));
+        let data = std::array::from_fn(|_| rows.next().unwrap_or(0));
+        MemoryInstruction {
+            address,
+            transfer,
+            size,
+            data,
+            destination,
+            signed,
+            field,
+            // With ECC on, as it is on gfx90a, a 16-bit load clears the register's other half.
+            preserve: field != Field::WHOLE && r.arch != Arch::Gfx90a,
+            coherent,
+        }
+    }
+
+    /// The operands' first registers, where they follow one another.
+    fn consecutive(self, first: u16) -> [u16; 2] {
+        [first, first + u16::from(self.words())]
+    }
+}
+
+/// The segment of a FLAT instruction, and the code of its scalar address register.
+#[derive(Clone, Copy)]
+pub enum Addressing {
+    Flat,
+    Global {
+        scalar: Option<u32>,
+    },
+    Scratch {
+        scalar: Option<u32>,
+        has_vector: bool,
+    },
+}
+
+pub fn flat(
+    r: &mut Reader,
+    shape: Shape,
+    addressing: Addressing,
+    glc: bool,
+    accumulator: bool,
+) -> Option<Operation> {
+    let destination = if shape.returns(glc) {
+        Some(r.vector_field(56, shape.words(), accumulator)?)
+    } else {
+        None
+    };
+    let vector_words = match addressing {
+        Addressing::Flat | Addressing::Global { scalar: None } => 2,
+        Addressing::Global { .. } => 1,
+        Addressing::Scratch { has_vector, .. } => has_vector.into(),
+    };
+    if vector_words == 0 {
+        r.listing.text("off");
+    }
+    let vector = r.vector_field(32, vector_words, false)?;
+    let data = r.vector_field(40, shape.operands * shape.words(), accumulator)?;
+    let offset = match addressing {
+        Addressing::Flat => r.bits(0, 12) as i32,
+        _ => r.signed_bits(0, 13),
+    };
+    r.listing.offset("offset", offset);
+    let mut register = |code: Option<u32>, words| {
+        if code.is_none() {
+            r.listing.text("off");
+        }
+        code.map(|code| r.scalar_register(code, words))
+    };
+    let address = match addressing {
+        Addressing::Flat => Address::Flat { vector, offset },
+        Addressing::Global { scalar } => Address::Global {
+            scalar: register(scalar, 2),
+            vector,
+            offset,
+        },
+        Addressing::Scratch { scalar, has_vector } => Address::Private {
+            scalar: register(scalar, 1),
+            vector: has_vector.then_some(vector),
+            offset,
+        },
+    };
+    Some(Operation::Memory(shape.at(
+        r,
+        address,
+        shape.consecutive(data),
+        destination,
+        glc,
+    )))
+}
+
+pub fn buffer(r: &mut Reader, shape: Shape, accumulator: bool) -> Option<Operation> {
+    let data = r.vector_field(40, shape.operands.max(1) * shape.words(), accumulator)?;
+    let (address, glc) = (buffer_address(r)?, r.flag(14));
+    let destination = shape.returns(glc).then_some(data);
+    Some(Operation::Memory(shape.at(
+        r,
+        address,
+        shape.consecutive(data),
+        destination,
+        glc,
+    )))
+}
+
+/// Decodes and lists the operands of MUBUF and MTBUF that follow the data.
+pub fn buffer_address(r: &mut Reader) -> Option<Address> {
+    let at = if r.arch == Arch::Gfx90a { 12 } else { 54 };
+    let (has_offset, has_index) = (r.flag(at), r.flag(at + 1));
+    if !has_offset && !has_index {
+        r.listing.text("off");
+    }
+    let first = r.vector_field(32, u8::from(has_offset) + u8::from(has_index), false)?;
+    let descriptor = 4 * r.bits(48, 5);
+    let address = Address::Buffer {
+        descriptor: r.scalar_register(descriptor, 4),
+        index: has_index.then_some(first),
+        vector: has_offset.then_some(first + u16::from(has_index)),
+        scalar: r.source_field(56, 8, Format::B32)?,
+        offset: r.bits(0, 12),
+        selects_bounds: r.arch != Arch::Gfx90a,
+    };
+    let offset = r.bits(0, 12);
+    r.listing.offset("offset", offset);
+    Some(address)
+}
+
+/// A DS instruction on the local data share.
+pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
+    let (offset, unsupported) = (r.bits(0, 16), r.unsupported_pair());
+    match name {
+        "ds_nop" => return Some(Operation::Nothing),
+        "ds_swizzle_b32" => {
+            let (destination, data) = (
+                r.vector_field(56, 1, accumulator)?,
+                r.vector_field(32, 1, false)?,
+            );
+            r.listing.offset("offset", offset);
+            let from = Box::new(lane_patterns::swizzle(offset));
+            return Some(Operation::CrossLane(CrossLane::Swizzle {
+                destination,
+                data,
+                from,
+            }));
+        }
+        "ds_permute_b32" | "ds_bpermute_b32" => {
+            let (destination, address) = (
+                r.vector_field(56, 1, accumulator)?,
+                r.vector_field(32, 1, false)?,
+            );
+            let data = r.vector_field(40, 1, accumulator)?;
+            r.listing.offset("offset", offset);
+            let span = if r.arch == Arch::Gfx90a { 64 } else { 32 };
+            return Some(Operation::CrossLane(match name {
+                "ds_permute_b32" => CrossLane::Push {
+                    destination,
+                    address,
+                    offset,
+                    data,
+                    span,
+                },
+                _ => CrossLane::Pull {
+                    destination,
+                    address,
+                    offset,
+                    data,
+                    span,
+                },
+            }));
+        }
+        _ => {}
+    }
+
+    let (stem, kind) = name[3..].split_once('_').unwrap_or_default();
+    let (returns, kind) = kind
+        .strip_prefix("rtn_")
+        .map_or((stem.starts_with("read"), kind), |kind| (true, kind));
+    // An instruction with two addresses counts its offsets in elements, or in 64 of them.
+    let (stem, step) = match stem.split_once('2') {
+        Some((stem, "")) => (stem, Some(1)),
+        Some((stem, _)) => (stem, Some(64)),
+        None => (stem, None),
+    };
+    let Some(shape) = Shape::typed(stem, kind) else {
+        return Some(unsupported);
+    };
+    let (words, accesses) = (shape.words(), if step.is_some() { 2 } else { 1 });
+    let destination = if returns {
+        Some(r.vector_field(56, words * accesses, accumulator)?)
+    } else {
+        None
+    };
+    let vector = r.vector_field(32, 1, false)?;
+    let mut data = [0; 2];
+    for (first, low) in data
+        .iter_mut()
+        .zip([40, 48])
+        .take((shape.operands * accesses).into())
+    {
+        *first = r.vector_field(low, words, accumulator)?;
+    }
+    let Some(step) = step else {
+        r.listing.offset("offset", offset);
+        return Some(Operation::Memory(shape.at(
+            r,
+            Address::Shared { vector, offset },
+            data,
+            destination,
+            false,
+        )));
+    };
+    Some(Operation::MemoryPair(Box::new(
+        [(0, "offset0"), (1, "offset1")].map(|(n, label)| {
+            let offset = r.bits(8 * u32::from(n), 8);
+            r.listing.offset(label, offset);
+            let address = Address::Shared {
+                vector,
+                offset: offset * step * u32::from(shape.size),
+            };
+            shape.at(
+                r,
+                address,
+                [data[usize::from(n)]; 2],
+                destination.map(|first| first + u16::from(n * words)),
+                false,
+            )
+        }),
+    )))
+}

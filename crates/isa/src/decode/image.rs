@@ -3,14 +3,14 @@
 use crate::image::{Data, FormatCode, FormattedBuffer, Generation, ImageAction};
 use crate::instruction::{Address, Operation};
 
-/// The action of an image instruction that takes no sampler, and whether it takes a mip level.
+/// The action of `image_NAME` if it takes no sampler, and whether it takes a mip level.
 pub fn plain_action(name: &str) -> Option<(ImageAction, bool)> {
     Some(match name {
-        "image_load" => (ImageAction::Load, false),
-        "image_load_mip" => (ImageAction::Load, true),
-        "image_store" => (ImageAction::Store, false),
-        "image_store_mip" => (ImageAction::Store, true),
-        "image_get_resinfo" => (ImageAction::Measure, true),
+        "load" => (ImageAction::Load, false),
+        "load_mip" => (ImageAction::Load, true),
+        "store" => (ImageAction::Store, false),
+        "store_mip" => (ImageAction::Store, true),
+        "get_resinfo" => (ImageAction::Measure, true),
         _ => return None,
     })
 }

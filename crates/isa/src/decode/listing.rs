@@ -15,6 +15,8 @@ pub struct Listing {
 enum Item {
     /// An operand and its number of registers.
     Operand(Operand, u8),
+    /// Runs of vector registers that make up one operand.
+    List(Vec<(u16, u8)>),
     Text(&'static str),
     /// The start of the second instruction of a dual issue, by what follows its `v_dual_`.
     Second(&'static str),
@@ -33,6 +35,14 @@ impl Listing {
 
     pub fn operand(&mut self, operand: Operand, words: u8) {
         self.items.push(Item::Operand(operand, words));
+    }
+
+    /// One operand in any number of runs: the first register of each, and its length.
+    pub fn vector_list(&mut self, runs: Vec<(u16, u8)>) {
+        self.items.push(match runs[..] {
+            [(first, words)] => Item::Operand(Operand::Vector(first), words),
+            _ => Item::List(runs),
+        });
     }
 
     pub fn number(&mut self, value: u32) {
@@ -58,8 +68,10 @@ impl Listing {
 
     /// One more than the highest vector register among the operands.
     pub fn vector_registers(&self) -> u16 {
+        let end = |&(first, words): &(u16, u8)| first + u16::from(words);
         let ends = self.items.iter().filter_map(|item| match *item {
-            Item::Operand(Operand::Vector(first), words) => Some(first + u16::from(words)),
+            Item::Operand(Operand::Vector(first), words) => Some(end(&(first, words))),
+            Item::List(ref runs) => runs.iter().map(end).max(),
             _ => None,
         });
         ends.max().unwrap_or(0)
@@ -76,6 +88,7 @@ impl fmt::Display for Listing {
             starts = is_second;
             match *item {
                 Item::Operand(operand, words) => write_operand(f, operand, words)?,
+                Item::List(ref runs) => write_list(f, runs)?,
                 Item::Text(text) => f.write_str(text)?,
                 Item::Second(name) => write!(f, ":: v_dual_{name}")?,
             }
@@ -85,6 +98,14 @@ impl fmt::Display for Listing {
             .filter(|(_, value)| *value != 0)
             .try_for_each(|(name, value)| write!(f, " {name}:{value}"))
     }
+}
+
+fn write_list(f: &mut fmt::Formatter<'_>, runs: &[(u16, u8)]) -> fmt::Result {
+    for (position, &(first, words)) in runs.iter().enumerate() {
+        f.write_str(if position == 0 { "[" } else { ", " })?;
+        write_operand(f, Operand::Vector(first), words)?;
+    }
+    f.write_str("]")
 }
 
 fn write_operand(f: &mut fmt::Formatter<'_>, operand: Operand, words: u8) -> fmt::Result {

@@ -24,10 +24,7 @@ impl Executor<'_> {
         let words = descriptor(wave, op.descriptor, op.descriptor_words);
         let image = Image::new(op.declared.generation(), words).ok_or(Error::Unsupported)?;
         let shape = op.declared.shape(image.shape);
-        let axes = match op.action {
-            ImageAction::Measure => &[],
-            _ => shape.axes(),
-        };
+        let axes = op.action.axes(shape);
         // gfx9's decoder could not count the operands.
         wave.reserve(op.operands[axes.len()].row() + 1);
         let mut coordinates = [None; 3];

@@ -87,7 +87,7 @@ pub struct ImageInstruction {
     pub declared: Declared,
     /// The coordinates, then any mip level. Those beyond them mean nothing.
     pub operands: [Part; 4],
-    /// Whether an action without a sampler takes a mip level.
+    /// Whether a level follows the coordinates. To a sample it makes no difference.
     pub has_level: bool,
     pub data: Data,
     /// Whether a load goes past the compute unit's own cache.
@@ -107,6 +107,16 @@ pub enum ImageAction {
         /// Gives this component of the four texels that linear filtering would blend.
         gather: Option<u8>,
     },
+}
+
+impl ImageAction {
+    /// The axes of the coordinates that the action takes.
+    pub fn axes(self, shape: Shape) -> &'static [usize] {
+        match self {
+            Self::Measure => &[],
+            _ => shape.axes(),
+        }
+    }
 }
 
 /// A load or a store of one texel in a buffer.

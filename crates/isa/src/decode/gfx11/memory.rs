@@ -81,14 +81,8 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
         ("gl0_inv", _) => Some(Operation::State(State::Wait)),
         ("gl1_inv", _) => Some(INVALIDATE),
         (_, Some(shape)) if !reports_residency => memory::buffer(r, shape, false),
-        _ => Some(Operation::Unsupported),
+        _ => super::image::formatted(r, name, None),
     }
-}
-
-pub fn mtbuf(r: &mut Reader) -> Option<Operation> {
-    r.mnemonic(&gfx1100::BUFFER, 15, 4)?;
-    r.listing.prefix("tbuffer");
-    Some(r.unsupported_pair())
 }
 
 pub fn ds(r: &mut Reader) -> Option<Operation> {

@@ -2,6 +2,7 @@
 
 #[rustfmt::skip]
 mod gfx1100;
+mod image;
 mod memory;
 mod packed;
 mod vector;
@@ -25,8 +26,8 @@ pub(super) fn decode(r: &mut Reader) -> Option<Operation> {
         0x1b0..=0x1b7 => memory::ds(r),
         0x1b8..=0x1bf => memory::flat(r),
         0x1c0..=0x1c7 => memory::mubuf(r),
-        0x1d0..=0x1d7 => memory::mtbuf(r),
-        0x1e0..=0x1e7 => None,
+        0x1d0..=0x1d7 => image::mtbuf(r),
+        0x1e0..=0x1e7 => image::mimg(r),
         0x1e8..=0x1ef => memory::smem(r),
         _ => None,
     }

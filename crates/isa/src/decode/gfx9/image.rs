@@ -12,7 +12,7 @@ use crate::instruction::Operation;
 pub fn mimg(r: &mut Reader) -> Option<Operation> {
     let name = r.mnemonic(&gfx90a::MIMG, 18, 7)?;
     let (components, halves) = (r.bits(8, 4), r.flag(63));
-    let (action, has_level) = match plain_action(name) {
+    let (action, has_level) = match plain_action(name.trim_start_matches("image_")) {
         Some(plain) => plain,
         None if name == "image_sample" => {
             let sample = ImageAction::Sample {

@@ -1,0 +1,181 @@
+//! MIMG, and the MUBUF and MTBUF instructions that convert formats.
+
+use std::array::from_fn;
+
+use super::gfx1100;
+use crate::decode::image::{Formatted, data_words, plain_action};
+use crate::decode::memory::buffer_address;
+use crate::decode::{Reader, Table};
+use crate::image::{
+    Data, Declared, FormatCode, Generation, ImageAction, ImageInstruction, Part, Shape,
+};
+use crate::instruction::{FIRST_ACCUMULATOR, Operation};
+
+#[rustfmt::skip]
+const MIMG: Table = Table(&[
+    (0, "load load_mip load_pck load_pck_sgn load_mip_pck load_mip_pck_sgn store store_mip"),
+    (8, "store_pck store_mip_pck atomic_swap atomic_cmpswap atomic_add atomic_sub atomic_smin"),
+    (15, "atomic_umin atomic_smax atomic_umax atomic_and atomic_or atomic_xor atomic_inc"),
+    (22, "atomic_dec get_resinfo msaa_load bvh_intersect_ray bvh64_intersect_ray"),
+    (27, "sample sample_d sample_l sample_b sample_lz"),
+    (32, "sample_c sample_c_d sample_c_l sample_c_b sample_c_lz"),
+    (37, "sample_o sample_d_o sample_l_o sample_b_o sample_lz_o"),
+    (42, "sample_c_o sample_c_d_o sample_c_l_o sample_c_b_o sample_c_lz_o"),
+    (47, "gather4 gather4_l gather4_b gather4_lz gather4_c gather4_c_lz gather4_o gather4_lz_o"),
+    (55, "gather4_c_lz_o get_lod sample_d_g16 sample_c_d_g16 sample_d_o_g16 sample_c_d_o_g16"),
+    (64, "sample_cl sample_d_cl sample_b_cl sample_c_cl sample_c_d_cl sample_c_b_cl"),
+    (70, "sample_cl_o sample_d_cl_o sample_b_cl_o sample_c_cl_o sample_c_d_cl_o sample_c_b_cl_o"),
+    (84, "sample_c_d_cl_g16 sample_d_cl_o_g16 sample_c_d_cl_o_g16"),
+    (95, "sample_d_cl_g16 gather4_cl gather4_b_cl gather4_c_cl gather4_c_l gather4_c_b"),
+    (101, "gather4_c_b_cl"),
+    (144, "gather4h"),
+]);
+
+/// With non-sequential addresses (NSA), the fields that name a register each. Any further
+/// registers follow the last.
+const SCATTERED: [u32; 5] = [32, 64, 72, 80, 88];
+
+pub fn mimg(r: &mut Reader) -> Option<Operation> {
+    let name = r.mnemonic(&MIMG, 18, 8)?;
+    r.listing.prefix("image");
+    let (scattered, reports_residency) = (r.flag(0), r.bits(53, 2) != 0);
+    if scattered {
+        r.bits(64, 32);
+    }
+    let mask = r.bits(8, 4) as u8;
+    let (Some(shape), Some(variant), false) = (
+        Shape::new(r.bits(2, 3)),
+        Variant::new(r, name, mask),
+        reports_residency,
+    ) else {
+        return Some(Operation::Unsupported);
+    };
+    let components = match variant.action {
+        ImageAction::Sample {
+            gather: Some(_), ..
+        } => 0xf,
+        _ => mask,
+    };
+    let (short, halves) = (r.flag(16), r.flag(17));
+    let first = r.vector_field(40, data_words(components.count_ones(), halves), false)?;
+
+    let skipped = variant.words_before_coordinates(shape);
+    let count = variant.action.axes(shape).len() as u32 + u32::from(variant.has_level);
+    let registers = address_registers(r, skipped + data_words(count, short), scattered)?;
+    let operands = from_fn(|place| {
+        let place = (place as u16).min(count as u16 - 1);
+        let (word, half) = if short {
+            (place / 2, place % 2)
+        } else {
+            (place, 0)
+        };
+        Part::nth(
+            registers[usize::from(skipped) + usize::from(word)],
+            half,
+            short,
+        )
+    });
+
+    let descriptor = 4 * r.bits(48, 5);
+    let descriptor = r.scalar_register(descriptor, 8);
+    if let ImageAction::Sample { sampler, .. } = variant.action {
+        r.scalar_register(sampler.into(), 4);
+    }
+    Some(Operation::Image(Box::new(ImageInstruction {
+        action: variant.action,
+        descriptor,
+        descriptor_words: if r.flag(15) { 4 } else { 8 },
+        declared: Declared::Shape(shape),
+        operands,
+        has_level: variant.has_level,
+        data: Data {
+            first,
+            components,
+            first_half: halves.then_some(0),
+        },
+        coherent: r.flag(14),
+    })))
+}
+
+/// What a mnemonic says about an instruction's address.
+struct Variant {
+    action: ImageAction,
+    name: &'static str,
+    /// Whether a mip level, a level of detail or a limit to it follows the coordinates.
+    has_level: bool,
+}
+
+impl Variant {
+    /// Gives `None` for an instruction that is not executed.
+    fn new(r: &mut Reader, name: &'static str, mask: u8) -> Option<Self> {
+        let mut parts = name.split('_');
+        let sample = |r: &mut Reader, gather| ImageAction::Sample {
+            sampler: 4 * r.bits(58, 5) as u8,
+            unnormalised: r.flag(7),
+            gather,
+        };
+        let has_level = name.ends_with("_l") || name.contains("_cl");
+        let (action, has_level) = match parts.next()? {
+            _ if mask == 0 => return None,
+            // Depth comparisons and texel offsets.
+            _ if parts.any(|part| part == "c" || part == "o") => return None,
+            "sample" => (sample(r, None), has_level),
+            "gather4" if mask.is_power_of_two() => (sample(r, Some(mask.ilog2() as u8)), has_level),
+            _ => plain_action(name)?,
+        };
+        Some(Self {
+            action,
+            name,
+            has_level,
+        })
+    }
+
+    /// The registers of a bias or of gradients, which choose among mip levels.
+    fn words_before_coordinates(&self, shape: Shape) -> u8 {
+        let has = |part| self.name.split('_').any(|other| other == part);
+        let filtered_axes = match shape {
+            Shape::Line | Shape::Lines => 1,
+            Shape::Plane | Shape::Planes | Shape::Cube => 2,
+            Shape::Volume => 3,
+        };
+        if has("d") {
+            2 * data_words(filtered_axes, has("g16"))
+        } else {
+            has("b").into()
+        }
+    }
+}
+
+/// Decodes and lists the `count` registers of an address.
+fn address_registers(r: &mut Reader, count: u8, scattered: bool) -> Option<Vec<u16>> {
+    let fields = &SCATTERED[..if scattered { count.min(5).into() } else { 1 }];
+    let mut runs: Vec<_> = fields
+        .iter()
+        .map(|&low| (r.bits(low, 8) as u16, 1))
+        .collect();
+    runs.last_mut()?.1 += count - fields.len() as u8;
+    let registers = runs
+        .iter()
+        .flat_map(|&(first, words)| first..first + u16::from(words));
+    let registers: Vec<_> = registers.collect();
+    r.listing.vector_list(runs);
+    (*registers.last()? < FIRST_ACCUMULATOR).then_some(registers)
+}
+
+pub fn mtbuf(r: &mut Reader) -> Option<Operation> {
+    let name = r.mnemonic(&gfx1100::BUFFER, 15, 4)?;
+    r.listing.prefix("tbuffer");
+    let format = FormatCode::Joint(r.bits(19, 7));
+    formatted(r, name, Some(format))
+}
+
+/// Other names than those with `format` are unsupported.
+pub fn formatted(r: &mut Reader, name: &str, format: Option<FormatCode>) -> Option<Operation> {
+    let reports_residency = r.flag(53);
+    let Some(access) = Formatted::new(name).filter(|_| !reports_residency) else {
+        return Some(Operation::Unsupported);
+    };
+    let data = r.vector_field(40, access.words(), false)?;
+    let address = buffer_address(r)?;
+    access.at(address, data, Generation::Gfx11, format, r.flag(14))
+}

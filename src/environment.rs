@@ -16,3 +16,10 @@ pub fn read<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>
     }
     value
 }
+
+/// Without the quotes that an environment file or a container's settings leave around a value.
+pub fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// A name in a program or library, not read until it is needed.
 #[derive(Clone, Copy)]
@@ -45,20 +46,55 @@ impl ForeignImage {
         })
     }
 
+    pub fn is_in(self, file: &Range<usize>) -> bool {
+        file.contains(&self.0)
+    }
+
     /// Whether the image is part of the program's own file, which is never unloaded.
     pub fn is_in_the_program(self) -> bool {
-        let object_at = |address: usize| {
-            // SAFETY: `Dl_info` is plain data, which `dladdr` fills in without reading `address`.
-            unsafe {
-                let mut info: libc::Dl_info = std::mem::zeroed();
-                (libc::dladdr(address as *const c_void, &raw mut info) != 0)
-                    .then_some(info.dli_fbase)
-            }
-        };
-        // SAFETY: no pointer is passed.
-        let program = object_at(unsafe { libc::getauxval(libc::AT_PHDR) } as usize);
-        program.is_some() && program == object_at(self.0)
+        static PROGRAM: OnceLock<Range<usize>> = OnceLock::new();
+        self.is_in(PROGRAM.get_or_init(|| loaded_files().into_iter().next().unwrap_or_default()))
     }
+}
+
+/// Shows `visit` each file that the loader has mapped, the program first, until it gives true.
+fn any_file(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool) -> bool {
+    type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool;
+    unsafe extern "C" fn call(
+        file: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid record, and `visit` is the visitor below.
+        unsafe {
+            let headers = std::slice::from_raw_parts((*file).dlpi_phdr, (*file).dlpi_phnum.into());
+            (*visit.cast::<Visitor<'_>>())(&*file, headers).into()
+        }
+    }
+    let mut visit: Visitor<'_> = &mut visit;
+    // SAFETY: `visit` outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) != 0 }
+}
+
+/// The addresses that the program spans, and then each library.
+pub fn loaded_files() -> Vec<Range<usize>> {
+    let mut files = Vec::new();
+    any_file(|file, headers| {
+        let segments = headers
+            .iter()
+            .filter(|header| header.p_type == libc::PT_LOAD);
+        let spans = segments.map(|header| {
+            let start = file.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            start..start + header.p_memsz as usize
+        });
+        files.push(
+            spans
+                .reduce(|first, next| first.start..next.end)
+                .unwrap_or_default(),
+        );
+        false
+    });
+    files
 }
 
 /// Whether the first and last bytes of `range` can be read. It costs a system call, and answers
@@ -87,28 +123,19 @@ pub fn is_readable(range: Range<usize>) -> bool {
 
 /// Whether any object in the process was linked against a library whose name starts with `prefix`.
 pub fn any_object_needs(prefix: &[u8]) -> bool {
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        prefix: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid record, and `prefix` is the slice below.
-        unsafe { needs(&*info, *prefix.cast::<&[u8]>()) }.into()
-    }
-    // SAFETY: `prefix` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw const prefix).cast_mut().cast()) != 0 }
+    // SAFETY: the loader keeps a file mapped while it is visited.
+    any_file(|object, headers| unsafe { needs(object, headers, prefix) })
 }
 
 /// # Safety
 /// `object` must describe an object that stays mapped during the call.
-unsafe fn needs(object: &libc::dl_phdr_info, prefix: &[u8]) -> bool {
+unsafe fn needs(object: &libc::dl_phdr_info, headers: &[libc::Elf64_Phdr], prefix: &[u8]) -> bool {
     const DT_NEEDED: usize = 1;
     const DT_STRTAB: usize = 5;
     let base = object.dlpi_addr as usize;
     // SAFETY: the program headers, the dynamic section up to its zero tag, and the strings that it
     // names are all mapped.
     unsafe {
-        let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
         let Some(dynamic) = headers
             .iter()
             .find(|header| header.p_type == libc::PT_DYNAMIC)

@@ -12,11 +12,17 @@ pub struct ihipEvent_t;
 pub struct ihipModule_t;
 /// Opaque.
 pub struct ihipModuleSymbol_t;
+/// Opaque.
+pub struct ihipLibrary_t;
+/// Opaque.
+pub struct ihipKernel_t;
 
 pub type hipStream_t = *mut ihipStream_t;
 pub type hipEvent_t = *mut ihipEvent_t;
 pub type hipModule_t = *mut ihipModule_t;
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
+pub type hipLibrary_t = *mut ihipLibrary_t;
+pub type hipKernel_t = *mut ihipKernel_t;
 pub type hipDevice_t = c_int;
 pub type hipDeviceptr_t = *mut c_void;
 

@@ -9,7 +9,7 @@ use super::properties::uuid;
 use super::{c_string, required, store_text};
 use crate::abi::{self, *};
 use crate::queue::WaitMode;
-use crate::runtime::{PciAddress, Result, Runtime, bail, capture, error};
+use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error};
 
 /// Starts the runtime, as the first other call would. `flags` must be 0.
 #[traced]
@@ -95,16 +95,6 @@ pub extern "C" fn hipDeviceSynchronize() -> hipError_t {
 pub extern "C" fn hipDeviceReset() -> hipError_t {
     entry("hipDeviceReset", (), |call| {
         call.runtime.reset(call.device())
-    })
-}
-
-/// The context of the current device, which calls for driver-style nodes ask for.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipCtxGetCurrent(context: Option<&mut hipCtx_t>) -> hipError_t {
-    entry("hipCtxGetCurrent", (), |call| {
-        *required(context)? = std::ptr::from_ref(call.device()).cast_mut().cast();
-        Ok(())
     })
 }
 
@@ -225,30 +215,34 @@ pub extern "C" fn hipDeviceComputeCapability(
     })
 }
 
+pub(super) fn set_flags(device: &Device, flags: c_uint) -> Result<()> {
+    let schedule = flags & hipDeviceScheduleMask;
+    let is_known =
+        flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
+    let is_one_way = schedule.count_ones() <= 1 || !abi::rules().checks_flags;
+    if !is_known || !is_one_way {
+        bail!(
+            hipErrorInvalidValue,
+            "{flags:#x} has unknown flags, or several ways to wait"
+        );
+    }
+    let mode = match schedule {
+        abi::hipDeviceScheduleSpin => WaitMode::Spin,
+        abi::hipDeviceScheduleYield => WaitMode::Yield,
+        abi::hipDeviceScheduleBlockingSync => WaitMode::Sleep,
+        _ => WaitMode::SpinThenSleep,
+    };
+    device.set_wait_mode(mode);
+    device.flags.store(schedule, Ordering::Relaxed);
+    Ok(())
+}
+
 /// Sets how threads wait for the current device.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSetDeviceFlags(flags: c_uint) -> hipError_t {
     entry("hipSetDeviceFlags", flags, |call| {
-        let schedule = flags & hipDeviceScheduleMask;
-        let is_known =
-            flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
-        let is_one_way = schedule.count_ones() <= 1 || !abi::rules().checks_flags;
-        if !is_known || !is_one_way {
-            bail!(
-                hipErrorInvalidValue,
-                "{flags:#x} has unknown flags, or several ways to wait"
-            );
-        }
-        let mode = match schedule {
-            abi::hipDeviceScheduleSpin => WaitMode::Spin,
-            abi::hipDeviceScheduleYield => WaitMode::Yield,
-            abi::hipDeviceScheduleBlockingSync => WaitMode::Sleep,
-            _ => WaitMode::SpinThenSleep,
-        };
-        call.device().set_wait_mode(mode);
-        call.device().flags.store(schedule, Ordering::Relaxed);
-        Ok(())
+        set_flags(call.device(), flags)
     })
 }
 

@@ -9,6 +9,8 @@
 mod attribute;
 mod callback;
 mod capture;
+mod choice;
+mod context;
 mod copy;
 mod copy_batch;
 mod copy_description;
@@ -25,6 +27,7 @@ mod function;
 mod graph;
 mod ipc;
 mod launch;
+mod library;
 mod memory;
 mod module;
 mod pool;

@@ -2,13 +2,31 @@
 
 use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr;
 
 use super::entry::{entry, guarded};
 use super::{c_string, handle, pointer, required, store_if_wanted};
 use crate::abi::*;
 use crate::foreign::ForeignImage;
-use crate::runtime::{Kernel, Module, Object, bail, capture, registry};
+use crate::runtime::{Kernel, Module, Object, Result, bail, capture, registry};
+
+/// # Safety
+/// As for [`c_string`].
+pub(super) unsafe fn path_of<'a>(path: *const c_char) -> Result<&'a Path> {
+    // SAFETY: the caller's promise.
+    Ok(OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes()).as_ref())
+}
+
+/// # Safety
+/// `image` must be null, or as [`ForeignImage::new`] needs it.
+pub(super) unsafe fn foreign_image(image: *const c_void) -> Result<ForeignImage> {
+    if image.is_null() {
+        bail!(hipErrorInvalidValue, "the image is null");
+    }
+    // SAFETY: the caller's promise.
+    Ok(unsafe { ForeignImage::new(image) })
+}
 
 /// Loads a code object or a bundle of them from a file, onto the current device.
 #[traced]
@@ -20,8 +38,8 @@ pub unsafe extern "C" fn hipModuleLoad(
     entry("hipModuleLoad", path, |call| {
         let module = required(module)?;
         // SAFETY: the call's contract.
-        let path = OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes());
-        *module = pointer(Module::load_file(call.device(), path.as_ref())?);
+        let image = Module::read_file(unsafe { path_of(path) }?)?;
+        *module = pointer(Module::load(call.device(), Ok(&image))?);
         Ok(())
     })
 }
@@ -35,11 +53,8 @@ pub unsafe extern "C" fn hipModuleLoadData(
 ) -> hipError_t {
     entry("hipModuleLoadData", image, |call| {
         let module = required(module)?;
-        if image.is_null() {
-            bail!(hipErrorInvalidValue, "the image is null");
-        }
         // SAFETY: the call's contract, and the module keeps a copy.
-        let image = unsafe { ForeignImage::new(image) };
+        let image = unsafe { foreign_image(image) }?;
         *module = pointer(Module::load(call.device(), image.bytes())?);
         Ok(())
     })
@@ -57,6 +72,30 @@ pub unsafe extern "C" fn hipModuleLoadDataEx(
 ) -> hipError_t {
     // SAFETY: the call's contract.
     unsafe { hipModuleLoadData(module, image) }
+}
+
+/// Another name of `hipModuleLoadData`.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipModuleLoadFatBinary(
+    module: Option<&mut hipModule_t>,
+    image: *const c_void,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe { hipModuleLoadData(module, image) }
+}
+
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipModuleGetFunctionCount(
+    count: Option<&mut c_uint>,
+    module: hipModule_t,
+) -> hipError_t {
+    entry("hipModuleGetFunctionCount", module, |_| {
+        let module = Module::get(handle(module))?;
+        *required(count)? = module.kernel_names().count() as c_uint;
+        Ok(())
+    })
 }
 
 /// Waits for the module's device, then unloads it. Its function handles become invalid.

@@ -163,7 +163,9 @@ pub extern "C" fn hipGetDeviceProperties(
 ) -> hipError_t {
     entry("hipGetDeviceProperties", device, |call| {
         let properties = required(properties)?;
-        fill_old_layout(properties, &call.runtime.device(device)?.properties);
+        let device = call.runtime.device(device)?;
+        fill_old_layout(properties, &device.properties);
+        properties.gcnArchName = text(&device.reported_target().to_string());
         Ok(())
     })
 }
@@ -177,7 +179,9 @@ pub extern "C" fn hipGetDevicePropertiesR0600(
 ) -> hipError_t {
     entry("hipGetDevicePropertiesR0600", device, |call| {
         let properties = required(properties)?;
-        fill_current_layout(properties, &call.runtime.device(device)?.properties);
+        let device = call.runtime.device(device)?;
+        fill_current_layout(properties, &device.properties);
+        properties.gcnArchName = text(&device.reported_target().to_string());
         Ok(())
     })
 }

@@ -263,6 +263,11 @@ impl Gpu {
             .try_for_each(|completion| completion.wait(mode))
     }
 
+    /// Whether a queue has been opened, which only work does.
+    pub fn has_had_work(&self) -> bool {
+        self.open_queues().next().is_some()
+    }
+
     /// Whether the `hsa_queue_t` at `address` is one of this GPU's.
     pub fn has_queue(&self, address: usize) -> bool {
         self.open_queues()

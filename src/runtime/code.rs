@@ -7,9 +7,13 @@ use std::time::Duration;
 
 use hsa_rs::{Executable, Symbol};
 use parking_lot::Mutex;
-use rosehip_code_object::{Metadata, select};
+use rosehip_code_object::{KernelKind, Metadata};
 
-use super::{Device, Error, Kernel, Result, bail, error, memory};
+use super::kernel::Grid;
+use super::{
+    Command, Device, Error, Kernel, Launch, Result, Stream, activity, bail, error, memory,
+};
+use crate::abi;
 
 /// Kernels hold their code, so it stays loaded while any thread may still launch one.
 pub struct Code {
@@ -39,7 +43,7 @@ static KERNEL_NAMES: Mutex<BTreeMap<u64, String>> = Mutex::new(BTreeMap::new());
 impl Code {
     /// Loads the code for `device` from a bundle that stays in memory.
     pub fn load_from(device: &'static Device, image: &'static [u8]) -> Result<Arc<Self>> {
-        Self::load(device, select(image, &device.properties.target)?)
+        Self::load(device, device.select_code(image)?)
     }
 
     /// Loads one code object.
@@ -98,6 +102,26 @@ impl Code {
 
     pub(super) fn variable_names(&self) -> Result<Vec<Vec<u8>>> {
         Ok(self.resident().executable.variable_names()?)
+    }
+
+    /// The names of its kernels of one kind, in order.
+    pub fn kernel_names(&self, kind: KernelKind) -> impl Iterator<Item = &str> {
+        let kernels = self.metadata.kernels().iter();
+        kernels
+            .filter(move |kernel| kernel.kind == kind)
+            .map(|kernel| kernel.name.as_str())
+    }
+
+    /// Runs the constructors of its variables, and waits for them.
+    pub fn construct(self: &Arc<Self>) -> Result<()> {
+        for name in self.kernel_names(KernelKind::Init) {
+            let (kernel, stream) = (self.kernel(name.as_bytes())?, Stream::internal(self.device));
+            let shape = kernel.shape(Grid::Blocks([1; 3]), [1; 3], 0, || &abi::NODE_LAUNCH)?;
+            let launch = Launch::without_arguments(kernel, shape);
+            activity::untraced(|| stream.submit(Command::Launch(launch)))?;
+            stream.synchronize()?;
+        }
+        Ok(())
     }
 
     /// Finds a variable, and makes its address known to copies and fills.

@@ -53,6 +53,16 @@ pub enum LaunchArguments<'a> {
 }
 
 impl Launch<'_> {
+    /// For a kernel that the runtime starts by itself.
+    pub(super) fn without_arguments(kernel: Arc<Kernel>, shape: Shape) -> Self {
+        Self {
+            function: 0,
+            kernel: Cow::Owned(kernel),
+            shape,
+            arguments: LaunchArguments::Owned(Arc::new([])),
+        }
+    }
+
     /// The explicit arguments, each at its offset.
     pub fn packed_arguments(&self) -> Arc<[u8]> {
         match &self.arguments {

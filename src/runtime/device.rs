@@ -14,6 +14,7 @@ use super::pool::{MemoryPool, PoolList};
 use super::settings::{Serializes, Settings};
 use super::staging::Staging;
 use super::stream::{NullOrder, Point};
+use super::substitute::Substitution;
 use super::transfer::TransferKernels;
 use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
 use crate::queue::{Gpu, GpuSettings, WaitMode};
@@ -43,6 +44,7 @@ pub struct Device {
     pub(super) held_streams: Mutex<Vec<Arc<Stream>>>,
     pub(super) serializes: Serializes,
     pub(super) resets: AtomicU64,
+    pub(super) substitution: Substitution,
     pub(super) staging: Staging,
     null_stream: OnceLock<Arc<Stream>>,
     transfer_kernels: OnceLock<TransferKernels>,
@@ -131,6 +133,7 @@ impl Device {
             held_streams: Mutex::default(),
             serializes: settings.serializes,
             resets: AtomicU64::new(0),
+            substitution: Substitution::new(settings.substitutes_code),
             staging: Staging::default(),
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),
@@ -176,6 +179,11 @@ impl Device {
         }
         activity::deliver();
         Ok(())
+    }
+
+    /// Whether it has been given work, or holds memory of the program.
+    pub fn is_in_use(&self) -> bool {
+        self.gpu.has_had_work() || self.budget.held() > 0
     }
 
     /// What has to pass for all work so far to have finished.

@@ -33,6 +33,7 @@ pub enum Kind {
     PhysicalMemory,
     ExternalMemory,
     MemoryPool,
+    Library,
 }
 
 /// Something that programs refer to by a handle.

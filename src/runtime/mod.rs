@@ -15,11 +15,13 @@ mod device;
 mod error;
 mod event;
 mod fault;
+mod gfx_override;
 pub mod graph;
 mod handle;
 mod host;
 mod ipc;
 pub mod kernel;
+mod library;
 mod managed;
 pub mod memory;
 mod module;
@@ -29,6 +31,7 @@ pub mod registry;
 mod settings;
 mod staging;
 mod stream;
+mod substitute;
 mod thread;
 mod transfer;
 mod value;
@@ -49,6 +52,7 @@ pub use event::Event;
 pub use handle::Object;
 pub use host::HostCall;
 pub use kernel::Kernel;
+pub use library::Library;
 pub use managed::Managed;
 pub use module::Module;
 pub use properties::{PciAddress, Properties};
@@ -91,6 +95,7 @@ impl Runtime {
             .as_ref()
             .map_err(Error::clone)?;
         managed::share_all();
+        registry::load_all_if_eager();
         Ok(runtime)
     }
 
@@ -102,6 +107,7 @@ impl Runtime {
     fn start() -> Result<Self> {
         crate::log::init();
         let settings = Settings::from_environment();
+        gfx_override::normalise();
         let hsa = hsa_rs::Runtime::start().map_err(explain_failed_start)?;
         tracing::info!("using ROCr from {}", hsa.path().display());
         let all = hsa.agents()?;
@@ -109,11 +115,12 @@ impl Runtime {
         if gpus.is_empty() {
             bail!(
                 hipErrorNoDevice,
-                "ROCr ({}) lists no GPU",
-                hsa.path().display()
+                "ROCr ({}) lists no GPU{}",
+                hsa.path().display(),
+                visible::rocr_filter()
             );
         }
-        let agents = visible::select(gpus)?;
+        let agents = gfx_override::refuse_other_generations(visible::select(gpus)?)?;
         let cpus: Vec<Agent> = all.into_iter().filter(|agent| agent.is_cpu()).collect();
         let first_cpu = *cpus
             .first()

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rosehip_code_object::select;
+use rosehip_code_object::KernelKind;
 
 use super::code::{Code, Variable};
 use super::handle::{Kind, Object, Table};
@@ -38,22 +38,24 @@ impl Object for Module {
 impl Module {
     /// Loads a bundle or a bare code object, and gives the module's handle.
     pub fn load(device: &'static Device, image: rosehip_code_object::Result<&[u8]>) -> Result<u64> {
-        let bytes = image.and_then(|image| select(image, &device.properties.target));
-        let code = bytes
+        let code = image
             .map_err(Error::from)
+            .and_then(|image| device.select_code(image))
             .and_then(|bytes| Code::load(device, Cow::Owned(bytes.into_owned())));
         let code = code.map_err(|error| match error.code {
             hipError_t::hipErrorInvalidImage => error.with_code(abi::rules().bad_module_image),
             _ => error,
         })?;
+        let managed = Mutex::new(ModuleVariables::allocate(&code)?);
+        code.construct()?;
         Self::table().insert(Arc::new(Self {
-            managed: Mutex::new(ModuleVariables::allocate(&code)?),
+            managed,
             code,
             functions: Mutex::new(Some(HashMap::new())),
         }))
     }
 
-    pub fn load_file(device: &'static Device, path: &Path) -> Result<u64> {
+    pub fn read_file(path: &Path) -> Result<Vec<u8>> {
         let unreadable = |cause| error!(hipErrorFileNotFound, "cannot read {path:?}: {cause}");
         // A device or a pipe might never end.
         if !path.metadata().map_err(unreadable)?.is_file() {
@@ -63,7 +65,7 @@ impl Module {
         if image.is_empty() {
             bail!({ abi::rules().empty_module_file }, "{path:?} is empty");
         }
-        Self::load(device, Ok(&image))
+        Ok(image)
     }
 
     /// Waits for the device, so that the memory of the code is free on return, unless another
@@ -94,6 +96,19 @@ impl Module {
         let handle = Kernel::table().insert(self.code.kernel(name)?)?;
         functions.insert(name.to_vec(), handle);
         Ok(handle)
+    }
+
+    pub fn has_function(&self, handle: u64) -> bool {
+        let functions = self.functions.lock();
+        functions
+            .iter()
+            .flat_map(HashMap::values)
+            .any(|&own| own == handle)
+    }
+
+    /// In order.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.code.kernel_names(KernelKind::Normal)
     }
 
     pub fn variable(&self, name: &[u8]) -> Result<Variable> {

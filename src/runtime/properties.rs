@@ -199,7 +199,7 @@ fn double_bits(mask: &[u32]) -> Vec<u32> {
 }
 
 /// In a processor's name the last two characters are hexadecimal, and those before are decimal.
-fn version_of(processor: &str) -> Option<(u32, u32, u32)> {
+pub(super) fn version_of(processor: &str) -> Option<(u32, u32, u32)> {
     let digits = processor.strip_prefix("gfx")?;
     let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
     let rest = u32::from_str_radix(rest, 16).ok()?;

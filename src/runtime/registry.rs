@@ -4,18 +4,21 @@
 //! binary is first read when one of its kernels or variables is used, and loaded for that device
 //! alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
+use rosehip_code_object::{TargetId, targets};
+use rustc_hash::FxHashMap as HashMap;
 
 use super::code::{Code, Variable};
 use super::handle::{Kind, Object, Table};
 use super::managed::Managed;
-use super::{Device, Error, Kernel, Result, error};
+use super::{Device, Kernel, Result, Runtime, error};
 use crate::abi::hipError_t;
-use crate::foreign::{ForeignImage, ForeignName};
+use crate::foreign::{self, ForeignImage, ForeignName};
 
 pub struct FatBinary {
     image: ForeignImage,
@@ -27,10 +30,10 @@ struct Contents {
     /// The host addresses that it has in [`SYMBOLS`].
     symbols: Vec<usize>,
     managed: Vec<Arc<Managed>>,
-    /// Whether loading it has ever failed.
-    has_failed: bool,
-    /// By device.
-    code: HashMap<usize, Arc<Code>>,
+    /// By device. A failure stays, unless it was for want of memory.
+    code: HashMap<usize, Result<Arc<Code>>>,
+    /// The devices for which a failure has been logged.
+    reported: Vec<usize>,
     /// By host address and device.
     kernels: HashMap<(usize, usize), Arc<Kernel>>,
 }
@@ -46,6 +49,8 @@ pub enum Symbol {
 /// By host address, then by fat binary: several may register one inline function's stub.
 static SYMBOLS: RwLock<BTreeMap<(usize, u64), Symbol>> = RwLock::new(BTreeMap::new());
 
+static REGISTRATIONS: AtomicU64 = AtomicU64::new(0);
+
 impl Object for FatBinary {
     const KIND: Kind = Kind::FatBinary;
     const NAME: &str = "fat binary";
@@ -58,10 +63,13 @@ impl Object for FatBinary {
 
 impl FatBinary {
     pub fn register(image: ForeignImage) -> Result<u64> {
-        Self::table().insert(Arc::new(Self {
+        let binary = Arc::new(Self {
             image,
             contents: Mutex::default(),
-        }))
+        });
+        let handle = Self::table().insert(binary)?;
+        REGISTRATIONS.fetch_add(1, Ordering::Relaxed);
+        Ok(handle)
     }
 
     /// Has `host_address` stand for `symbol` of the fat binary `handle`.
@@ -71,8 +79,14 @@ impl FatBinary {
         contents.symbols.push(host_address);
         if let Symbol::Managed(managed) = &symbol {
             contents.managed.push(Arc::clone(managed));
+            contents
+                .code
+                .values()
+                .flatten()
+                .try_for_each(|code| managed.bind(code))?;
         }
         SYMBOLS.write().insert((host_address, handle), symbol);
+        binary.load_if_eager(&mut contents);
         Ok(())
     }
 
@@ -93,26 +107,97 @@ impl FatBinary {
         Self::table().remove(handle).map(drop)
     }
 
-    fn code(&self, contents: &mut Contents, device: &'static Device) -> Result<Arc<Code>> {
-        if let Some(code) = contents.code.get(&device.index()) {
-            return Ok(Arc::clone(code));
+    fn load(&self, contents: &mut Contents, device: &'static Device) -> Result<Arc<Code>> {
+        if let Some(loaded) = contents.code.get(&device.index()) {
+            return loaded.clone();
         }
-        let image = self.image.bytes().map_err(Error::from);
-        let code = image
-            .and_then(|image| Code::load_from(device, image))
-            .inspect_err(|error| {
-                // Few programs check a launch, and they would go on to give wrong answers in silence.
-                if !std::mem::replace(&mut contents.has_failed, true) {
-                    tracing::error!("cannot load kernels: {}", error.cause().unwrap_or_default());
-                }
-            })?;
-        contents
-            .managed
-            .iter()
-            .try_for_each(|managed| managed.bind(&code))?;
-        contents.code.insert(device.index(), Arc::clone(&code));
-        Ok(code)
+        let load = || -> Result<_> {
+            let code = Code::load_from(device, self.image.bytes()?)?;
+            contents
+                .managed
+                .iter()
+                .try_for_each(|managed| managed.bind(&code))?;
+            code.construct().map(|()| code)
+        };
+        let loaded = load();
+        if !matches!(&loaded, Err(error) if error.code == hipError_t::hipErrorOutOfMemory) {
+            contents.code.insert(device.index(), loaded.clone());
+        }
+        loaded
     }
+
+    /// The code, for a call that cannot do without it.
+    fn code(&self, contents: &mut Contents, device: &'static Device) -> Result<Arc<Code>> {
+        self.load(contents, device).inspect_err(|error| {
+            // Few programs check a launch, and they would go on to give wrong answers in silence.
+            if !contents.reported.contains(&device.index()) {
+                contents.reported.push(device.index());
+                let (index, cause) = (device.index(), error.cause().unwrap_or_default());
+                tracing::error!("cannot load kernels on device {index}: {cause}");
+            }
+        })
+    }
+
+    /// A device that it has no code for is no error until something is launched there.
+    fn load_if_eager(&self, contents: &mut Contents) {
+        let runtime = Runtime::if_started().filter(|runtime| runtime.settings.loads_eagerly);
+        for device in runtime.into_iter().flat_map(Runtime::devices) {
+            let _ = self.load(contents, device);
+        }
+    }
+}
+
+fn all_binaries() -> impl Iterator<Item = Arc<FatBinary>> {
+    let handles = FatBinary::table().find_all(|_| true);
+    handles
+        .into_iter()
+        .filter_map(|handle| FatBinary::get(handle).ok())
+}
+
+/// Applies `HIP_ENABLE_DEFERRED_LOADING=0` to what was registered before the runtime started.
+pub(super) fn load_all_if_eager() {
+    if Runtime::if_started().is_some_and(|runtime| runtime.settings.loads_eagerly) {
+        for binary in all_binaries() {
+            let mut contents = binary.contents.lock();
+            if !contents.symbols.is_empty() {
+                binary.load_if_eager(&mut contents);
+            }
+        }
+    }
+}
+
+/// Changes whenever a fat binary comes or goes.
+pub(super) fn version() -> u64 {
+    REGISTRATIONS.load(Ordering::Relaxed) + FatBinary::table().removals()
+}
+
+/// The targets that the files in the process have code for.
+#[derive(Default)]
+pub(super) struct Carried {
+    pub program: Vec<TargetId>,
+    pub libraries: Vec<Vec<TargetId>>,
+}
+
+/// A large library has hundreds of fat binaries, all built alike, so one stands for its file.
+pub(super) fn carried() -> Carried {
+    let (mut files, mut carried) = (foreign::loaded_files(), Carried::default());
+    for binary in all_binaries() {
+        let Some(index) = files.iter().position(|file| binary.image.is_in(file)) else {
+            continue;
+        };
+        // The lock keeps the file from being closed meanwhile, and one that is closing has no symbols.
+        let contents = binary.contents.lock();
+        if contents.symbols.is_empty() {
+            continue;
+        }
+        files[index] = 0..0;
+        let found = binary.image.bytes().and_then(targets).unwrap_or_default();
+        match index {
+            0 => carried.program = found,
+            _ => carried.libraries.push(found),
+        }
+    }
+    carried
 }
 
 fn find(host_address: usize) -> Option<(Arc<FatBinary>, Symbol)> {

@@ -15,6 +15,9 @@ pub struct Settings {
     pub offers_pools: bool,
     /// Whether all pools use virtual memory, and not just those for export.
     pub virtual_pools: bool,
+    /// Whether registered code is loaded at once, on all devices.
+    pub loads_eagerly: bool,
+    pub substitutes_code: bool,
     pub abort_on_fault: bool,
     /// Whether a record of an event with no release flag releases to system scope.
     pub events_release: bool,
@@ -55,6 +58,7 @@ impl Settings {
             move |text: &str| text.parse().ok().filter(|number| range.contains(number))
         };
         let switch = |name| read(name, "0 or 1", number(0..=1)) == Some(1);
+        let on_by_default = |name| read(name, "0 or 1", number(0..=1)) != Some(0);
         let on_fault = |text: &str| match text {
             "abort" => Some(true),
             "error" => Some(false),
@@ -98,7 +102,9 @@ impl Settings {
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
             host_coherent: switch("HIP_HOST_COHERENT"),
             memory_limit: read("ROSEHIP_MEMORY_LIMIT", "a size such as 512M or 8G", size),
-            offers_pools: read("HIP_MEM_POOL_SUPPORT", "0 or 1", number(0..=1)) != Some(0),
+            offers_pools: on_by_default("HIP_MEM_POOL_SUPPORT"),
+            loads_eagerly: !on_by_default("HIP_ENABLE_DEFERRED_LOADING"),
+            substitutes_code: on_by_default("ROSEHIP_SUBSTITUTE_CODE"),
             virtual_pools: read("ROSEHIP_POOL_MEMORY", "blocks or virtual", is_virtual)
                 == Some(true),
             abort_on_fault: read("ROSEHIP_ON_FAULT", "abort or error", on_fault)

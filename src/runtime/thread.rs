@@ -22,6 +22,10 @@ pub struct LaunchConfiguration {
 /// Cells only, so that a call may be made from inside another.
 pub struct Thread {
     pub(super) device: Cell<usize>,
+    /// Whether the program has chosen `device`.
+    has_chosen_device: Cell<bool>,
+    /// For each pushed context, its device and the one that was current before.
+    contexts: RefCell<Vec<(usize, usize)>>,
     /// The outcome of the last call.
     pub last_result: Cell<hipError_t>,
     /// The last failure, kept until it is read.
@@ -52,6 +56,8 @@ impl Thread {
     const fn new() -> Self {
         Self {
             device: Cell::new(0),
+            has_chosen_device: Cell::new(false),
+            contexts: RefCell::new(Vec::new()),
             last_result: Cell::new(hipError_t::hipSuccess),
             last_error: Cell::new(hipError_t::hipSuccess),
             launch_configurations: RefCell::new(SmallVec::new_const()),
@@ -71,6 +77,34 @@ impl Thread {
 
     pub fn set_device(&self, device: &Device) {
         self.device.set(device.index());
+        self.has_chosen_device.set(true);
+    }
+
+    /// Sets the device, unless the program has chosen one.
+    pub fn set_default_device(&self, device: &Device) {
+        if !self.has_chosen_device.get() {
+            self.device.set(device.index());
+        }
+    }
+
+    pub fn push_context(&self, device: &Device) {
+        clean_up_at_exit();
+        self.contexts
+            .borrow_mut()
+            .push((device.index(), self.device.get()));
+        self.set_device(device);
+    }
+
+    /// The index of the device that was pushed last.
+    pub fn top_context(&self) -> Option<usize> {
+        self.contexts.borrow().last().map(|&(pushed, _)| pushed)
+    }
+
+    /// Undoes the last push, and gives the index of its device.
+    pub fn pop_context(&self) -> Option<usize> {
+        let (pushed, before) = self.contexts.borrow_mut().pop()?;
+        self.device.set(before);
+        Some(pushed)
     }
 }
 
@@ -89,6 +123,7 @@ impl Drop for Cleaner {
                     let _ = Stream::destroy(handle);
                 }
                 thread.launch_configurations.take();
+                thread.contexts.take();
                 thread.streams.clear();
                 thread.kernels.clear();
             });

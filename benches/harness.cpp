@@ -172,14 +172,23 @@ void start(int argc, char** argv, const Action& first_kernel) {
     const std::string memory_name = "start to first kernel done: peak RSS";
     if (is_selected(time_name) || is_selected(memory_name)) {
         start_child(argv[0]);  // Warms the page cache, and the disk cache of AMD's compiler.
-        std::vector<double> times, sizes;
+        // The same program, with more code that it does not use.
+        std::string crowded = std::string(argv[0]) + "-crowded";
+        const bool has_crowded = access(crowded.c_str(), X_OK) == 0;
+        std::vector<double> times, sizes, crowded_times;
         for (int i = 0; i < kStarts; ++i) {
             const Arrival arrival = start_child(argv[0]);
             times.push_back(arrival.nanoseconds);
             sizes.push_back(arrival.resident_mib);
+            if (has_crowded) {
+                crowded_times.push_back(start_child(crowded.data()).nanoseconds);
+            }
         }
         report(time_name, "ms", median(times) / 1e6);
         report(memory_name, "MiB", median(sizes));
+        if (has_crowded) {
+            report("start to first kernel done, 1000 code objects: wall", "ms", median(crowded_times) / 1e6);
+        }
     }
     first_kernel();
 }

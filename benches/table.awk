@@ -10,8 +10,14 @@ BEGIN {
     target["^start.*wall"] = 1 / 2
     if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
     if (abi == 7) target["^hipMallocAsync . hipFreeAsync.*: all"] = 1 / 5
-    # Lines on which rosehip should be cheaper than it is on another line.
-    rival["graph replay, chain of 10: all threads"] = "no graph, 10 launches: all threads"
+    compare("graph replay, chain of 10: all threads", "no graph, 10 launches: all threads", 1)
+    compare("start to first kernel done, 1000 code objects: wall", "start to first kernel done: wall", 1.2)
+}
+
+# rosehip's figure on one line should be at most `share` of its own on another.
+function compare(name, other_name, share) {
+    rival[name] = other_name
+    share_of_rival[name] = share
 }
 
 $3 == "library" { library[$2] = $5; next }
@@ -70,7 +76,7 @@ function print_rivalry(name, other_name) {
     printf "\n(%s) / (%s)\n", name, other_name
     printf "  AMD      %s\n", ratio(name, "stock", other_name, "stock")
     printf "  rosehip  %s", ratio(name, "rosehip", other_name, "rosehip")
-    printf "  target %s\n", verdict(1)
+    printf "  target %s\n", verdict(share_of_rival[name])
 }
 
 function fail(message) {

@@ -31,16 +31,16 @@ function(hip_compile output source)
     VERBATIM)
 endfunction()
 
-# Links the program NAME from OBJECTS, and from the harness with HARNESS.
+# Links the program NAME from OBJECTS, and from the harness with HARNESS. It needs DEPENDS to run.
 function(hip_link name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HARNESS "" OBJECTS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HARNESS "" "OBJECTS;OPTIONS;DEPENDS")
   if(arg_HARNESS)
     set(harness harness)
     list(APPEND arg_OBJECTS $<TARGET_OBJECTS:harness>)
   endif()
   add_custom_command(OUTPUT ${name}
-    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} ${arg_OBJECTS} -pthread -ldl -o ${name}
-    DEPENDS ${arg_OBJECTS} ${harness}
+    COMMAND ${HIPCC} --offload-arch=${GPU_ARCH} ${arg_OBJECTS} ${arg_OPTIONS} -pthread -ldl -o ${name}
+    DEPENDS ${arg_OBJECTS} ${arg_DEPENDS} ${harness}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(build-${name} ALL DEPENDS ${name})
 endfunction()

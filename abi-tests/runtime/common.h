@@ -165,6 +165,20 @@ inline void on_two_gpus(std::vector<std::string> settings, const std::function<v
     });
 }
 
+inline int current_device() {
+    int device = -1;
+    HIP(hipGetDevice(&device));
+    return device;
+}
+
+inline size_t occurrences(const std::string& text, const std::string& part) {
+    size_t count = 0;
+    for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += part.size()) {
+        ++count;
+    }
+    return count;
+}
+
 // Checks that the runtime still works, after errors that must not harm it.
 inline void check_that_kernels_run() {
     (void)hipGetLastError();

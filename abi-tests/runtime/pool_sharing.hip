@@ -20,12 +20,6 @@ inline hipError_t set_access(hipMemPool_t pool, int device, hipMemAccessFlags fl
     return hipMemPoolSetAccess(pool, &access, 1);
 }
 
-inline int current_device() {
-    int device = -1;
-    HIP(hipGetDevice(&device));
-    return device;
-}
-
 CASE(access_covers_old_and_new_memory) {
     both_ways_on_two_gpus([] {
         const Stream own;

@@ -3,12 +3,14 @@
 
 #if HIP_VERSION_MAJOR >= 7
 
+constexpr hipJitOption* kNoOptions = nullptr;
+
 static hipError_t load_library(hipLibrary_t* library, const void* image, unsigned compiler_options = 0) {
-    return hipLibraryLoadData(library, image, nullptr, nullptr, compiler_options, nullptr, nullptr, 0);
+    return hipLibraryLoadData(library, image, kNoOptions, nullptr, compiler_options, nullptr, nullptr, 0);
 }
 
 static hipError_t load_library_file(hipLibrary_t* library, const std::string& path) {
-    return hipLibraryLoadFromFile(library, path.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    return hipLibraryLoadFromFile(library, path.c_str(), kNoOptions, nullptr, 0, nullptr, nullptr, 0);
 }
 
 static hipLibrary_t pair_library() {

@@ -1,4 +1,9 @@
 # A program with a thousand code objects, and the modules and libraries that it loads.
+hip_sources(code_sources code)
+if(NOT code_sources)
+  return()
+endif()
+
 set(code_architectures gfx90a)
 if(HIP_ABI GREATER 5)
   list(APPEND code_architectures gfx1100)

@@ -1,6 +1,4 @@
 // The variables that choose GPUs, and the calls that do.
-#include <sstream>
-
 #include "common.h"
 
 namespace selection {
@@ -21,12 +19,14 @@ CHILD(list) {
         const bool wants_names = setting_or("TEST_NAMES", 0);
         std::printf("%c%s", id.bytes[15], wants_names ? format("=%s ", std::strtok(properties.gcnArchName, ":")).c_str() : "");
     }
+    std::puts("");
 }
 
 inline Child listed(std::vector<std::string> settings, const char* gpus = "gfx90a,gfx90a,gfx90a") {
     settings.insert(settings.end(), {format("ROSEHIP_GPU=%s", gpus), "ROSEHIP_NO_EXEC=1", "ROSEHIP_LOG=warn"});
-    const Child child = run_child("selection.list", settings);
+    Child child = run_child("selection.list", settings);
     CHECK_EXIT(child, 0);
+    child.output.erase(std::min(child.output.find('\n'), child.output.size()));
     return child;
 }
 

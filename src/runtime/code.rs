@@ -114,8 +114,10 @@ impl Code {
 
     /// Runs the constructors of its variables, and waits for them.
     pub fn construct(self: &Arc<Self>) -> Result<()> {
-        for name in self.kernel_names(KernelKind::Init) {
-            let (kernel, stream) = (self.kernel(name.as_bytes())?, Stream::internal(self.device));
+        // The metadata also lists each source's own, which are hidden behind the one that calls them.
+        let names = self.kernel_names(KernelKind::Init);
+        for kernel in names.filter_map(|name| self.kernel(name.as_bytes()).ok()) {
+            let stream = Stream::internal(self.device);
             let shape = kernel.shape(Grid::Blocks([1; 3]), [1; 3], 0, || &abi::NODE_LAUNCH)?;
             let launch = Launch::without_arguments(kernel, shape);
             activity::untraced(|| stream.submit(Command::Launch(launch)))?;

@@ -14,6 +14,9 @@ mod copy;
 mod error;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
+mod image;
+/// cbindgen:ignore
+mod image_rules;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod ipc;
 #[allow(dead_code, reason = "some values are only for the generated header")]
@@ -40,6 +43,7 @@ pub use attribute::hipDeviceAttribute_t;
 pub use copy::*;
 pub use error::hipError_t;
 pub use graph::*;
+pub use image::*;
 pub use ipc::*;
 pub use location::*;
 pub use memory::*;

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use super::Release;
 use super::hipError_t::{self, *};
+use super::image_rules::*;
 use super::memory_rules::*;
 
 /// Why the size of a launch is refused.
@@ -122,6 +123,7 @@ pub struct Rules {
     pub memory_types: MemoryTypes,
     pub pools: PoolRules,
     pub memory: MemoryRules,
+    pub images: ImageRules,
     /// The most blocks that the properties give for a grid's second and third axes.
     pub max_grid_rows: i32,
     /// Whether the properties count all of a processor's registers and blocks, rather than 256
@@ -169,6 +171,7 @@ const HIP_5_2: Rules = Rules {
         ..VIRTUAL_MEMORY_6
     },
     memory: MEMORY_5_2,
+    images: IMAGES_5_2,
     launch: LAUNCH_5,
     module_launch: LAUNCH_5,
     malformed_extra: hipErrorNotInitialized,
@@ -250,6 +253,7 @@ const ABI_6: Rules = Rules {
     empty_module_file: hipErrorInvalidValue,
     no_address_range: hipErrorNotFound,
     memory: MEMORY_6,
+    images: IMAGES_6,
     memory_types: MemoryTypes {
         unregistered: Some(0),
         host: 1,
@@ -278,6 +282,7 @@ const ABI_7: Rules = Rules {
         ..VIRTUAL_MEMORY_6
     },
     memory: MEMORY_7,
+    images: IMAGES_7,
     launch: LAUNCH_7,
     module_launch: LaunchRules {
         grid_too_large: hipErrorInvalidValue,

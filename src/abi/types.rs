@@ -152,6 +152,7 @@ pub enum hipChannelFormatKind {
 }
 
 /// The bits in each component of a texel, and their kind.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipChannelFormatDesc {
     pub x: c_int,

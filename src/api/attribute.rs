@@ -154,7 +154,7 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeHostNumaId => int(device.numa_node),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
         hipDeviceAttributeFineGrainSupport => device.fine_grained_memory.into(),
-        hipDeviceAttributeImageSupport => 0,
+        hipDeviceAttributeImageSupport => device.images.is_some().into(),
         _ => return None,
     })
 }

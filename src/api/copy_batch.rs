@@ -2,7 +2,7 @@
 
 use std::ffi::{c_uint, c_ulonglong, c_void};
 
-use super::copy_description::{Description, Linear, Operand};
+use super::copy_description::{Description, Linear, Operand, in_bytes};
 use super::entry::{Call, entry};
 use super::{list, required};
 use crate::abi::*;
@@ -149,9 +149,15 @@ pub unsafe extern "C" fn hipMemcpyBatchAsync(
     )
 }
 
-fn operand(operand: &hipMemcpy3DOperand) -> Result<Operand> {
-    if operand.r#type == hipMemcpyOperandTypeArray {
-        return Ok(Operand::Array);
+fn array_of(operand: &hipMemcpy3DOperand) -> Option<hipMemcpy3DArrayOperand> {
+    // SAFETY: the type says which member it is.
+    (operand.r#type == hipMemcpyOperandTypeArray).then(|| unsafe { operand.op.array })
+}
+
+/// Its positions and the length of its rows count `unit` bytes.
+fn operand(operand: &hipMemcpy3DOperand, unit: usize) -> Result<Operand> {
+    if let Some(end) = array_of(operand) {
+        return Ok(Operand::at_texel(end.array, end.offset, unit));
     }
     if operand.r#type != hipMemcpyOperandTypePointer {
         bail!(
@@ -164,7 +170,7 @@ fn operand(operand: &hipMemcpy3DOperand) -> Result<Operand> {
     let memory = unsafe { operand.op.ptr };
     Ok(Operand::Linear(Linear::new(
         memory.ptr,
-        memory.rowLength,
+        memory.rowLength.saturating_mul(unit),
         memory.layerHeight,
     )))
 }
@@ -188,10 +194,12 @@ pub unsafe extern "C" fn hipMemcpy3DBatchAsync(
         }
         let member = |index: usize| {
             let one = &operations[index];
+            let arrays = [&one.dst, &one.src].map(|end| array_of(end).map(|end| end.array));
+            let (unit, extent) = in_bytes(arrays, one.extent)?;
             let description = Description {
-                to: operand(&one.dst)?,
-                from: operand(&one.src)?,
-                extent: one.extent,
+                to: operand(&one.dst, unit)?,
+                from: operand(&one.src, unit)?,
+                extent,
                 prefers_engine: one.flags & hipMemcpyFlagPreferOverlapWithCompute != 0,
             };
             let order = one.srcAccessOrder;

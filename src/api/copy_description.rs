@@ -7,6 +7,7 @@ use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, HIP_MEMCPY3D, HIP_MEMCPY3D_END, hipExtent, hipMemcpy3DParms};
 use crate::abi::{hipPitchedPtr, hipPos};
 use crate::runtime::copy::{CopyJob, End, Extent, Pitches};
+use crate::runtime::image::Array;
 use crate::runtime::{Result, bail, error};
 
 /// The `memPitch` of every device, which only the calls that take a `hipPitchedPtr` enforce.
@@ -16,7 +17,8 @@ const PITCH_LIMIT: usize = i32::MAX as usize;
 #[derive(Clone, Copy)]
 pub(super) enum Operand {
     Linear(Linear),
-    Array,
+    /// A handle, and a position whose `x` is in bytes.
+    Array(usize, hipPos),
 }
 
 #[derive(Clone, Copy)]
@@ -64,9 +66,18 @@ impl Linear {
 }
 
 impl Operand {
+    /// At a `position` in texels of `texel` bytes.
+    pub fn at_texel(array: *mut c_void, position: hipPos, texel: usize) -> Self {
+        let x = position.x.saturating_mul(texel);
+        Self::Array(array.addr(), hipPos { x, ..position })
+    }
+
     fn find(&self, extent: Extent) -> Result<End> {
-        let Self::Linear(linear) = self else {
-            bail!(hipErrorNotSupported, "copies of arrays are not implemented");
+        let linear = match *self {
+            Self::Linear(linear) => linear,
+            Self::Array(array, hipPos { x, y, z }) => {
+                return End::find_in_array(array, [x, y, z], extent);
+            }
         };
         let (address, pitches) = linear.locate(extent)?;
         let end = End::find(address, pitches, extent)?;
@@ -75,6 +86,20 @@ impl Operand {
         }
         Ok(end)
     }
+}
+
+/// For the forms that count in texels if an end is among `arrays`, and else in bytes: the size of
+/// that unit, and `extent` in bytes.
+pub(super) fn in_bytes(
+    arrays: [Option<*mut c_void>; 2],
+    extent: hipExtent,
+) -> Result<(usize, hipExtent)> {
+    let unit = match arrays.into_iter().flatten().next() {
+        Some(array) => Array::get(array.addr())?.format.bytes(),
+        None => 1,
+    };
+    let width = extent.width.saturating_mul(unit);
+    Ok((unit, hipExtent { width, ..extent }))
 }
 
 /// `None` if it is empty.
@@ -130,12 +155,17 @@ impl Description {
     }
 
     pub fn of_runtime_form(all: &hipMemcpy3DParms) -> Result<Self> {
+        let arrays = [all.dstArray, all.srcArray].map(|array| (!array.is_null()).then_some(array));
+        let (unit, extent) = in_bytes(arrays, all.extent)?;
+        let takes_zero_pitch = abi::rules().takes_zero_pitch || arrays != [None; 2];
         let end = |array: *mut c_void, memory: hipPitchedPtr, position| match (
             array.is_null(),
             memory.ptr.is_null(),
         ) {
-            (false, true) => Ok(Operand::Array),
-            (true, false) => pitched(memory, position, all.extent).map(Operand::Linear),
+            (false, true) => Ok(Operand::at_texel(array, position, unit)),
+            (true, false) => {
+                pitched(memory, position, extent, takes_zero_pitch).map(Operand::Linear)
+            }
             _ => bail!(
                 hipErrorInvalidValue,
                 "each end of a copy needs either an array or a pointer"
@@ -143,7 +173,7 @@ impl Description {
         };
         let to = end(all.dstArray, all.dstPtr, all.dstPos)?;
         let from = end(all.srcArray, all.srcPtr, all.srcPos)?;
-        Self::with_kind([to, from], all.extent, abi::raw(all.kind))
+        Self::with_kind([to, from], extent, abi::raw(all.kind))
     }
 
     pub fn of_driver_form(all: &HIP_MEMCPY3D) -> Result<Self> {
@@ -152,7 +182,9 @@ impl Description {
             let base = match end.memoryType {
                 kind if kind == types.host => end.host,
                 kind if kind == types.device || kind == types.unified => end.device,
-                kind if kind == types.array => return Ok(Operand::Array),
+                kind if kind == types.array => {
+                    return Ok(Operand::Array(end.array.addr(), end.position));
+                }
                 other => bail!(hipErrorInvalidValue, "{other} is not a type of memory"),
             };
             Ok(Operand::Linear(Linear {
@@ -170,7 +202,12 @@ impl Description {
     }
 }
 
-fn pitched(memory: hipPitchedPtr, position: hipPos, extent: hipExtent) -> Result<Linear> {
+fn pitched(
+    memory: hipPitchedPtr,
+    position: hipPos,
+    extent: hipExtent,
+    takes_zero_pitch: bool,
+) -> Result<Linear> {
     let hipPitchedPtr { pitch, xsize, .. } = memory;
     if pitch < xsize {
         bail!(
@@ -182,7 +219,7 @@ fn pitched(memory: hipPitchedPtr, position: hipPos, extent: hipExtent) -> Result
     if pitch >= PITCH_LIMIT && (extent.height, extent.depth) != (1, 1) {
         bail!(hipErrorInvalidValue, "a pitch of {pitch} is too large");
     }
-    let is_implied = pitch == 0 && abi::rules().takes_zero_pitch;
+    let is_implied = pitch == 0 && takes_zero_pitch;
     if !is_implied && position.x.saturating_add(extent.width) > pitch {
         bail!(
             hipErrorInvalidValue,

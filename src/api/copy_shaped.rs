@@ -12,7 +12,7 @@ use crate::runtime::{Result, bail};
 
 /// # Safety
 /// An end that is not HIP's memory must be the program's.
-unsafe fn copy(
+pub(super) unsafe fn copy(
     name: &'static str,
     stream: hipStream_t,
     when: Return,

@@ -25,6 +25,7 @@ mod fill;
 mod fill_shaped;
 mod function;
 mod graph;
+mod image;
 mod ipc;
 mod launch;
 mod library;

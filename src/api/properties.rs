@@ -11,6 +11,7 @@ use super::entry::entry;
 use super::{pointer, required};
 use crate::abi::{self, hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipError_t, hipUUID};
 use crate::runtime::Properties;
+use crate::runtime::image::Texture;
 
 /// All atomics, doubles, warp operations, system fences and 3-D grids.
 const FEATURES: u32 = 0b1001_0111_1111_1111;
@@ -99,9 +100,9 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
         persistingL2CacheMaxSize: device.l2_bytes as c_int,
         globalL1CacheSupported: 1,
         localL1CacheSupported: 1,
-        textureAlignment: 256,
-        texturePitchAlignment: 256,
-        surfaceAlignment: 256,
+        textureAlignment: Texture::ALIGNMENT,
+        texturePitchAlignment: Texture::ALIGNMENT,
+        surfaceAlignment: Texture::ALIGNMENT,
         hdpMemFlushCntl: pointer(device.hdp_flush[0]),
         hdpRegFlushCntl: pointer(device.hdp_flush[1]),
 
@@ -125,6 +126,25 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
         pageableMemoryAccess: device.reaches_pageable_memory.into(),
         pageableMemoryAccessUsesHostPageTables: device.shares_page_tables.into(),
     });
+    if let Some(limits) = &device.images {
+        fill_image_limits(all, limits);
+    }
+}
+
+fn fill_image_limits(all: &mut hipDeviceProp_tR0600, limits: &hsa_rs::ImageLimits) {
+    let int = |limit: u32| limit.try_into().unwrap_or(c_int::MAX);
+    // In bytes, for the largest texels.
+    let linear = int(limits.buffer.saturating_mul(16));
+    (all.maxTexture1DLinear, all.maxTexture1DMipmap) = (linear, linear);
+    [all.maxTexture1D, all.maxSurface1D] = [int(limits.line); 2];
+    [all.maxTexture2D, all.maxSurface2D] = [limits.plane.map(int); 2];
+    [all.maxTexture3D, all.maxSurface3D] = [limits.volume.map(int); 2];
+    [all.maxTexture1DLayered, all.maxSurface1DLayered] = [limits.lines.map(int); 2];
+    [all.maxTexture2DLayered, all.maxSurface2DLayered] = [limits.planes.map(int); 2];
+    if abi::rules().images.has_pitched_limits {
+        let [width, height] = limits.plane;
+        all.maxTexture2DLinear = [width, height, Texture::pitch_limit(limits) as u32].map(int);
+    }
 }
 
 fn fill_old_layout(all: &mut hipDeviceProp_tR0000, device: &Properties) {

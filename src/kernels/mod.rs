@@ -46,6 +46,10 @@ mod tests {
                 assert_eq!(kernel.max_flat_workgroup_size as usize, GROUP_SIZE);
                 assert_eq!(kernel.private_segment_size, 0);
             }
+            let has_images = !["gfx942", "gfx950", "gfx1250", "gfx1251"].contains(&processor);
+            let texels = metadata.kernel("rosehip_copy_texels");
+            let scratch = texels.map(|kernel| kernel.private_segment_size);
+            assert_eq!(scratch, has_images.then_some(0), "{processor}");
         }
     }
 }

@@ -94,3 +94,5 @@ KERNEL void rosehip_store(u64 value, u8* to, u64 len, u32) {
   else
     __atomic_store_n(reinterpret_cast<u32*>(to), static_cast<u32>(value), __ATOMIC_RELAXED);
 }
+
+#include "texels.h"

@@ -19,6 +19,7 @@ mod gfx_override;
 pub mod graph;
 mod handle;
 mod host;
+pub mod image;
 mod ipc;
 pub mod kernel;
 mod library;
@@ -172,6 +173,7 @@ impl Runtime {
         streams
             .into_iter()
             .for_each(|stream| drop(Stream::destroy(stream)));
+        image::reset(device);
         memory::free_all(device);
         device.graph_ledger.reset();
         device.pool_list.reset(device);

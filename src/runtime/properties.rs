@@ -52,6 +52,8 @@ pub struct Properties {
     pub large_bar: bool,
     pub host_atomics: bool,
     pub virtual_memory: bool,
+    /// `None` with no image hardware.
+    pub images: Option<hsa_rs::ImageLimits>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,6 +144,7 @@ impl Properties {
             offers_pools: true,
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
             virtual_memory: hsa.has_virtual_memory(),
+            images: gpu.image_limits(),
             host_atomics: host.has_atomics_from(gpu).unwrap_or(false),
         })
     }

@@ -52,6 +52,8 @@ pub struct TransferKernels {
     fill: Arc<Kernel>,
     fill_rows: Arc<Kernel>,
     store: Arc<Kernel>,
+    /// Only GPUs with image hardware have it.
+    copy_texels: Result<Arc<Kernel>>,
 }
 
 impl TransferKernels {
@@ -70,7 +72,12 @@ impl TransferKernels {
             fill: code.kernel(b"rosehip_fill")?,
             fill_rows: code.kernel(b"rosehip_fill_rows")?,
             store: code.kernel(b"rosehip_store")?,
+            copy_texels: code.kernel(b"rosehip_copy_texels"),
         })
+    }
+
+    pub(super) fn copy_texels(&self) -> Result<&Kernel> {
+        self.copy_texels.as_deref().map_err(Clone::clone)
     }
 }
 

@@ -40,6 +40,25 @@ attributes! {
     DEVICE: u32 = 17;
     /// Bytes of data cache at each level.
     CACHE_SIZE: [u32; 4] = 18;
+    /// A bit for each extension.
+    EXTENSIONS: [u8; 128] = 20;
+    /// The widest image. This and the next six have room to spare: ROCr's releases store words or
+    /// double words, and a word for each side.
+    IMAGE_1D: [u32; 6] = 0x3000;
+    /// The widest layer of one dimension.
+    IMAGE_1D_LAYERED: [u32; 6] = 0x3001;
+    /// The most texels in a buffer.
+    IMAGE_BUFFER: [u32; 6] = 0x3002;
+    /// The longest sides of two dimensions.
+    IMAGE_2D: [u32; 6] = 0x3003;
+    /// Those of a layer.
+    IMAGE_2D_LAYERED: [u32; 6] = 0x3004;
+    /// The longest sides of three dimensions.
+    IMAGE_3D: [u32; 6] = 0x3007;
+    /// The most layers.
+    IMAGE_LAYERS: [u32; 6] = 0x3008;
+    /// How many images a kernel may write; 0 with no image hardware.
+    WRITABLE_IMAGES: u64 = 0x300a;
     /// The PCI device id.
     CHIP_ID: u32 = 0xa000;
     /// Bytes in a cache line.

@@ -8,6 +8,7 @@ mod copy;
 mod dmabuf;
 mod error;
 mod executable;
+mod image;
 mod ipc;
 mod library;
 mod locate;
@@ -25,6 +26,10 @@ pub use copy::{CopyEnd, Rectangle, Surface, copy_async};
 pub use dmabuf::{MappedDmabuf, export_dmabuf};
 pub use error::{Error, Result, Status};
 pub use executable::{Executable, Symbol};
+pub use image::{
+    Addressing, ChannelOrder, ChannelType, Geometry, Image, ImageFormat, ImageLimits, ImageWords,
+    Sampler, SamplerWords,
+};
 pub use ipc::{Attached, IpcHandle, export_ipc};
 pub use memory::{Allocation, Grain, Link, Pinned, Pool, PoolAccess};
 pub use pointer::{PointerInfo, PointerKind, pointer_info};

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
+use crate::image::Image;
 use crate::library::Library;
 use crate::pointer::RawPointerInfo;
 use crate::virtual_memory::Grant;
@@ -69,7 +70,7 @@ unsafe fn function<F>(library: &Library, name: &'static str) -> Result<F> {
     Ok(unsafe { std::mem::transmute_copy(&address) })
 }
 
-// ROCr 5.2 has all but the `later` ones.
+// ROCr 5.2 has all but the `later` ones, and those of images are an extension.
 functions! {
     fn hsa_init() -> Status;
     fn hsa_system_get_info(u32, *mut c_void) -> Status;
@@ -139,6 +140,14 @@ functions! {
     fn hsa_executable_symbol_get_info(Handle, u32, *mut c_void) -> Status;
 
     later {
+        fn hsa_ext_image_data_get_info(Handle, *const Image, u32, *mut [usize; 2]) -> Status;
+        fn hsa_ext_image_create(Handle, *const Image, usize, u32, *mut Handle) -> Status;
+        fn hsa_ext_image_create_with_layout(Handle, *const Image, usize, u32, u32, usize, usize,
+            *mut Handle) -> Status;
+        fn hsa_ext_image_destroy(Handle, Handle) -> Status;
+        fn hsa_ext_sampler_create(Handle, *const [u32; 5], *mut Handle) -> Status;
+        fn hsa_ext_sampler_create_v2(Handle, *const [u32; 5], *mut Handle) -> Status;
+        fn hsa_ext_sampler_destroy(Handle, Handle) -> Status;
         fn hsa_amd_vmem_address_reserve(*mut usize, usize, usize, u64) -> Status;
         fn hsa_amd_vmem_address_reserve_align(*mut usize, usize, usize, usize, u64) -> Status;
         fn hsa_amd_vmem_address_free(usize, usize) -> Status;

@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr;
 
 use super::{
     Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
@@ -23,7 +22,7 @@ pub(super) fn node_of(
     job: Option<CopyJob>,
     stated: impl FnOnce(&CopyJob) -> hipMemcpy3DParms,
 ) -> Result<Spec> {
-    let Some(job) = job.filter(|job| job.to.address != job.from.address) else {
+    let Some(job) = job.filter(|job| !job.is_onto_itself()) else {
         bail!(
             hipErrorInvalidValue,
             "the copy is empty, or from a place to itself"
@@ -70,21 +69,36 @@ fn of_symbol(
 
 /// Parameters that describe `job`.
 pub(super) fn parameters_of(job: &CopyJob) -> hipMemcpy3DParms {
-    let memory = |end: End| hipPitchedPtr {
-        ptr: pointer(end.address),
-        pitch: end.pitches.row,
-        xsize: job.extent.width,
-        ysize: end.pitches.slice / end.pitches.row,
+    let fields = |end: End| {
+        let (array, [x, y, z]) = end.in_array().unwrap_or_default();
+        let [address, pitch, xsize, ysize] = match array {
+            0 => [
+                end.address,
+                end.pitches.row,
+                job.extent.width,
+                end.pitches.slice / end.pitches.row,
+            ],
+            _ => [0; 4],
+        };
+        let memory = hipPitchedPtr {
+            ptr: pointer(address),
+            pitch,
+            xsize,
+            ysize,
+        };
+        (pointer(array), hipPos { x, y, z }, memory)
     };
+    let ((srcArray, srcPos, srcPtr), (dstArray, dstPos, dstPtr)) =
+        (fields(job.from), fields(job.to));
     hipMemcpy3DParms {
-        srcArray: ptr::null_mut(),
-        srcPos: hipPos::default(),
-        srcPtr: memory(job.from),
-        dstArray: ptr::null_mut(),
-        dstPos: hipPos::default(),
-        dstPtr: memory(job.to),
+        srcArray,
+        srcPos,
+        srcPtr,
+        dstArray,
+        dstPos,
+        dstPtr,
         extent: hipExtent {
-            width: job.extent.width,
+            width: job.extent.width / job.texel_bytes(),
             height: job.extent.height,
             depth: job.extent.depth,
         },

@@ -14,16 +14,26 @@ fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
     let all = given(parameters)?;
     node_of(Description::of_driver_form(all)?.job()?, |job| {
         let plain = parameters_of(job);
-        let from_base = |memory: hipPitchedPtr, end: HIP_MEMCPY3D_END| {
-            let is_on_host = end.memoryType == abi::rules().memory_types.host;
-            let ptr = if is_on_host { end.host } else { end.device };
-            hipPitchedPtr { ptr, ..memory }
+        let as_given = |memory: hipPitchedPtr, mut position: hipPos, end: HIP_MEMCPY3D_END| {
+            let types = &abi::rules().memory_types;
+            if end.memoryType == types.array {
+                (position.y, position.z) = (end.position.y, end.position.z);
+                return (memory, position);
+            }
+            let ptr = if end.memoryType == types.host {
+                end.host
+            } else {
+                end.device
+            };
+            (hipPitchedPtr { ptr, ..memory }, end.position)
         };
+        let (srcPtr, srcPos) = as_given(plain.srcPtr, plain.srcPos, all.src);
+        let (dstPtr, dstPos) = as_given(plain.dstPtr, plain.dstPos, all.dst);
         hipMemcpy3DParms {
-            srcPos: all.src.position,
-            srcPtr: from_base(plain.srcPtr, all.src),
-            dstPos: all.dst.position,
-            dstPtr: from_base(plain.dstPtr, all.dst),
+            srcPos,
+            srcPtr,
+            dstPos,
+            dstPtr,
             ..plain
         }
     })
@@ -34,37 +44,39 @@ fn driver_read(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
     let Body::Command(Command::Copy(job)) = &node.spec.body else {
         return None;
     };
-    let types = &abi::rules().memory_types;
-    let end = |memory: hipPitchedPtr, position, is_on_device| HIP_MEMCPY3D_END {
-        position,
-        level: 0,
-        memoryType: if is_on_device {
-            types.device
-        } else {
-            types.host
-        },
-        host: if is_on_device {
-            ptr::null_mut()
-        } else {
-            memory.ptr
-        },
-        device: if is_on_device {
-            memory.ptr
-        } else {
-            ptr::null_mut()
-        },
-        array: ptr::null_mut(),
-        pitch: memory.pitch,
-        height: memory.ysize,
+    let (types, null) = (&abi::rules().memory_types, ptr::null_mut());
+    let end = |array: hipArray_t, memory: hipPitchedPtr, position: hipPos, is_on_device| {
+        let (memoryType, host, device, unit) = match (array.is_null(), is_on_device) {
+            (false, _) => (types.array, null, null, job.texel_bytes()),
+            (true, true) => (types.device, null, memory.ptr, 1),
+            (true, false) => (types.host, memory.ptr, null, 1),
+        };
+        HIP_MEMCPY3D_END {
+            position: hipPos {
+                x: position.x * unit,
+                ..position
+            },
+            level: 0,
+            memoryType,
+            host,
+            device,
+            array,
+            pitch: memory.pitch,
+            height: memory.ysize,
+        }
     };
-    let (src, dst) = (
-        end(all.srcPtr, all.srcPos, job.from.is_on_device()),
-        end(all.dstPtr, all.dstPos, job.to.is_on_device()),
-    );
     Some(HIP_MEMCPY3D {
-        src,
-        dst,
-        extent: all.extent,
+        src: end(
+            all.srcArray,
+            all.srcPtr,
+            all.srcPos,
+            job.from.is_on_device(),
+        ),
+        dst: end(all.dstArray, all.dstPtr, all.dstPos, job.to.is_on_device()),
+        extent: hipExtent {
+            width: job.extent.width,
+            ..all.extent
+        },
     })
 }
 

@@ -8,6 +8,7 @@ use crate::abi::hipPointer_attribute::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipInvalidDeviceId, hipPointerAttribute_t};
 use crate::api::entry::entry;
 use crate::api::{given, list, pointer, required, store_if_wanted};
+use crate::runtime::image::Array;
 use crate::runtime::memory::{self, Block, Origin};
 use crate::runtime::{Error, Result, bail, error};
 
@@ -130,11 +131,15 @@ fn value_of(attribute: usize, address: usize) -> Result<(Value, bool)> {
         );
     };
     let (found, rules) = (memory::describe(address), &abi::rules().memory);
+    let is_array = || found.is_none() && Array::get(address).is_ok();
     let flag = |of: fn(&Block) -> bool| Flag(found.is_some_and(|(block, _)| of(&block)));
     let number = |of: fn(&Block) -> u32| Number(found.map_or(0, |(block, _)| of(&block)));
     let address =
         |of: fn(&Block, usize) -> usize| Address(found.map_or(0, |(block, at)| of(&block, at)));
     let value = match attribute {
+        HIP_POINTER_ATTRIBUTE_MEMORY_TYPE if is_array() => {
+            return Ok((Number(abi::rules().memory_types.array), true));
+        }
         HIP_POINTER_ATTRIBUTE_MEMORY_TYPE => number(side_of),
         HIP_POINTER_ATTRIBUTE_DEVICE_POINTER => address(|block, offset| block.device_base + offset),
         HIP_POINTER_ATTRIBUTE_HOST_POINTER => {

@@ -72,7 +72,8 @@ unsafe fn staged(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
 /// As for [`copy`].
 unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) -> Result<()> {
     let (device, len) = (stream.device(), job.extent.bytes());
-    if job.extent.is_one_row() && len <= LARGEST_KERNEL_COPY && job.to.device() == Some(device) {
+    let is_plain_row = job.extent.is_one_row() && job.array_device().is_none();
+    if is_plain_row && len <= LARGEST_KERNEL_COPY && job.to.device() == Some(device) {
         // SAFETY: the caller's promise.
         let bytes = unsafe { std::slice::from_raw_parts(job.from.address as *const u8, len) };
         let to = Region {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Extent, Pitches};
+use crate::runtime::image::Array;
 use crate::runtime::memory::{self, Origin, Region, virtual_memory};
 use crate::runtime::{Device, Pattern, Result, bail};
 
@@ -17,11 +18,15 @@ pub(super) enum Place {
 /// One end of a copy, or the target of a fill.
 #[derive(Clone, Copy)]
 pub struct End {
-    /// Of the first byte, as the program knows it.
+    /// Of the first byte, as the program knows it. In an array, its offset if there were no gaps.
     pub address: usize,
     pub pitches: Pitches,
     pub(in crate::runtime) gpu_address: usize,
     pub(super) place: Place,
+    /// The handle of an array, or 0.
+    array: usize,
+    /// Of an array's texels, or 0.
+    texel_bytes: u8,
     is_read_only: bool,
     /// Whether a call that takes no stream always waits for its work here.
     pub(super) is_synchronous: bool,
@@ -51,6 +56,30 @@ impl End {
         })
     }
 
+    /// Looks up `extent` at `corner` of an array. Both count their widths in bytes.
+    pub fn find_in_array(handle: usize, corner: [usize; 3], extent: Extent) -> Result<Self> {
+        let array = Array::get(handle)?;
+        let (offset, pitches) = array.locate(corner, extent)?;
+        Ok(Self {
+            place: Place::Device(array.device),
+            array: handle,
+            texel_bytes: array.format.bytes() as u8,
+            ..Self::pageable(offset, pitches)
+        })
+    }
+
+    /// The handle of the array, if this is in one, and the position of its first texel.
+    pub fn in_array(&self) -> Option<(usize, [usize; 3])> {
+        let (offset, Pitches { row, slice }) = (self.address, self.pitches);
+        let x = |texel| offset % row / usize::from(texel);
+        (self.array != 0).then(|| {
+            (
+                self.array,
+                [x(self.texel_bytes), offset % slice / row, offset / slice],
+            )
+        })
+    }
+
     pub(super) fn mapped(region: Region, pitches: Pitches) -> Self {
         Self {
             place: region.device.map_or(Place::Pinned, Place::Device),
@@ -64,6 +93,8 @@ impl End {
             pitches,
             gpu_address: address,
             place: Place::Pageable,
+            array: 0,
+            texel_bytes: 0,
             is_read_only: false,
             is_synchronous: false,
         }
@@ -113,6 +144,9 @@ impl End {
 
     /// Lets `device` use each allocation under `extent`. Gives whether it may.
     fn open_to(&self, extent: Extent, device: &'static Device) -> Result<bool> {
+        if self.array != 0 {
+            return Ok(true);
+        }
         let Range { mut start, end } = self.range(extent);
         while start < end {
             if !memory::open_to(start, device)? {
@@ -140,9 +174,15 @@ impl CopyJob {
     /// Both ends were found for `extent`. Two devices that can be peers are let in to each other's.
     pub fn new(to: End, from: End, extent: Extent) -> Result<Self> {
         to.check_writable()?;
+        let are_arrays = to.array != 0 && from.array != 0;
+        if are_arrays && to.texel_bytes != from.texel_bytes {
+            bail!(hipErrorInvalidValue, "the arrays' texels differ in size");
+        }
         let mut job = Self::between(to, from, extent);
         if let Some((target, source)) = job.two_devices() {
-            job.is_direct = to.open_to(extent, source)? && from.open_to(extent, target)?;
+            // Only an array's own device copies it.
+            job.is_direct =
+                !are_arrays && to.open_to(extent, source)? && from.open_to(extent, target)?;
         }
         Ok(job)
     }
@@ -165,6 +205,23 @@ impl CopyJob {
         }
     }
 
+    /// The owner of an end that is in an array.
+    pub(super) fn array_device(&self) -> Option<&'static Device> {
+        let end = [&self.to, &self.from]
+            .into_iter()
+            .find(|end| end.array != 0);
+        end?.device()
+    }
+
+    /// The size of its arrays' texels, or 1 if it has none.
+    pub fn texel_bytes(&self) -> usize {
+        self.to.texel_bytes.max(self.from.texel_bytes).max(1).into()
+    }
+
+    pub fn is_onto_itself(&self) -> bool {
+        (self.to.array, self.to.address) == (self.from.array, self.from.address)
+    }
+
     /// The owners of the target and the source, if they differ.
     pub(super) fn two_devices(&self) -> Option<(&'static Device, &'static Device)> {
         let owners = self.to.device().zip(self.from.device());
@@ -173,7 +230,7 @@ impl CopyJob {
 
     /// The same copy in as few rows as can be.
     pub(super) fn joined(mut self) -> Self {
-        if !self.extent.is_one_row() {
+        if !self.extent.is_one_row() && self.array_device().is_none() {
             let ends = &mut [&mut self.to.pitches, &mut self.from.pitches];
             self.extent = self.extent.joined(ends);
         }

@@ -4,9 +4,9 @@
 use hsa_rs::{CopyEnd, Rectangle, Surface};
 
 use super::{CopyJob, End, FillJob};
-use crate::queue::{Mark, Sequence};
+use crate::queue::{Dispatch, Mark, Sequence};
 use crate::runtime::transfer::Transfer;
-use crate::runtime::{Device, Result};
+use crate::runtime::{Device, Result, image};
 
 /// Up to here, a kernel copies between host and device.
 pub(super) const LARGEST_KERNEL_COPY: usize = 16 << 10;
@@ -40,6 +40,10 @@ impl CopyJob {
         &self,
         device: &'static Device,
     ) -> Option<Transfer<'static>> {
+        // An array is looked up each time, so that a graph notices when it has been freed.
+        if self.array_device().is_some() {
+            return None;
+        }
         let job = self.joined();
         let is_launch = job.is_direct && job.worker(device) == device && !job.suits_engine(device);
         is_launch.then(|| Transfer::copy(&job))
@@ -51,6 +55,11 @@ impl CopyJob {
         device: &'static Device,
         sequence: &mut Sequence,
     ) -> Result<()> {
+        if let Some(owner) = self.array_device() {
+            return run_on(owner, device, sequence, |sequence| {
+                image::with_dispatch(self, owner, sent_to(sequence))
+            });
+        }
         let job = self.joined();
         let worker = job.worker(device);
         if job.suits_engine(device) {
@@ -121,8 +130,24 @@ fn launch(
     device: &Device,
     sequence: &mut Sequence,
 ) -> Result<()> {
+    run_on(worker, device, sequence, |sequence| {
+        transfer.with_dispatch(worker, sent_to(sequence))
+    })
+}
+
+fn sent_to(sequence: &mut Sequence) -> impl FnOnce(&Dispatch<'_>) -> Result<()> {
+    |dispatch| Ok(sequence.dispatch(dispatch)?)
+}
+
+/// Has `send` add work for `worker`, in the order of a `sequence` of `device`.
+fn run_on(
+    worker: &'static Device,
+    device: &Device,
+    sequence: &mut Sequence,
+    send: impl FnOnce(&mut Sequence) -> Result<()>,
+) -> Result<()> {
     if worker == device {
-        return transfer.with_dispatch(worker, |dispatch| Ok(sequence.dispatch(dispatch)?));
+        return send(sequence);
     }
     let follow = |later: &mut Sequence, earlier: &mut Sequence| {
         let work = earlier.completion(Mark::PLAIN)?;
@@ -130,6 +155,6 @@ fn launch(
     };
     let mut theirs = Sequence::new(&worker.gpu, hsa_rs::Priority::Normal);
     follow(&mut theirs, sequence)?;
-    launch(transfer, worker, worker, &mut theirs)?;
+    send(&mut theirs)?;
     Ok(follow(sequence, &mut theirs)?)
 }

@@ -49,7 +49,7 @@ fn node_of_policy() -> Option<usize> {
 }
 
 /// Memory from one of the host's pools, for all GPUs.
-pub(super) fn pinned(runtime: &Runtime, pool: Pool, len: usize) -> Result<Allocation> {
+pub(in crate::runtime) fn pinned(runtime: &Runtime, pool: Pool, len: usize) -> Result<Allocation> {
     // ROCr rounds a size up before it checks it.
     let allocation = pool
         .allocate(len.min(isize::MAX as usize))

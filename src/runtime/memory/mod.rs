@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as};
 pub use foreign::{describe, identify};
+pub(super) use host::pinned;
 pub use host::{Caching, allocate_host, register, unregister};
 pub use map::find;
 pub use physical::PhysicalMemory;

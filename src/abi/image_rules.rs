@@ -1,0 +1,55 @@
+//! Where the ABIs differ about arrays and textures.
+
+use super::hipError_t::{self, *};
+
+pub struct ImageRules {
+    pub cubemap: hipError_t,
+    /// What a question about an array that does not exist gives.
+    pub null_array: hipError_t,
+    /// What the runtime-style calls give for freeing a mipmapped array, and for one of its levels.
+    pub no_mipmaps: [hipError_t; 2],
+    /// For a pitch that is less than the width, in a copy of an array.
+    pub short_pitch: hipError_t,
+    /// For a null description of a texture, and for linear memory that cannot be one.
+    pub bad_resource: hipError_t,
+    pub view_of_memory: hipError_t,
+    /// Whether a texture of no texels has one, rather than being refused.
+    pub takes_empty_texture: bool,
+    /// Whether each axis has an address mode of its own, rather than that of the first.
+    pub has_axis_modes: bool,
+    /// Whether a surface's array needs `hipArraySurfaceLoadStore` among its flags, if it has any.
+    pub checks_surface_flag: bool,
+    /// Whether the properties give the limits of textures in pitched memory.
+    pub has_pitched_limits: bool,
+}
+
+pub const IMAGES_5_2: ImageRules = ImageRules {
+    cubemap: hipErrorNotSupported,
+    null_array: hipErrorInvalidValue,
+    no_mipmaps: [hipErrorNotSupported; 2],
+    short_pitch: hipErrorInvalidValue,
+    bad_resource: hipErrorInvalidValue,
+    view_of_memory: hipErrorInvalidValue,
+    takes_empty_texture: false,
+    has_axis_modes: false,
+    checks_surface_flag: false,
+    has_pitched_limits: false,
+};
+
+pub const IMAGES_6: ImageRules = ImageRules {
+    cubemap: hipErrorInvalidValue,
+    null_array: hipErrorInvalidHandle,
+    no_mipmaps: [hipErrorInvalidValue, hipErrorInvalidHandle],
+    short_pitch: hipErrorInvalidPitchValue,
+    checks_surface_flag: true,
+    ..IMAGES_5_2
+};
+
+pub const IMAGES_7: ImageRules = ImageRules {
+    bad_resource: hipErrorInvalidChannelDescriptor,
+    view_of_memory: hipErrorUnknown,
+    takes_empty_texture: true,
+    has_axis_modes: true,
+    has_pitched_limits: true,
+    ..IMAGES_6
+};

@@ -1,0 +1,97 @@
+//! Texture references: the texture that each is bound to on each device, and those of modules.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+
+use super::Texture;
+use super::slot::Slot;
+use crate::runtime::{Device, Module, Object, Result, Runtime, Variable, bail, error};
+
+/// Textures, by the host address of a reference and the index of a device.
+static BOUND: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
+
+/// The host's copies of the references in modules.
+static OF_MODULES: Mutex<Vec<OfModule>> = Mutex::new(Vec::new());
+
+struct OfModule {
+    module: u64,
+    variable: Variable,
+    copy: Slot,
+}
+
+/// Notes that `reference` now has `texture` on `device`, and destroys the one that it had.
+pub fn rebind(
+    runtime: &'static Runtime,
+    device: &Device,
+    reference: usize,
+    texture: Option<usize>,
+) -> Result<()> {
+    let key = (reference, device.index());
+    let earlier = match texture {
+        Some(texture) => BOUND.lock().insert(key, texture),
+        None => BOUND.lock().remove(&key),
+    };
+    // The program may have destroyed it through the reference's field.
+    let earlier =
+        earlier.filter(|&earlier| Some(earlier) != texture && Texture::get(earlier).is_ok());
+    earlier.map_or(Ok(()), |earlier| Texture::destroy(runtime, earlier))
+}
+
+/// The address of the host's copy of the reference `name` in `module`, which starts as `first`.
+pub fn of_module<T: Copy>(
+    runtime: &'static Runtime,
+    device: &Device,
+    (module, name): (u64, &[u8]),
+    first: T,
+) -> Result<usize> {
+    let variable = Module::get(module)?.variable(name)?;
+    if variable.len != size_of::<T>() {
+        bail!(hipErrorNotFound, "the variable is not a texture reference");
+    }
+    forget_unloaded(runtime)?;
+    let mut all = OF_MODULES.lock();
+    let is_it = |one: &&OfModule| one.module == module && one.variable.address == variable.address;
+    if let Some(known) = all.iter().find(is_it) {
+        return Ok(known.copy.address());
+    }
+    let mut copy = Slot::new(runtime, device)?;
+    copy.write(first);
+    let address = copy.address();
+    all.push(OfModule {
+        module,
+        variable,
+        copy,
+    });
+    Ok(address)
+}
+
+fn forget_unloaded(runtime: &'static Runtime) -> Result<()> {
+    let is_unloaded = |one: &mut OfModule| Module::get(one.module).is_err();
+    let unloaded: Vec<_> = OF_MODULES.lock().extract_if(.., is_unloaded).collect();
+    for one in unloaded {
+        for device in runtime.devices() {
+            rebind(runtime, device, one.copy.address(), None)?;
+        }
+    }
+    Ok(())
+}
+
+/// The device's copy of a reference that [`of_module`] gave.
+pub fn module_variable(reference: usize) -> Result<Variable> {
+    let all = OF_MODULES.lock();
+    let found = all.iter().find(|one| one.copy.address() == reference);
+    let found = found.filter(|one| Module::get(one.module).is_ok());
+    found.map(|one| one.variable).ok_or_else(|| {
+        error!(
+            hipErrorNotFound,
+            "{reference:#x} is no texture reference of a loaded module"
+        )
+    })
+}
+
+pub(super) fn reset(device: &Device) {
+    BOUND
+        .lock()
+        .retain(|&(_, index), _| index != device.index());
+}

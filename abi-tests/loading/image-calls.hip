@@ -19,6 +19,7 @@ bool show(const char* call, hipError_t code) {
     return code == hipSuccess;
 }
 
+constexpr bool kHip52 = HIP_VERSION < 50300000;
 constexpr auto kSigned = hipChannelFormatKindSigned, kUnsigned = hipChannelFormatKindUnsigned,
                kFloat = hipChannelFormatKindFloat;
 const hipChannelFormatDesc kWord = {32, 0, 0, 0, kFloat}, kBytes = {8, 8, 8, 8, kUnsigned};
@@ -57,13 +58,17 @@ hipResourceDesc pitched(void* memory, size_t width, size_t height, size_t pitch)
     return resource;
 }
 
+// HIP 5.2 frees the array along with its texture.
+hipError_t destroy(hipTextureObject_t object) { return kHip52 ? hipSuccess : hipDestroyTextureObject(object); }
+
 hipError_t texture(const hipResourceDesc& resource, const hipTextureDesc& sampling = {},
                    const hipResourceViewDesc* view = nullptr) {
     hipTextureObject_t object = nullptr;
     const hipError_t code = hipCreateTextureObject(&object, &resource, &sampling, view);
     if (code != hipSuccess) return code;
-    print_words(object, 16, resource.resType == hipResourceTypeLinear);
-    return hipDestroyTextureObject(object);
+    const bool is_buffer = resource.resType == hipResourceTypeLinear;
+    print_words(object, is_buffer ? 12 : 16, is_buffer);
+    return destroy(object);
 }
 
 hipError_t surface(const hipResourceDesc& resource) {
@@ -71,7 +76,7 @@ hipError_t surface(const hipResourceDesc& resource) {
     const hipError_t code = hipCreateSurfaceObject(&object, &resource);
     if (code != hipSuccess) return code;
     print_words(object, 12);
-    return hipDestroySurfaceObject(object);
+    return kHip52 ? hipSuccess : hipDestroySurfaceObject(object);
 }
 
 template <class Change> hipTextureDesc sampling(Change change) {
@@ -264,7 +269,7 @@ void textures_of_array(hipArray_t array) {
         SHOW(hipGetTextureObjectTextureDesc(&plain, object));
         SHOW(hipTexObjectGetTextureDesc(&driver_sampling, object));
         std::printf("%d %d %d %#x\n", plain.readMode, plain.sRGB, plain.normalizedCoords, driver_sampling.flags);
-        SHOW(hipTexObjectDestroy(object));
+        SHOW(destroy(object));
     }
 }
 
@@ -365,11 +370,12 @@ int main() {
     hipArray_t array = nullptr;
     if (hipGetDeviceProperties(&p, 0) != hipSuccess || hipMalloc(&memory, 1 << 17) != hipSuccess) return 1;
     SHOW(hipDeviceGetAttribute(&supported, hipDeviceAttributeImageSupport, 0));
-    std::printf("%d: %d %d, %d %d, %d %d %d, %zu %zu\n", supported, p.maxTexture1DLinear, p.maxTexture1D, p.maxTexture2D[0],
+    // With no image hardware, AMD's library gives some limits that it has never set.
+    if (supported) std::printf("%d: %d %d, %d %d, %d %d %d, %zu %zu\n", supported, p.maxTexture1DLinear, p.maxTexture1D, p.maxTexture2D[0],
                 p.maxTexture2D[1], p.maxTexture3D[0], p.maxTexture3D[1], p.maxTexture3D[2], p.textureAlignment,
                 p.texturePitchAlignment);
 #if HIP_VERSION_MAJOR > 5
-    for (const int* limit = &p.maxTexture1D; limit < p.maxSurfaceCubemapLayered + 2; ++limit) std::printf(" %d", *limit);
+    for (const int* limit = &p.maxTexture1D; supported && limit < p.maxSurfaceCubemapLayered + 2; ++limit) std::printf(" %d", *limit);
     std::printf("\n");
 #endif
     arrays();

@@ -13,14 +13,11 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
-        hipDeviceAttributeImageSupport,
 #if HIP_VERSION_MAJOR == 5
         hipDeviceAttributeMemoryPoolsSupported, // here it is AMD's library that lacks them
 #endif
     };
-    const bool is_image_limit = attribute >= hipDeviceAttributeMaxSurface1D &&
-                                attribute <= hipDeviceAttributeMaxTextureCubemapLayered;
-    return is_image_limit || lacking.count(attribute);
+    return lacking.count(attribute);
 }
 
 // Before ABI 7, AMD's library gives the sum over all multiprocessors.
@@ -61,10 +58,7 @@ CHILD(property_words) {
     p.hdpMemFlushCntl = p.hdpRegFlushCntl = nullptr;
     rosehip_lacks(p.cooperativeLaunch, p.cooperativeMultiDeviceLaunch);
     rosehip_lacks(p.cooperativeMultiDeviceUnmatchedFunc, p.cooperativeMultiDeviceUnmatchedSharedMem);
-#if HIP_VERSION_MAJOR == 5
-    rosehip_lacks(p.maxTexture1DLinear, p.maxTexture3D);
-#else
-    rosehip_lacks(p.maxTexture1D, p.maxSurfaceCubemapLayered);
+#if HIP_VERSION_MAJOR > 5
     p.sharedMemPerMultiprocessor = per_multiprocessor(p.sharedMemPerMultiprocessor);
 #endif
     std::array<uint32_t, sizeof p / 4> words;

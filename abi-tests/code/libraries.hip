@@ -1,4 +1,6 @@
 // hipLibrary* and the other calls for modules that came with HIP 7.
+#include <unistd.h>
+
 #include "code.h"
 
 #if HIP_VERSION_MAJOR >= 7
@@ -85,6 +87,7 @@ CASE(bad_library_calls, abi, since_7_2) {
 }
 
 CASE(unloaded_library_is_stale, abi, since_7_2) {
+    alarm(on_stock() ? 3 : 0); // AMD's library hangs
     hipLibrary_t library = pair_library(), owner;
     hipKernel_t kernel;
     const char* name;

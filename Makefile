@@ -19,7 +19,7 @@ runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
 # Cargo and CMake run their own jobs, and only one apt can run at a time.
 .NOTPARALLEL:
 unexport MAKEFLAGS MFLAGS
-.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi bench lint \
+.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi bench fuzz lint \
 	kernels header clean help FORCE
 
 all: runtime softgpu cli ## Build everything into build/ (the default; needs only Rust)
@@ -49,10 +49,16 @@ bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] 
 		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" || exit; \
 	done
 
+fuzz: ## Fuzz the parsers of bundles, code objects and host files [DURATION=600] [TARGET=NAME]
+	@scripts/setup g++
+	scripts/fuzz "$$DURATION" "$$TARGET"
+
 lint: ## Check formatting, clippy and shellcheck
 	@scripts/setup shellcheck
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
+	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
 	scripts/check-shell
 
 setup: ## Get a HIP compiler, its headers and ROCr, if the machine has none [ABI=N]

@@ -1,28 +1,23 @@
 //! Compressed offload bundles: a `CCOB` header, then a plain bundle packed with zlib or zstd.
 //!
-//! The header's hash is not checked: it is an MD5 that the compiler uses as a cache key, and would
-//! cost more than unpacking does.
+//! Only as much is unpacked as is needed, and only the wanted entries are kept. The header's hash
+//! is not checked: it is an MD5 that the compiler uses as a cache key, and would cost more than
+//! unpacking does.
 
-use std::io::{self, Read};
+use std::mem;
 
-use miniz_oxide::inflate::stream::{InflateState, inflate};
-use miniz_oxide::{DataFormat, MZFlush, MZStatus};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
-
-use crate::reader::{Prefix, Reader};
-use crate::{Error, Result};
-
-/// The most that a compressed bundle may unpack to, in bytes. RCCL's is 1.2 GB.
-pub const MAX_UNPACKED_LEN: u64 = 16 << 30;
+use crate::bundle::{self, Entry, MAX_TABLE_LEN, Table};
+use crate::codec::{Codec, Input, Sink};
+use crate::limits::MAX_UNPACKED_LEN;
+use crate::reader::{Prefix, Reader, prefix_of};
+use crate::{Error, Result, elf};
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
-const WHAT: &str = "compressed offload bundle";
-const CHUNK_LEN: usize = 128 << 10;
-
-enum Codec {
-    Zlib,
-    Zstd,
-}
+pub(crate) const WHAT: &str = "compressed offload bundle";
+/// Enough for a table of sixty targets.
+const USUAL_TABLE_LEN: u64 = 4096;
+/// The most that may follow the last entry. Compilers align entries to 4 KiB.
+const MAX_PADDING: u64 = 128 << 10;
 
 pub(crate) struct Compressed<'p, 'a> {
     /// Stands at the packed bytes.
@@ -59,6 +54,7 @@ impl<'p, 'a> Compressed<'p, 'a> {
         if unpacked_len > MAX_UNPACKED_LEN {
             return Err(Error::TooLarge(unpacked_len));
         }
+        reader.range(0, total_len.unwrap_or(0))?;
         Ok(Self {
             reader,
             codec,
@@ -68,128 +64,84 @@ impl<'p, 'a> Compressed<'p, 'a> {
     }
 
     /// The whole compressed bundle. Version 1 has to be unpacked to find its end.
-    pub(crate) fn bytes(mut self) -> Result<&'a [u8]> {
-        if self.total_len.is_none() {
-            self.decode(&mut |_| Ok(()))?;
-        }
-        self.reader
-            .range(0, self.total_len.unwrap_or(self.reader.position()))
+    pub(crate) fn bytes(&self) -> Result<&'a [u8]> {
+        let len = match self.total_len {
+            Some(len) => len,
+            None => {
+                self.table()?;
+                self.unpack(self.unpacked_len, &mut |_, _| Ok(()))?
+            }
+        };
+        self.reader.range(0, len)
     }
 
-    /// The plain bundle inside.
-    pub(crate) fn unpack(mut self) -> Result<Vec<u8>> {
-        let too_large = Error::TooLarge(self.unpacked_len);
-        let mut plain = Vec::new();
-        // Memory is taken as data arrives, so a header that lies about its size costs nothing.
-        self.decode(&mut |chunk| {
-            plain
-                .try_reserve(chunk.len())
-                .map_err(|_| too_large.clone())?;
-            plain.extend_from_slice(chunk);
+    /// The table of the bundle inside, whose entries lie within the stated size.
+    pub(crate) fn table(&self) -> Result<Table> {
+        let within = |len| {
+            let mut head = Vec::new();
+            self.unpack(len, &mut |_, chunk| {
+                head.extend_from_slice(chunk);
+                Ok(())
+            })?;
+            Table::parse(&prefix_of(&head))
+        };
+        let table = match within(USUAL_TABLE_LEN) {
+            Err(Error::Truncated(bundle::WHAT)) => within(MAX_TABLE_LEN),
+            table => table,
+        }?;
+        let (stated, listed) = (self.unpacked_len, table.len);
+        if !(listed..=listed + MAX_PADDING).contains(&stated) {
+            let why = format!(
+                "it does not unpack to the stated {stated} bytes, but by its table to {listed}"
+            );
+            return Err(Error::corrupt(WHAT, why));
+        }
+        Ok(table)
+    }
+
+    /// Gives `visit` the bytes of each of `entries`, which are in order and apart, in one pass. Of
+    /// one that is not an ELF file it gets only the first few.
+    pub(crate) fn extract(
+        &self,
+        mut entries: &[&Entry],
+        visit: &mut dyn FnMut(&Entry, Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        let Some(end) = entries.last().map(|entry| entry.range.end) else {
+            return Ok(());
+        };
+        // So close to the end, checking that the stream ends well costs nothing.
+        let near_the_end = end + MAX_PADDING >= self.unpacked_len;
+        let wanted = if near_the_end { self.unpacked_len } else { end };
+        let mut kept = Vec::new();
+        self.unpack(wanted, &mut |offset, chunk| {
+            let chunk_end = offset + chunk.len() as u64;
+            let index = |at: u64| (at.clamp(offset, chunk_end) - offset) as usize;
+            while let [entry, later @ ..] = entries {
+                // Memory is taken as data arrives, so a table that lies about a size costs nothing.
+                let part = &chunk[index(entry.range.start)..index(entry.range.end)];
+                kept.try_reserve(part.len())
+                    .map_err(|_| Error::TooLarge(self.unpacked_len))?;
+                kept.extend_from_slice(part);
+                if kept.starts_with(elf::MAGIC) {
+                    elf::check_len(entry.len())?;
+                }
+                let may_be_elf = kept.iter().zip(elf::MAGIC).all(|(a, b)| a == b);
+                if may_be_elf && entry.range.end > chunk_end {
+                    break;
+                }
+                visit(entry, mem::take(&mut kept))?;
+                entries = later;
+            }
             Ok(())
         })?;
-        Ok(plain)
+        Ok(())
     }
 
-    /// Passes the unpacked bytes to `sink`, and checks their number against the header.
-    fn decode(&mut self, sink: Sink<'_>) -> Result<()> {
-        let stated = self.unpacked_len;
-        let wrong_size = || {
-            Error::corrupt(
-                WHAT,
-                format!("it does not unpack to the stated {stated} bytes"),
-            )
-        };
-        let mut left = stated;
-        let mut counted = |chunk: &[u8]| {
-            left = left
-                .checked_sub(chunk.len() as u64)
-                .ok_or_else(wrong_size)?;
-            sink(chunk)
-        };
-        let mut input = Packed {
-            reader: &mut self.reader,
-            end: self.total_len,
-            failure: None,
-        };
-        match self.codec {
-            Codec::Zlib => decode_zlib(&mut input, &mut counted)?,
-            Codec::Zstd => decode_zstd(&mut input, &mut counted)
-                .map_err(|error| input.failure.unwrap_or(error))?,
-        }
-        if left == 0 { Ok(()) } else { Err(wrong_size()) }
-    }
-}
-
-type Sink<'s> = &'s mut dyn FnMut(&[u8]) -> Result<()>;
-
-/// The packed bytes, handed to a decoder without reading ahead of it.
-struct Packed<'r, 'p, 'a> {
-    reader: &'r mut Reader<'p, 'a>,
-    end: Option<u64>,
-    /// Why [`Read::read`] failed, which the zstd decoder would bury in its own error.
-    failure: Option<Error>,
-}
-
-impl<'a> Packed<'_, '_, 'a> {
-    fn left(&self) -> Option<u64> {
-        self.end.map(|end| end - self.reader.position())
-    }
-
-    fn take(&mut self, len: u64) -> Result<&'a [u8]> {
-        if self.left().is_some_and(|left| len > left) {
-            return Err(Error::Truncated(WHAT));
-        }
-        self.reader.take(len)
-    }
-}
-
-impl Read for Packed<'_, '_, '_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match Packed::take(self, buffer.len() as u64) {
-            Ok(mut bytes) => bytes.read(buffer),
-            Err(error) => Err(io::Error::other(self.failure.insert(error).clone())),
-        }
-    }
-}
-
-fn decode_zlib(input: &mut Packed<'_, '_, '_>, sink: Sink<'_>) -> Result<()> {
-    let mut state = InflateState::new_boxed(DataFormat::Zlib);
-    let mut chunk = vec![0; CHUNK_LEN];
-    let mut pending: &[u8] = &[];
-    loop {
-        let step = inflate(&mut state, pending, &mut chunk, MZFlush::None);
-        pending = &pending[step.bytes_consumed..];
-        sink(&chunk[..step.bytes_written])?;
-        match step.status {
-            Ok(MZStatus::StreamEnd) => return Ok(()),
-            Ok(MZStatus::Ok) if step.bytes_consumed + step.bytes_written > 0 => {}
-            // Where the end is not known, any byte may be the last.
-            Ok(MZStatus::Ok) | Err(miniz_oxide::MZError::Buf) if pending.is_empty() => {
-                pending = Packed::take(input, input.left().unwrap_or(1).max(1))?;
-            }
-            _ => return Err(Error::corrupt(WHAT, "its zlib stream is damaged")),
-        }
-    }
-}
-
-fn decode_zstd(input: &mut Packed<'_, '_, '_>, sink: Sink<'_>) -> Result<()> {
-    let damaged = |why: &dyn std::error::Error| {
-        Error::corrupt(WHAT, format!("its zstd stream is damaged: {why}"))
-    };
-    let mut decoder = FrameDecoder::new();
-    decoder.init(&mut *input).map_err(|error| damaged(&error))?;
-    let mut chunk = vec![0; CHUNK_LEN];
-    loop {
-        match decoder.read(&mut chunk).map_err(|error| damaged(&error))? {
-            0 if decoder.is_finished() => return Ok(()),
-            0 => {
-                let one_block = BlockDecodingStrategy::UptoBlocks(1);
-                decoder
-                    .decode_blocks(&mut *input, one_block)
-                    .map_err(|error| damaged(&error))?;
-            }
-            len => sink(&chunk[..len])?,
-        }
+    /// Passes at least the first `wanted` bytes to `sink`, and tells how far it has read.
+    fn unpack(&self, wanted: u64, sink: Sink<'_>) -> Result<u64> {
+        let mut input = Input::new(self.reader.clone(), self.total_len);
+        self.codec
+            .unpack(&mut input, self.unpacked_len, wanted, sink)?;
+        Ok(input.reader.position())
     }
 }

@@ -4,24 +4,35 @@ use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian as LE, Pod};
 
+use crate::limits::MAX_CODE_OBJECT_LEN;
 use crate::reader::{Prefix, Reader};
 use crate::{Error, Result, TargetId};
 
 pub(crate) const MAGIC: &[u8] = &elf::ELFMAG;
-const WHAT: &str = "code object";
+pub(crate) const WHAT: &str = "code object";
 const ELFOSABI_AMDGPU_HSA: elf::OsAbi = elf::OsAbi(64);
 const NT_AMDGPU_METADATA: elf::NoteType = elf::NoteType(32);
 
 pub(crate) struct CodeObject<'a> {
     /// The whole file, up to the end of its last table, section or segment.
     pub(crate) bytes: &'a [u8],
-    header: &'a FileHeader64<LE>,
-    segments: &'a [ProgramHeader64<LE>],
-    sections: &'a [SectionHeader64<LE>],
+    pub(crate) header: &'a FileHeader64<LE>,
+    pub(crate) segments: &'a [ProgramHeader64<LE>],
+    pub(crate) sections: &'a [SectionHeader64<LE>],
 }
 
 fn corrupt(error: object::Error) -> Error {
     Error::corrupt(WHAT, error)
+}
+
+/// Refuses a code object that is over the limit.
+pub(crate) fn check_len(len: u64) -> Result<()> {
+    if len > MAX_CODE_OBJECT_LEN {
+        let limit = MAX_CODE_OBJECT_LEN >> 30;
+        let why = format!("it claims {len} bytes (the limit is {limit} GiB)");
+        return Err(Error::corrupt(WHAT, why));
+    }
+    Ok(())
 }
 
 /// The table of `count` entries of `entry_size` bytes at `offset`, and where it ends.
@@ -81,6 +92,7 @@ impl<'a> CodeObject<'a> {
         for (offset, len) in contents.filter(|&(_, len)| len > 0) {
             end = end.max(reader.end_of(offset, len)?);
         }
+        check_len(end)?;
         Ok(Self {
             bytes: reader.range(0, end)?,
             header,

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::bundle::{self, Bundle, Entry};
+use crate::bundle::{self, Entry, Table};
 use crate::compressed::{self, Compressed};
 use crate::elf::{self, CodeObject};
-use crate::reader::{Prefix, prefix_of, starts_with};
+use crate::reader::{Prefix, Reader, prefix_of, starts_with};
 use crate::{Error, Result, TargetId, metadata};
 
 enum Image<'p, 'a> {
-    Bundle(Bundle<'a>),
+    Bundle(Table, &'a [u8]),
     Compressed(Compressed<'p, 'a>),
     Bare(CodeObject<'a>),
 }
@@ -17,7 +17,9 @@ enum Image<'p, 'a> {
 impl<'p, 'a> Image<'p, 'a> {
     fn parse(prefix: Prefix<'p, 'a>) -> Result<Self> {
         if starts_with(prefix, bundle::MAGIC) {
-            Bundle::parse(prefix).map(Self::Bundle)
+            let table = Table::parse(prefix)?;
+            let bytes = Reader::new(prefix, bundle::WHAT).range(0, table.len)?;
+            Ok(Self::Bundle(table, bytes))
         } else if starts_with(prefix, compressed::MAGIC) {
             Compressed::parse(prefix).map(Self::Compressed)
         } else if starts_with(prefix, elf::MAGIC) {
@@ -36,22 +38,33 @@ impl<'p, 'a> Image<'p, 'a> {
 /// to 64 GiB. Only headers are read, so the pages of a mapped bundle stay untouched.
 pub fn image_at<'a>(first: impl Fn(usize) -> &'a [u8]) -> Result<&'a [u8]> {
     match Image::parse(&first)? {
-        Image::Bundle(bundle) => Ok(bundle.bytes),
+        Image::Bundle(_, bytes) => Ok(bytes),
         Image::Compressed(compressed) => compressed.bytes(),
         Image::Bare(code) => Ok(code.bytes),
     }
 }
 
-/// The code object in `image` that suits `device` best. It is borrowed unless it was compressed.
+/// The code object in `image` that suits `device` best. It is borrowed unless it was compressed,
+/// and then the bundle is unpacked only as far as it reaches.
 ///
 /// The result is a code object whose tables, sections and segments all lie within it.
 pub fn select<'a>(image: &'a [u8], device: &TargetId) -> Result<Cow<'a, [u8]>> {
     match Image::parse(&prefix_of(image))? {
-        Image::Bundle(bundle) => select_entry(&bundle, device).map(Cow::Borrowed),
+        Image::Bundle(table, bytes) => {
+            let code = best_entry(&table, device)?.within(bytes);
+            CodeObject::parse(&prefix_of(code))?;
+            Ok(Cow::Borrowed(code))
+        }
         Image::Compressed(compressed) => {
-            let plain = compressed.unpack()?;
-            let bundle = Bundle::parse(&prefix_of(&plain))?;
-            Ok(Cow::Owned(select_entry(&bundle, device)?.to_vec()))
+            let table = compressed.table()?;
+            let mut code = Vec::new();
+            compressed.extract(&[best_entry(&table, device)?], &mut |_, bytes| {
+                CodeObject::parse(&prefix_of(&bytes))?;
+                code = bytes;
+                Ok(())
+            })?;
+            code.shrink_to_fit();
+            Ok(Cow::Owned(code))
         }
         Image::Bare(code) => match metadata::target(&code)? {
             target if target.runs_on(device) => Ok(Cow::Borrowed(code.bytes)),
@@ -60,28 +73,60 @@ pub fn select<'a>(image: &'a [u8], device: &TargetId) -> Result<Cow<'a, [u8]>> {
     }
 }
 
-/// The targets that `image` has code for. A compressed bundle has to be unpacked to tell.
+/// The targets that `image` has code for. Of a compressed bundle, only the head is unpacked.
 pub fn targets(image: &[u8]) -> Result<Vec<TargetId>> {
-    let of_bundle = |bundle: Bundle<'_>| bundle.entries.iter().filter_map(Entry::target).collect();
+    let table = match Image::parse(&prefix_of(image))? {
+        Image::Bundle(table, _) => table,
+        Image::Compressed(compressed) => compressed.table()?,
+        Image::Bare(code) => return Ok(vec![metadata::target(&code)?]),
+    };
+    Ok(table.entries.iter().filter_map(Entry::target).collect())
+}
+
+/// What an image holds for one target.
+pub struct Part<'a> {
+    /// The target id; or for what is not HIP machine code, the bundle's id for it.
+    pub name: String,
+    /// Its size in bytes, unpacked.
+    pub len: u64,
+    /// Its bytes, if it is an ELF file (and not, say, bitcode or SPIR-V).
+    pub code_object: Option<&'a [u8]>,
+}
+
+/// Calls `visit` on each part of `image`, in the order of their bytes. A compressed bundle is
+/// unpacked once, and one part at a time is in memory.
+pub fn for_each_part(image: &[u8], mut visit: impl FnMut(Part<'_>) -> Result<()>) -> Result<()> {
+    let mut offer = |name, len, bytes: &[u8]| {
+        visit(Part {
+            name,
+            len,
+            code_object: bytes.starts_with(elf::MAGIC).then_some(bytes),
+        })
+    };
     match Image::parse(&prefix_of(image))? {
-        Image::Bundle(bundle) => Ok(of_bundle(bundle)),
-        Image::Compressed(compressed) => {
-            Ok(of_bundle(Bundle::parse(&prefix_of(&compressed.unpack()?))?))
+        Image::Bundle(table, bytes) => table
+            .in_order()?
+            .into_iter()
+            .try_for_each(|entry| offer(entry.name(), entry.len(), entry.within(bytes))),
+        Image::Compressed(compressed) => compressed
+            .extract(&compressed.table()?.in_order()?, &mut |entry, bytes| {
+                offer(entry.name(), entry.len(), &bytes)
+            }),
+        Image::Bare(code) => {
+            let name = metadata::target(&code)?.to_string();
+            offer(name, code.bytes.len() as u64, code.bytes)
         }
-        Image::Bare(code) => Ok(vec![metadata::target(&code)?]),
     }
 }
 
-fn select_entry<'a>(bundle: &Bundle<'a>, device: &TargetId) -> Result<&'a [u8]> {
-    let entries = &bundle.entries;
+fn best_entry<'t>(table: &'t Table, device: &TargetId) -> Result<&'t Entry> {
+    let entries = &table.entries;
     let candidates = entries
         .iter()
-        .filter_map(|entry| Some((entry.target()?, entry.code)));
-    let code = device
+        .filter_map(|entry| Some((entry.target()?, entry)));
+    device
         .best_match(candidates)
-        .ok_or_else(|| no_code(device, entries.iter().map(Entry::name).collect()))?;
-    CodeObject::parse(&prefix_of(code))?;
-    Ok(code)
+        .ok_or_else(|| no_code(device, entries.iter().map(Entry::name).collect()))
 }
 
 fn no_code(device: &TargetId, carried: Vec<String>) -> Error {

@@ -1,9 +1,9 @@
 //! Reading an image whose end may not be known yet.
 
-use crate::{Error, Result};
+use std::ffi::CStr;
 
-/// No offset in an image may pass this. It keeps a wild one from reaching the caller's accessor.
-const MAX_IMAGE_LEN: u64 = 1 << 36;
+use crate::limits::MAX_IMAGE_LEN;
+use crate::{Error, Result};
 
 /// Gives the first `n` bytes of an image, or all that it has if that is fewer.
 pub(crate) type Prefix<'p, 'a> = &'p dyn Fn(usize) -> &'a [u8];
@@ -21,7 +21,15 @@ pub(crate) fn starts_with(prefix: Prefix<'_, '_>, magic: &[u8]) -> bool {
         .all(|(i, byte)| prefix(i + 1).get(i) == Some(byte))
 }
 
+/// The string at `offset` in an ELF string table, if it ends within `max_len` bytes.
+pub(crate) fn string_at(table: &[u8], offset: u64, max_len: usize) -> Option<&[u8]> {
+    let rest = table.get(usize::try_from(offset).ok()?..)?;
+    let rest = rest.get(..=max_len).unwrap_or(rest);
+    CStr::from_bytes_until_nul(rest).ok().map(CStr::to_bytes)
+}
+
 /// A cursor that asks only for the bytes it is told to read.
+#[derive(Clone)]
 pub(crate) struct Reader<'p, 'a> {
     prefix: Prefix<'p, 'a>,
     what: &'static str,
@@ -48,7 +56,10 @@ impl<'p, 'a> Reader<'p, 'a> {
         end.ok_or_else(|| {
             Error::corrupt(
                 self.what,
-                format!("it claims {len:#x} bytes at offset {offset:#x}"),
+                format!(
+                    "it claims {len:#x} bytes at offset {offset:#x} (the limit is {} GiB)",
+                    MAX_IMAGE_LEN >> 30
+                ),
             )
         })
     }

@@ -12,14 +12,14 @@ pub fn target(id: &str) -> TargetId {
 }
 
 /// Little-endian fields, each given as `(value, bytes)`.
-fn fields(fields: &[(usize, usize)]) -> Vec<u8> {
+pub fn fields(fields: &[(usize, usize)]) -> Vec<u8> {
     fields
         .iter()
         .flat_map(|&(value, len)| value.to_le_bytes().into_iter().take(len))
         .collect()
 }
 
-fn pad(bytes: &mut Vec<u8>, alignment: usize) {
+pub fn pad(bytes: &mut Vec<u8>, alignment: usize) {
     bytes.resize(bytes.len().next_multiple_of(alignment), 0);
 }
 

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use rosehip_code_object::{
-    Error, MAX_UNPACKED_LEN, Metadata, host_images, image_at, select, targets,
+    Error, HostFile, Import, Linkage, MAX_UNPACKED_LEN, Metadata, host_images, image_at, select,
+    targets,
 };
 
 use crate::build::*;
+use crate::linked::library;
 
 const DEVICE: &str = "gfx90a:sramecc+:xnack-";
 
@@ -170,4 +172,22 @@ fn a_host_file_gives_each_of_its_images() {
     .bytes();
     assert_eq!(host_images(&without_gpu_code), Ok(Vec::new()));
     assert!(host_images(b"#!/bin/sh\n").is_err());
+}
+
+#[test]
+fn a_host_file_tells_what_it_needs() {
+    let bytes = library(bundle_for(&["gfx90a"]));
+    let file = HostFile::parse(&bytes).unwrap();
+    let linkage = Linkage {
+        soname: Some(b"libmine.so"),
+        needed: vec![b"libamdhip64.so.6"],
+        rpath: None,
+        runpath: Some(b"$ORIGIN"),
+    };
+    assert_eq!(file.linkage(), Ok(linkage));
+    let imports = [("hipMalloc", true), ("puts", false)];
+    let imports = imports.map(|(name, versioned)| Import { name, versioned });
+    assert_eq!(file.imports().unwrap(), imports);
+    assert_eq!(file.images().unwrap().len(), 1);
+    assert!(HostFile::is_one(&bytes) && !HostFile::is_one(&Elf::with_kernel("k").bytes()));
 }

@@ -4,9 +4,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select as one_of};
 use proptest::test_runner::{Config, RngSeed};
-use rosehip_code_object::{Error, Metadata, host_images, image_at, select, targets};
+use rosehip_code_object::{Error, image_at, select, targets};
 
-use crate::build::{Elf, all_kinds, target};
+use crate::build::{all_kinds, target};
+use crate::{exercise, samples};
 
 #[test]
 fn every_truncation_is_reported_as_one() {
@@ -32,8 +33,7 @@ fn every_truncation_is_reported_as_one() {
 
 /// An image or a host file, with a few runs of bytes overwritten.
 fn damaged() -> impl Strategy<Value = Vec<u8>> {
-    let mut files = all_kinds();
-    files.push(Elf::host(files.concat()).bytes());
+    let files = [samples::images(), samples::host_files()].concat();
     let byte = prop_oneof![Just(0), Just(0xff), any::<u8>()];
     (one_of(files), vec((any::<Index>(), 1..=8usize, byte), 1..4)).prop_map(|(mut file, edits)| {
         for (index, len, byte) in edits {
@@ -48,25 +48,11 @@ fn damaged() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn what_survives_corruption_is_consistent(file in damaged()) {
-        let device = target("gfx90a");
-        if let Ok(image) = image_at(|n| &file[..n.min(file.len())]) {
-            prop_assert_eq!(image_at(|n| &image[..n]), Ok(image));
-        }
-        for image in host_images(&file).unwrap_or_default() {
-            prop_assert_eq!(image_at(|n| &image[..n]), Ok(image));
-        }
-        match select(&file, &device).and_then(|code| Metadata::parse(&code)) {
-            Err(error) => prop_assert_eq!(error.to_string().lines().count(), 1),
-            Ok(metadata) => {
-                prop_assert!(targets(&file).unwrap().iter().any(|code| code.runs_on(&device)));
-                for kernel in metadata.kernels() {
-                    prop_assert!(kernel.args.iter().all(|arg| arg.offset + arg.size <= kernel.kernarg_size));
-                }
-            }
-        }
+        exercise::image(&file);
+        exercise::host_file(&file);
     }
 }

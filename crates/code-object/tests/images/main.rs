@@ -3,5 +3,10 @@
 mod build;
 mod containers;
 mod damage;
+mod exercise;
+mod linked;
+mod loadable;
 mod metadata;
+mod samples;
 mod targets;
+mod unpacking;

@@ -59,7 +59,11 @@ impl Device {
             bail!("{} is for the software GPU, not for --gpu real", flag.name);
         }
         match hardware() {
-            Hardware::Unusable(cause) => bail!("this machine has an AMD GPU, but {cause}. {hint}"),
+            Hardware::Unusable(cause) => bail!(
+                "this machine has an AMD GPU, but {}; {}. {hint}",
+                cause.message,
+                cause.fix.unwrap_or_default()
+            ),
             Hardware::Absent if asked.is_some() => {
                 bail!("a real GPU was asked for, but this machine has no AMD GPU")
             }
@@ -88,6 +92,12 @@ impl Device {
 
     pub fn is_software(&self) -> bool {
         parse_gpus(&self.gpus).is_ok_and(|gpus| !gpus.is_empty())
+    }
+
+    /// Those of the software GPUs.
+    pub fn architectures(&self) -> Vec<String> {
+        let gpus = parse_gpus(&self.gpus).unwrap_or_default();
+        gpus.iter().map(Architecture::to_string).collect()
     }
 
     /// The variables that pass the choice on to the software GPU, and to a nested `rosehip run`.
@@ -128,6 +138,7 @@ mod tests {
     use clap::Parser;
 
     use super::*;
+    use crate::finding::Finding;
     use crate::options::Command;
     use Hardware::{Absent, Unusable, Usable};
 
@@ -156,7 +167,7 @@ mod tests {
     }
 
     fn broken() -> Hardware {
-        Unusable("it is on fire".to_owned())
+        Unusable(Finding::fault("fire", "it is on fire", "put it out"))
     }
 
     #[test]

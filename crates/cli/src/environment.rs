@@ -91,6 +91,16 @@ impl List {
     }
 }
 
+/// The libraries that `LD_PRELOAD` names.
+pub fn preloaded() -> Vec<OsString> {
+    PRELOAD.inherited()
+}
+
+/// The folders of `LD_LIBRARY_PATH`.
+pub fn library_path() -> Vec<OsString> {
+    LIBRARY_PATH.inherited()
+}
+
 /// Under another `rosehip run`, starts this command afresh without that one's libraries, which
 /// would show it a GPU and libraries that the machine does not have. The settings carry over.
 pub fn leave_outer_run(installation: &Installation) -> Result<()> {

@@ -1,11 +1,16 @@
 //! The `rosehip` command.
 
 mod device;
+mod doctor;
 mod environment;
+mod finding;
 mod hardware;
+mod imports;
 mod info;
+mod inspect;
 mod installation;
 mod options;
+mod output;
 mod program;
 mod rocm;
 mod run;
@@ -25,6 +30,9 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(options) => run::run(&options),
         Command::Info(options) => info::info(&options),
+        Command::Doctor(options) => doctor::doctor(&options),
+        Command::Inspect(options) => inspect::inspect(&options),
+        Command::TryRuntime { library } => doctor::try_runtime(&library),
         Command::DescribeRocr { devices } => info::describe_rocr(devices),
     };
     result.unwrap_or_else(|error| {
@@ -41,5 +49,5 @@ fn main() -> ExitCode {
 /// Writes one line to stderr, in one piece, since processes often share it.
 fn report(message: impl Display) {
     // There is nowhere left to report a failure.
-    let _ = io::stderr().write_all(format!("rosehip: {message}\n").as_bytes());
+    let _ = io::stderr().write_all(output::line(format_args!("rosehip: {message}")).as_bytes());
 }

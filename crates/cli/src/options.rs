@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
@@ -17,6 +18,13 @@ pub enum Command {
     Run(RunOptions),
     /// Show the devices, the ROCr in use and rosehip's libraries
     Info(DeviceOptions),
+    /// Say why no GPU is usable, or why a program would not run on it, and give the fix
+    Doctor(DoctorOptions),
+    /// List the architectures, code objects, kernels and unimplemented HIP imports of a file
+    Inspect(InspectOptions),
+    /// The part of `doctor` that starts the runtime, and so may crash or hang.
+    #[command(hide = true)]
+    TryRuntime { library: PathBuf },
     /// The part of `info` that runs in the environment that a program would get.
     #[command(hide = true)]
     DescribeRocr {
@@ -39,6 +47,32 @@ pub struct RunOptions {
     pub command: Vec<OsString>,
     #[command(flatten)]
     pub device: DeviceOptions,
+}
+
+#[derive(Args)]
+pub struct DoctorOptions {
+    /// A program or library to check against the machine; it is not run
+    pub program: Option<OsString>,
+    /// Print the findings as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// How long the runtime may take to start and try the GPUs
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+    /// Where to look for the driver's sys and dev folders
+    #[arg(long, value_name = "FOLDER", default_value = "/")]
+    pub root: PathBuf,
+    #[command(flatten)]
+    pub device: DeviceOptions,
+}
+
+#[derive(Args)]
+pub struct InspectOptions {
+    /// A program, library, object file, offload bundle or code object
+    pub file: PathBuf,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

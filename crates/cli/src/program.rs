@@ -4,8 +4,9 @@ use std::env;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use memmap2::Mmap;
 use rosehip_code_object::{TargetId, host_images, targets};
 
@@ -13,9 +14,7 @@ use rosehip_code_object::{TargetId, host_images, targets};
 /// file that cannot be read: whether that runs is for `exec` to say.
 pub fn carried_targets(program: &OsStr) -> Vec<TargetId> {
     let read = || {
-        let file = File::open(find(program)?).ok()?;
-        // SAFETY: the mapping is brief and only read, and a program about to run is not being written.
-        let bytes = unsafe { Mmap::map(&file) }.ok()?;
+        let bytes = map(&find(program)?).ok()?;
         // A build gives all its source files the same targets, so one image speaks for the rest.
         let images = host_images(&bytes).ok()?;
         images
@@ -26,8 +25,16 @@ pub fn carried_targets(program: &OsStr) -> Vec<TargetId> {
     read().unwrap_or_default()
 }
 
+/// A file's contents, of which only the pages that are used are read.
+pub fn map(path: &Path) -> Result<Mmap> {
+    // A device or a pipe might never end.
+    ensure!(path.metadata()?.is_file(), "it is not a regular file");
+    // SAFETY: the mapping is brief and only read, and a program that is looked at is not being written.
+    Ok(unsafe { Mmap::map(&File::open(path)?) }?)
+}
+
 /// The file that `execvp` would run.
-fn find(program: &OsStr) -> Option<PathBuf> {
+pub fn find(program: &OsStr) -> Option<PathBuf> {
     let is_executable = |path: &PathBuf| {
         path.metadata()
             .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)

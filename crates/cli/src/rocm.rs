@@ -9,7 +9,7 @@ use rosehip_loader::names;
 use crate::installation::Installation;
 
 pub const PATH_VARIABLE: &str = "ROCM_PATH";
-const ROCR: &str = "libhsa-runtime64.so.1";
+pub const ROCR: &str = "libhsa-runtime64.so.1";
 const USUAL_PLACE: &str = "/opt/rocm";
 
 /// The places where ROCm may be.

@@ -34,7 +34,8 @@ pub fn soname(abi: &[u8]) -> Option<&'static str> {
 
 /// What a file name says about a HIP library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum HipName<'a> {
+pub enum HipName<'a> {
+    /// It has no ABI number.
     Unnumbered,
     /// The digits of its ABI number.
     Numbered(&'a [u8]),
@@ -42,7 +43,7 @@ pub(crate) enum HipName<'a> {
 
 impl<'a> HipName<'a> {
     /// Accepts `libamdhip64[-HASH].so[.ABI[.ANYTHING]]`. Python wheels add the hash.
-    pub(crate) fn parse(file_name: &'a [u8]) -> Option<Self> {
+    pub fn parse(file_name: &'a [u8]) -> Option<Self> {
         let mut parts = file_name
             .strip_prefix(b"libamdhip64")?
             .split(|&byte| byte == b'.');

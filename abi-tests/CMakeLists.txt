@@ -38,6 +38,9 @@ hip_compile(module.bundle fixtures/module.hip --genco ${compress} ARCHITECTURES 
 hip_compile(module-foreign.bundle fixtures/module.hip --genco ARCHITECTURES ${foreign_arch})
 hip_compile(managed-module.bundle fixtures/managed_module.hip --genco)
 add_custom_target(build-fixtures DEPENDS plugin.so managed-module.bundle module.elf module.bundle module-foreign.bundle)
+hip_compile(pointer-module.elf fixtures/pointer_module.hip --genco --no-gpu-bundle-output)
+add_custom_target(build-pointer-module DEPENDS pointer-module.elf)
+add_dependencies(build-fixtures build-pointer-module)
 
 cmake_path(GET HIPCC PARENT_PATH hip_bin)
 find_path(HSA_INCLUDE hsa/hsa_api_trace.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)

@@ -1,8 +1,13 @@
 //! Memory that belongs to the program, and the objects that the loader has mapped.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+const SMALLEST_PAGE: usize = 4096;
 
 /// A name in a program or library, not read until it is needed.
 #[derive(Clone, Copy)]
@@ -35,8 +40,29 @@ impl ForeignImage {
         Self(start.addr())
     }
 
-    /// The whole image. A header that claims more than is mapped gives an error.
+    /// The whole image, with its pages left untouched. A header that claims an end beyond what is
+    /// mapped gives an error.
     pub fn bytes(self) -> rosehip_code_object::Result<&'static [u8]> {
+        self.bytes_if(is_readable)
+    }
+
+    /// The same, with every page tried: a damaged header may reach across a hole to other memory.
+    pub fn checked_bytes(self) -> rosehip_code_object::Result<&'static [u8]> {
+        let checked_to = Cell::new(self.0);
+        self.bytes_if(|range| {
+            let rest = checked_to.get()..range.end;
+            let is_sound = is_readable(rest.clone()) && can_read(rest.step_by(SMALLEST_PAGE));
+            if is_sound {
+                checked_to.set(checked_to.get().max(range.end));
+            }
+            is_sound
+        })
+    }
+
+    fn bytes_if(
+        self,
+        is_readable: impl Fn(Range<usize>) -> bool,
+    ) -> rosehip_code_object::Result<&'static [u8]> {
         rosehip_code_object::image_at(|len| match self.0.checked_add(len) {
             // SAFETY: the promise of `new`; the length comes from the image's own headers.
             Some(end) if is_readable(self.0..end) => unsafe {
@@ -100,24 +126,42 @@ pub fn loaded_files() -> Vec<Range<usize>> {
 /// Whether the first and last bytes of `range` can be read. It costs a system call, and answers
 /// yes where that call is not allowed.
 pub fn is_readable(range: Range<usize>) -> bool {
-    if range.is_empty() {
-        return true;
-    }
-    let mut bytes = [0u8; 2];
+    range.is_empty() || can_read([range.start, range.end - 1].into_iter())
+}
+
+/// Whether the byte at each address can be read.
+fn can_read(mut addresses: impl Iterator<Item = usize>) -> bool {
+    const BATCH: usize = 64;
+    let mut bytes = [0u8; BATCH];
     let local = libc::iovec {
         iov_base: bytes.as_mut_ptr().cast(),
         iov_len: bytes.len(),
     };
-    let ends = [range.start, range.end - 1].map(|address| libc::iovec {
-        iov_base: address as *mut c_void,
-        iov_len: 1,
-    });
-    // SAFETY: the kernel checks the two addresses, and writes only to `bytes`.
-    match unsafe {
-        libc::process_vm_readv(libc::getpid(), &raw const local, 1, ends.as_ptr(), 2, 0)
-    } {
-        -1 => std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT),
-        read => read == 2,
+    loop {
+        let batch = addresses.by_ref().take(BATCH).map(|address| libc::iovec {
+            iov_base: address as *mut c_void,
+            iov_len: 1,
+        });
+        let batch: SmallVec<[_; BATCH]> = batch.collect();
+        if batch.is_empty() {
+            return true;
+        }
+        let count = batch.len() as _;
+        // SAFETY: the kernel checks the addresses, and writes only to `bytes`.
+        match unsafe {
+            libc::process_vm_readv(
+                libc::getpid(),
+                &raw const local,
+                1,
+                batch.as_ptr(),
+                count,
+                0,
+            )
+        } {
+            -1 => return std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT),
+            read if read as usize != batch.len() => return false,
+            _ => {}
+        }
     }
 }
 

@@ -41,7 +41,7 @@ pub unsafe extern "C" fn hipLibraryLoadData(
         let library = required(library)?;
         check_no_compiler_options(compiler_option_count)?;
         // SAFETY: the call's contract, and the library keeps a copy.
-        let image = unsafe { foreign_image(image) }?.bytes()?;
+        let image = unsafe { foreign_image(image) }?.checked_bytes()?;
         *library = pointer(Library::create(image.to_vec())?);
         Ok(())
     })

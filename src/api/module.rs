@@ -55,7 +55,7 @@ pub unsafe extern "C" fn hipModuleLoadData(
         let module = required(module)?;
         // SAFETY: the call's contract, and the module keeps a copy.
         let image = unsafe { foreign_image(image) }?;
-        *module = pointer(Module::load(call.device(), image.bytes())?);
+        *module = pointer(Module::load(call.device(), image.checked_bytes())?);
         Ok(())
     })
 }

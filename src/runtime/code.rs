@@ -49,6 +49,7 @@ impl Code {
     /// Loads one code object.
     pub fn load(device: &'static Device, bytes: Cow<'static, [u8]>) -> Result<Arc<Self>> {
         let metadata = Metadata::parse(&bytes)?;
+        rosehip_code_object::check_loadable(&bytes)?;
         let (len, kernels) = (bytes.len(), metadata.kernels().len());
         tracing::info!(
             "loading {len} bytes with {kernels} kernels on device {}",

@@ -4,6 +4,7 @@
 //! damaged one would crash it or make it write outside its memory.
 
 use std::cell::Cell;
+use std::env;
 use std::ops::Range;
 
 use object::elf::{self, NoteHeader64, Rela64, SectionHeader64, Sym64};
@@ -20,6 +21,8 @@ type Section = SectionHeader64<LE>;
 /// The type of a kernel's symbol up to code object version 2.
 const OLD_KERNEL: elf::SymbolType = elf::SymbolType(10);
 const DESCRIPTOR_LEN: usize = 64;
+/// The most that a linker rounds a segment up by.
+const MAX_PAGE_LEN: u64 = 64 << 10;
 /// Names may share their ends, so together they can be longer than the file, but not by much.
 const NAME_BYTES_PER_FILE_BYTE: usize = 16;
 
@@ -33,6 +36,7 @@ pub fn check_loadable(code_object: &[u8]) -> Result<()> {
         code,
     };
     checker.layout()?;
+    checker.memory()?;
     checker.sections()
 }
 
@@ -109,9 +113,19 @@ impl<'a> Checker<'a> {
         )
     }
 
+    /// The loader takes and fills as much memory as the segments claim, so the sections must agree.
+    fn memory(&self) -> Result<()> {
+        let sections = self.code.sections.iter();
+        let ends = sections.map(|one| one.sh_addr(LE).saturating_add(one.sh_size(LE)));
+        let end = ends.max().unwrap_or(0).saturating_add(MAX_PAGE_LEN);
+        ensure(
+            self.loaded.end <= end,
+            "its segments claim more memory than its sections fill",
+        )
+    }
+
     fn sections(&self) -> Result<()> {
         let names = self.strings(self.code.header.e_shstrndx.get(LE).0.into())?;
-        let mut has_notes = false;
         for section in &self.code.sections[1..] {
             self.name(names, section.sh_name(LE))?;
             let alignment = section.sh_addralign(LE);
@@ -123,14 +137,23 @@ impl<'a> Checker<'a> {
                 elf::SHT_NULL => return Err(corrupt("a section has no type")),
                 elf::SHT_SYMTAB | elf::SHT_DYNSYM => self.symbols(section)?,
                 elf::SHT_RELA => self.relocations(section)?,
-                elf::SHT_NOTE => {
-                    check_notes(self.contents(section)?)?;
-                    has_notes = true;
-                }
+                elf::SHT_NOTE => check_notes(self.contents(section)?)?,
                 _ => {}
             }
         }
-        ensure(has_notes, "it has no section of notes")
+        let has = |kind| self.code.sections.iter().any(|one| one.sh_type(LE) == kind);
+        ensure(has(elf::SHT_NOTE), "it has no section of notes")?;
+        // Without the table that it reads, the loader finds no kernel or crashes.
+        let reads_dynsym = env::var("LOADER_USE_DYNSYM").is_ok_and(|flag| !flag.starts_with('0'));
+        let symbols = if reads_dynsym {
+            elf::SHT_DYNSYM
+        } else {
+            elf::SHT_SYMTAB
+        };
+        ensure(
+            has(symbols),
+            "it has no symbol table, which ROCr needs; do not strip it",
+        )
     }
 
     fn symbols(&self, table: &Section) -> Result<()> {

@@ -125,25 +125,11 @@ impl Examiner<'_> {
                 ),
             )
         } else if said.contains("lists no GPU") || said.contains("HSA_STATUS_ERROR_INVALID_ISA") {
-            self.unknown_to_rocr()
+            unknown_to_rocr(&self.architectures)
         } else {
             let message = format!("the runtime does not start{said}");
             Finding::fault("start-fails", message, SEE_KERNEL_LOG)
         }]
-    }
-
-    fn unknown_to_rocr(&self) -> Finding {
-        let names = match &self.architectures[..] {
-            [] => String::new(),
-            names => format!(" ({})", list(names)),
-        };
-        Finding::fault(
-            "unsupported-architecture",
-            format!(
-                "ROCr passes over a GPU that the driver offers, as it does one whose architecture{names} it does not know"
-            ),
-            "install a newer ROCr, and set ROCM_PATH to it",
-        )
     }
 
     fn bad_end(&self, trial: &Trial) -> Option<Finding> {
@@ -162,6 +148,18 @@ impl Examiner<'_> {
     /// What is amiss although a GPU works.
     fn warnings(&self, trial: &Trial) -> Vec<Finding> {
         let mut warnings: Vec<_> = trial.failing.iter().map(failure).collect();
+        let listed = trial
+            .working
+            .iter()
+            .chain(trial.failing.iter().map(|(gpu, ..)| gpu));
+        let listed: Vec<_> = listed
+            .filter_map(|gpu| gpu.target.split(':').next())
+            .collect();
+        let mut unlisted = self.architectures.clone();
+        unlisted.retain(|name| !listed.contains(&name.as_str()));
+        if !unlisted.is_empty() && variables().is_empty() {
+            warnings.push(unknown_to_rocr(&unlisted));
+        }
         warnings.extend(trial.messages.iter().map(|message| {
             if message.contains(OVERRIDE) {
                 Finding::fault("bad-override", message, "correct it or unset it")
@@ -230,4 +228,18 @@ fn failure((gpu, code, cause): &(Gpu, i32, String)) -> Finding {
 fn last_words(trial: &Trial) -> String {
     let last = trial.messages.last();
     last.map(|text| format!(": {text}")).unwrap_or_default()
+}
+
+fn unknown_to_rocr(architectures: &[String]) -> Finding {
+    let names = match architectures {
+        [] => String::new(),
+        names => format!(" ({})", list(names)),
+    };
+    Finding::fault(
+        "unsupported-architecture",
+        format!(
+            "ROCr passes over a GPU that the driver offers{names}, as it does one that it does not know"
+        ),
+        "install a newer ROCr, and set ROCM_PATH to it",
+    )
 }

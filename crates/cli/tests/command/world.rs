@@ -7,6 +7,8 @@
 //! | `amd/lib` | AMD's ABIs 4 to 7 and a ROCr; its unnumbered name is ABI 5 |
 //! | `wheel` | AMD's ABI 6, as regular files under the names that Python wheels use, and a ROCr |
 //! | `client-*` | programs; see `mocks/client.c` |
+//! | `plugins` | `libouter.so`, which needs `libinner.so`, which needs ABI 7 |
+//! | `lib{future,stub,damaged}.so` | libraries with imports that we lack, and with damaged code |
 
 use std::env;
 use std::fs;
@@ -54,7 +56,34 @@ client wheel -DLINKED link-only/libamdhip64.so -Wl,--disable-new-dtags,-rpath,'$
 client hashed -DLINKED wheel/libamdhip64-*.so.* -Wl,--disable-new-dtags,-rpath,'$ORIGIN/wheel'
 client ours -DLINKED ours/lib/libamdhip64.so.6 -Wl,--disable-new-dtags,-rpath,"$PWD/ours/lib:$PWD/amd/lib"
 client dlopen -Wl,--disable-new-dtags,-rpath,'$ORIGIN/amd/lib'
+
+client ancient -DLINKED amd/lib/libamdhip64.so.4
+mkdir plugins
+compile -shared -xc /dev/null -xnone -o plugins/libinner.so amd/lib/libamdhip64.so.7
+compile -shared -xc /dev/null -xnone -o plugins/libouter.so -Lplugins -linner
+plugged() { client "$1" -DLINKED amd/lib/libamdhip64.so.6 -Lplugins -louter -Wl,-rpath-link,plugins:amd/lib,"$2",-rpath,'$ORIGIN/plugins'; }
+plugged mixed --disable-new-dtags
+plugged lost --enable-new-dtags
+
+importer() {
+    compile -shared -fPIC "$mocks/importer.c" -DNAME="$2" -DDEFINE -o link-only/definer.so \
+        -Wl,-soname,libamdhip64.so.7,--default-symver
+    compile -shared -fPIC "$mocks/importer.c" -DNAME="$2" -o "$1" link-only/definer.so
+}
+importer libfuture.so hipFromTheFuture
+importer libstub.so "$UNSUPPORTED"
+printf __CLANG_OFFLOAD_BUNDLE__x >damaged.bundle
+: >empty
+printf '.section .hip_fatbin,"a"\n.incbin "damaged.bundle"\n' |
+    compile -shared -Wa,--noexecstack -xassembler - -o libdamaged.so
 "#;
+
+/// A function of ABI 7 that rosehip does not implement.
+pub fn unsupported() -> String {
+    let mut rows = include_str!("../../../../exports.txt").lines();
+    let row = rows.find(|row| row.ends_with("7 = unsupported")).unwrap();
+    row.split(' ').next().unwrap().to_owned()
+}
 
 static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("command");
@@ -67,6 +96,7 @@ static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
     build.args(["-euc", BUILD]).current_dir(&root);
     build
         .env("CRATE", env!("CARGO_MANIFEST_DIR"))
+        .env("UNSUPPORTED", unsupported())
         .env("ROSEHIP", env!("CARGO_BIN_EXE_rosehip"));
     assert!(build.status().unwrap().success(), "the mocks did not build");
     root

@@ -19,6 +19,8 @@ fn each_kind_of_damage_is_named() {
         (64, 4, 4, "nothing to load"),
         (64 + 40, 1, 8, "larger in the file than in memory"),
         (64 + 40, 1 << 41, 8, "limit of 1 TiB"),
+        (64 + 40, 1 << 32, 8, "more memory than its sections"),
+        (header(SYMBOLS) + 4, 11, 4, "do not strip it"),
         (header(0) + 4, 1, 4, "does not start with an empty entry"),
         (header(DATA), 999, 4, "a name lies outside"),
         (header(DATA) + 4, 0, 4, "has no type"),

@@ -9,11 +9,12 @@ export ROSEHIP_GPU=$TEST_GPU_ARCH
 example=./${TEST_EXAMPLES%% *}
 
 # finds "LEVEL:CAUSE..." ARGUMENT...: those are the findings that are not "ok", and the status fits.
+# What ROCr prints differs between its versions, and is left out.
 finds() {
     local status=0 expected=0 found
     rosehip doctor --json "${@:2}" >"$scratch/report" || status=$?
     found=$(awk -F '"' '$2 == "level" { level = $4 } $2 == "cause" && level != "ok" { print level ":" $4 }' \
-        "$scratch/report" | xargs)
+        "$scratch/report" | sed /runtime-message/d | xargs)
     [[ $1 != *fault:* ]] || expected=1
     [[ $found == "$1" && $status == "$expected" ]] ||
         fail "expected '$1', but the status is $status and the report:" "$(<"$scratch/report")"
@@ -67,12 +68,17 @@ case_an_unsupported_architecture() { # abi
     finds warning:unsupported-architecture --no-exec --gpu gfx90a,gfx940
 }
 
-case_rocr_does_not_start() {
+# Uses a ROCr in which this function goes wrong.
+break_rocr() {
     local rocr
     rocr=$(rosehip info | sed -n 's/^ROCr //p')
-    "$TEST_CC" -shared -fPIC -o "$scratch/libhsa-runtime64.so" "$TEST_CHECKOUT/abi-tests/fixtures/faulty_rocr.c" \
-        -Wl,--no-as-needed,-rpath,"${rocr%/*}" "$rocr"
+    "$TEST_CC" -shared -fPIC -DFUNCTION="$1" -o "$scratch/libhsa-runtime64.so" \
+        "$TEST_CHECKOUT/abi-tests/fixtures/faulty_rocr.c" -Wl,--no-as-needed,-rpath,"${rocr%/*}" "$rocr"
     export ROSEHIP_ROCR_DIR=$scratch
+}
+
+case_rocr_does_not_start() {
+    break_rocr hsa_init
     ulimit -c 0
     TEST_ROCR_FAULT=0x1008 finds fault:rocr-out-of-resources
     TEST_ROCR_FAULT=0x1008 HIP_VISIBLE_DEVICES=0 finds fault:rocr-out-of-resources
@@ -84,7 +90,9 @@ case_rocr_does_not_start() {
 }
 
 case_a_device_that_fails() {
-    finds fault:device-fails --vram 1M
+    break_rocr hsa_queue_create
+    TEST_ROCR_FAULT=0x1008 finds fault:device-fails
+    says hsa_queue_create
 }
 
 case_code_against_the_devices() { # abi

@@ -105,7 +105,8 @@ fn check_code(file: &File, devices: &BTreeSet<TargetId>) -> Vec<Finding> {
             )];
         }
     };
-    let may_substitute = from_environment(SUBSTITUTE_VARIABLE).is_none_or(|value| value != "0");
+    let may_substitute =
+        from_environment(SUBSTITUTE_VARIABLE).is_none_or(|value| value.parse() != Ok(0u8));
     let (mut served, mut lacking) = (Vec::new(), Vec::new());
     for device in devices {
         let rebuild = format!("rebuild it with --offload-arch={}", device.processor());

@@ -61,7 +61,8 @@ client ancient -DLINKED amd/lib/libamdhip64.so.4
 mkdir plugins
 compile -shared -xc /dev/null -xnone -o plugins/libinner.so amd/lib/libamdhip64.so.7
 compile -shared -xc /dev/null -xnone -o plugins/libouter.so -Lplugins -linner
-plugged() { client "$1" -DLINKED amd/lib/libamdhip64.so.6 -Lplugins -louter -Wl,-rpath-link,plugins:amd/lib,"$2",-rpath,'$ORIGIN/plugins'; }
+# The linker warns of the two runtimes too.
+plugged() { client "$1" -DLINKED amd/lib/libamdhip64.so.6 -Lplugins -louter -Wl,-rpath-link,plugins:amd/lib,"$2",-rpath,'$ORIGIN/plugins' 2>/dev/null; }
 plugged mixed --disable-new-dtags
 plugged lost --enable-new-dtags
 

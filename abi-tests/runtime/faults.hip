@@ -12,6 +12,39 @@ template <class T> __global__ void stray_write(T* address) { *address = 1; }
 
 __global__ void unknown_instruction() { asm volatile(".long 0xbfff0abc"); }
 
+__global__ void late_stray_write(unsigned* flag) {
+    while (__atomic_load_n(flag, __ATOMIC_ACQUIRE) == 0) {
+        __builtin_amdgcn_s_sleep(8);
+    }
+    *reinterpret_cast<volatile unsigned*>(0x1000) = 1;
+}
+
+// The second of three kernels faults. Unless launches wait, the third is in flight by then.
+static void fault_among_three(bool in_graph) {
+    const Pinned<unsigned>& cells = *new Pinned<unsigned>(2);
+    const hipStream_t stream = *new Stream;
+    const auto launch = [&] {
+        store_value<<<1, 1, 0, stream>>>(cells + 1, 1);
+        late_stray_write<<<1, 1, 0, stream>>>(cells);
+        do_nothing<<<1, 1, 0, stream>>>();
+    };
+    hipGraphExec_t executable = nullptr;
+    if (in_graph) {
+        hipGraph_t graph;
+        HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+        launch();
+        HIP(hipStreamEndCapture(stream, &graph));
+        HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    }
+    const auto release = [flag = cells.get()] { __atomic_store_n(flag, 1, __ATOMIC_RELEASE); };
+    if (setting_or("HIP_LAUNCH_BLOCKING", 0) || setting_or("AMD_SERIALIZE_KERNEL", 0)) {
+        release();
+    }
+    in_graph ? (void)hipGraphLaunch(executable, stream) : launch();
+    release();
+    CHECK_CODE(hipStreamSynchronize(stream), hipErrorIllegalAddress);
+}
+
 } // namespace broken
 
 // Prints the address that it will write to, then the base of the allocation nearest to it.
@@ -65,6 +98,26 @@ CASE(error_on_request) {
     const Child child = run_fault("ROSEHIP_ON_FAULT=error");
     CHECK_EXIT(child, 0);
     check_report(child);
+}
+
+CHILD(fault_in_stream) { broken::fault_among_three(false); }
+
+CHILD(fault_in_graph) { broken::fault_among_three(true); }
+
+CASE(report_lists_kernels_in_flight) {
+    for (const char* name : {"faults.fault_in_stream", "faults.fault_in_graph"}) {
+        const Child child = run_child(name, {"HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"});
+        CHECK_MATCHES(child.errors, "*kernels in flight: *late_stray_write*HIP_LAUNCH_BLOCKING=1*");
+        CHECK_CONTAINS(child.errors, "do_nothing");
+    }
+}
+
+CASE(serial_launches_name_the_very_kernel) {
+    for (const char* name : {"faults.fault_in_stream", "faults.fault_in_graph"}) {
+        for (const char* setting : {"HIP_LAUNCH_BLOCKING=1", "AMD_SERIALIZE_KERNEL=1", "AMD_SERIALIZE_KERNEL=3"}) {
+            CHECK_CONTAINS(run_child(name, {setting}).errors, "  kernel: broken::late_stray_write(unsigned int*)\n");
+        }
+    }
 }
 
 CHILD(run_unknown_instruction) {

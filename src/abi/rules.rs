@@ -86,6 +86,11 @@ pub struct Rules {
     /// Whether `hipGetLastError` gives the last failure, rather than the last call's outcome.
     pub keeps_last_error: bool,
     pub aborts_on_fault: bool,
+    /// The first number that is no `hipLimit_t`, rather than an unsupported one.
+    pub limits_end: usize,
+    pub has_scratch_limits: bool,
+    /// `hipLimitMallocHeapSize` until it is set; `None` for all of the device's memory.
+    pub first_heap_limit: Option<usize>,
     /// Whether `hipGetErrorString` gives a text, rather than the error's name.
     pub describes_errors: bool,
     /// Whether flags that make no sense, and a symbol on the wrong side of a copy, are refused.
@@ -159,6 +164,9 @@ pub const NODE_LAUNCH: LaunchRules = LAUNCH_7;
 const HIP_5_2: Rules = Rules {
     keeps_last_error: false,
     aborts_on_fault: true,
+    limits_end: usize::MAX,
+    has_scratch_limits: false,
+    first_heap_limit: None,
     describes_errors: false,
     checks_flags: false,
     checks_copy_kind: false,
@@ -215,6 +223,8 @@ const HIP_5_2: Rules = Rules {
 
 const HIP_5_7: Rules = Rules {
     describes_errors: true,
+    limits_end: 3,
+    first_heap_limit: Some(8 << 20),
     later_event_flags: super::hipEventDisableSystemFence,
     // The value changed during HIP 5.
     ipc_flags: &[0, super::hipIpcMemLazyEnablePeerAccess],
@@ -273,6 +283,8 @@ const ABI_6: Rules = Rules {
 const ABI_7: Rules = Rules {
     keeps_last_error: true,
     aborts_on_fault: false,
+    limits_end: 0x1003,
+    has_scratch_limits: true,
     null_has_attributes: true,
     virtual_memory: VirtualMemoryRules {
         has_host_and_uncached: true,

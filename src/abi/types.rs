@@ -96,6 +96,9 @@ pub enum hipLimit_t {
     hipLimitStackSize = 0,
     hipLimitPrintfFifoSize = 1,
     hipLimitMallocHeapSize = 2,
+    hipExtLimitScratchMin = 0x1000,
+    hipExtLimitScratchMax = 0x1001,
+    hipExtLimitScratchCurrent = 0x1002,
 }
 
 /// What `hipPointerGetAttributes` gives.

@@ -1,7 +1,6 @@
 //! Starting, versions, choosing a device and asking about it.
 
 use std::ffi::{c_char, c_int, c_uint};
-use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering;
 
 use super::entry::{entry, entry_without_gpu};
@@ -253,38 +252,5 @@ pub extern "C" fn hipGetDeviceFlags(flags: Option<&mut c_uint>) -> hipError_t {
     entry("hipGetDeviceFlags", (), |call| {
         *required(flags)? = call.device().flags.load(Ordering::Relaxed);
         Ok(())
-    })
-}
-
-fn require_stack_limit(limit: usize) -> Result<()> {
-    match hipLimit_t::from_repr(limit) {
-        Some(hipLimit_t::hipLimitStackSize) => Ok(()),
-        Some(other) => bail!(hipErrorUnsupportedLimit, "{other:?} is not implemented"),
-        None => bail!(hipErrorInvalidValue, "{limit} is not a limit"),
-    }
-}
-
-/// Reads a limit of the current device. Only the stack size is implemented.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipDeviceGetLimit(
-    value: Option<&mut usize>,
-    limit: MaybeUninit<hipLimit_t>,
-) -> hipError_t {
-    entry("hipDeviceGetLimit", abi::raw(limit), |call| {
-        let value = required(value)?;
-        require_stack_limit(abi::raw(limit))?;
-        *value = call.device().stack_limit() as usize;
-        Ok(())
-    })
-}
-
-/// Sets a limit of the current device. Only the stack size is implemented.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipDeviceSetLimit(limit: MaybeUninit<hipLimit_t>, value: usize) -> hipError_t {
-    entry("hipDeviceSetLimit", (abi::raw(limit), value), |call| {
-        require_stack_limit(abi::raw(limit))?;
-        call.device().set_stack_limit(value)
     })
 }

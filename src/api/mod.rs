@@ -29,6 +29,7 @@ mod image;
 mod ipc;
 mod launch;
 mod library;
+mod limit;
 mod memory;
 mod module;
 mod pool;

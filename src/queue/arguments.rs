@@ -8,7 +8,6 @@ use hsa_rs::SignalHandle;
 use rosehip_code_object::{Kernel, ValueKind};
 use zerocopy::{Immutable, IntoBytes};
 
-use super::Gpu;
 use super::packet::{DispatchFields, Fences, Packet};
 
 /// The size of a launch.
@@ -47,6 +46,7 @@ enum Values<'a> {
     Pointers(&'a [*const u8]),
     Packed(&'a [u8]),
     PackedWithData { packed: &'a [u8], data: &'a [u8] },
+    Printing { packed: &'a [u8], buffer: usize },
 }
 
 // SAFETY: the pointers are only read, and what they point to is borrowed for as long.
@@ -85,7 +85,9 @@ impl<'a> Arguments<'a> {
                     copy(to, unsafe { std::slice::from_raw_parts(pointer, to.len()) });
                 }
             }
-            Values::Packed(packed) => copy_padded(&mut block[..kernel.explicit_len], packed),
+            Values::Packed(packed) | Values::Printing { packed, .. } => {
+                copy_padded(&mut block[..kernel.explicit_len], packed);
+            }
             Values::PackedWithData { packed, data } => {
                 let (arguments, behind) = block.split_at_mut(kernel.len);
                 copy_padded(&mut arguments[..kernel.explicit_len], packed);
@@ -100,6 +102,19 @@ impl<'a> Arguments<'a> {
     pub fn packed_with_data(packed: &'a [u8], data: &'a [u8]) -> Self {
         Self(Values::PackedWithData { packed, data })
     }
+
+    /// As [`packed`](Self::packed), with the address of the launch's buffer for `printf`.
+    pub fn printing(packed: &'a [u8], buffer: usize) -> Self {
+        Self(Values::Printing { packed, buffer })
+    }
+
+    #[inline(always)]
+    fn printf_buffer(self) -> u64 {
+        match self.0 {
+            Values::Printing { buffer, .. } => buffer as u64,
+            _ => 0,
+        }
+    }
 }
 
 /// The hidden arguments that belong to a hardware queue.
@@ -109,18 +124,14 @@ pub struct QueueArguments {
     pub private_base: u32,
     pub shared_base: u32,
     pub queue: u64,
-    /// What kernels get as their hostcall buffer, printf buffer and heap.
-    pub services: u64,
 }
 
-impl QueueArguments {
-    /// Those that are the same on all of `gpu`'s queues.
-    pub(super) fn of_any_queue(gpu: &Gpu) -> Self {
-        Self {
-            services: gpu.settings().services_address as u64,
-            ..Self::default()
-        }
-    }
+/// The hidden arguments that belong to a device: addresses, or 0 for what a kernel does not use.
+#[derive(Debug, Clone, Copy, Default, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct ServiceArguments {
+    pub hostcall: u64,
+    pub heap: u64,
 }
 
 /// All hidden arguments that are not zero, in the order in which compilers lay them out.
@@ -133,11 +144,14 @@ struct Hidden {
     grid_dims: u32,
     dynamic_lds: u32,
     queue: QueueArguments,
+    printf_buffer: u64,
+    services: ServiceArguments,
 }
 
 impl Hidden {
     #[inline]
-    fn new(shape: &Shape, queue: QueueArguments) -> Self {
+    fn new(dispatch: &Dispatch<'_>, queue: QueueArguments) -> Self {
+        let shape = &dispatch.shape;
         let along = |axis: usize| (shape.grid[axis], u32::from(shape.group[axis]).max(1));
         let axes = [along(0), along(1), along(2)];
         Self {
@@ -147,6 +161,8 @@ impl Hidden {
             grid_dims: 3,
             dynamic_lds: shape.dynamic_lds,
             queue,
+            printf_buffer: dispatch.arguments.printf_buffer(),
+            services: dispatch.kernel.services,
         }
     }
 
@@ -167,9 +183,9 @@ impl Hidden {
             ValueKind::HiddenPrivateBase => (offset_of!(Self, queue.private_base), 4),
             ValueKind::HiddenSharedBase => (offset_of!(Self, queue.shared_base), 4),
             ValueKind::HiddenQueuePtr => (offset_of!(Self, queue.queue), 8),
-            ValueKind::HiddenHostcallBuffer
-            | ValueKind::HiddenPrintfBuffer
-            | ValueKind::HiddenHeapV1 => (offset_of!(Self, queue.services), 8),
+            ValueKind::HiddenPrintfBuffer => (offset_of!(Self, printf_buffer), 8),
+            ValueKind::HiddenHostcallBuffer => (offset_of!(Self, services.hostcall), 8),
+            ValueKind::HiddenHeapV1 => (offset_of!(Self, services.heap), 8),
             _ => return None,
         })
     }
@@ -190,6 +206,9 @@ pub struct KernelLayout {
     private_bytes: u32,
     dynamic_stack: bool,
     names_its_queue: bool,
+    /// Whether each launch needs a buffer for `printf`.
+    pub prints_to_buffer: bool,
+    services: ServiceArguments,
     len: usize,
     align: usize,
     explicit: Box<[Range<usize>]>,
@@ -207,7 +226,7 @@ impl KernelLayout {
         self.private_bytes.max(stack)
     }
 
-    pub fn new(kernel: &Kernel, descriptor: u64) -> Self {
+    pub fn new(kernel: &Kernel, descriptor: u64, services: ServiceArguments) -> Self {
         let (mut explicit, mut runs) = (Vec::new(), Vec::<Run>::new());
         let mut hidden: Option<Range<usize>> = None;
         for arg in &kernel.args {
@@ -241,6 +260,11 @@ impl KernelLayout {
                     HiddenQueuePtr | HiddenPrivateBase | HiddenSharedBase
                 )
             }),
+            prints_to_buffer: kernel
+                .args
+                .iter()
+                .any(|arg| arg.kind == ValueKind::HiddenPrintfBuffer),
+            services,
             // Kernels load their arguments in pieces of up to 64 bytes, past the end if need be.
             len: (kernel.kernarg_size as usize).next_multiple_of(64).max(64),
             align: kernel.kernarg_align as usize,
@@ -306,7 +330,7 @@ impl Dispatch<'_> {
         self.arguments.write(kernel, block);
         if !kernel.hidden.is_empty() {
             block[kernel.hidden.clone()].fill(0);
-            let hidden = Hidden::new(&self.shape, *queue);
+            let hidden = Hidden::new(self, *queue);
             for Run { to, from } in &kernel.runs {
                 copy(
                     &mut block[*to..][..from.len()],
@@ -354,7 +378,10 @@ mod tests {
         private_base: 1,
         shared_base: 2,
         queue: 0x1100,
-        services: 0x2200,
+    };
+    const SERVICES: ServiceArguments = ServiceArguments {
+        hostcall: 0x2200,
+        heap: 0x3300,
     };
 
     fn layout(args: &[(u32, u32, ValueKind)], kernarg_size: u32) -> KernelLayout {
@@ -369,6 +396,7 @@ mod tests {
                 ..Kernel::default()
             },
             0,
+            SERVICES,
         )
     }
 
@@ -394,19 +422,21 @@ mod tests {
         args.extend(axes().map(|(axis, i)| (26 + 2 * i, 2, ValueKind::HiddenRemainder(axis))));
         args.extend(axes().map(|(axis, i)| (48 + 8 * i, 8, ValueKind::HiddenGlobalOffset(axis))));
         args.push((72, 2, ValueKind::HiddenGridDims));
+        args.push((80, 8, ValueKind::HiddenPrintfBuffer));
         args.push((88, 8, ValueKind::HiddenHostcallBuffer));
+        args.push((104, 8, ValueKind::HiddenHeapV1));
         args.push((128, 4, ValueKind::HiddenDynamicLdsSize));
         args.push((208, 8, ValueKind::HiddenQueuePtr));
         let kernel = layout(&args, 264);
         assert_eq!(kernel.runs[0], Run { to: 8, from: 0..24 });
 
-        let block = written(&kernel, Arguments::packed(&[7; 8]));
+        let block = written(&kernel, Arguments::printing(&[7; 8], 0x4400));
         assert_eq!(block[..8], [7; 8]);
         assert_eq!(block[8..20], *[3u32, 3, 1].as_bytes());
         assert_eq!(block[20..32], *[256u16, 2, 1, 232, 0, 0].as_bytes());
         assert_eq!(block[48..72], [0; 24]);
         assert_eq!(block[72..76], [3, 0, 0, 0]);
-        assert_eq!(block[88..96], *0x2200u64.as_bytes());
+        assert_eq!(block[80..112], *[0x4400u64, 0x2200, 0, 0x3300].as_bytes());
         assert_eq!(block[128..132], *48u32.as_bytes());
         assert_eq!(block[208..216], *0x1100u64.as_bytes());
     }

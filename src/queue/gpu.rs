@@ -26,8 +26,6 @@ pub struct GpuSettings {
     /// A power of two.
     pub ring_slots: u32,
     pub ring_in_device_memory: bool,
-    /// What kernels get in place of a hostcall buffer.
-    pub services_address: usize,
     pub on_queue_error: fn(usize, Status),
 }
 
@@ -275,12 +273,13 @@ impl Gpu {
     }
 
     /// The descriptors of the kernels that may be running: on the queue at `address`, or on all.
-    pub fn kernels_in_flight(&self, address: Option<usize>) -> Vec<Vec<u64>> {
+    /// With `trusts_markers`, those that a marker shows to have ended or not begun are left out.
+    pub fn kernels_in_flight(&self, address: Option<usize>, trusts_markers: bool) -> Vec<Vec<u64>> {
         let chosen =
             |queue: &&HardwareQueue| address.is_none_or(|only| queue.hsa.address() == only);
         self.open_queues()
             .filter(chosen)
-            .map(HardwareQueue::kernels_in_flight)
+            .map(|queue| queue.kernels_in_flight(trusts_markers))
             .collect()
     }
 

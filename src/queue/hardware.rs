@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 use hsa_rs::{Priority, Queue};
@@ -54,7 +55,6 @@ impl HardwareQueue {
                 private_base,
                 shared_base,
                 queue: hsa.address() as u64,
-                ..QueueArguments::of_any_queue(gpu)
             },
             submitted: AtomicU64::new(0),
             finished: AtomicU64::new(0),
@@ -121,9 +121,13 @@ impl HardwareQueue {
     }
 
     /// The descriptors of the kernels not known to have finished, the likeliest to be running first.
-    pub(super) fn kernels_in_flight(&self) -> Vec<u64> {
-        let (end, slots) = (self.submitted(), self.kernels.len() as u64);
-        let start = self.finished().max(end.saturating_sub(slots));
+    pub(super) fn kernels_in_flight(&self, trusts_markers: bool) -> Vec<u64> {
+        let (mut end, slots) = (self.submitted(), self.kernels.len() as u64);
+        let mut start = self.finished().max(end.saturating_sub(slots));
+        if trusts_markers && let Some(state) = self.state.try_lock_for(Duration::from_secs(1)) {
+            let running = state.between_markers();
+            (start, end) = (start.max(running.start), end.min(running.end));
+        }
         let read = self.hsa.read_index();
         let mut indices: Vec<u64> = (start..end).collect();
         indices.sort_by_key(|index| index.abs_diff(read));

@@ -21,7 +21,7 @@ mod sequence;
 pub mod wait;
 mod writer;
 
-pub use arguments::{Arguments, Dispatch, KernelLayout, Shape};
+pub use arguments::{Arguments, Dispatch, KernelLayout, ServiceArguments, Shape};
 pub use completion::Completion;
 pub use gpu::{Gpu, GpuSettings};
 pub use kernarg_ring::MAX_KERNARG_BYTES;

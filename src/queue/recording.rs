@@ -76,7 +76,7 @@ impl Recording {
         let start = self.reserve(len, self.gpu.kernarg_line().max(align))?;
         // SAFETY: the range is inside a block that is ours, and that no GPU reads yet.
         let block = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
-        dispatch.write_arguments(block, &QueueArguments::of_any_queue(self.gpu));
+        dispatch.write_arguments(block, &QueueArguments::default());
         let fences = Fences {
             acquire: self.gpu.least_acquire(),
             release: Scope::Agent,

@@ -1,6 +1,7 @@
 //! Writing to a hardware queue: which fences a packet gets, and what is kept until it has passed.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use hsa_rs::SignalHandle;
@@ -50,6 +51,18 @@ impl State {
             acquire_owed: true,
             seen_count: 0,
         }
+    }
+
+    /// The packets behind the last marker that is done, up to the first that is not.
+    pub fn between_markers(&self) -> Range<u64> {
+        let end_of = |marker: &Arc<Completion>| marker.position().map(|(_, end)| end);
+        let done = self
+            .markers
+            .iter()
+            .take_while(|marker| marker.is_done())
+            .count();
+        let start = self.markers.range(..done).next_back().and_then(end_of);
+        start.unwrap_or(0)..self.markers.get(done).and_then(end_of).unwrap_or(u64::MAX)
     }
 
     /// Whether `count` packets and a milestone can go out on `queue`.

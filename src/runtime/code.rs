@@ -18,7 +18,7 @@ use crate::abi;
 /// Kernels hold their code, so it stays loaded while any thread may still launch one.
 pub struct Code {
     pub(super) device: &'static Device,
-    metadata: Metadata,
+    pub(super) metadata: Metadata,
     /// `None` only while it is dropped.
     resident: Option<Resident>,
 }

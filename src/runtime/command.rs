@@ -50,6 +50,8 @@ pub struct Launch<'a> {
 pub enum LaunchArguments<'a> {
     Borrowed(Arguments<'a>),
     Owned(Arc<[u8]>),
+    /// With the address of a buffer for `printf`, just while it is sent.
+    Printing(Arc<[u8]>, usize),
 }
 
 impl Launch<'_> {
@@ -67,7 +69,9 @@ impl Launch<'_> {
     pub fn packed_arguments(&self) -> Arc<[u8]> {
         match &self.arguments {
             LaunchArguments::Borrowed(arguments) => arguments.pack(&self.kernel.layout),
-            LaunchArguments::Owned(packed) => Arc::clone(packed),
+            LaunchArguments::Owned(packed) | LaunchArguments::Printing(packed, _) => {
+                Arc::clone(packed)
+            }
         }
     }
 
@@ -76,6 +80,7 @@ impl Launch<'_> {
         let arguments = match &self.arguments {
             LaunchArguments::Borrowed(arguments) => *arguments,
             LaunchArguments::Owned(packed) => Arguments::packed(packed),
+            LaunchArguments::Printing(packed, buffer) => Arguments::printing(packed, *buffer),
         };
         Dispatch {
             kernel: &self.kernel.layout,
@@ -152,6 +157,7 @@ impl Command<'_> {
     pub(super) fn needs_host(&self, device: &Device) -> bool {
         match self {
             Self::Host(_) => true,
+            Self::Launch(launch) if launch.kernel.layout.prints_to_buffer => true,
             Self::Value(operation) if operation.is_wait() => true,
             Self::Copy(job) => !job.is_direct,
             Self::Fill(_) => false,

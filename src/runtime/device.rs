@@ -11,6 +11,7 @@ use super::code::Resident;
 use super::graph::memory::Ledger;
 use super::memory::budget::Budget;
 use super::pool::{MemoryPool, PoolList};
+use super::services::Services;
 use super::settings::{Serializes, Settings};
 use super::staging::Staging;
 use super::stream::{NullOrder, Point};
@@ -46,6 +47,7 @@ pub struct Device {
     pub(super) resets: AtomicU64,
     pub(super) substitution: Substitution,
     pub(super) staging: Staging,
+    pub services: Services,
     null_stream: OnceLock<Arc<Stream>>,
     transfer_kernels: OnceLock<TransferKernels>,
     /// Unloaded code that may still be running.
@@ -116,7 +118,6 @@ impl Device {
                 .ring_slots
                 .min(agent.get(agent_info::QUEUE_MAX_SIZE)?),
             ring_in_device_memory: settings.ring_in_device_memory,
-            services_address: fault::services_trap().start,
             on_queue_error: fault::on_queue_error,
         });
         Ok(Self {
@@ -135,6 +136,7 @@ impl Device {
             resets: AtomicU64::new(0),
             substitution: Substitution::new(settings.substitutes_code),
             staging: Staging::default(),
+            services: Services::default(),
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),
             retired_code: Mutex::default(),
@@ -224,6 +226,7 @@ impl Device {
         self.flags.store(FIRST_FLAGS, Ordering::Relaxed);
         self.stack_limit
             .store(DEFAULT_STACK_BYTES, Ordering::Relaxed);
+        self.services.set_heap_limit(None);
     }
 
     /// Keeps `code` loaded until the device is next known to be idle.
@@ -266,6 +269,29 @@ impl Device {
 
     pub fn set_wait_mode(&self, mode: WaitMode) {
         self.wait_mode.store(mode);
+    }
+
+    /// The scratch that ROCr lets queues keep between launches, and the most that this can be.
+    pub fn scratch_limits(&self) -> Result<[u64; 2]> {
+        let get = |info| {
+            self.gpu
+                .agent()
+                .get(info)
+                .map_err(|cause| error!(hipErrorUnsupportedLimit, "{cause}"))
+        };
+        Ok([
+            get(agent_info::SCRATCH_LIMIT)?,
+            get(agent_info::MAX_SCRATCH_LIMIT)?,
+        ])
+    }
+
+    pub fn set_scratch_limit(&self, bytes: usize) -> Result<()> {
+        self.gpu.agent().set_scratch_limit(bytes).map_err(|cause| {
+            error!(
+                hipErrorInvalidValue,
+                "the scratch limit cannot be {bytes}: {cause}"
+            )
+        })
     }
 
     #[inline]

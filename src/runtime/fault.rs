@@ -1,13 +1,10 @@
 //! What happens when a GPU faults: a report that a person can act on, then an abort or a lasting
 //! error.
 
-use std::ops::Range;
-use std::sync::OnceLock;
-
 use hsa_rs::{Agent, MemoryFault, Status, SystemEvent};
 
 use super::memory::{self, Block};
-use super::{Device, Result, Runtime, code};
+use super::{Device, Result, Runtime, code, services};
 use crate::log;
 use crate::queue::health::{self, Failure, FailureKind};
 
@@ -23,22 +20,6 @@ pub(super) fn install_handlers(hsa: &hsa_rs::Runtime) -> Result<()> {
     // SAFETY: the handler is a function of this library, which is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
     Ok(hsa.on_system_event(on_system_event)?)
-}
-
-/// Addresses that no GPU can use. Kernels get them in place of the buffers for services that we
-/// lack, so that the use of one is a fault that can be told from others.
-pub(super) fn services_trap() -> Range<usize> {
-    const LEN: usize = 1 << 20;
-    static START: OnceLock<usize> = OnceLock::new();
-    let start = *START.get_or_init(|| {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping that nothing can read or write.
-        match unsafe { libc::mmap(std::ptr::null_mut(), LEN, libc::PROT_NONE, flags, -1, 0) } {
-            libc::MAP_FAILED => 0,
-            mapping => mapping.addr(),
-        }
-    });
-    start..start + LEN
 }
 
 fn on_system_event(event: SystemEvent) {
@@ -68,7 +49,10 @@ pub(super) fn on_queue_error(queue: usize, status: Status) {
             "memory fault: a kernel used an address that no memory can have",
         ),
         Status::ILLEGAL_INSTRUCTION => (FailureKind::Stopped, "fault: an illegal instruction"),
-        Status::EXCEPTION => (FailureKind::Stopped, "fault: a kernel trapped or aborted"),
+        Status::EXCEPTION => (
+            FailureKind::Stopped,
+            "fault: a kernel failed an assert, aborted or trapped",
+        ),
         Status::OUT_OF_RESOURCES | Status::OUT_OF_REGISTERS => (
             FailureKind::OutOfResources,
             "fault: there is not enough scratch memory or are not enough registers for a kernel",
@@ -79,6 +63,15 @@ pub(super) fn on_queue_error(queue: usize, status: Status) {
     report(kind, device, Some(queue), |device| {
         vec![format!("GPU {what}, on {device} ({status})")]
     });
+}
+
+/// A kernel has asked the host for `what`, which cannot be done.
+pub(super) fn on_bad_request(device: &Device, what: &str) {
+    if health::check().is_ok() {
+        report(FailureKind::Stopped, Some(device), None, |device| {
+            vec![format!("GPU fault: a kernel asked for {what}, on {device}")]
+        });
+    }
 }
 
 fn devices() -> &'static [Device] {
@@ -104,7 +97,12 @@ fn report(
         )
     });
     let mut lines = describe(&name);
-    lines.extend(device.map(|device| describe_kernels(device, queue)));
+    lines.extend(
+        device
+            .into_iter()
+            .flat_map(|device| describe_kernels(device, queue)),
+    );
+    services::save_output(devices());
     for (number, line) in lines.iter().enumerate() {
         log::write_line(format_args!(
             "{}{line}",
@@ -122,12 +120,13 @@ fn report(
 
 fn describe_memory_fault(fault: &MemoryFault, device: &str) -> Vec<String> {
     let (address, reason) = (fault.address as usize, fault.reason());
-    let context = if services_trap().contains(&address) {
-        "device printf, assert and malloc are not supported, and a kernel called one".into()
-    } else {
-        memory::map::nearest(address).map_or("nearest allocation: none".into(), |block| {
-            describe_block(&block, address)
-        })
+    let context = match (
+        services::explain_fault(address),
+        memory::map::nearest(address),
+    ) {
+        (Some(cause), _) => cause.into(),
+        (None, Some(block)) => describe_block(&block, address),
+        (None, None) => "nearest allocation: none".into(),
     };
     vec![
         format!("GPU memory fault on {device} at address {address:#x}: {reason}"),
@@ -148,11 +147,13 @@ fn describe_block(block: &Block, address: usize) -> String {
 }
 
 /// The driver never says which kernel faulted, and launches carry no signal, so this lists every
-/// kernel launched since the last one that is known to have finished.
-fn describe_kernels(device: &Device, queue: Option<usize>) -> String {
+/// kernel launched since the last one that is known to have finished. Serialised launches each
+/// have a marker, which leaves one kernel for each queue.
+fn describe_kernels(device: &Device, queue: Option<usize>) -> Vec<String> {
     const MOST_FOR_EACH_QUEUE: usize = 8;
+    let is_serial = device.serializes.kernels.any();
     let (mut names, mut more) = (Vec::new(), 0);
-    for mut descriptors in device.gpu.kernels_in_flight(queue) {
+    for mut descriptors in device.gpu.kernels_in_flight(queue, is_serial) {
         let mut seen = std::collections::HashSet::new();
         descriptors.retain(|&descriptor| seen.insert(descriptor));
         more += descriptors.len().saturating_sub(MOST_FOR_EACH_QUEUE);
@@ -169,10 +170,16 @@ fn describe_kernels(device: &Device, queue: Option<usize>) -> String {
     if more > 0 {
         names.push(format!("{more} more"));
     }
-    let names = if names.is_empty() {
-        "none".into()
-    } else {
-        names.join("; ")
-    };
-    format!("kernels in flight: {names}")
+    match names.as_slice() {
+        [] => vec!["kernels in flight: none".into()],
+        [name] => vec![format!("kernel: {name}")],
+        _ => {
+            let hint = "to learn which it was, run with HIP_LAUNCH_BLOCKING=1";
+            let list = format!("kernels in flight: {}", names.join("; "));
+            [list]
+                .into_iter()
+                .chain((!is_serial).then(|| hint.into()))
+                .collect()
+        }
+    }
 }

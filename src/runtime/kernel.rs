@@ -7,7 +7,7 @@ use super::cache::Cached;
 use super::code::{Code, demangle};
 use super::handle::{Kind, Object, Table};
 use super::registry::{self, FatBinary};
-use super::{Device, Error, Result, Thread, bail, error};
+use super::{Device, Error, Result, Thread, bail, error, services};
 use crate::abi::{LaunchFault, LaunchRules};
 use crate::queue::{KernelLayout, MAX_KERNARG_BYTES, Shape};
 
@@ -55,9 +55,10 @@ impl Kernel {
             );
         }
         let device = code.device;
+        let services = services::prepare(device, &code.metadata, metadata)?;
         let device_limit = device.properties.max_group_size;
         Ok(Self {
-            layout: KernelLayout::new(metadata, descriptor),
+            layout: KernelLayout::new(metadata, descriptor, services),
             device,
             name: CString::new(name.as_str()).unwrap_or_default(),
             max_group_size: match metadata.max_flat_workgroup_size {

@@ -29,6 +29,7 @@ mod module;
 pub mod pool;
 mod properties;
 pub mod registry;
+mod services;
 mod settings;
 mod staging;
 mod stream;

@@ -31,6 +31,13 @@ pub struct Serialize {
     pub after: bool,
 }
 
+impl Serialize {
+    #[inline]
+    pub fn any(self) -> bool {
+        self.before | self.after
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Serializes {
     pub kernels: Serialize,
@@ -40,7 +47,7 @@ pub struct Serializes {
 impl Serializes {
     #[inline]
     pub fn any(self) -> bool {
-        self.kernels.before | self.kernels.after | self.copies.before | self.copies.after
+        self.kernels.any() | self.copies.any()
     }
 
     pub fn of(self, command: &Command<'_>) -> Serialize {

@@ -98,6 +98,9 @@ pub struct DeviceOptions {
     /// Present APUs, whose memory pool shows a quarter of their memory [env: ROSEHIP_APU]
     #[arg(long)]
     pub apu: bool,
+    /// Report that the links to the GPUs have no PCIe atomics [env: ROSEHIP_NO_ATOMICS]
+    #[arg(long)]
+    pub no_atomics: bool,
     /// Memory of each software GPU, such as 512M or 8G [env: ROSEHIP_VRAM]
     #[arg(long, value_name = "SIZE", value_parser = checked(settings::parse_vram))]
     pub vram: Option<String>,
@@ -171,6 +174,11 @@ impl DeviceOptions {
                 self.small_bar.then_some("1"),
             ),
             ("--apu", variable::APU, self.apu.then_some("1")),
+            (
+                "--no-atomics",
+                variable::NO_ATOMICS,
+                self.no_atomics.then_some("1"),
+            ),
             ("--vram", variable::VRAM, self.vram.as_deref()),
             ("--threads", variable::THREADS, self.threads.as_deref()),
             ("--strict", variable::STRICT, self.strict.then_some("1")),

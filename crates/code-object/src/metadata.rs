@@ -11,6 +11,7 @@ pub struct Metadata {
     version: u8,
     /// Sorted by name, each name once.
     kernels: Vec<Kernel>,
+    printf_formats: Vec<Vec<u8>>,
 }
 
 impl Metadata {
@@ -24,11 +25,20 @@ impl Metadata {
             kernels.append(&mut value.array(read_kernel)?);
             Ok(())
         })?;
+        let mut printf_formats = Vec::new();
+        let mut args = kernels.iter().flat_map(|kernel| &kernel.args);
+        if args.any(|arg| arg.kind == ValueKind::HiddenPrintfBuffer) {
+            for_each_field(&code, b"amdhsa.printf", |value| {
+                printf_formats.append(&mut value.array(|entry| Ok(entry.word()?.to_vec()))?);
+                Ok(())
+            })?;
+        }
         kernels.sort_by(|a, b| a.name.cmp(&b.name));
         kernels.dedup_by(|a, b| a.name == b.name);
         Ok(Self {
             version: code.version(),
             kernels,
+            printf_formats,
         })
     }
 
@@ -40,6 +50,11 @@ impl Metadata {
     /// All kernels, sorted by name.
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
+    }
+
+    /// The formats of buffered `printf`, each behind the numbers that the compiler gives it.
+    pub fn printf_formats(&self) -> &[Vec<u8>] {
+        &self.printf_formats
     }
 
     /// The kernel with this (mangled) name.

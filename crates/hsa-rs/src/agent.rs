@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::sys::{self, Handle, call};
+use crate::sys::{self, Handle, call, call_if_present};
 use crate::{Grain, Pool, Result};
 
 /// A CPU or a GPU.
@@ -95,6 +95,10 @@ attributes! {
     MEMORY_AVAILABLE: u64 = 0xa015;
     /// Of the GPU's constant clock, in Hz.
     TIMESTAMP_FREQUENCY: u64 = 0xa016;
+    /// The most that the scratch limit can be, in bytes.
+    MAX_SCRATCH_LIMIT: u64 = 0xa116;
+    /// The bytes of scratch that queues may keep between launches.
+    SCRATCH_LIMIT: u64 = 0xa117;
     /// Chiplets.
     XCC_COUNT: u32 = 0xa111;
     /// The CPU whose memory is closest.
@@ -108,6 +112,12 @@ impl Agent {
     pub fn get<T>(self, AgentInfo(attribute, _): AgentInfo<T>) -> Result<T> {
         // SAFETY: every `AgentInfo` is declared above with its attribute's type.
         unsafe { sys::query(|value| call!(hsa_agent_get_info(self.0, attribute, value))) }
+    }
+
+    /// Sets [`agent_info::SCRATCH_LIMIT`], on the GPUs that allow it.
+    pub fn set_scratch_limit(self, bytes: usize) -> Result<()> {
+        // SAFETY: the call takes no pointer.
+        unsafe { call_if_present!(hsa_amd_agent_set_async_scratch_limit(self.0, bytes)) }
     }
 
     /// Whether this is a CPU.

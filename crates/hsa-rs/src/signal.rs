@@ -5,6 +5,9 @@ use std::ptr;
 use crate::sys::{Handle, api, call};
 use crate::{Agent, Result};
 
+/// Asks a wait to sleep rather than spin.
+const BLOCKED: u32 = 0;
+
 /// A signal as packets name it. The default is no signal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
@@ -78,9 +81,15 @@ impl Signal {
     /// no reason. Gives the value that it saw last.
     pub fn sleep_until_zero(&self, ticks: u64) -> i64 {
         const LESS_THAN: u32 = 2;
-        const BLOCKED: u32 = 0;
         // SAFETY: the signal is alive.
         unsafe { (api().hsa_signal_wait_scacquire)(self.0, LESS_THAN, 1, ticks, BLOCKED) }
+    }
+
+    /// Sleeps until the value is not `value`, or for no reason. Gives the value that it saw last.
+    pub fn sleep_while(&self, value: i64) -> i64 {
+        const NOT_EQUAL: u32 = 1;
+        // SAFETY: the signal is alive.
+        unsafe { (api().hsa_signal_wait_scacquire)(self.0, NOT_EQUAL, value, u64::MAX, BLOCKED) }
     }
 
     /// When the packet that completed this signal on `agent` ended, in ticks of the system clock.

@@ -148,6 +148,7 @@ functions! {
         fn hsa_ext_sampler_create(Handle, *const [u32; 5], *mut Handle) -> Status;
         fn hsa_ext_sampler_create_v2(Handle, *const [u32; 5], *mut Handle) -> Status;
         fn hsa_ext_sampler_destroy(Handle, Handle) -> Status;
+        fn hsa_amd_agent_set_async_scratch_limit(Handle, usize) -> Status;
         fn hsa_amd_vmem_address_reserve(*mut usize, usize, usize, u64) -> Status;
         fn hsa_amd_vmem_address_reserve_align(*mut usize, usize, usize, usize, u64) -> Status;
         fn hsa_amd_vmem_address_free(usize, usize) -> Status;

@@ -18,6 +18,8 @@ pub mod variable {
     pub const SMALL_BAR: &str = "ROSEHIP_SMALL_BAR";
     /// A switch: present each GPU as an APU, whose pool shows a quarter of its memory.
     pub const APU: &str = "ROSEHIP_APU";
+    /// A switch: report that the links to the GPUs have no PCIe atomics.
+    pub const NO_ATOMICS: &str = "ROSEHIP_NO_ATOMICS";
     /// Device memory of each GPU; see [`parse_vram`](crate::parse_vram).
     pub const VRAM: &str = "ROSEHIP_VRAM";
     /// Threads that run workgroups; see [`parse_threads`](crate::parse_threads).
@@ -75,6 +77,7 @@ pub struct Settings {
     pub no_exec: bool,
     pub small_bar: bool,
     pub apu: bool,
+    pub no_atomics: bool,
     /// Bytes of device memory on each GPU.
     pub vram: u64,
     /// Threads that run workgroups; `None` is one for each core.
@@ -110,6 +113,7 @@ impl Settings {
             no_exec,
             small_bar: read(&lookup, variable::SMALL_BAR, parse_switch)?.unwrap_or(false),
             apu: read(&lookup, variable::APU, parse_switch)?.unwrap_or(false),
+            no_atomics: read(&lookup, variable::NO_ATOMICS, parse_switch)?.unwrap_or(false),
             vram: read(&lookup, variable::VRAM, parse_vram)?.unwrap_or(DEFAULT_VRAM),
             threads: read(&lookup, variable::THREADS, parse_threads)?,
             strict: read(&lookup, variable::STRICT, parse_switch)?.unwrap_or(false),
@@ -213,6 +217,7 @@ mod tests {
             (variable::NO_EXEC, "1"),
             (variable::SMALL_BAR, "Yes"),
             (variable::APU, "1"),
+            (variable::NO_ATOMICS, "1"),
             (variable::VRAM, "512M"),
             (variable::THREADS, "3"),
             (variable::STRICT, "on"),
@@ -223,6 +228,7 @@ mod tests {
             no_exec: true,
             small_bar: true,
             apu: true,
+            no_atomics: true,
             vram: 512 << 20,
             threads: NonZeroUsize::new(3),
             strict: true,

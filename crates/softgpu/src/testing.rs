@@ -16,6 +16,7 @@ pub fn settings(gpus: usize) -> Settings {
         no_exec: false,
         small_bar: false,
         apu: false,
+        no_atomics: false,
         vram: 1 << 30,
         threads: None,
         strict: false,

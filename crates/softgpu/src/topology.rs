@@ -81,7 +81,15 @@ impl Topology {
     }
 
     /// Adds PCIe links, and returns how many.
-    fn add_links(&mut self, kind: &str, from: u64, to: impl IntoIterator<Item = u64>) -> u64 {
+    fn add_links(
+        &mut self,
+        settings: &Settings,
+        kind: &str,
+        from: u64,
+        to: impl IntoIterator<Item = u64>,
+    ) -> u64 {
+        // Enabled, then the two bits that deny atomics of 32 and 64 bits.
+        let flags = if settings.no_atomics { 0b1101 } else { 1 };
         let mut count = 0;
         for to in to {
             let link = [
@@ -91,7 +99,7 @@ impl Topology {
                 ("weight", if from == 0 || to == 0 { 20 } else { 40 }),
                 ("min_bandwidth", 312),
                 ("max_bandwidth", 32000),
-                ("flags", 1),
+                ("flags", flags),
             ];
             self.put(format!("nodes/{from}/{kind}/{count}/properties"), &link);
             count += 1;
@@ -101,7 +109,7 @@ impl Topology {
 
     fn add_cpu(&mut self, settings: &Settings, host: &Host) {
         self.add_node(0, 0, 0, host.memory);
-        let links = self.add_links("io_links", 0, reachable_gpus(settings));
+        let links = self.add_links(settings, "io_links", 0, reachable_gpus(settings));
         let properties = [
             ("cpu_cores_count", host.cores),
             ("simd_count", 0),
@@ -121,9 +129,9 @@ impl Topology {
         // An APU's heap is only what the firmware set aside, and the driver lends it more.
         let heap = settings.vram / if settings.apu { 4 } else { 1 };
         self.add_node(node, gpu_id(index), heap_type, heap);
-        let links = self.add_links("io_links", node, [0]);
+        let links = self.add_links(settings, "io_links", node, [0]);
         let peers = reachable_gpus(settings).filter(|&peer| peer != node);
-        let peer_links = self.add_links("p2p_links", node, peers);
+        let peer_links = self.add_links(settings, "p2p_links", node, peers);
 
         let first_simd = 0x8000_0000 + node * 0x1000;
         for (cache, kib) in [(0, 16), (1, 8192)] {

@@ -166,10 +166,12 @@ impl ExecutableGraph {
             frees
                 .into_iter()
                 .try_for_each(|free| locked.wait_for(free))?;
-            let mut result = program
-                .commands
-                .iter()
-                .try_for_each(|command| locked.push_traced(command));
+            let mut result = program.commands.iter().try_for_each(|command| {
+                match self.device.serializes.kernels.any() {
+                    true => locked.push_marked(command),
+                    false => locked.push_traced(command),
+                }
+            });
             let tail = locked.tail()?;
             drop(locked);
             if result.is_ok() && !program.books.is_empty() {

@@ -114,8 +114,13 @@ pub fn allocate_device_as(
         flags,
         ..Block::new(Origin::Device, device, memory.address(), len)
     };
+    enter_for_peers(block, memory)
+}
+
+/// Opens `memory` to its device's peers, enters it as `block`, and gives its address.
+pub fn enter_for_peers(block: Block, memory: Arc<DeviceMemory>) -> Result<usize> {
     // Held until the block is in the map, where a peer that comes later finds it.
-    let peers = device.peers.read();
+    let peers = block.device.peers.read();
     for peer in peers.iter() {
         memory.open_to(peer)?;
     }

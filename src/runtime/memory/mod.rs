@@ -17,7 +17,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as};
+pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as, enter_for_peers};
 pub use foreign::{describe, identify};
 pub(super) use host::pinned;
 pub use host::{Caching, allocate_host, register, unregister};
@@ -34,6 +34,8 @@ pub enum Origin {
     Device,
     /// A `__device__` or `__constant__` variable.
     Variable,
+    /// What the allocator of device `malloc` has asked for.
+    Heap,
     /// `hipHostMalloc`
     Pinned,
     /// `hipHostRegister`
@@ -66,6 +68,7 @@ impl std::fmt::Display for Origin {
         f.write_str(match self {
             Self::Device => "device memory",
             Self::Variable => "a device variable",
+            Self::Heap => "the heap of device malloc",
             Self::Pinned => "pinned host memory",
             Self::Registered => "registered host memory",
             Self::Alias => "the device address of registered host memory",
@@ -163,6 +166,7 @@ impl Block {
         match self.origin {
             Origin::Device
             | Origin::Variable
+            | Origin::Heap
             | Origin::Alias
             | Origin::Foreign
             | Origin::Pooled

@@ -32,7 +32,9 @@ pub fn enable(device: &'static Device, owner: &Device) -> Result<()> {
             owner.index()
         );
     }
-    let blocks = map::select(|block| block.origin == Origin::Device && block.device == owner);
+    let blocks = map::select(|block| {
+        matches!(block.origin, Origin::Device | Origin::Heap) && block.device == owner
+    });
     for backing in blocks.iter().filter_map(map::backing) {
         backing.open_to(device)?;
     }

@@ -16,7 +16,11 @@ use super::{Clock, Stream};
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
 use crate::runtime::ipc::ForeignRecord;
-use crate::runtime::{Command, Event, Result, Thread, ValueOperation, activity, host, workers};
+use crate::runtime::services::Printing;
+use crate::runtime::{
+    Command, Event, Launch, LaunchArguments, Result, Thread, ValueOperation, activity, host,
+    workers,
+};
 use crate::trace;
 
 pub(super) struct State {
@@ -41,6 +45,8 @@ impl State {
 
 enum Step {
     Send(Command<'static>),
+    /// A launch whose buffered `printf` has to be read before the stream goes on.
+    Print(Launch<'static>),
     RunOnHost(Command<'static>),
     WaitFor(Point),
     WaitForProcess(ForeignRecord),
@@ -148,12 +154,32 @@ impl<'a> Locked<'a> {
         activity::expect(correlation, command.to_kept(), self.stream, [begin, end])
     }
 
+    /// As [`push_traced`](Self::push_traced), but launches go one at a time, each before a marker
+    /// that tells the report of a fault whether it has ended.
+    #[cold]
+    pub fn push_marked(&mut self, command: &Command<'_>) -> Result<()> {
+        if let Command::Replay(batch) = command {
+            return batch
+                .commands()
+                .iter()
+                .try_for_each(|one| self.push_marked(one));
+        }
+        self.push_traced(command)?;
+        self.point(Mark::PLAIN).map(drop)
+    }
+
     #[cold]
     fn hold_back(&mut self, command: &Command<'_>) -> Result<()> {
         let command = command.to_kept();
         if !command.needs_host(self.stream.device) {
             return self.append(Step::Send(command));
         }
+        let command = match command {
+            Command::Launch(launch) if launch.kernel.device() == self.stream.device => {
+                return self.append(Step::Print(launch));
+            }
+            other => other,
+        };
         // The marker goes out now: later, another stream's work could get in front of it.
         if self.state.backlog.is_none() {
             self.state.sequence.completion(Mark::WAKING)?;
@@ -256,6 +282,19 @@ fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> 
         Step::Send(command) => {
             health::check()?;
             command.encode(stream.device, sequence)
+        }
+        Step::Print(mut launch) => {
+            health::check()?;
+            let printing = Printing::start(stream.device)?;
+            launch.arguments =
+                LaunchArguments::Printing(launch.packed_arguments(), printing.address());
+            Command::Launch(launch).encode(stream.device, sequence)?;
+            let end = sequence.completion(Mark::WAKING)?;
+            MutexGuard::unlocked(state, || {
+                end.map_or(Ok(()), |end| end.sleep())?;
+                printing.finish();
+                Ok(())
+            })
         }
         Step::Fulfil(promise, mark) => {
             health::check()?;

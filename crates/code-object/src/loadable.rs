@@ -20,6 +20,7 @@ type Section = SectionHeader64<LE>;
 
 /// The type of a kernel's symbol up to code object version 2.
 const OLD_KERNEL: elf::SymbolType = elf::SymbolType(10);
+const RELATIVE64: u32 = 13;
 const DESCRIPTOR_LEN: usize = 64;
 /// The most that a linker rounds a segment up by.
 const MAX_PAGE_LEN: u64 = 64 << 10;
@@ -222,6 +223,10 @@ impl<'a> Checker<'a> {
             ensure(
                 holds(&self.loaded, relocation.r_offset.get(LE), width),
                 "a relocation lies outside the loaded segments",
+            )?;
+            ensure(
+                info as u32 != RELATIVE64 || self.loaded.start == 0,
+                "a relocation is relative to address 0, which is not loaded",
             )?;
             let is_sound = |symbol: &Sym64<LE>| {
                 symbol.st_type() == elf::STT_NOTYPE || self.loaded.contains(&symbol.st_value(LE))

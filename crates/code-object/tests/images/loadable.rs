@@ -55,6 +55,16 @@ fn each_kind_of_damage_is_named() {
 }
 
 #[test]
+fn a_relative_relocation_needs_address_zero() {
+    let mut code = loadable();
+    code[start_of(RELOCATIONS) + 8] = 13;
+    assert_eq!(check_loadable(&code), Ok(()));
+    code[64 + 16] = 1;
+    let error = check_loadable(&code).unwrap_err().to_string();
+    assert!(error.contains("relative to address 0"), "{error}");
+}
+
+#[test]
 fn notes_alone_cannot_be_loaded() {
     for layout in [Layout::TableLast, Layout::NoTable] {
         let code = Elf {

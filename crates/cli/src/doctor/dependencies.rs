@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rosehip_code_object::{HostFile, TargetId, targets};
 
 use crate::imports::{Gaps, abi_in, is_hip_library};
@@ -68,7 +68,8 @@ impl Process {
         // Only for the program does `$ORIGIN` see through links.
         walk.read(&program.canonicalize()?, Vec::new())?;
         while let Some((path, rpath)) = walk.queue.pop_front() {
-            walk.read(&path, rpath)?;
+            walk.read(&path, rpath)
+                .with_context(|| format!("its library {path:?}"))?;
         }
         Ok(walk.process)
     }

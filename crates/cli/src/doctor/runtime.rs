@@ -202,7 +202,7 @@ fn blame(variable: &str, trial: &Trial, gpus: usize) -> Finding {
     let filter = env::var_os(LISTS[0]).filter(|_| variable != LISTS[0]);
     let among = match filter {
         Some(list) => format!("those that {}={list:?} leaves", LISTS[0]),
-        None => format!("the {gpus} that work without it"),
+        None => format!("the {gpus} found without it"),
     };
     Finding::fault(
         "hidden-by-variable",

@@ -13,6 +13,7 @@ with_abi = scripts/with-abi "$${ABI:-own}"
 setup = scripts/setup $${ABI:+--for-abi "$$ABI"}
 release := $(CARGO_TARGET_DIR)/release
 runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
+aliases := $(ABIS:%=build/lib/rosehip-abi%/libamdhip64.so)
 
 .SUFFIXES:
 .DELETE_ON_ERROR:
@@ -24,7 +25,7 @@ unexport MAKEFLAGS MFLAGS
 
 all: runtime softgpu cli ## Build everything into build/ (the default; needs only Rust)
 
-runtime: $(runtimes) build/lib/libamdhip64.so ## Build only the three runtime libraries
+runtime: $(runtimes) $(aliases) build/lib/libamdhip64.so ## Build only the three runtime libraries
 
 softgpu: build/lib/librosehip-softgpu.so ## Build only the software GPU
 
@@ -98,6 +99,9 @@ publish = @mkdir -p $(@D); new=$@.$$$$.new; trap 'rm -f $$new' EXIT; \
 
 $(runtimes): build/lib/libamdhip64.so.%: $(release)/libamdhip64.a exports.txt scripts/link-runtime
 	$(call publish,scripts/link-runtime $< $*)
+
+$(aliases): build/lib/rosehip-abi%/libamdhip64.so: | build/lib/libamdhip64.so.%
+	@mkdir -p $(@D) && ln -sfn ../libamdhip64.so.$* $@
 
 build/lib/librosehip-softgpu.so: $(release)/librosehip_softgpu.so
 	$(call publish,cp $<)

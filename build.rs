@@ -1,4 +1,5 @@
-//! Generates the functions that `exports.txt` marks as unsupported, and the list of our kernels.
+//! Generates the functions that `exports.txt` marks as unsupported, the table of all its names, and
+//! the list of our kernels.
 
 use std::fmt::Write as _;
 use std::path::Path;
@@ -11,6 +12,7 @@ fn main() -> io::Result<()> {
         unsupported_functions()?,
     )?;
     fs::write(Path::new(&out).join("kernel_images.rs"), kernel_images()?)?;
+    fs::write(Path::new(&out).join("exports.rs"), export_table()?)?;
     // What cargo links by itself behaves as the newest ABI. scripts/link-runtime makes the three
     // libraries, with their symbol versions.
     println!("cargo::rustc-link-arg=-Wl,--defsym=rosehip_abi=rosehip_abi_7");
@@ -25,15 +27,32 @@ fn unsupported_functions() -> io::Result<String> {
         .filter(|line| !line.starts_with('#') && line.ends_with("= unsupported"));
     let mut source = String::new();
     for name in lines.filter_map(|line| line.split(' ').next()) {
-        let result = match name {
-            // It has results to clear, so it is written by hand.
-            "__hipGetPCH" => continue,
-            _ if name.starts_with("hiprtc") => "u32, hiprtc_result",
-            _ => "hipError_t, hip_result",
-        };
-        let _ = writeln!(source, "unsupported!({name}, {result});");
+        let _ = writeln!(source, "unsupported!({name});");
     }
     Ok(source)
+}
+
+fn export_table() -> io::Result<String> {
+    let table = fs::read_to_string("exports.txt")?;
+    let lines = table
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let mut entries: Vec<Vec<&str>> = lines.map(|line| line.split(' ').collect()).collect();
+    entries.sort();
+    let mut source = String::from("&[\n");
+    for entry in entries {
+        let name = entry[0];
+        let symbol = entry
+            .get(4)
+            .filter(|&&other| other != "unsupported")
+            .unwrap_or(&name);
+        let abis = entry[2].split(',').map(|abi| format!("1 << {abi}"));
+        let abis = abis.collect::<Vec<_>>().join(" | ");
+        let function = format!("unsafe extern \"C\" {{ fn {symbol}(); }} {symbol}");
+        let fields = format!("name: {name:?}, abis: {abis}, function: {{ {function} }}");
+        let _ = writeln!(source, "Export {{ {fields} }},");
+    }
+    Ok(source + "]\n")
 }
 
 fn kernel_images() -> io::Result<String> {

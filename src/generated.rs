@@ -44,8 +44,7 @@ fn the_coverage_page_is_current() {
     let mut page = String::from(
         "# Coverage\n\n<!-- Generated from exports.txt by `make header`. -->\n\n\
          Every name that AMD's library exports exists, under the same symbol version. One that is \
-         not implemented\nsays so on stderr the first time, and returns `hipErrorNotSupported` \
-         (`HIPRTC_ERROR_INTERNAL_ERROR` for hiprtc).\n\n\
+         not implemented\nsays so on stderr the first time, and returns `hipErrorNotSupported`.\n\n\
          | ABI | implemented | not implemented |\n|---|---|---|\n",
     );
     for abi in ["5", "6", "7"] {

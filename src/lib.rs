@@ -25,7 +25,8 @@ mod runtime;
 /// cbindgen:ignore
 mod trace;
 
-/// Runs when the library is loaded. It does nothing in a process that merely has it preloaded.
+/// Runs when the library is loaded. In a process that merely has it preloaded, it only takes the
+/// unnumbered name.
 ///
 /// cbindgen:ignore
 #[used]
@@ -33,6 +34,9 @@ mod trace;
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         let _ = std::panic::catch_unwind(|| {
+            // AMD's libhiprtc opens this name, which would give it AMD's runtime beside ours. Our
+            // run path has a link of that name to this library, and the loader remembers the match.
+            drop(hsa_rs::Library::already_loaded("libamdhip64.so".as_ref()));
             if foreign::any_object_needs(b"libamdhip64.so") {
                 runtime::load_rocr_early();
             }

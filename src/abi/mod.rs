@@ -10,8 +10,13 @@
 mod attribute;
 /// cbindgen:ignore
 pub mod calls;
+mod compile;
 mod copy;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod entry_point;
 mod error;
+/// cbindgen:ignore
+pub mod exports;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
 mod image;
@@ -40,7 +45,9 @@ mod virtual_memory;
 use std::mem::MaybeUninit;
 
 pub use attribute::hipDeviceAttribute_t;
+pub use compile::*;
 pub use copy::*;
+pub use entry_point::*;
 pub use error::hipError_t;
 pub use graph::*;
 pub use image::*;

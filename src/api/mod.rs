@@ -18,6 +18,7 @@ mod copy_peer;
 mod copy_shaped;
 mod device;
 mod entry;
+mod entry_point;
 mod error;
 mod event;
 mod external_memory;
@@ -25,14 +26,18 @@ mod fill;
 mod fill_shaped;
 mod function;
 mod graph;
+/// cbindgen:ignore
+mod hiprtc;
 mod image;
 mod ipc;
 mod launch;
 mod library;
 mod limit;
+mod link;
 mod memory;
 mod module;
 mod pool;
+mod profiler;
 mod properties;
 /// cbindgen:ignore
 mod registration;

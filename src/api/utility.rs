@@ -46,12 +46,6 @@ pub extern "C" fn hipGetCmdName(kind: c_uint) -> *const c_char {
     names::command_name(kind).as_ptr()
 }
 
-/// cbindgen:ignore
-#[unsafe(no_mangle)]
-extern "C" fn hiprtcGetErrorString(result: c_uint) -> *const c_char {
-    names::hiprtc_result_name(result).as_ptr()
-}
-
 /// How a debugger tells builds apart. We have a name, and no number or commit.
 ///
 /// cbindgen:ignore

@@ -24,6 +24,8 @@ pub enum Kind {
     Stream = 0xa1,
     Event,
     Module,
+    Program,
+    Linker,
     Function,
     FatBinary,
     Graph,

@@ -10,6 +10,7 @@ mod cache;
 pub mod capture;
 mod code;
 mod command;
+pub mod compile;
 pub mod copy;
 mod device;
 mod error;

@@ -49,27 +49,35 @@ pub fn image_at<'a>(first: impl Fn(usize) -> &'a [u8]) -> Result<&'a [u8]> {
 ///
 /// The result is a code object whose tables, sections and segments all lie within it.
 pub fn select<'a>(image: &'a [u8], device: &TargetId) -> Result<Cow<'a, [u8]>> {
-    match Image::parse(&prefix_of(image))? {
-        Image::Bundle(table, bytes) => {
-            let code = best_entry(&table, device)?.within(bytes);
-            CodeObject::parse(&prefix_of(code))?;
-            Ok(Cow::Borrowed(code))
-        }
-        Image::Compressed(compressed) => {
-            let table = compressed.table()?;
-            let mut code = Vec::new();
-            compressed.extract(&[best_entry(&table, device)?], &mut |_, bytes| {
-                CodeObject::parse(&prefix_of(&bytes))?;
-                code = bytes;
-                Ok(())
-            })?;
-            code.shrink_to_fit();
-            Ok(Cow::Owned(code))
-        }
-        Image::Bare(code) => match metadata::target(&code)? {
+    if let Image::Bare(code) = Image::parse(&prefix_of(image))? {
+        return match metadata::target(&code)? {
             target if target.runs_on(device) => Ok(Cow::Borrowed(code.bytes)),
             target => Err(no_code(device, vec![target.to_string()])),
-        },
+        };
+    }
+    let code = take_entry(image, |table| best_entry(table, device))?;
+    CodeObject::parse(&prefix_of(&code))?;
+    Ok(code)
+}
+
+/// The bytes of the entry that `choose` picks from a plain or compressed bundle.
+pub(crate) fn take_entry(
+    bundle: &[u8],
+    choose: impl FnOnce(&Table) -> Result<&Entry>,
+) -> Result<Cow<'_, [u8]>> {
+    match Image::parse(&prefix_of(bundle))? {
+        Image::Bundle(table, bytes) => Ok(Cow::Borrowed(choose(&table)?.within(bytes))),
+        Image::Compressed(compressed) => {
+            let table = compressed.table()?;
+            let mut entry = Vec::new();
+            compressed.extract(&[choose(&table)?], &mut |_, bytes| {
+                entry = bytes;
+                Ok(())
+            })?;
+            entry.shrink_to_fit();
+            Ok(Cow::Owned(entry))
+        }
+        Image::Bare(_) => Err(Error::UnknownFormat),
     }
 }
 
@@ -119,7 +127,7 @@ pub fn for_each_part(image: &[u8], mut visit: impl FnMut(Part<'_>) -> Result<()>
     }
 }
 
-fn best_entry<'t>(table: &'t Table, device: &TargetId) -> Result<&'t Entry> {
+pub(crate) fn best_entry<'t>(table: &'t Table, device: &TargetId) -> Result<&'t Entry> {
     let entries = &table.entries;
     let candidates = entries
         .iter()
@@ -129,7 +137,7 @@ fn best_entry<'t>(table: &'t Table, device: &TargetId) -> Result<&'t Entry> {
         .ok_or_else(|| no_code(device, entries.iter().map(Entry::name).collect()))
 }
 
-fn no_code(device: &TargetId, carried: Vec<String>) -> Error {
+pub(crate) fn no_code(device: &TargetId, carried: Vec<String>) -> Error {
     Error::NoCodeForDevice {
         device: device.clone(),
         carried,

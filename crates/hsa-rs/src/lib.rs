@@ -4,6 +4,7 @@
 //! threads and late static destructors may still be using it.
 
 mod agent;
+mod companion;
 mod copy;
 mod dmabuf;
 mod error;
@@ -22,6 +23,7 @@ mod sys;
 mod virtual_memory;
 
 pub use agent::{Agent, AgentInfo, agent_info};
+pub use companion::{open_companion, rocm_library_folders};
 pub use copy::{CopyEnd, Rectangle, Surface, copy_async};
 pub use dmabuf::{MappedDmabuf, export_dmabuf};
 pub use error::{Error, Result, Status};
@@ -31,6 +33,7 @@ pub use image::{
     Sampler, SamplerWords,
 };
 pub use ipc::{Attached, IpcHandle, export_ipc};
+pub use library::Library;
 pub use memory::{Allocation, Grain, Link, Pinned, Pool, PoolAccess};
 pub use pointer::{PointerInfo, PointerKind, pointer_info};
 pub use queue::{Priority, Queue};

@@ -20,6 +20,11 @@ impl Library {
         )
     }
 
+    /// As [`Self::open`], but no other object can bind to its symbols.
+    pub fn open_privately(name: &Path) -> std::result::Result<Self, String> {
+        Self::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NODELETE)
+    }
+
     /// Finds `name` only if it is in the process already. The empty name is the program.
     pub fn already_loaded(name: &Path) -> Option<Self> {
         Self::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()

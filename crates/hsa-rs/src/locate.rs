@@ -11,7 +11,7 @@ const ROCR_NAMES: [&str; 2] = ["libhsa-runtime64.so.1", "libhsa-runtime64.so"];
 /// No such folder can exist. The loader hook of `rosehip run` reads it as the folder of the HIP
 /// library that a program asked for by its path.
 const DISPLACED_FOLDER: &str = "/dev/null/displaced";
-const USUAL_PLACE: &str = "/opt/rocm/lib";
+pub const USUAL_PLACE: &str = "/opt/rocm/lib";
 
 /// Opens the first of: the ROCr in the process; the one in `ROSEHIP_ROCR_DIR`, with no search
 /// beyond it; the one beside the HIP library that we displace; under `ROCM_PATH`; on the loader's path;
@@ -95,7 +95,7 @@ fn rocr_in(folder: &Path) -> Option<PathBuf> {
         .find(|path| path.exists())
 }
 
-fn folder_from(variable: &str) -> Option<PathBuf> {
+pub fn folder_from(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)

@@ -152,7 +152,10 @@ impl Redirector {
             }
             return Answer::Absent;
         };
-        if file.is_some() && self.displaced.bytes().is_empty() {
+        // Our libraries look for a link to themselves, which displaces nothing.
+        let in_our_folder = path.to_bytes().strip_prefix(self.folder.bytes());
+        let is_our_link = in_our_folder.is_some_and(|rest| rest.starts_with(b"rosehip-abi"));
+        if file.is_some() && !is_our_link && self.displaced.bytes().is_empty() {
             self.displaced.set(&[split(path.to_bytes()).0]);
         }
         self.give(ours)

@@ -1,0 +1,30 @@
+# Run-time compilation. ABI 5 and 6 have it in the HIP library, and ABI 7 in AMD's libhiprtc.
+if(HIP_ABI GREATER 6)
+  find_library(HIPRTC_LIBRARY libhiprtc.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROCM_PATH
+    PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
+endif()
+find_path(HIP_INCLUDE hip/hip_runtime.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
+file(CONFIGURE OUTPUT hiprtc-settings.h
+  CONTENT "#define GPU_ARCH \"${GPU_ARCH}\"\n#define HIP_INCLUDE \"${HIP_INCLUDE}\"\n")
+hip_compile_folder(hiprtc.o hiprtc -O0 -fPIC --cuda-host-only -I${PROJECT_BINARY_DIR}
+  DEPENDS ${PROJECT_BINARY_DIR}/hiprtc-settings.h)
+hip_link(hiprtc HARNESS OBJECTS hiprtc.o ${HIPRTC_LIBRARY})
+add_cases(hiprtc hiprtc hiprtc hiprtc)
+
+hip_compile(triple.bundle hiprtc/fixtures/triple.hip -c -fgpu-rdc --cuda-device-only --gpu-bundle-output
+  ${compress} -nogpuinc -nogpulib -Wno-unused-command-line-argument ARCHITECTURES ${foreign_arch} ${GPU_ARCH})
+add_custom_command(OUTPUT triple.a COMMAND ${CMAKE_AR} rcS triple.a triple.bundle DEPENDS triple.bundle)
+add_custom_target(build-hiprtc-fixtures DEPENDS triple.a)
+add_dependencies(build-hiprtc build-hiprtc-fixtures)
+
+# ABI 6 has AMD's libhiprtc to forward to, so its way through comgr has to be asked for.
+if(HIP_ABI EQUAL 6)
+  foreach(case programs.headers_and_options programs.same_expressions_twice programs.log_of_an_error
+               links.two_programs exported.text_stays_text)
+    abi_test(hiprtc.comgr.${case} COMMAND env ROSEHIP_HIPRTC=comgr ${PROJECT_BINARY_DIR}/hiprtc ${case}
+      LABELS hiprtc abi)
+  endforeach()
+endif()
+
+add_script_cases(hiprtc
+  TEST_ABI=${HIP_ABI} TEST_GPU_ARCH=${GPU_ARCH} TEST_ROSEHIP=${ROSEHIP_BUILD})

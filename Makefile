@@ -6,7 +6,9 @@ export CARGO_TARGET_DIR
 # Regular expressions reach the scripts as they were typed.
 override LABELS := $(value LABELS)
 override ONLY := $(value ONLY)
-export LABELS ONLY
+GPU = gfx90a
+WAVE =
+export LABELS ONLY GPU WAVE
 
 ABIS := 5 6 7
 with_abi = scripts/with-abi "$${ABI:-own}"
@@ -20,7 +22,7 @@ aliases := $(ABIS:%=build/lib/rosehip-abi%/libamdhip64.so)
 # Cargo and CMake run their own jobs, and only one apt can run at a time.
 .NOTPARALLEL:
 unexport MAKEFLAGS MFLAGS
-.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi bench fuzz lint \
+.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
 	kernels header clean help FORCE
 
 all: runtime softgpu cli ## Build everything into build/ (the default; needs only Rust)
@@ -34,15 +36,19 @@ cli: build/bin/rosehip build/lib/librosehip-loader.so ## Build only the rosehip 
 demo: setup all ## Compile the examples with hipcc and run them [ABI=N] [RUNTIME=stock]
 	@$(with_abi) scripts/demo $$RUNTIME
 
-test: $(if $(ABI),,test-rust) test-abi ## Run all tests, or with ABI=N that ABI's [LABELS=REGEX]
+test: $(if $(ABI),,test-rust) test-abi ## Run all tests, or with ABI=N that ABI's [LABELS=REGEX] [GPU=gfx1100]
 
 test-rust: ## Run only the Rust tests
 	@scripts/setup rocm llvm
 	scripts/with-abi own $(CARGO) test --workspace
 
-test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX]
+test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
 	@$(setup) rocminfo cmake g++ mpi
-	@$(with_abi) scripts/test-abi "$$LABELS"
+	@$(with_abi) scripts/test-abi "$$LABELS" "$$GPU"
+
+test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx1100] [WAVE=32|64]
+	@$(setup) cmake g++
+	@$(with_abi) scripts/test-kernels "$$GPU" "$$WAVE"
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++
@@ -80,7 +86,7 @@ clean: ## Remove what was built; downloads stay in the cache
 	$(CARGO) clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 
 # Cargo knows what is out of date, and leaves its outputs alone when nothing is.
 $(release)/libamdhip64.a: FORCE

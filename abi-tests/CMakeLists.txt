@@ -17,12 +17,31 @@ if(HIPCC_VERSION MATCHES "clang version 17\\.")
   set(workaround_O0 -mllvm -optimize-regalloc)
 endif()
 
-# Without contraction, the GPU and the CPU round after the same operations.
-foreach(level O0 O3)
-  hip_compile_folder(kernels-${level}.o kernels -${level} -ffp-contract=off ${workaround_${level}})
-  hip_link(kernels-${level} HARNESS OBJECTS kernels-${level}.o)
-  add_cases(kernels.${level} kernels-${level} kernels kernels ${level})
-endforeach()
+# Adds the kernel tests for waves of LANES, with SUFFIX in their names. Further arguments go to hipcc.
+function(add_kernel_tests lanes suffix)
+  add_custom_target(build-kernels-wave${lanes})
+  add_dependencies(build-kernels build-kernels-wave${lanes})
+  foreach(level O0 O3)
+    set(program kernels-${level}${suffix})
+    # Without contraction, the GPU and the CPU round after the same operations.
+    hip_compile_folder(${program}.o kernels -${level} -ffp-contract=off ${workaround_${level}} ${ARGN})
+    hip_link(${program} HARNESS OBJECTS ${program}.o)
+    add_dependencies(build-kernels-wave${lanes} build-${program})
+    add_cases(kernels.${level}${suffix} ${program} kernels kernels ${level} wave${lanes})
+  endforeach()
+endfunction()
+
+add_custom_target(build-kernels)
+if(GPU_ARCH MATCHES "^gfx9")
+  add_kernel_tests(64 "")
+else()
+  # HIP 6's hip_runtime.h refuses wave64 unless the GPU is an older one. Nothing else reads this macro.
+  if(HIP_ABI LESS 7)
+    set(allow_wave64 -D__GFX7__)
+  endif()
+  add_kernel_tests(32 "")
+  add_kernel_tests(64 -wave64 -mwavefrontsize64 -DRDNA_IN_WAVE64 ${allow_wave64})
+endif()
 
 # What the runtime's tests load: a library, and one kernel in each kind of container.
 set(foreign_arch gfx906)

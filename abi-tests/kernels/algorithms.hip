@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "elementwise.h"
+#include "waves.h"
 
 constexpr unsigned kSortSize = 256;
 
@@ -87,7 +88,8 @@ CASE(histogram) {
 __global__ void keep_multiples(const unsigned* input, unsigned* output, unsigned* kept) {
     const unsigned value = input[global_index()], lane = __lane_id();
     const uint64_t survivors = __ballot(value % 3 == 0);
-    const unsigned start = __shfl(lane == 0 ? atomicAdd(kept, __popcll(survivors)) : 0, 0);
+    const int reserved = lane == 0 ? atomicAdd(kept, __popcll(survivors)) : 0;
+    const unsigned start = shuffle_width() == warpSize ? __shfl(reserved, 0) : __builtin_amdgcn_readfirstlane(reserved);
     if (value % 3 == 0) {
         output[start + __popcll(survivors & ((1ull << lane) - 1))] = value;
     }

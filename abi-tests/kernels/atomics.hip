@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "gpu.h"
+#include "waves.h"
 
 using Wide = unsigned long long;
 
@@ -139,7 +140,7 @@ __global__ void add_under_lock(unsigned* lock, volatile unsigned* total) {
 }
 
 CASE(spin_lock) {
-    const unsigned width = device_attribute(hipDeviceAttributeWarpSize), waves = 10 * 256 / width;
+    const unsigned width = wave_size(), waves = 10 * 256 / width;
     DeviceArray<unsigned> lock(1), total(1);
     add_under_lock<<<10, 256>>>(lock, total);
     CHECK_EQ(total.read()[0], width * waves * (waves - 1) / 2);

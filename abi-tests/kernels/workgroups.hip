@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "gpu.h"
+#include "waves.h"
 
 constexpr unsigned kTile = 16;
 
@@ -151,16 +152,17 @@ constexpr unsigned kShuffles = 6;
 template <class T> __global__ void shuffle_values(const T* input, T* output) {
     const T value = input[threadIdx.x];
     T* results = output + threadIdx.x * kShuffles;
-    results[0] = __shfl(value, 5);
-    results[1] = __shfl(value, threadIdx.x * 7 % warpSize);
-    results[2] = __shfl_up(value, 3);
-    results[3] = __shfl_down(value, 9);
-    results[4] = __shfl_xor(value, 21);
+    const int width = shuffle_width();
+    results[0] = __shfl(value, 5, width);
+    results[1] = __shfl(value, threadIdx.x * 7 % width, width);
+    results[2] = __shfl_up(value, 3, width);
+    results[3] = __shfl_down(value, 9, width);
+    results[4] = __shfl_xor(value, 21, width);
     results[5] = __shfl_down(value, 2, 8);
 }
 
 template <class T> void check_shuffles() {
-    const unsigned width = device_attribute(hipDeviceAttributeWarpSize);
+    const unsigned width = expected_shuffle_width();
     const auto input = random_below<T>(128, 1ull << 45);
     DeviceArray<T> output(128 * kShuffles);
     shuffle_values<T><<<1, 128>>>(DeviceArray<T>(input), output);
@@ -193,7 +195,7 @@ __global__ void vote_in_wavefront(const unsigned* input, uint64_t* output) {
 
 CASE(ballots) {
     constexpr unsigned kThreads = 200;
-    const unsigned width = device_attribute(hipDeviceAttributeWarpSize);
+    const unsigned width = wave_size();
     Random random(3);
     const auto input = tabulate(kThreads, [&](unsigned i) { return unsigned(random.below(i < 64 ? 7 : 8)); });
     std::vector<uint64_t> expected(kThreads * 4);

@@ -4,11 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use half::f16;
-use rosehip_isa::{Arch, disassemble};
+use rosehip_isa::disassemble;
 
-use crate::llvm::{self, Line};
+use crate::encodings::{self, Sample};
+use crate::llvm::{self, Line, Target};
 
 const NOP: u32 = 0xbf80_0000;
+const TARGETS: [Target; 2] = [Target::Gfx90a, Target::Wave32];
+
+/// Mnemonics of gfx1100 that some releases of LLVM lack, or spell differently.
+const BY_RELEASE: &str = "v_mov_b16 v_swap_b16 v_cvt_pk_norm_i16_f32 v_cvt_pk_norm_u16_f32 v_cvt_pknorm_ \
+    buffer_load_lds_ buffer_wbinvl1 buffer_atomic_csub ds_bvh_stack s_endpgm_ordered_ps_done";
+
+fn depends_on_release(target: Target, mnemonic: &str) -> bool {
+    target != Target::Gfx90a
+        && BY_RELEASE
+            .split(' ')
+            .any(|start| mnemonic.starts_with(start))
+}
 
 /// An instruction's text, without what the two notations spell differently.
 struct Parsed {
@@ -19,7 +32,7 @@ struct Parsed {
 
 fn parse(text: &str) -> Parsed {
     let (mnemonic, rest) = text.split_once(' ').unwrap_or((text, ""));
-    let mnemonic = ["_e32", "_e64", "_sdwa", "_dpp"]
+    let mnemonic = ["_dpp", "_sdwa", "_e32", "_e64"]
         .iter()
         .fold(mnemonic, |name, suffix| name.trim_end_matches(suffix));
     let mut depth = 0;
@@ -31,6 +44,7 @@ fn parse(text: &str) -> Parsed {
         [
             "glc",
             "slc",
+            "dlc",
             "scc",
             "nv",
             "clamp",
@@ -49,7 +63,7 @@ fn parse(text: &str) -> Parsed {
         is_flag(word)
             || word
                 .split_once(':')
-                .is_some_and(|(key, _)| !key.contains('['))
+                .is_some_and(|(key, _)| !key.is_empty() && !key.contains('['))
     };
     let (modifiers, operands): (Vec<_>, Vec<_>) =
         words.filter(|word| !word.is_empty()).partition(is_modifier);
@@ -77,7 +91,11 @@ fn without_input_modifiers(operand: &str) -> String {
     let inner = operand[negated.into()..]
         .trim_start_matches("neg(")
         .trim_start_matches("sext(");
-    inner.trim_matches(['|', ')']).to_owned()
+    let inner = inner.trim_matches(['|', ')']);
+    inner
+        .trim_end_matches(".l")
+        .trim_end_matches(".h")
+        .to_owned()
 }
 
 fn integer(text: &str) -> Option<i128> {
@@ -115,20 +133,33 @@ fn same_operand(ours: &str, theirs: &str) -> bool {
     }
 }
 
-fn difference(line: &Line) -> Option<String> {
-    let Some(decoded) = disassemble(Arch::Gfx90a, &line.bytes) else {
+/// Older releases of LLVM print the high half of a register as the register 128 further on.
+fn is_high_half(ours: &str, theirs: &str) -> bool {
+    let number = |register: &str| register.strip_prefix('v')?.parse::<u32>().ok();
+    number(ours).is_some_and(|ours| number(theirs) == Some(ours + 128))
+}
+
+fn difference(target: Target, line: &Line) -> Option<String> {
+    let Some(decoded) = disassemble(target.arch(), &line.bytes) else {
         return Some(format!("{}: truncated", line.text));
     };
     let (ours, theirs) = (parse(&decoded.text), parse(&line.text));
-    // The immediate of `s_waitcnt` prints as several counters, and what is only named has no operands.
-    let only_named =
-        ours.mnemonic == "s_waitcnt" || !decoded.executable && ours.operands.is_empty();
+    if ours.mnemonic != theirs.mnemonic && depends_on_release(target, &theirs.mnemonic) {
+        return None;
+    }
+    // Some immediates print as several counters, and what is only named has no operands.
+    let has_counters =
+        ["s_waitcnt", "s_waitcnt_depctr", "s_delay_alu", "s_version"].contains(&&*ours.mnemonic);
+    let has_halves = target != Target::Gfx90a && ours.mnemonic.contains("16");
+    let only_named = has_counters || !decoded.executable && ours.operands.is_empty();
     let same_operands = ours.operands.len() == theirs.operands.len()
         && ours
             .operands
             .iter()
             .zip(&theirs.operands)
-            .all(|(ours, theirs)| same_operand(ours, theirs))
+            .all(|(ours, theirs)| {
+                same_operand(ours, theirs) || has_halves && is_high_half(ours, theirs)
+            })
         && ours.offsets == theirs.offsets;
     let same = ours.mnemonic == theirs.mnemonic
         && decoded.len == line.bytes.len()
@@ -157,13 +188,21 @@ fn assert_none(differences: &[String]) {
 
 #[test]
 fn compiled_code_decodes_as_llvm_decodes_it_and_is_executable() {
-    for optimisation in ["-O0", "-O3"] {
-        let lines = llvm::compile(include_str!("decoder.cl"), optimisation);
+    for (target, optimisation) in TARGETS
+        .into_iter()
+        .flat_map(|target| [(target, "-O0"), (target, "-O3")])
+    {
+        let lines = llvm::compile(target, include_str!("decoder.cl"), optimisation);
         assert!(lines.len() > 2000, "only {} instructions", lines.len());
-        assert_none(&lines.iter().filter_map(difference).collect::<Vec<_>>());
+        assert_none(
+            &lines
+                .iter()
+                .filter_map(|line| difference(target, line))
+                .collect::<Vec<_>>(),
+        );
         for line in lines {
             assert!(
-                disassemble(Arch::Gfx90a, &line.bytes).unwrap().executable,
+                disassemble(target.arch(), &line.bytes).unwrap().executable,
                 "{}",
                 line.text
             );
@@ -171,162 +210,71 @@ fn compiled_code_decodes_as_llvm_decodes_it_and_is_executable() {
     }
 }
 
-/// An encoding: its fixed bits, the position and the number of its opcodes, and its other fields'
-/// positions and widths.
-pub struct Encoding(u64, u32, u64, &'static [(u32, u32)]);
-
-const SDWA_FIELDS: &[(u32, u32)] = &[
-    (9, 8),
-    (17, 8),
-    (32, 8),
-    (40, 2),
-    (43, 1),
-    (45, 1),
-    (48, 2),
-    (51, 1),
-    (52, 2),
-    (55, 1),
-    (58, 1),
-    (63, 1),
-];
-const DPP_FIELDS: &[(u32, u32)] = &[(9, 8), (17, 8), (32, 8), (40, 9), (51, 1), (52, 2), (56, 8)];
-const FLAT_FIELDS: &[(u32, u32)] = &[
-    (0, 13),
-    (16, 1),
-    (17, 1),
-    (32, 8),
-    (40, 8),
-    (48, 7),
-    (55, 1),
-    (56, 8),
-];
-
-#[rustfmt::skip]
-pub const ENCODINGS: &[Encoding] = &[
-    Encoding(0x8000_0000, 23, 96, &[(0, 8), (8, 8), (16, 7), (32, 32)]),
-    Encoding(0xb000_0000, 23, 29, &[(0, 16), (16, 7), (32, 32)]),
-    Encoding(0xbe80_0000, 8, 64, &[(0, 8), (16, 7), (32, 32)]),
-    Encoding(0xbf00_0000, 16, 32, &[(0, 8), (8, 8), (32, 32)]),
-    Encoding(0xbf80_0000, 16, 32, &[(0, 16)]),
-    Encoding(0xc000_0000, 18, 256, &[(0, 6), (6, 7), (14, 1), (16, 1), (17, 1), (32, 7), (39, 13), (57, 7)]),
-    Encoding(0x0000_0000, 25, 62, &[(0, 8), (8, 1), (9, 8), (17, 8), (32, 32)]),
-    Encoding(0x0000_00f9, 25, 62, SDWA_FIELDS),
-    Encoding(0x0000_00fa, 25, 62, DPP_FIELDS),
-    Encoding(0x7e00_0000, 9, 128, &[(0, 8), (8, 1), (17, 8), (32, 32)]),
-    Encoding(0x7e00_00f9, 9, 128, SDWA_FIELDS.split_at(1).1),
-    Encoding(0x7e00_00fa, 9, 128, DPP_FIELDS.split_at(1).1),
-    Encoding(0x7c00_0000, 17, 256, &[(0, 8), (8, 1), (9, 8), (32, 32)]),
-    Encoding(0x7c00_00f9, 17, 256, &[(9, 8), (32, 8), (40, 8), (48, 2), (55, 1), (58, 1), (63, 1)]),
-    Encoding(0xd000_0000, 16, 256, &[(0, 7), (8, 2), (15, 1), (32, 8), (40, 1), (41, 8), (49, 1), (61, 2)]),
-    Encoding(0xd100_0000, 16, 448, &[(0, 8), (8, 7), (15, 1), (32, 8), (40, 1), (41, 8), (49, 1), (50, 9), (59, 5)]),
-    Encoding(0xd380_0000, 16, 128, &[(0, 8), (8, 7), (15, 1), (32, 8), (40, 1), (41, 8), (49, 1), (50, 9), (59, 5)]),
-    Encoding(0x0002_0100_d380_0000, 16, 128, &[(0, 8), (15, 1), (32, 8), (41, 8), (50, 9), (59, 2)]),
-    Encoding(0x0402_0100_d380_0000, 16, 128, &[(0, 8), (15, 1), (32, 8), (41, 8), (50, 8), (59, 2)]),
-    Encoding(0xd800_0000, 17, 256, &[(0, 16), (25, 1), (32, 8), (40, 8), (48, 8), (56, 8)]),
-    Encoding(0xd801_0000, 17, 256, &[(32, 8)]),
-    Encoding(0xdc00_0000, 18, 128, FLAT_FIELDS),
-    Encoding(0xdc00_4000, 18, 128, FLAT_FIELDS),
-    Encoding(0xdc00_8000, 18, 128, FLAT_FIELDS),
-    Encoding(0x007f_0000_dc00_4000, 18, 128, FLAT_FIELDS),
-    Encoding(0x007f_0000_dc00_8000, 18, 128, FLAT_FIELDS),
-    Encoding(0xe000_0000, 18, 128, &[(0, 12), (12, 2), (14, 1), (16, 1), (32, 8), (40, 8), (48, 5), (55, 1), (56, 8)]),
-    Encoding(0xe800_0000, 15, 16, &[(0, 12), (32, 8), (40, 8)]),
-    Encoding(0xf000_0100, 18, 128, &[(9, 1)]),
-];
-
-impl Encoding {
-    /// Whether `bits` are of a kind that crashes LLVM too often to find each by halving: a literal
-    /// where there is no room for one, or a random SDWA or DPP word.
-    fn is_hazard(&self, bits: u64) -> bool {
-        match bits as u32 >> 26 {
-            0x34 => [32, 41, 50].iter().any(|low| bits >> low & 0x1ff == 0xff),
-            0x38 => bits >> 56 == 0xff,
-            ..0x20 => self.0 as u8 == 0 && matches!(bits & 0x1ff, 0xf9 | 0xfa),
-            _ => false,
-        }
-    }
-
-    /// `count` samples of each opcode. Many fields are left 0, which LLVM demands of unused ones,
-    /// and many registers are aligned.
-    pub fn samples(&self, count: usize, rng: &mut Rng) -> Vec<[u8; 8]> {
-        let Self(fixed, shift, opcodes, fields) = *self;
-        let mut sample = |opcode: u64, density: f32| {
-            let field = |&(low, width): &(u32, u32)| {
-                let value = match rng.u8(..8) {
-                    0 => u64::MAX,
-                    1..4 => rng.u64(..),
-                    _ => rng.u64(..) << if width > 5 { 2 } else { 0 },
-                };
-                if rng.f32() < density {
-                    (value & ((1 << width) - 1)) << low
-                } else {
-                    0
-                }
-            };
-            fields
-                .iter()
-                .map(field)
-                .fold(fixed + (opcode << shift), |bits, field| bits | field)
-                .to_le_bytes()
-        };
-        (0..opcodes)
-            .flat_map(|opcode| (0..count).map(move |n| (opcode, n as f32 / count as f32)))
-            .map(|(opcode, density)| sample(opcode, density))
-            .collect()
-    }
-}
-
 /// LLVM's reading of each sample that it accepts. A batch that crashes it is halved.
-fn reference(samples: &[[u8; 8]]) -> Vec<Line> {
+fn reference(target: Target, samples: &[Sample]) -> Vec<Line> {
     let words = samples.iter().flat_map(|sample| {
-        let bits = u64::from_le_bytes(*sample);
-        let is_long = disassemble(Arch::Gfx90a, sample).unwrap().len == 8
-            || bits as u32 >> 30 == 3
-            || matches!(sample[0], 0xf9 | 0xfa) && sample[3] < 0x80;
-        [
-            bits as u32,
-            if is_long { (bits >> 32) as u32 } else { NOP },
-            NOP,
-        ]
+        let words = sample
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u32::from_le_bytes(*word));
+        let is_long = sample[3] >= 0xc0 || matches!(sample[0], 0xf9 | 0xfa) && sample[3] < 0x80;
+        let count =
+            (disassemble(target.arch(), sample).unwrap().len / 4).max(1 + usize::from(is_long));
+        words.take(count).chain([NOP; 3]).take(4)
     });
-    let Some(lines) = llvm::disassemble(words) else {
+    let Some(lines) = llvm::disassemble(target, words) else {
         let (front, back) = samples.split_at(samples.len() / 2);
         return if front.is_empty() {
             Vec::new()
         } else {
-            [front, back].into_iter().flat_map(reference).collect()
+            [front, back]
+                .into_iter()
+                .flat_map(|half| reference(target, half))
+                .collect()
         };
     };
     lines
         .into_iter()
-        .filter(|line| line.address % 12 == 0 && !line.text.starts_with('.'))
+        .filter(|line| line.address % 16 == 0 && !line.text.starts_with('.'))
         .collect()
 }
 
 #[test]
 fn a_sweep_of_every_opcode_decodes_as_llvm_decodes_it() {
+    sweep(Target::Gfx90a);
+}
+
+#[test]
+fn a_sweep_of_every_opcode_of_gfx1100_decodes_as_llvm_decodes_it() {
+    sweep(Target::Wave32);
+}
+
+fn sweep(target: Target) {
     let mut rng = Rng::with_seed(1);
     let (mut ours, mut theirs, mut differences, mut compared) =
         (BTreeSet::new(), BTreeSet::new(), Vec::new(), 0);
-    for encoding in ENCODINGS {
+    for encoding in encodings::of(target) {
         let mut samples = encoding.samples(32, &mut rng);
-        samples.retain(|&sample| !encoding.is_hazard(u64::from_le_bytes(sample)));
+        samples.retain(|&sample| !encoding.is_hazard(target, sample));
         ours.extend(
             samples
                 .iter()
-                .map(|sample| parse(&disassemble(Arch::Gfx90a, sample).unwrap().text).mnemonic),
+                .map(|sample| parse(&disassemble(target.arch(), sample).unwrap().text).mnemonic),
         );
-        let lines = reference(&samples);
+        let lines = reference(target, &samples);
         theirs.extend(lines.iter().map(|line| parse(&line.text).mnemonic));
         // The disassembler is lenient, and prints operands that no instruction can have.
-        let valid = llvm::reassembled(lines);
-        differences.extend(valid.iter().filter_map(difference));
+        let valid = llvm::reassembled(target, lines);
+        differences.extend(valid.iter().filter_map(|line| difference(target, line)));
         compared += valid.len();
     }
     assert_none(&differences);
     ours.remove(".long");
     assert_eq!(
-        ours.symmetric_difference(&theirs).collect::<Vec<_>>(),
+        ours.symmetric_difference(&theirs)
+            .filter(|name| !depends_on_release(target, name))
+            .collect::<Vec<_>>(),
         [""; 0]
     );
     println!("{compared} encodings of {} mnemonics", theirs.len());
@@ -339,21 +287,35 @@ const NOT_EXECUTED: &str = "image_ _format_ buffer_store_lds s_store s_buffer_st
     ds_gws_sema ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
     s_rfe halt s_endpgm_";
 
+/// What else gfx1100 has of those kinds.
+const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh v_mullit v_swaprel s_movrelsd s_subvector \
+    s_code_end s_wait_event";
+
 #[test]
 fn all_other_instructions_are_executable() {
+    executable_but_for(Target::Gfx90a, NOT_EXECUTED);
+    executable_but_for(
+        Target::Wave32,
+        &format!("{NOT_EXECUTED} {NOT_EXECUTED_ON_GFX1100}"),
+    );
+}
+
+fn executable_but_for(target: Target, parts: &str) {
     let mut rng = Rng::with_seed(5);
     let mut executable = BTreeMap::new();
-    for sample in ENCODINGS
+    for sample in encodings::of(target)
         .iter()
         .flat_map(|encoding| encoding.samples(16, &mut rng))
     {
-        let decoded = disassemble(Arch::Gfx90a, &sample).unwrap();
+        let decoded = disassemble(target.arch(), &sample).unwrap();
         *executable.entry(parse(&decoded.text).mnemonic).or_default() |= decoded.executable;
     }
     // These execute with a few immediates only, and have tests of their own.
     for name in [
         ".long",
         "s_sendmsg",
+        "s_sendmsg_rtn_b32",
+        "s_sendmsg_rtn_b64",
         "s_getreg_b32",
         "s_setreg_b32",
         "s_setreg_imm32_b32",
@@ -362,7 +324,7 @@ fn all_other_instructions_are_executable() {
     }
     executable.retain(|name, executes: &mut bool| {
         *executes
-            == NOT_EXECUTED.split(' ').any(|part| {
+            == parts.split(' ').any(|part| {
                 name.starts_with(part) || !part.starts_with("s_") && name.contains(part)
             })
     });

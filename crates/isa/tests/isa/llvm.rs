@@ -6,9 +6,47 @@ use std::process::{Command, Output};
 use std::{env, fs};
 
 use object::{Object, ObjectSection};
+use rosehip_isa::Arch;
 
 const TRIPLE: &str = "-triple=amdgcn-amd-amdhsa";
-const CPU: &str = "-mcpu=gfx90a";
+
+/// What code is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Gfx90a,
+    /// gfx1100, in waves of either size.
+    Wave32,
+    Wave64,
+}
+
+impl Target {
+    pub fn arch(self) -> Arch {
+        match self {
+            Self::Gfx90a => Arch::Gfx90a,
+            Self::Wave32 | Self::Wave64 => Arch::Gfx1100,
+        }
+    }
+
+    pub fn lanes(self) -> usize {
+        if self == Self::Wave32 { 32 } else { 64 }
+    }
+
+    fn cpu(self) -> &'static str {
+        match self.arch() {
+            Arch::Gfx90a => "--mcpu=gfx90a",
+            Arch::Gfx1100 => "--mcpu=gfx1100",
+        }
+    }
+
+    /// The options of `llvm-mc`.
+    fn options(self) -> [&'static str; 3] {
+        let size = match self {
+            Self::Wave32 => "-mattr=+wavefrontsize32,-wavefrontsize64",
+            Self::Gfx90a | Self::Wave64 => "-mattr=-wavefrontsize32,+wavefrontsize64",
+        };
+        [TRIPLE, self.cpu(), size]
+    }
+}
 
 /// Finds a tool in `ROSEHIP_LLVM_BIN`, or else on the path, where the newest version wins.
 fn tool(name: &str) -> PathBuf {
@@ -47,7 +85,7 @@ fn translate(name: &str, arguments: &[&str], source: &str) -> tempfile::TempDir 
     fs::write(folder.path().join("input"), source).unwrap();
     let output = run(
         name,
-        &[arguments, &[CPU, "input", "-o", "output.o"]].concat(),
+        &[arguments, &["input", "-o", "output.o"]].concat(),
         folder.path(),
     );
     assert!(
@@ -58,8 +96,12 @@ fn translate(name: &str, arguments: &[&str], source: &str) -> tempfile::TempDir 
     folder
 }
 
-fn assembler(source: &str) -> tempfile::TempDir {
-    translate("llvm-mc", &[TRIPLE, "-filetype=obj"], source)
+fn assembler(target: Target, source: &str) -> tempfile::TempDir {
+    translate(
+        "llvm-mc",
+        &[&target.options()[..], &["-filetype=obj"]].concat(),
+        source,
+    )
 }
 
 fn text_section(folder: &Path) -> Vec<u8> {
@@ -73,15 +115,22 @@ fn text_section(folder: &Path) -> Vec<u8> {
         .to_vec()
 }
 
-/// Assembles each program, all in one run. A semicolon separates instructions.
+/// [`assemble_for`] gfx90a.
 pub fn assemble(programs: impl IntoIterator<Item = String>) -> Vec<Vec<u8>> {
+    assemble_for(Target::Gfx90a, programs)
+}
+
+/// Assembles each program, all in one run. A semicolon separates instructions.
+pub fn assemble_for(target: Target, programs: impl IntoIterator<Item = String>) -> Vec<Vec<u8>> {
     let sized = |program: String| {
         format!(
             ".long 901f - 900f\n900:\n{}\n901:\n",
             program.replace(';', "\n")
         )
     };
-    let text = text_section(assembler(&programs.into_iter().map(sized).collect::<String>()).path());
+    let text = text_section(
+        assembler(target, &programs.into_iter().map(sized).collect::<String>()).path(),
+    );
     let mut rest = &text[..];
     std::iter::from_fn(|| {
         let (size, after) = rest.split_first_chunk()?;
@@ -93,7 +142,7 @@ pub fn assemble(programs: impl IntoIterator<Item = String>) -> Vec<Vec<u8>> {
 }
 
 /// Which of `lines` the assembler accepts, and turns back into the same bytes.
-pub fn reassembled(mut lines: Vec<Line>) -> Vec<Line> {
+pub fn reassembled(target: Target, mut lines: Vec<Line>) -> Vec<Line> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(
         folder.path().join("input"),
@@ -105,7 +154,7 @@ pub fn reassembled(mut lines: Vec<Line>) -> Vec<Line> {
     .unwrap();
     let output = run(
         "llvm-mc",
-        &[TRIPLE, CPU, "-show-encoding", "input"],
+        &[&target.options()[..], &["-show-encoding", "input"]].concat(),
         folder.path(),
     );
     assert!(output.status.code().is_some(), "llvm-mc crashed");
@@ -135,12 +184,8 @@ pub struct Line {
 }
 
 /// Gives `None` if the disassembler crashes, as it does on some invalid fields.
-fn disassembler(folder: &Path) -> Option<Vec<Line>> {
-    let output = run(
-        "llvm-objdump",
-        &["-dz", "--mcpu=gfx90a", "output.o"],
-        folder,
-    );
+fn disassembler(target: Target, folder: &Path) -> Option<Vec<Line>> {
+    let output = run("llvm-objdump", &["-dz", target.cpu(), "output.o"], folder);
     let line = |line: &str| {
         let (text, comment) = line.split_once("// ")?;
         let (address, rest) = comment.split_once(':')?;
@@ -161,9 +206,11 @@ fn disassembler(folder: &Path) -> Option<Vec<Line>> {
     })
 }
 
-pub fn disassemble(words: impl Iterator<Item = u32>) -> Option<Vec<Line>> {
+pub fn disassemble(target: Target, words: impl Iterator<Item = u32>) -> Option<Vec<Line>> {
     disassembler(
+        target,
         assembler(
+            target,
             &words
                 .map(|word| format!(".long {word}\n"))
                 .collect::<String>(),
@@ -173,7 +220,7 @@ pub fn disassemble(words: impl Iterator<Item = u32>) -> Option<Vec<Line>> {
 }
 
 /// Compiles OpenCL C and disassembles the result.
-pub fn compile(source: &str, optimisation: &str) -> Vec<Line> {
+pub fn compile(target: Target, source: &str, optimisation: &str) -> Vec<Line> {
     let arguments = [
         "-x",
         "cl",
@@ -182,7 +229,8 @@ pub fn compile(source: &str, optimisation: &str) -> Vec<Line> {
         "-nogpulib",
         "-c",
         optimisation,
+        &target.cpu()[1..],
     ];
-    disassembler(translate("clang", &arguments, source).path())
+    disassembler(target, translate("clang", &arguments, source).path())
         .expect("llvm-objdump failed on compiled code")
 }

@@ -5,11 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rosehip_isa::{
-    Access, Arch, CodeCache, Device, Dispatch, GpuMemory, Launch, Progress, Region, Scratch, Simd,
-    Stop, Workgroup,
+    Access, CodeCache, Device, Dispatch, GpuMemory, Launch, Progress, Region, Scratch, Simd, Stop,
+    Workgroup,
 };
 
-use crate::llvm;
+use crate::llvm::{self, Target};
 
 /// Read-only and executable: a descriptor, then the code.
 pub const KERNEL: u64 = 0x1_0000;
@@ -56,9 +56,14 @@ impl Device for Machine {
 }
 
 impl Machine {
-    /// One wave. It starts with the scratch descriptor in s[0:3], the arguments in s[4:5], flat
-    /// scratch in s[6:7], the workgroup's id in s[8:10] and the wave's scratch offset in s11.
     pub fn with_code(code: &[u8]) -> Self {
+        Self::on(Target::Gfx90a, code)
+    }
+
+    /// One wave. It starts with the scratch descriptor in s[0:3], the arguments in s[4:5], flat
+    /// scratch in s[6:7], the workgroup's id in s[8:10] and on gfx90a the wave's scratch
+    /// offset in s11.
+    pub fn on(target: Target, code: &[u8]) -> Self {
         let ranges = [
             KERNEL..KERNEL + 0x1000,
             ARGUMENTS..ARGUMENTS + 0x4000,
@@ -75,12 +80,12 @@ impl Machine {
                     )
                 })
                 .into(),
-            code: CodeCache::new(Arch::Gfx90a),
+            code: CodeCache::new(target.arch()),
             launch: Launch {
                 kernel_object: KERNEL,
                 kernarg_address: ARGUMENTS,
-                grid_size: [64, 1, 1],
-                workgroup_size: [64, 1, 1],
+                grid_size: [target.lanes() as u32, 1, 1],
+                workgroup_size: [target.lanes() as u16, 1, 1],
                 group_segment_size: 4096,
                 scratch: Scratch {
                     descriptor: [SCRATCH as u32, 1 << 31, 0x4000, 0x00ea_4fac],
@@ -93,7 +98,11 @@ impl Machine {
         machine.write(KERNEL + 16, &[(ENTRY - KERNEL) as u32]);
         machine.write(
             KERNEL + 48,
-            &[COMPUTE_MODE, 1 | 8 << 1 | 7 << 7 | 2 << 11, 0b10_1001],
+            &[
+                COMPUTE_MODE,
+                1 | 8 << 1 | 7 << 7 | 2 << 11,
+                0b10_1001 | u32::from(target == Target::Wave32) << 10,
+            ],
         );
         machine.load(code);
         machine
@@ -139,7 +148,7 @@ impl Machine {
     }
 
     pub fn dispatch(&self) -> Dispatch {
-        Dispatch::new(self.launch, self).unwrap()
+        Dispatch::for_arch(self.code.arch(), self.launch, self).unwrap()
     }
 
     /// Runs the workgroups one after another.
@@ -239,9 +248,20 @@ pub fn lanes(value: impl Fn(u32) -> u32) -> [u32; 64] {
 /// Puts `body` between code that loads and stores [`Registers`]. The body also finds scratch set
 /// up, with its descriptor in s[80:83].
 pub fn framed(body: &str) -> String {
+    framed_for(Target::Gfx90a, body)
+}
+
+pub fn framed_for(target: Target, body: &str) -> String {
+    let (add, set_scratch) = match target {
+        Target::Gfx90a => (
+            "v_add_u32",
+            "s_add_u32 flat_scratch_lo, s6, s11; s_addc_u32 flat_scratch_hi, s7, 0",
+        ),
+        Target::Wave32 | Target::Wave64 => ("v_add_nc_u32", ""),
+    };
     let rows = |access: fn(usize) -> String| {
         (0..ROWS)
-            .map(|row| format!("v_add_u32 v100, 256, v100; {};", access(row)))
+            .map(|row| format!("{add} v100, 256, v100; {};", access(row)))
             .collect::<String>()
     };
     let load = rows(|row| format!("global_load_dword v{row}, v100, s[84:85]"));
@@ -252,7 +272,7 @@ pub fn framed(body: &str) -> String {
         .map(|(register, lane)| format!("v_writelane_b32 v102, s{register}, {lane};"));
     format!(
         "s_add_u32 s80, s0, s11; s_addc_u32 s81, s1, 0; s_mov_b64 s[82:83], s[2:3]; s_mov_b64 s[84:85], s[4:5]
-         s_add_u32 flat_scratch_lo, s6, s11; s_addc_u32 flat_scratch_hi, s7, 0
+         {set_scratch}
          v_lshlrev_b32 v101, 2, v0; v_mov_b32 v100, v101; {load}
          s_load_dwordx8 s[0:7], s[84:85], 0; s_load_dwordx8 s[88:95], s[84:85], 32
          s_mov_b64 vcc, s[88:89]; s_mov_b64 exec, s[90:91]; s_cmp_lg_u32 s92, 0
@@ -265,18 +285,29 @@ pub fn framed(body: &str) -> String {
 
 /// A machine for each body.
 pub fn machines<'a>(bodies: impl IntoIterator<Item = &'a str>) -> Vec<Machine> {
-    llvm::assemble(bodies.into_iter().map(framed))
-        .iter()
-        .map(|code| Machine::with_code(code))
-        .collect()
+    machines_for(Target::Gfx90a, bodies)
+}
+
+pub fn machines_for<'a>(target: Target, bodies: impl IntoIterator<Item = &'a str>) -> Vec<Machine> {
+    llvm::assemble_for(
+        target,
+        bodies.into_iter().map(|body| framed_for(target, body)),
+    )
+    .iter()
+    .map(|code| Machine::on(target, code))
+    .collect()
 }
 
 /// Runs `body` with each SIMD level, which must agree, and gives the registers after it.
 pub fn execute(body: &str, before: &Registers) -> Registers {
-    let code = &llvm::assemble([framed(body)])[0];
+    execute_on(Target::Gfx90a, body, before)
+}
+
+pub fn execute_on(target: Target, body: &str, before: &Registers) -> Registers {
+    let code = &llvm::assemble_for(target, [framed_for(target, body)])[0];
     let mut results = Simd::available()
         .into_iter()
-        .map(|simd| Machine::with_code(code).execute(simd, before).unwrap());
+        .map(|simd| Machine::on(target, code).execute(simd, before).unwrap());
     let portable = results.next().unwrap();
     assert!(
         results.all(|result| result == portable),

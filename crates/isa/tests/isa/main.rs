@@ -1,10 +1,13 @@
 //! Tests through the public interface, on code that LLVM assembles, compiles or disassembles.
 //!
-//! Expected values come from AMD's manual of the CDNA2 instruction set, or from the host CPU.
+//! Expected values come from AMD's manuals of the CDNA2 and RDNA 3 instruction sets, or from the
+//! host CPU.
 
 mod cross_lane;
 mod decoder;
+mod encodings;
 mod floats;
+mod gfx11;
 mod llvm;
 mod machine;
 mod matrix;

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use rosehip_isa::{Arch, Simd, Workgroup, disassemble};
 
-use crate::decoder::ENCODINGS;
-use crate::llvm;
+use crate::encodings;
+use crate::llvm::{self, Target};
 use crate::machine::{Machine, Registers, framed};
 
 const MARKER: [u8; 8] = *b"OPERATE!";
@@ -70,17 +70,24 @@ fn vector_operations_agree_bit_for_bit() {
 /// Whatever the bits are, a workgroup ends, yields or stops with a cause.
 #[test]
 fn no_encoding_panics() {
+    [Target::Gfx90a, Target::Wave32, Target::Wave64]
+        .into_iter()
+        .for_each(run_any_bits);
+}
+
+fn run_any_bits(target: Target) {
     let mut rng = Rng::with_seed(4);
-    let mut samples: Vec<_> = ENCODINGS
+    let mut samples: Vec<_> = encodings::of(target)
         .iter()
         .flat_map(|encoding| encoding.samples(8, &mut rng))
         .collect();
-    samples.extend(std::iter::repeat_with(|| rng.u64(..).to_le_bytes()).take(20_000));
-    let machine = Machine::with_code(&[]);
+    samples.extend(std::iter::repeat_with(|| [(); 12].map(|()| rng.u8(..))).take(20_000));
+    let machine = Machine::on(target, &[]);
+    let end = &llvm::assemble_for(target, ["s_endpgm".to_owned()])[0];
     let (dispatch, mut ran) = (machine.dispatch(), 0);
     for sample in samples {
-        let len = disassemble(Arch::Gfx90a, &sample).unwrap().len;
-        machine.load(&[&sample[..len], &NOP, &0xbf81_0000u32.to_le_bytes()].concat());
+        let len = disassemble(target.arch(), &sample).unwrap().len;
+        machine.load(&[&sample[..len], &NOP, end].concat());
         machine.code.invalidate();
         // A fresh workgroup has only the registers that the instruction asks for.
         let mut workgroup = Workgroup::new();

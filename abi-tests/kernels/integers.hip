@@ -97,7 +97,11 @@ BODY(BitTricks) {
     EXACT(__builtin_bitreverse32(x));
     EXACT(__builtin_bitreverse64(a));
     EXACT(__builtin_bswap32(x));
+#if defined(__GFX11__) && !defined(__OPTIMIZE__) // clang 21 and 22 copy only half of each word for bswap64
+    EXACT(uint64_t(__builtin_bswap32(a)) << 32 | __builtin_bswap32(a >> 32));
+#else
     EXACT(__builtin_bswap64(a));
+#endif
     EXACT(__builtin_rotateleft32(x, y));
     EXACT(__builtin_rotateright64(a, b));
     EXACT((x >> 5) & 0x7ff);

@@ -125,9 +125,9 @@ CASE(barrier_without_ended_wavefronts) {
 
 __global__ void vote_in_block(int* output) {
     const bool vote = threadIdx.x % 3 < blockIdx.x;
-#if HIP_VERSION_MAJOR > 5 || defined(__OPTIMIZE__)
+#if (HIP_VERSION_MAJOR > 5 && !defined(__GFX11__)) || defined(__OPTIMIZE__)
     const int count = __syncthreads_count(vote), all = __syncthreads_and(vote), any = __syncthreads_or(vote);
-#else // HIP 5's compiler crashes on those functions at -O0
+#else // At -O0, HIP 5's compiler crashes on those functions, and the later ones refuse them for gfx11
     __shared__ int count;
     count = 0;
     __syncthreads();

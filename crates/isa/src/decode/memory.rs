@@ -89,7 +89,8 @@ impl Shape {
             ("wrxchg", _) => "swap".to_owned(),
             ("min" | "max", "i32" | "i64") => format!("s{stem}"),
             ("min" | "max", _) => format!("u{stem}"),
-            _ => stem.to_owned(),
+            (_, "b32" | "b64" | "u32" | "u64") => stem.to_owned(),
+            _ => return None,
         };
         Self::atomic(&if kind.ends_with("64") {
             operation + "_x2"

@@ -1,6 +1,7 @@
 //! The VOP3P encoding: packed and mixed-precision arithmetic, and dot products.
 
 use super::Reader;
+use super::operands::LITERAL;
 use super::vector::{self, Fields, SourceFields};
 use crate::Arch;
 use crate::instruction::{Destination, Field, Operand, Operation, Source};
@@ -75,6 +76,9 @@ fn packed(
     clamp: bool,
 ) -> Option<Operation> {
     let (Some(low), Some(high)) = (vector::find(name, clamp), vector::find(name, clamp)) else {
+        if sources.iter().any(|source| source.code == LITERAL) {
+            r.literal();
+        }
         return Some(Operation::Unsupported);
     };
     let wide = low.result == Format::F32;

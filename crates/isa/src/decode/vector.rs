@@ -128,7 +128,12 @@ pub fn comparison(
     writes_exec: bool,
 ) -> Option<VectorOp> {
     let stem = if writes_exec { "cmpx" } else { "cmp" };
-    r.listing.mnemonic = format!("v_{stem}_{predicate}_{kind}").into();
+    let spelling = if predicate == "tru" && r.arch != Arch::Gfx90a {
+        "t"
+    } else {
+        predicate
+    };
+    r.listing.mnemonic = format!("v_{stem}_{spelling}_{kind}").into();
     VectorOp::find(&format!("v_cmp_{predicate}_{kind}"))
 }
 

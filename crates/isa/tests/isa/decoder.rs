@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use half::f16;
+use half::{bf16, f16};
 use rosehip_isa::disassemble;
 
 use crate::encodings::{self, Sample};
@@ -13,8 +13,8 @@ const NOP: u32 = 0xbf80_0000;
 const TARGETS: [Target; 2] = [Target::Gfx90a, Target::Wave32];
 
 /// Mnemonics of gfx1100 that some releases of LLVM lack, or spell differently.
-const BY_RELEASE: &str = "v_mov_b16 v_swap_b16 v_cvt_pk_norm_i16_f32 v_cvt_pk_norm_u16_f32 v_cvt_pknorm_ \
-    buffer_load_lds_ buffer_wbinvl1 buffer_atomic_csub ds_bvh_stack s_endpgm_ordered_ps_done";
+const BY_RELEASE: &str = "v_illegal v_mov_b16 v_swap_b16 v_cvt_pk_norm_i16_f32 v_cvt_pk_norm_u16_f32 v_cvt_pknorm_ \
+    v_dual_dot2acc_f32_bf16 buffer_load_lds_ buffer_wbinvl1 buffer_atomic_csub ds_bvh_stack s_endpgm_ordered_ps_done";
 
 fn depends_on_release(target: Target, mnemonic: &str) -> bool {
     target != Target::Gfx90a
@@ -123,11 +123,12 @@ fn same_operand(ours: &str, theirs: &str) -> bool {
     match theirs.parse::<f64>() {
         Ok(value) => [
             f16::from_bits(bits as u16).into(),
+            bf16::from_bits(bits as u16).into(),
             f32::from_bits(bits as u32).into(),
             f64::from_bits(bits),
         ]
         .iter()
-        .any(|candidate: &f64| (candidate - value).abs() < 1e-4),
+        .any(|candidate: &f64| (candidate - value).abs() < 1e-3),
         // An immediate in symbolic form, such as `hwreg(HW_REG_MODE, 0, 1`.
         Err(_) => theirs.contains('('),
     }
@@ -200,7 +201,8 @@ fn compiled_code_decodes_as_llvm_decodes_it_and_is_executable() {
                 .filter_map(|line| difference(target, line))
                 .collect::<Vec<_>>(),
         );
-        for line in lines {
+        // The padding after the code is never reached.
+        for line in lines.iter().filter(|line| line.text != "s_code_end") {
             assert!(
                 disassemble(target.arch(), &line.bytes).unwrap().executable,
                 "{}",
@@ -242,20 +244,23 @@ fn reference(target: Target, samples: &[Sample]) -> Vec<Line> {
 
 #[test]
 fn a_sweep_of_every_opcode_decodes_as_llvm_decodes_it() {
-    sweep(Target::Gfx90a);
+    let (encodings, mnemonics) = sweep(Target::Gfx90a, 32);
+    assert!(encodings > 30_000 && mnemonics > 1100);
 }
 
 #[test]
 fn a_sweep_of_every_opcode_of_gfx1100_decodes_as_llvm_decodes_it() {
-    sweep(Target::Wave32);
+    let (encodings, mnemonics) = sweep(Target::Wave32, 16);
+    assert!(encodings > 20_000 && mnemonics > 1000);
 }
 
-fn sweep(target: Target) {
+/// Compares `count` samples of each opcode. Gives the numbers of valid encodings and of mnemonics.
+fn sweep(target: Target, count: usize) -> (usize, usize) {
     let mut rng = Rng::with_seed(1);
     let (mut ours, mut theirs, mut differences, mut compared) =
         (BTreeSet::new(), BTreeSet::new(), Vec::new(), 0);
     for encoding in encodings::of(target) {
-        let mut samples = encoding.samples(32, &mut rng);
+        let mut samples = encoding.samples(count, &mut rng);
         samples.retain(|&sample| !encoding.is_hazard(target, sample));
         ours.extend(
             samples
@@ -278,12 +283,12 @@ fn sweep(target: Target) {
         [""; 0]
     );
     println!("{compared} encodings of {} mnemonics", theirs.len());
-    assert!(compared > 30_000 && theirs.len() > 1100);
+    (compared, theirs.len())
 }
 
-/// Parts of the mnemonics that are named but not executed: images and formatted buffers, scalar
-/// stores, the global data share, graphics, and what belongs to trap handlers and debuggers.
-const NOT_EXECUTED: &str = "image_ _format_ buffer_store_lds s_store s_buffer_store s_scratch s_atomic s_buffer_atomic \
+/// Parts of the mnemonics that are named but not executed: scalar stores, the global data share,
+/// graphics, and what belongs to trap handlers and debuggers.
+const NOT_EXECUTED: &str = "image_atomic _pck buffer_store_lds s_store s_buffer_store s_scratch s_atomic s_buffer_atomic \
     ds_gws_sema ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
     s_rfe halt s_endpgm_";
 

@@ -116,6 +116,7 @@ const GFX1100: &[Encoding] = &[
     Encoding(0xd400_0000, 16, 128, &[(0, 7), (8, 2), (32, 8), (40, 1), (41, 8), (49, 1), (61, 2), (64, 32)]),
     Encoding(0xd480_007e, 16, 128, &[(8, 2), (32, 8), (40, 1), (41, 8), (49, 1), (61, 2), (64, 32)]),
     Encoding(0xd500_0000, 16, 640, LONG_FIELDS),
+    Encoding(0x0100_d65b_0000, 16, 2, &[(0, 8), (11, 2), (32, 8), (41, 7), (50, 7)]),
     Encoding(0x0002_00fa_d500_0000, 16, 640, LONG_DPP_FIELDS),
     Encoding(0x1800_0000_cc00_4000, 16, 72, LONG_FIELDS),
     Encoding(0x1c02_0100_cc00_4000, 16, 72, &[(0, 8), (32, 8), (41, 8), (50, 8), (61, 2)]),
@@ -150,6 +151,8 @@ impl Encoding {
             0x34 if target == Target::Gfx90a => {
                 [32, 41, 50].iter().any(|low| bits >> low & 0x1ff == 0xff)
             }
+            // A source that only pixel shaders have.
+            0x32 => [0, 32].iter().any(|low| bits >> low & 0x1ff == 0xfe),
             0x38 => bits >> 56 == 0xff,
             ..0x20 => self.0 as u8 == 0 && matches!(bits & 0x1ff, 0xe9 | 0xea | 0xf9 | 0xfa),
             0x33 | 0x35 => {

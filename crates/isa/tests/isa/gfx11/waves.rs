@@ -56,11 +56,12 @@ fn scalar_registers_and_operations() {
         "s_mov_b64 s[102:103], 7; s_mov_b32 s105, 8; s_mov_b32 m0, 9; s_mov_b64 null, -1
          s_add_u32 s0, s102, s105; s_add_u32 s1, m0, null; s_pack_hl_b32_b16 s2, s7, 1
          s_and_not1_b32 s3, 7, 2; s_sendmsg_rtn_b64 s[4:5], sendmsg(MSG_RTN_GET_REALTIME)
-         s_getreg_b32 s6, hwreg(HW_REG_SHADER_CYCLES); s_mov_b32 exec_lo, 6; s_or_not0_saveexec_b32 s7, -2",
+         s_getreg_b32 s6, hwreg(HW_REG_SHADER_CYCLES); s_lshr_b32 s6, s6, 20
+         s_mov_b32 exec_lo, 6; s_or_not0_saveexec_b32 s7, -2",
         &numbered(),
     );
     assert_eq!(after.s[..6], [15, 9, 0x1_1234, 5, 0x5678_9abc, 0x1234]);
-    assert_eq!((after.s[6] >> 20, after.s[7], after.exec as u32), (0, 6, 7));
+    assert_eq!((after.s[6], after.s[7], after.exec as u32), (0, 6, 7));
 }
 
 #[test]

@@ -116,6 +116,7 @@ CASE(serial_launches_name_the_very_kernel) {
     for (const char* name : {"faults.fault_in_stream", "faults.fault_in_graph"}) {
         for (const char* setting : {"HIP_LAUNCH_BLOCKING=1", "AMD_SERIALIZE_KERNEL=1", "AMD_SERIALIZE_KERNEL=3"}) {
             CHECK_CONTAINS(run_child(name, {setting}).errors, "  kernel: broken::late_stray_write(unsigned int*)\n");
+            REQUIRE(!has_failed());
         }
     }
 }

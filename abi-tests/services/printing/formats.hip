@@ -38,6 +38,7 @@ __global__ void unknown() { printf("%***d %y %d %d\n", 1, 2, 3, 4, 5, 6); }
 __global__ void too_wide() { printf("a%2000000000db", 1), printf("c%.*fd", INT_MAX, 1.0), printf("e%*df", INT_MIN, 1); }
 __global__ void print_string(const char* string) { printf("<%s>%d", string, 4); }
 __global__ void print_with(const char* pattern) { printf(pattern, 1, 2.5); }
+__global__ void count_printed(const char* string, unsigned* count) { atomicAdd(count, printf("%s;", string) >= 0); }
 __global__ void keep_result(int* result) { *result = printf("%5d\n", 1); }
 
 extern "C" __device__ unsigned long long print_begin() asm("__ockl_fprintf_stderr_begin");
@@ -89,6 +90,16 @@ CASE(result) {
     DeviceArray<int> result(1, -7);
     CHECK_EQ(printed_by([&] { formats::keep_result<<<1, 1>>>(result); }), "    1\n");
     CHECK_EQ(result.read()[0], kBuffered ? 0 : 6);
+}
+
+CASE(more_than_a_buffer_holds) {
+    const DeviceArray<char> string(formats::terminated(std::string(4200, 'x')));
+    const DeviceArray<unsigned> count(1);
+    const std::string output = printed_by([&] { formats::count_printed<<<4, 256>>>(string, count); });
+    const unsigned printed = count.read()[0];
+    CHECK(kBuffered ? printed > 900 && printed < 1024 : printed == 1024);
+    CHECK_EQ(output.size(), printed * 4201);
+    CHECK_EQ(printed_by([] { print_number<<<1, 1>>>(1); }), "1\n");
 }
 
 CASE(standard_error) { CHECK_EQ(printed_by([] { formats::complain<<<1, 1>>>(); }, stderr), "oh dear\n"); }

@@ -11,6 +11,8 @@
 #pragma GCC diagnostic ignored "-Wunused-result"
 
 #define SHOW(...) show(#__VA_ARGS__, __VA_ARGS__)
+// For what HIP 5.2 crashes on, refuses without cause, or takes though it is wrong.
+#define SHOW_AFTER_5_2(...) (void)(kHip52 || SHOW(__VA_ARGS__))
 
 namespace {
 
@@ -115,12 +117,14 @@ void arrays() {
     }
     SHOW(array_of(kWord, {100, 0, 0}));
     SHOW(array_of(kWord, {16384, 0, 0}));
-    SHOW(array_of(kWord, {600, 500, 0}, hipArraySurfaceLoadStore));
+    SHOW_AFTER_5_2(array_of(kWord, {600, 500, 0}, hipArraySurfaceLoadStore));
+    SHOW(array_of(kWord, {600, 500, 0}));
     SHOW(array_of(kWord, {10, 9, 8}));
+    SHOW(array_of(kWord, {10, 9, 8}, hipArrayLayered));
     SHOW(array_of(kWord, {10, 0, 8}, hipArrayLayered));
-    SHOW(array_of(kWord, {10, 9, 8}, hipArrayLayered | hipArraySurfaceLoadStore));
-    SHOW(array_of(kWord, {10, 9, 0}, hipArrayTextureGather));
-    SHOW(array_of(kWord, {10, 9, 8}, hipArrayTextureGather));
+    SHOW_AFTER_5_2(array_of(kWord, {10, 9, 8}, hipArrayLayered | hipArraySurfaceLoadStore));
+    SHOW_AFTER_5_2(array_of(kWord, {10, 9, 0}, hipArrayTextureGather));
+    SHOW_AFTER_5_2(array_of(kWord, {10, 9, 8}, hipArrayTextureGather));
     SHOW(array_of(kWord, {8, 8, 6}, hipArrayCubemap));
     SHOW(array_of(kWord, {10, 9, 0}, 0x40));
     SHOW(array_of(kWord, {10, 9, 0}, hipArrayLayered));
@@ -132,7 +136,7 @@ void arrays() {
     SHOW(array_of(kWord, {4, 4, 8193}));
     SHOW(array_of(kWord, {4, 4, 8193}, hipArrayLayered));
     SHOW(array_of({8, 8, 8, 0, kUnsigned}, {4, 4, 0}));
-    SHOW(array_of({8, 16, 0, 0, kUnsigned}, {4, 4, 0}));
+    SHOW_AFTER_5_2(array_of({8, 16, 0, 0, kUnsigned}, {4, 4, 0}));
     SHOW(array_of({0, 0, 0, 0, kUnsigned}, {4, 4, 0}));
     SHOW(array_of({8, 0, 0, 0, kFloat}, {4, 4, 0}));
     SHOW(array_of({24, 0, 0, 0, kSigned}, {4, 4, 0}));
@@ -142,9 +146,9 @@ void arrays() {
     hipChannelFormatDesc format;
     HIP_ARRAY_DESCRIPTOR plane = {12, 5, HIP_AD_FORMAT_SIGNED_INT16, 2};
     HIP_ARRAY3D_DESCRIPTOR volume = {12, 5, 3, HIP_AD_FORMAT_HALF, 3, 0};
-    SHOW(hipMallocArray(nullptr, &kWord, 4, 4, 0));
-    SHOW(hipMallocArray(&array, nullptr, 4, 4, 0));
-    SHOW(hipArrayCreate(&array, nullptr));
+    SHOW_AFTER_5_2(hipMallocArray(nullptr, &kWord, 4, 4, 0));
+    SHOW_AFTER_5_2(hipMallocArray(&array, nullptr, 4, 4, 0));
+    SHOW_AFTER_5_2(hipArrayCreate(&array, nullptr));
     SHOW(hipArray3DCreate(nullptr, &volume));
     SHOW(hipArray3DCreate(&array, &volume));
     SHOW(hipFreeArray(nullptr));
@@ -172,9 +176,7 @@ void mipmaps() {
     hipArray_t level = nullptr;
     HIP_ARRAY3D_DESCRIPTOR volume = {16, 16, 0, HIP_AD_FORMAT_FLOAT, 1, 0};
     SHOW(hipMallocMipmappedArray(&levels, &kWord, {16, 16, 0}, 3, 0));
-    SHOW(hipMallocMipmappedArray(nullptr, &kWord, {16, 16, 0}, 3, 0));
-    SHOW(hipMipmappedArrayCreate(&levels, &volume, 3));
-    SHOW(hipMipmappedArrayCreate(nullptr, &volume, 3));
+    SHOW_AFTER_5_2(hipMipmappedArrayCreate(&levels, &volume, 3));
     SHOW(hipFreeMipmappedArray(nullptr));
     SHOW(hipMipmappedArrayDestroy(nullptr));
     SHOW(hipGetMipmappedArrayLevel(&level, nullptr, 0));
@@ -182,7 +184,7 @@ void mipmaps() {
     SHOW(hipMipmappedArrayGetLevel(nullptr, nullptr, 0));
     hipResourceDesc resource = {};
     resource.resType = hipResourceTypeMipmappedArray;
-    SHOW(texture(resource));
+    SHOW_AFTER_5_2(texture(resource));
 }
 
 void textures_of_memory(char* memory) {
@@ -237,7 +239,7 @@ void textures_of_array(hipArray_t array) {
     SHOW(texture(resource, sampling([](auto& s) { s.sRGB = 1; })));
     SHOW(texture(resource, sampling([](auto& s) { s.maxAnisotropy = 4; })));
     SHOW(texture(resource, sampling([](auto& s) { s.mipmapLevelBias = 1; })));
-    SHOW(texture(resource, sampling([](auto& s) { s.maxMipmapLevelClamp = 1; })));
+    SHOW_AFTER_5_2(texture(resource, sampling([](auto& s) { s.maxMipmapLevelClamp = 1; })));
     SHOW(texture(resource, sampling([](auto& s) { s.borderColor[0] = 1; })));
     for (auto format : {hipResViewFormatFloat1, hipResViewFormatSignedShort2, hipResViewFormatSignedChar4}) {
         const hipResourceViewDesc view = {format, 16, 8, 0, 0, 0, 0, 0};
@@ -287,7 +289,7 @@ void references(hipArray_t array, char* memory) {
     SHOW(hipTexRefSetFlags(nullptr, 0));
     SHOW(hipTexRefGetFlags(nullptr, &unknown));
     SHOW(hipTexRefSetMaxAnisotropy(&unknown, 3));
-    SHOW(hipTexRefGetMaxAnisotropy(&number, &unknown));
+    SHOW_AFTER_5_2(hipTexRefGetMaxAnisotropy(&number, &unknown));
     SHOW(hipTexRefSetFormat(&unknown, HIP_AD_FORMAT_HALF, 2));
     SHOW(hipTexRefSetAddressMode(&unknown, 2, hipAddressModeMirror));
     SHOW(hipTexRefSetAddressMode(&unknown, 3, hipAddressModeMirror));
@@ -307,7 +309,7 @@ void references(hipArray_t array, char* memory) {
     SHOW(hipBindTexture(&offset, nullptr, memory, &kWord, 256));
     SHOW(hipBindTexture(&offset, &unknown, memory, &kWord, 256));
     SHOW(hipBindTexture2D(&offset, &unknown, memory, &kWord, 4, 4, 256));
-    SHOW(hipBindTextureToArray(nullptr, array, &kWord));
+    SHOW_AFTER_5_2(hipBindTextureToArray(nullptr, array, &kWord));
     SHOW(hipBindTextureToArray(&unknown, array, &kWord));
     SHOW(hipTexRefSetArray(&unknown, array, 0));
     SHOW(hipTexRefSetArray(&unknown, array, HIP_TRSA_OVERRIDE_FORMAT));

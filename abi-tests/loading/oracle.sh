@@ -27,4 +27,14 @@ case_allocation_flags() { # abi
     HSA_USE_SVM=0 HSA_FORCE_FINE_GRAIN_PCIE=1 HIP_HOST_COHERENT=1 same_output ./allocation-flags
 }
 
+# On the test's GPU, on one of another family, and from ABI 6 on one with no image hardware.
+case_image_calls() { # abi
+    local gpus=(gfx1030) gpu
+    ((TEST_ABI == 5)) || gpus=(gfx1100 gfx942)
+    same_output ./image-calls
+    for gpu in "${gpus[@]}"; do
+        ROSEHIP_GPU=$gpu ROSEHIP_NO_EXEC=1 same_output ./image-calls
+    done
+}
+
 "case_$1"

@@ -109,8 +109,8 @@ CASE(failed_calls_exit_and_keep_their_error) {
 
     // Whether or not the call is implemented.
     const hipChannelFormatDesc texel = hipCreateChannelDesc<float>();
-    CHECK(hipMallocArray(nullptr, &texel, 0, 0, 0) != hipSuccess);
-    CHECK_EQ(tracer.take_sequence(), bracket("hipMallocArray"));
+    CHECK(hipMallocMipmappedArray(nullptr, &texel, {}, 0, 0) != hipSuccess);
+    CHECK_EQ(tracer.take_sequence(), bracket("hipMallocMipmappedArray"));
 }
 
 CASE(synonyms_are_reported_once_under_their_own_name) {

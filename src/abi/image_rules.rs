@@ -19,6 +19,8 @@ pub struct ImageRules {
     pub has_axis_modes: bool,
     /// Whether a surface's array needs `hipArraySurfaceLoadStore` among its flags, if it has any.
     pub checks_surface_flag: bool,
+    /// Whether the linear filter is refused where gfx90a lacks it.
+    pub checks_filter: bool,
     /// Whether the properties give the limits of textures in pitched memory.
     pub has_pitched_limits: bool,
 }
@@ -33,6 +35,7 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
     takes_empty_texture: false,
     has_axis_modes: false,
     checks_surface_flag: false,
+    checks_filter: false,
     has_pitched_limits: false,
 };
 
@@ -42,6 +45,7 @@ pub const IMAGES_6: ImageRules = ImageRules {
     no_mipmaps: [hipErrorInvalidValue, hipErrorInvalidHandle],
     short_pitch: hipErrorInvalidPitchValue,
     checks_surface_flag: true,
+    checks_filter: true,
     ..IMAGES_5_2
 };
 

@@ -131,7 +131,7 @@ fn value_of(attribute: usize, address: usize) -> Result<(Value, bool)> {
         );
     };
     let (found, rules) = (memory::describe(address), &abi::rules().memory);
-    let is_array = || found.is_none() && Array::get(address).is_ok();
+    let is_array = || Array::get(address).is_ok();
     let flag = |of: fn(&Block) -> bool| Flag(found.is_some_and(|(block, _)| of(&block)));
     let number = |of: fn(&Block) -> u32| Number(found.map_or(0, |(block, _)| of(&block)));
     let address =

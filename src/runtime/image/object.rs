@@ -79,7 +79,7 @@ impl Source {
         if (width == 0 || height == 0) && !rules.takes_empty_texture {
             bail!(hipErrorInvalidValue, "the texture is empty");
         }
-        let (width, height) = (width.max(1), height.max(1));
+        let (width, height, pitch) = (width.max(1), height.max(1), pitch.max(alignment));
         let block = memory::require(address)?;
         block.region(address, (height - 1) * pitch + width * texel)?;
         let rows = if geometry == Geometry::Plane {
@@ -129,7 +129,9 @@ impl Texture {
         struct Words(ImageWords, SamplerWords);
 
         let is_deep = matches!(&source, Source::Array(array) if array.sides[2] != 0);
-        if is_deep && sampler.is_linear && device.properties.version == (9, 0, 10) {
+        let is_refused =
+            abi::rules().images.checks_filter && device.properties.version == (9, 0, 10);
+        if is_deep && sampler.is_linear && is_refused {
             bail!(
                 hipErrorNotSupported,
                 "gfx90a cannot filter three-dimensional or layered arrays"

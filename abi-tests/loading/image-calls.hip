@@ -134,6 +134,8 @@ void arrays() {
     SHOW(array_of(kWord, {16385, 0, 0}));
     SHOW(array_of(kWord, {4, 16385, 0}));
     SHOW(array_of(kWord, {4, 4, 8193}));
+    SHOW_AFTER_5_2(array_of(kWord, {16384, 16384, 1024}));
+    SHOW_AFTER_5_2(array_of(kWord, {16384, 16384, 1024}, hipArrayLayered));
     SHOW(array_of(kWord, {4, 4, 8193}, hipArrayLayered));
     SHOW(array_of({8, 8, 8, 0, kUnsigned}, {4, 4, 0}));
     SHOW_AFTER_5_2(array_of({8, 16, 0, 0, kUnsigned}, {4, 4, 0}));

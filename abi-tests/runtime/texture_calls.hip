@@ -120,7 +120,8 @@ CASE(textures_of_the_largest_sizes, abi) {
             HIP(create(&texture, resource));
             HIP(hipDestroyTextureObject(texture));
         }
-        resource.res.pitch2D.pitchInBytes = row + 256;
+        // No descriptor has room for it.
+        resource.res.pitch2D.pitchInBytes = 4 * row + 256;
         CHECK_INVALID(create(&texture, resource));
     }
     HIP(hipFree(memory));

@@ -65,9 +65,14 @@ impl Source {
                         "{width} by {height} texels are over the limits or their pitch of {pitch}"
                     );
                 }
-                if !(address | pitch).is_multiple_of(alignment)
-                    || pitch > Texture::pitch_limit(limits)
-                {
+                // The descriptor counts the texels of a pitch in 14 or 16 bits.
+                let bits = if matches!(device.properties.version.0, 9 | 12..) {
+                    16
+                } else {
+                    14
+                };
+                let most = Texture::pitch_limit(limits).min(texel << bits);
+                if !(address | pitch).is_multiple_of(alignment) || pitch > most {
                     bail!(
                         hipErrorInvalidValue,
                         "a pitch of {pitch} at {address:#x} is too large, or not aligned to {alignment}"

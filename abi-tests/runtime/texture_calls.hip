@@ -273,6 +273,7 @@ CASE(reference_of_a_module, abi) {
     CHECK_EQ(address, memory.get());
 
     HIP(hipMemcpy2DToArray(array, 0, 0, memory + 64, 256, 256, 2, hipMemcpyDeviceToDevice));
+    HIP(hipTexRefSetFormat(picture.reference, HIP_AD_FORMAT_FLOAT, 1));
     HIP(hipTexRefSetArray(picture.reference, array, HIP_TRSA_OVERRIDE_FORMAT));
     CHECK_EQ(picture.at(60, 1), 188);
     CHECK_INVALID(hipTexRefGetAddress(&address, picture.reference));

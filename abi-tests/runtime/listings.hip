@@ -13,9 +13,6 @@ static bool is_lacking(hipDeviceAttribute_t attribute) {
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
         hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
-#if HIP_VERSION_MAJOR == 5
-        hipDeviceAttributeMemoryPoolsSupported, // here it is AMD's library that lacks them
-#endif
     };
     return lacking.count(attribute);
 }
@@ -34,6 +31,8 @@ CHILD(attributes) {
             if (attribute == hipDeviceAttributeHdpMemFlushCntl || attribute == hipDeviceAttributeHdpRegFlushCntl ||
                 (on_stock() && is_lacking(attribute))) {
                 value[0] = 0;
+            } else if (kAbi == 5 && attribute == hipDeviceAttributeMemoryPoolsSupported) {
+                value[0] = 0; // here it is AMD's library that lacks them
             } else if (attribute == hipDeviceAttributeSharedMemPerMultiprocessor) {
                 value[0] = per_multiprocessor(value[0]);
             }

@@ -272,10 +272,10 @@ CASE(reference_of_a_module, abi) {
     HIP(hipTexRefGetAddress(&address, picture.reference));
     CHECK_EQ(address, memory.get());
 
-    HIP(hipMemcpy2DToArray(array, 0, 0, memory + 64, 256, 256, 2, hipMemcpyDeviceToDevice));
+    HIP(hipMemcpy2DToArray(array, 0, 0, memory, 256, 256, 2, hipMemcpyDeviceToDevice));
     HIP(hipTexRefSetFormat(picture.reference, HIP_AD_FORMAT_FLOAT, 1));
     HIP(hipTexRefSetArray(picture.reference, array, HIP_TRSA_OVERRIDE_FORMAT));
-    CHECK_EQ(picture.at(60, 1), 188);
+    CHECK_EQ(picture.at(60, 1), 124);
     CHECK_INVALID(hipTexRefGetAddress(&address, picture.reference));
 #if HIP_VERSION_MAJOR > 5
     hipArray_t bound = nullptr;

@@ -14,7 +14,8 @@ const TARGETS: [Target; 2] = [Target::Gfx90a, Target::Wave32];
 
 /// Mnemonics of gfx1100 that some releases of LLVM lack, or spell differently.
 const BY_RELEASE: &str = "v_illegal v_mov_b16 v_swap_b16 v_cvt_pk_norm_i16_f32 v_cvt_pk_norm_u16_f32 v_cvt_pknorm_ \
-    v_dual_dot2acc_f32_bf16 buffer_load_lds_ buffer_wbinvl1 buffer_atomic_csub ds_bvh_stack s_endpgm_ordered_ps_done";
+    v_dual_dot2acc_f32_bf16 buffer_load_lds_ buffer_wbinvl1 buffer_atomic_csub ds_bvh_stack s_endpgm_ordered_ps_done \
+    image_gather4h";
 
 fn depends_on_release(target: Target, mnemonic: &str) -> bool {
     target != Target::Gfx90a
@@ -53,6 +54,10 @@ fn parse(text: &str) -> Parsed {
             "gds",
             "lds",
             "tfe",
+            "unorm",
+            "da",
+            "a16",
+            "d16",
             "high",
             "row_mirror",
             "row_half_mirror",
@@ -294,7 +299,7 @@ const NOT_EXECUTED: &str = "image_atomic _pck buffer_store_lds s_store s_buffer_
 
 /// What else gfx1100 has of those kinds.
 const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh v_mullit v_swaprel s_movrelsd s_subvector \
-    s_code_end s_wait_event";
+    s_code_end s_wait_event image_msaa image_bvh image_get_lod image_gather4h";
 
 #[test]
 fn all_other_instructions_are_executable() {
@@ -328,10 +333,14 @@ fn executable_but_for(target: Target, parts: &str) {
         executable.remove(name);
     }
     executable.retain(|name, executes: &mut bool| {
+        // Samples with a depth comparison or a texel offset.
+        let is_special =
+            name.starts_with("image_") && name.split('_').any(|part| part == "c" || part == "o");
         *executes
-            == parts.split(' ').any(|part| {
-                name.starts_with(part) || !part.starts_with("s_") && name.contains(part)
-            })
+            == (is_special
+                || parts.split(' ').any(|part| {
+                    name.starts_with(part) || !part.starts_with("s_") && name.contains(part)
+                }))
     });
     assert_eq!(executable, BTreeMap::new());
 }

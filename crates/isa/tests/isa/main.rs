@@ -8,6 +8,7 @@ mod decoder;
 mod encodings;
 mod floats;
 mod gfx11;
+mod images;
 mod llvm;
 mod machine;
 mod matrix;

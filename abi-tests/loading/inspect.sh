@@ -18,8 +18,8 @@ print_row='function row(  i, n, name, line) {
 
 by_llvm() {
     local tool
-    # An old one takes a new code object for no code object.
-    tool=$(compgen -c llvm-readelf | sort -V | tail -n 1) || fail "there is no llvm-readelf"
+    # The newest on the path, or else the one beside the compiler.
+    tool=$(compgen -c llvm-readelf | sort -V | tail -n 1) || tool=$(hipconfig --hipclangpath)/llvm-readelf
     "$tool" --notes "$@" | awk -v names="${fields//$'\n'/}" "$print_row"'
         /^  - \./ || /^amdhsa\./ { row() }
         /^  [- ] \./ { sub(/^[- ]*\./, ""); sub(/:/, ""); value[$1] = $2 }' | sort

@@ -11,8 +11,13 @@ fn main() -> io::Result<()> {
         Path::new(&out).join("unsupported.rs"),
         unsupported_functions()?,
     )?;
-    fs::write(Path::new(&out).join("kernel_images.rs"), kernel_images()?)?;
     fs::write(Path::new(&out).join("exports.rs"), export_table()?)?;
+    for (list, folder) in [
+        ("kernel_images.rs", "built"),
+        ("gws_images.rs", "built-gws"),
+    ] {
+        fs::write(Path::new(&out).join(list), kernel_images(folder)?)?;
+    }
     // What cargo links by itself behaves as the newest ABI. scripts/link-runtime makes the three
     // libraries, with their symbol versions.
     println!("cargo::rustc-link-arg=-Wl,--defsym=rosehip_abi=rosehip_abi_7");
@@ -55,9 +60,9 @@ fn export_table() -> io::Result<String> {
     Ok(source + "]\n")
 }
 
-fn kernel_images() -> io::Result<String> {
-    println!("cargo::rerun-if-changed=src/kernels/built");
-    let entries = fs::read_dir("src/kernels/built")?.map(|entry| Ok(entry?.path()));
+fn kernel_images(folder: &str) -> io::Result<String> {
+    println!("cargo::rerun-if-changed=src/kernels/{folder}");
+    let entries = fs::read_dir(format!("src/kernels/{folder}"))?.map(|entry| Ok(entry?.path()));
     let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
     paths.sort();
     let mut source = String::from("&[\n");

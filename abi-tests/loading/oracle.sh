@@ -37,4 +37,13 @@ case_image_calls() { # abi
     done
 }
 
+# On each GPU that tests.cmake has compiled the kernels for.
+case_occupancy() { # abi
+    local file gpu
+    for file in occupancy-*-default.co; do
+        gpu=${file#occupancy-} gpu=${gpu%%-*}
+        ROSEHIP_GPU=$gpu ROSEHIP_NO_EXEC=1 same_output ./occupancy occupancy-"$gpu"-*.co
+    done
+}
+
 "case_$1"

@@ -1,21 +1,8 @@
 // Listings that loading/oracle.sh compares between the two libraries. They leave out addresses and
-// answers that AMD's library gets wrong. A capability whose calls rosehip lacks has to read as 0.
+// answers that AMD's library gets wrong.
 #include <array>
-#include <set>
 
 #include "common.h"
-
-static bool is_lacking(hipDeviceAttribute_t attribute) {
-    static const std::set<int> lacking = {
-        hipDeviceAttributeCooperativeLaunch,
-        hipDeviceAttributeCooperativeMultiDeviceLaunch,
-        hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc,
-        hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim,
-        hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim,
-        hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem,
-    };
-    return lacking.count(attribute);
-}
 
 // Before ABI 7, AMD's library gives the sum over all multiprocessors.
 static size_t per_multiprocessor(size_t shared_bytes) {
@@ -28,8 +15,7 @@ CHILD(attributes) {
             const auto attribute = hipDeviceAttribute_t(number);
             int value[2] = {}; // two of the attributes are addresses
             const hipError_t code = hipDeviceGetAttribute(value, attribute, 0);
-            if (attribute == hipDeviceAttributeHdpMemFlushCntl || attribute == hipDeviceAttributeHdpRegFlushCntl ||
-                (on_stock() && is_lacking(attribute))) {
+            if (attribute == hipDeviceAttributeHdpMemFlushCntl || attribute == hipDeviceAttributeHdpRegFlushCntl) {
                 value[0] = 0;
             } else if (kAbi == 5 && attribute == hipDeviceAttributeMemoryPoolsSupported) {
                 value[0] = 0; // here it is AMD's library that lacks them
@@ -41,22 +27,11 @@ CHILD(attributes) {
     }
 }
 
-// Zeroes the fields from `first` to `last` in AMD's answer.
-template <class First, class Last> void rosehip_lacks(First& first, Last& last) {
-    if (on_stock()) {
-        std::fill(reinterpret_cast<char*>(&first), reinterpret_cast<char*>(&last + 1), 0);
-    }
-}
-
-template <class Field> void rosehip_lacks(Field& field) { rosehip_lacks(field, field); }
-
 // Word by word, so that no field and no padding escapes.
 CHILD(property_words) {
     hipDeviceProp_t p = {};
     HIP(hipGetDeviceProperties(&p, 0));
     p.hdpMemFlushCntl = p.hdpRegFlushCntl = nullptr;
-    rosehip_lacks(p.cooperativeLaunch, p.cooperativeMultiDeviceLaunch);
-    rosehip_lacks(p.cooperativeMultiDeviceUnmatchedFunc, p.cooperativeMultiDeviceUnmatchedSharedMem);
 #if HIP_VERSION_MAJOR > 5
     p.sharedMemPerMultiprocessor = per_multiprocessor(p.sharedMemPerMultiprocessor);
 #endif

@@ -25,6 +25,10 @@ mod image_rules;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod ipc;
 #[allow(dead_code, reason = "some values are only for the generated header")]
+mod launch;
+/// cbindgen:ignore
+mod launch_rules;
+#[allow(dead_code, reason = "some values are only for the generated header")]
 mod location;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod memory;
@@ -52,12 +56,14 @@ pub use error::hipError_t;
 pub use graph::*;
 pub use image::*;
 pub use ipc::*;
+pub use launch::*;
+pub use launch_rules::{LaunchFault, LaunchRules, NODE_LAUNCH};
 pub use location::*;
 pub use memory::*;
 pub use pool::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;
-pub use rules::{LaunchFault, LaunchRules, NODE_LAUNCH, rules};
+pub use rules::rules;
 pub use stream::*;
 pub use types::*;
 pub use virtual_memory::*;

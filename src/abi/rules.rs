@@ -5,40 +5,8 @@ use std::ffi::CStr;
 use super::Release;
 use super::hipError_t::{self, *};
 use super::image_rules::*;
+use super::launch_rules::*;
 use super::memory_rules::*;
-
-/// Why the size of a launch is refused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LaunchFault {
-    EmptyBlock,
-    EmptyGrid,
-    BlockTooLarge,
-    GridTooLarge,
-    OverLaunchBounds,
-    PartialBlock,
-    TooMuchSharedMemory,
-}
-
-/// The codes that one family of launch calls gives.
-pub struct LaunchRules {
-    empty: hipError_t,
-    block_too_large: hipError_t,
-    grid_too_large: hipError_t,
-    too_much_shared_memory: hipError_t,
-}
-
-impl LaunchRules {
-    pub fn code(&self, fault: LaunchFault) -> hipError_t {
-        match fault {
-            LaunchFault::EmptyBlock | LaunchFault::EmptyGrid => self.empty,
-            LaunchFault::BlockTooLarge => self.block_too_large,
-            LaunchFault::GridTooLarge => self.grid_too_large,
-            LaunchFault::OverLaunchBounds => hipErrorLaunchFailure,
-            LaunchFault::PartialBlock => hipErrorInvalidValue,
-            LaunchFault::TooMuchSharedMemory => self.too_much_shared_memory,
-        }
-    }
-}
 
 /// The values of `hipMemoryType`.
 pub struct MemoryTypes {
@@ -105,6 +73,8 @@ pub struct Rules {
     pub virtual_memory: VirtualMemoryRules,
     pub launch: LaunchRules,
     pub module_launch: LaunchRules,
+    pub cooperative: CooperativeRules,
+    pub functions: FunctionRules,
     pub malformed_extra: hipError_t,
     pub null_function: hipError_t,
     pub bad_module: hipError_t,
@@ -139,28 +109,6 @@ pub struct Rules {
     pub unknown_command: &'static CStr,
 }
 
-const LAUNCH_5: LaunchRules = LaunchRules {
-    empty: hipErrorInvalidValue,
-    block_too_large: hipErrorInvalidConfiguration,
-    grid_too_large: hipErrorInvalidConfiguration,
-    too_much_shared_memory: hipErrorOutOfMemory,
-};
-
-const LAUNCH_6: LaunchRules = LaunchRules {
-    block_too_large: hipErrorInvalidValue,
-    too_much_shared_memory: hipErrorInvalidValue,
-    ..LAUNCH_5
-};
-
-const LAUNCH_7: LaunchRules = LaunchRules {
-    empty: hipErrorInvalidConfiguration,
-    block_too_large: hipErrorInvalidConfiguration,
-    ..LAUNCH_6
-};
-
-/// The codes for the size of a kernel node, on every ABI.
-pub const NODE_LAUNCH: LaunchRules = LAUNCH_7;
-
 const HIP_5_2: Rules = Rules {
     keeps_last_error: false,
     aborts_on_fault: true,
@@ -182,6 +130,8 @@ const HIP_5_2: Rules = Rules {
     images: IMAGES_5_2,
     launch: LAUNCH_5,
     module_launch: LAUNCH_5,
+    cooperative: COOPERATIVE_5_2,
+    functions: FUNCTIONS_5_2,
     malformed_extra: hipErrorNotInitialized,
     null_function: hipErrorInvalidImage,
     bad_module: hipErrorNotFound,
@@ -238,6 +188,8 @@ const HIP_5_7: Rules = Rules {
     memory: MEMORY_5_7,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
+    cooperative: COOPERATIVE_6,
+    functions: FUNCTIONS_5_7,
     malformed_extra: hipErrorInvalidValue,
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorInvalidHandle,
@@ -264,6 +216,7 @@ const ABI_6: Rules = Rules {
     no_address_range: hipErrorNotFound,
     memory: MEMORY_6,
     images: IMAGES_6,
+    functions: FUNCTIONS_6,
     memory_types: MemoryTypes {
         unregistered: Some(0),
         host: 1,
@@ -296,10 +249,9 @@ const ABI_7: Rules = Rules {
     memory: MEMORY_7,
     images: IMAGES_7,
     launch: LAUNCH_7,
-    module_launch: LaunchRules {
-        grid_too_large: hipErrorInvalidValue,
-        ..LAUNCH_6
-    },
+    module_launch: MODULE_LAUNCH_7,
+    cooperative: COOPERATIVE_7,
+    functions: FUNCTIONS_7,
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
     takes_empty_batch: false,

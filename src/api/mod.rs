@@ -36,6 +36,7 @@ mod limit;
 mod link;
 mod memory;
 mod module;
+mod occupancy;
 mod pool;
 mod profiler;
 mod properties;

@@ -106,6 +106,12 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
         hdpMemFlushCntl: pointer(device.hdp_flush[0]),
         hdpRegFlushCntl: pointer(device.hdp_flush[1]),
 
+        cooperativeLaunch: device.cooperative.into(),
+        cooperativeMultiDeviceLaunch: device.cooperative.into(),
+        cooperativeMultiDeviceUnmatchedFunc: device.cooperative.into(),
+        cooperativeMultiDeviceUnmatchedGridDim: device.cooperative.into(),
+        cooperativeMultiDeviceUnmatchedBlockDim: device.cooperative.into(),
+        cooperativeMultiDeviceUnmatchedSharedMem: device.cooperative.into(),
         concurrentKernels: 1,
         deviceOverlap: 1,
         asyncEngineCount: 8,

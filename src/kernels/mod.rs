@@ -11,10 +11,22 @@ pub const VECTOR_BYTES: usize = 16;
 /// Each target's name and its compressed bundle.
 const IMAGES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kernel_images.rs"));
 
+/// As [`IMAGES`], from `gws.hip`.
+const GWS_IMAGES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/gws_images.rs"));
+
 /// The bundle that suits `device` best.
 pub fn image_for(device: &TargetId) -> Option<&'static [u8]> {
+    best_of(IMAGES, device)
+}
+
+/// The bundle that sets up a GWS barrier, if the kernels of `device` meet at one.
+pub fn gws_image_for(device: &TargetId) -> Option<&'static [u8]> {
+    best_of(GWS_IMAGES, device)
+}
+
+fn best_of(images: &[(&str, &'static [u8])], device: &TargetId) -> Option<&'static [u8]> {
     device.best_match(
-        IMAGES
+        images
             .iter()
             .filter_map(|&(name, image)| Some((name.parse().ok()?, image))),
     )
@@ -25,6 +37,27 @@ mod tests {
     use rosehip_code_object::{Metadata, select};
 
     use super::*;
+
+    #[test]
+    fn only_gpus_that_meet_at_gws_set_it_up() {
+        let sets_up = |processor: &str| {
+            let device: TargetId = processor.parse().unwrap();
+            gws_image_for(&device).is_some_and(|image| {
+                let metadata = Metadata::parse(&select(image, &device).unwrap()).unwrap();
+                metadata.kernel("rosehip_set_up_gws").is_some()
+            })
+        };
+        assert!(
+            ["gfx900", "gfx908", "gfx90a", "gfx1010", "gfx1036"]
+                .into_iter()
+                .all(sets_up)
+        );
+        assert!(
+            !["gfx942", "gfx950", "gfx1100", "gfx1201"]
+                .into_iter()
+                .any(sets_up)
+        );
+    }
 
     #[test]
     fn every_gpu_gets_all_kernels_with_plain_arguments() {

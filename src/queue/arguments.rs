@@ -25,6 +25,17 @@ impl Shape {
     pub fn blocks(&self) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.group[axis].into()))
     }
+
+    pub fn block_count(&self) -> u64 {
+        self.blocks()
+            .into_iter()
+            .fold(1, |count, n| count.saturating_mul(n.into()))
+    }
+
+    /// The work-items in a whole workgroup.
+    pub fn group_size(&self) -> u32 {
+        self.group.into_iter().map(u32::from).product()
+    }
 }
 
 /// One launch, ready to be written to a queue.
@@ -209,6 +220,8 @@ pub struct KernelLayout {
     /// Whether each launch needs a buffer for `printf`.
     pub prints_to_buffer: bool,
     services: ServiceArguments,
+    /// The offset of the argument that leads a cooperative launch to the state of its grid.
+    pub(super) grid_state: Option<usize>,
     len: usize,
     align: usize,
     explicit: Box<[Range<usize>]>,
@@ -265,6 +278,10 @@ impl KernelLayout {
                 .iter()
                 .any(|arg| arg.kind == ValueKind::HiddenPrintfBuffer),
             services,
+            grid_state: kernel.args.iter().find_map(|arg| {
+                let is_it = arg.kind == ValueKind::HiddenMultigridSyncArg && arg.size == 8;
+                is_it.then_some(arg.offset as usize)
+            }),
             // Kernels load their arguments in pieces of up to 64 bytes, past the end if need be.
             len: (kernel.kernarg_size as usize).next_multiple_of(64).max(64),
             align: kernel.kernarg_align as usize,

@@ -8,6 +8,7 @@ use hsa_rs::{Agent, Pool, Priority, Signal, SignalHandle, Status};
 use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
+use super::cooperative::CooperativeQueue;
 use super::hardware::HardwareQueue;
 use super::packet::Scope;
 use super::recording::ResidentBlocks;
@@ -88,6 +89,7 @@ pub struct Gpu {
     queues: [Slots; 3],
     masked_queues: Slots,
     unused_masked_queues: SegQueue<&'static HardwareQueue>,
+    pub(super) cooperative: CooperativeQueue,
     /// Held while a queue is chosen or opened.
     opening: Mutex<Recency>,
     pub(super) resident_blocks: ResidentBlocks,
@@ -114,6 +116,7 @@ impl Gpu {
             queues: std::array::from_fn(slots),
             masked_queues: (0..MOST_MASKED_QUEUES).map(|_| OnceLock::new()).collect(),
             unused_masked_queues: SegQueue::new(),
+            cooperative: CooperativeQueue::default(),
             opening: Mutex::default(),
             resident_blocks: ResidentBlocks::default(),
             copies: Mutex::default(),
@@ -159,6 +162,7 @@ impl Gpu {
             .iter()
             .chain([&self.masked_queues])
             .flat_map(opened)
+            .chain(self.cooperative.if_open())
     }
 
     /// Locks a queue for a stream that has no work in flight. Streams on one queue never overlap,

@@ -39,6 +39,12 @@ impl HardwareQueue {
             priority,
             settings.on_queue_error,
         )?;
+        Self::around(gpu, hsa)
+    }
+
+    /// Takes over a queue that has had no packet yet.
+    pub(super) fn around(gpu: &'static Gpu, hsa: Queue) -> Result<&'static Self> {
+        let settings = gpu.settings();
         let kernargs = KernargRing::new(settings.kernarg_pool, gpu.agent(), gpu.kernarg_line())?;
         let progress = Progress::new(hsa.slots())?;
         let hsa: &'static Queue = Box::leak(Box::new(hsa));

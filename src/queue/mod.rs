@@ -4,11 +4,13 @@
 //! signal vouches for all packets before it on its hardware queue. Launches carry no signal; a
 //! *marker* (a signalled barrier that releases) is added only when somebody asks.
 //!
-//! Locks are taken in this order: a [`Gpu`]'s `opening`, one hardware queue, then the leaves (a
-//! `Gpu`'s `copies`, resident blocks and spare signals). None is held while waiting for the GPU.
+//! Locks are taken in this order: a [`Gpu`]'s `opening` or its cooperative turn, one hardware
+//! queue, then the leaves (a `Gpu`'s `copies`, resident blocks and spare signals). Only that turn
+//! is held while waiting for the GPU.
 
 mod arguments;
 mod completion;
+mod cooperative;
 mod gpu;
 mod hardware;
 pub mod health;
@@ -23,6 +25,7 @@ mod writer;
 
 pub use arguments::{Arguments, Dispatch, KernelLayout, ServiceArguments, Shape};
 pub use completion::Completion;
+pub use cooperative::GridPlace;
 pub use gpu::{Gpu, GpuSettings};
 pub use kernarg_ring::MAX_KERNARG_BYTES;
 pub use recording::Recording;
@@ -36,6 +39,8 @@ pub enum Error {
     Hsa(#[from] hsa_rs::Error),
     #[error("there are too many streams with a mask of compute units")]
     TooManyQueues,
+    #[error("another library in this process uses the GPU's cooperative queue")]
+    CooperativeQueueTaken,
     #[error("{}", .0.message)]
     Failed(&'static health::Failure),
 }

@@ -13,7 +13,7 @@ use super::gpu::MaskedQueue;
 use super::hardware::HardwareQueue;
 use super::packet::BARRIER_DEPENDENCIES;
 use super::writer::Writer;
-use super::{Completion, Dispatch, Gpu, Recording, Result};
+use super::{Completion, Dispatch, Gpu, GridPlace, Recording, Result};
 
 /// What is wanted of a completion.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -169,7 +169,22 @@ impl Sequence {
         start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<()> {
         let before = self.completion(Mark::PLAIN)?;
-        let done = engine.copy(before, start)?;
+        self.go_on_after(engine.copy(before, start)?)
+    }
+
+    /// Runs `kernel` on the cooperative queue, right behind the launch that sets up its barrier.
+    pub fn dispatch_cooperatively(
+        &mut self,
+        set_up: Option<&Dispatch<'_>>,
+        kernel: &Dispatch<'_>,
+        place: GridPlace,
+    ) -> Result<()> {
+        let before = self.completion(Mark::PLAIN)?;
+        self.go_on_after(self.gpu.run_cooperatively(before, set_up, kernel, place)?)
+    }
+
+    /// `done` is the end of work elsewhere, which waits for all work so far.
+    fn go_on_after(&mut self, done: Arc<Completion>) -> Result<()> {
         self.end = 0;
         self.after.clear();
         self.wait_for(done)

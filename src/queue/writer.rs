@@ -111,11 +111,25 @@ impl Writer {
 
     #[inline(always)]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let (len, align) = dispatch.block();
+        self.dispatch_with(dispatch, 0, |_, _| ())
+    }
+
+    /// With `extra` bytes behind the arguments. `finish` gets both, before the GPU does.
+    #[inline(always)]
+    pub fn dispatch_with(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        extra: usize,
+        finish: impl FnOnce(&mut [u8], &mut [u8]),
+    ) -> Result<()> {
+        let (own_len, align) = dispatch.block();
+        let len = own_len + extra;
         self.make_room(1, move |kernargs| kernargs.has_room(len, align))?;
         let is_acquire_owed = self.state.take_acquire();
         let block = self.state.kernargs.take(len, align);
-        dispatch.write_arguments(block.bytes, &self.queue.arguments);
+        let (arguments, behind) = block.bytes.split_at_mut(own_len);
+        dispatch.write_arguments(arguments, &self.queue.arguments);
+        finish(arguments, behind);
         let acquire = if is_acquire_owed || block.signal.is_some() {
             Scope::System
         } else {

@@ -7,8 +7,8 @@ use super::copy::{CopyJob, FillJob};
 use super::graph::Batch;
 use super::memory::Region;
 use super::transfer::Transfer;
-use super::{Device, Event, HostCall, Kernel, Result, ValueOperation};
-use crate::queue::{Arguments, Dispatch, Sequence, Shape};
+use super::{Device, Event, HostCall, Kernel, Result, ValueOperation, cooperative};
+use crate::queue::{Arguments, Dispatch, GridPlace, Sequence, Shape};
 
 /// Its arguments have been checked. It borrows them until it has to be kept.
 #[derive(Clone)]
@@ -44,6 +44,8 @@ pub struct Launch<'a> {
     pub kernel: Cow<'a, Arc<Kernel>>,
     pub shape: Shape,
     pub arguments: LaunchArguments<'a>,
+    /// `Some` if its blocks all run at once, on the cooperative queue.
+    pub cooperative: Option<GridPlace>,
 }
 
 #[derive(Clone)]
@@ -62,6 +64,7 @@ impl Launch<'_> {
             kernel: Cow::Owned(kernel),
             shape,
             arguments: LaunchArguments::Owned(Arc::new([])),
+            cooperative: None,
         }
     }
 
@@ -72,6 +75,17 @@ impl Launch<'_> {
             LaunchArguments::Owned(packed) | LaunchArguments::Printing(packed, _) => {
                 Arc::clone(packed)
             }
+        }
+    }
+
+    /// A copy that borrows nothing.
+    pub fn to_kept(&self) -> Launch<'static> {
+        Launch {
+            arguments: LaunchArguments::Owned(self.packed_arguments()),
+            kernel: Cow::Owned(Arc::clone(&self.kernel)),
+            function: self.function,
+            shape: self.shape,
+            cooperative: self.cooperative,
         }
     }
 
@@ -95,12 +109,7 @@ impl Command<'_> {
     /// A copy that borrows nothing.
     pub fn to_kept(&self) -> Command<'static> {
         match *self {
-            Self::Launch(ref launch) => Command::Launch(Launch {
-                arguments: LaunchArguments::Owned(launch.packed_arguments()),
-                kernel: Cow::Owned(Arc::clone(&launch.kernel)),
-                function: launch.function,
-                shape: launch.shape,
-            }),
+            Self::Launch(ref launch) => Command::Launch(launch.to_kept()),
             Self::Copy(job) => Command::Copy(job),
             Self::Write { to, ref bytes } => Command::Write {
                 to,
@@ -186,7 +195,11 @@ impl Command<'_> {
     #[inline(always)]
     pub(super) fn encode(&self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
         if let Self::Launch(launch) = self {
-            return Ok(sequence.dispatch(&launch.dispatch(device))?);
+            let dispatch = launch.dispatch(device);
+            return match &launch.cooperative {
+                None => Ok(sequence.dispatch(&dispatch)?),
+                Some(place) => cooperative::encode(device, sequence, &dispatch, place),
+            };
         }
         self.encode_other(device, sequence)
     }

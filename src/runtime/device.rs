@@ -50,6 +50,7 @@ pub struct Device {
     pub services: Services,
     null_stream: OnceLock<Arc<Stream>>,
     transfer_kernels: OnceLock<TransferKernels>,
+    pub(super) gws_kernel: OnceLock<Option<Arc<super::Kernel>>>,
     /// Unloaded code that may still be running.
     retired_code: Mutex<Vec<Resident>>,
     wait_mode: AtomicCell<WaitMode>,
@@ -139,6 +140,7 @@ impl Device {
             services: Services::default(),
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),
+            gws_kernel: OnceLock::new(),
             retired_code: Mutex::default(),
             wait_mode: AtomicCell::new(WaitMode::SpinThenSleep),
             flags: AtomicU32::new(FIRST_FLAGS),

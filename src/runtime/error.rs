@@ -80,7 +80,9 @@ impl From<queue::Error> for Error {
     fn from(error: queue::Error) -> Self {
         let failure = match error {
             queue::Error::Hsa(error) => return error.into(),
-            queue::Error::TooManyQueues => return error!(hipErrorOutOfMemory, "{error}"),
+            queue::Error::TooManyQueues | queue::Error::CooperativeQueueTaken => {
+                return error!(hipErrorOutOfMemory, "{error}");
+            }
             queue::Error::Failed(failure) => failure,
         };
         let code = match failure.kind {

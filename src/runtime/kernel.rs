@@ -2,10 +2,14 @@
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
 
 use super::cache::Cached;
 use super::code::{Code, demangle};
 use super::handle::{Kind, Object, Table};
+use super::occupancy::Occupancy;
 use super::registry::{self, FatBinary};
 use super::{Device, Error, Result, Thread, bail, error, services};
 use crate::abi::{LaunchFault, LaunchRules};
@@ -21,6 +25,11 @@ pub struct Kernel {
     needs_whole_groups: bool,
     pub registers: u32,
     pub private_bytes: u32,
+    occupancy: Occupancy,
+    /// The most dynamic LDS that the program has said it will ask for.
+    stated_dynamic_lds: AtomicUsize,
+    /// The function handle of a kernel that has a host stub, once the program has asked for one.
+    stub_handle: Mutex<Option<u64>>,
     _code: Arc<Code>,
 }
 
@@ -68,6 +77,9 @@ impl Kernel {
             needs_whole_groups: metadata.uniform_workgroup_size,
             registers: metadata.vgpr_count,
             private_bytes: metadata.private_segment_size,
+            occupancy: Occupancy::new(metadata, &device.properties),
+            stated_dynamic_lds: AtomicUsize::new(usize::MAX),
+            stub_handle: Mutex::new(None),
             _code: code,
         })
     }
@@ -112,6 +124,60 @@ impl Kernel {
             .properties
             .lds_bytes
             .saturating_sub(self.layout.group_bytes as usize)
+    }
+
+    pub fn stated_dynamic_lds(&self) -> usize {
+        self.stated_dynamic_lds
+            .load(Ordering::Relaxed)
+            .min(self.max_dynamic_lds())
+    }
+
+    /// Launches are not held to it.
+    pub fn state_dynamic_lds(&self, bytes: usize) -> Result<()> {
+        let most = self.max_dynamic_lds();
+        if bytes > most {
+            bail!(
+                hipErrorInvalidValue,
+                "{self} can have 0 to {most} bytes of dynamic shared memory"
+            );
+        }
+        self.stated_dynamic_lds.store(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The dynamic LDS that each of `blocks` blocks on one processor can have, or each of as many as
+    /// its wave slots allow.
+    pub fn available_dynamic_lds(&self, blocks: u32, threads: u32) -> Result<usize> {
+        let device = &self.device.properties;
+        let blocks = blocks.min(device.waves_per_processor * device.wavefront_size / threads);
+        let Some(share) = device.lds_bytes.checked_div(blocks as usize) else {
+            bail!(
+                hipErrorInvalidValue,
+                "no multiprocessor holds {threads} threads"
+            );
+        };
+        let bytes = share
+            .saturating_sub(self.layout.group_bytes as usize)
+            .min(self.stated_dynamic_lds());
+        Ok(bytes - bytes % device.lds_block_bytes())
+    }
+
+    pub fn occupancy(&self) -> Occupancy {
+        self.occupancy
+    }
+
+    /// A function handle for a kernel that has a host stub; the same each time.
+    pub fn stub_handle(self: Arc<Self>) -> Result<u64> {
+        let mut known = self.stub_handle.lock();
+        let handle = known.map_or_else(|| Self::table().insert(Arc::clone(&self)), Ok)?;
+        Ok(*known.insert(handle))
+    }
+
+    /// For when its fat binary goes.
+    pub(super) fn withdraw_handle(&self) {
+        if let Some(handle) = self.stub_handle.lock().take() {
+            let _ = Self::table().remove(handle);
+        }
     }
 
     /// Checks the size of a launch. `rules` gives the codes of the call that asked for it.

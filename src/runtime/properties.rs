@@ -49,6 +49,8 @@ pub struct Properties {
     pub driver_node: u32,
     /// Whether programs are told that there are stream-ordered pools.
     pub offers_pools: bool,
+    /// Whether it can run cooperative launches.
+    pub cooperative: bool,
     pub large_bar: bool,
     pub host_atomics: bool,
     pub virtual_memory: bool,
@@ -142,6 +144,10 @@ impl Properties {
             numa_node: cpu.get(info::NODE)?,
             driver_node: gpu.get(info::NODE)?,
             offers_pools: true,
+            cooperative: version.0 >= 9
+                && gpu
+                    .get(info::COOPERATIVE_QUEUES)
+                    .is_ok_and(|flag| flag != 0),
             large_bar: vram.access_from(cpu)? != PoolAccess::Never,
             virtual_memory: hsa.has_virtual_memory(),
             images: gpu.image_limits(),
@@ -170,6 +176,15 @@ impl Properties {
             (11, 0, 0 | 1) | (11, 5, 1) | (12.., _, _) => 1536,
             (10.., _, _) => 1024,
             _ => self.registers_per_thread(),
+        }
+    }
+
+    /// A workgroup's LDS is a multiple of this.
+    pub fn lds_block_bytes(&self) -> usize {
+        match self.version {
+            (9, 5, _) => 1280,
+            (10, 3, _) | (11.., _, _) => 1024,
+            _ => 512,
         }
     }
 

@@ -99,6 +99,10 @@ impl FatBinary {
             return Ok(());
         }
         let contents = std::mem::take(&mut *binary.contents.lock());
+        contents
+            .kernels
+            .values()
+            .for_each(|kernel| kernel.withdraw_handle());
         let mut symbols = SYMBOLS.write();
         for &address in &contents.symbols {
             symbols.remove(&(address, handle));

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::cache::Cache;
 use super::capture::CaptureMode;
-use super::{Device, Kernel, Stream};
+use super::{Device, Kernel, Result, Stream, bail};
 use crate::abi::hipError_t;
 
 /// What `<<<...>>>` holds between the call site and the kernel's stub.
@@ -32,6 +32,8 @@ pub struct Thread {
     pub last_error: Cell<hipError_t>,
     /// A stack, since a kernel's arguments may launch kernels themselves.
     pub launch_configurations: RefCell<SmallVec<[LaunchConfiguration; 2]>>,
+    /// What `hipSetupArgument` has given for each of those.
+    staged_arguments: RefCell<Vec<Vec<u8>>>,
     /// The handle of `hipStreamPerThread` for each device on which it has been used, by that
     /// device's index and count of resets.
     pub(super) own_streams: RefCell<Vec<((usize, u64), u64)>>,
@@ -61,6 +63,7 @@ impl Thread {
             last_result: Cell::new(hipError_t::hipSuccess),
             last_error: Cell::new(hipError_t::hipSuccess),
             launch_configurations: RefCell::new(SmallVec::new_const()),
+            staged_arguments: RefCell::new(Vec::new()),
             own_streams: RefCell::new(Vec::new()),
             capture_mode: Cell::new(CaptureMode::Global),
             serving: Cell::new(None),
@@ -73,6 +76,20 @@ impl Thread {
     #[inline(always)]
     pub fn with<R>(body: impl FnOnce(&Self) -> R) -> R {
         THREAD.with(|thread| body(thread))
+    }
+
+    /// Has `use_them` take the arguments of the launch that was configured last.
+    pub fn with_staged_arguments<R>(&self, use_them: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
+        clean_up_at_exit();
+        let mut staged = self.staged_arguments.borrow_mut();
+        staged.resize_with(self.launch_configurations.borrow().len(), Vec::new);
+        let Some(last) = staged.last_mut() else {
+            bail!(
+                hipErrorMissingConfiguration,
+                "no launch has been configured"
+            );
+        };
+        Ok(use_them(last))
     }
 
     pub fn set_device(&self, device: &Device) {
@@ -123,6 +140,7 @@ impl Drop for Cleaner {
                     let _ = Stream::destroy(handle);
                 }
                 thread.launch_configurations.take();
+                thread.staged_arguments.take();
                 thread.contexts.take();
                 thread.streams.clear();
                 thread.kernels.clear();

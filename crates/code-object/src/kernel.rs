@@ -25,6 +25,8 @@ pub struct Kernel {
     pub required_workgroup_size: Option<[u32; 3]>,
     /// Whether the grid must be a whole number of workgroups.
     pub uniform_workgroup_size: bool,
+    /// From gfx10, whether a workgroup may spread over a pair of compute units, if that is stated.
+    pub workgroup_processor_mode: Option<bool>,
     /// Lanes in a wavefront: 32 or 64.
     pub wavefront_size: u32,
     /// Scalar registers for each wavefront.

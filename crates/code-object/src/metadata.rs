@@ -110,6 +110,7 @@ fn read_kernel(cursor: &mut Cursor<'_>) -> Result<Kernel> {
             b".uses_dynamic_stack" => kernel.uses_dynamic_stack = value.flag()?,
             b".max_flat_workgroup_size" => kernel.max_flat_workgroup_size = value.u32()?,
             b".reqd_workgroup_size" => kernel.required_workgroup_size = read_workgroup_size(value)?,
+            b".workgroup_processor_mode" => kernel.workgroup_processor_mode = Some(value.flag()?),
             b".uniform_work_group_size" => kernel.uniform_workgroup_size = value.flag()?,
             b".wavefront_size" => kernel.wavefront_size = value.u32()?,
             b".sgpr_count" => kernel.sgpr_count = value.u32()?,

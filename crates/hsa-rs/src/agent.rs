@@ -83,6 +83,8 @@ attributes! {
     HDP_FLUSH: [usize; 2] = 0xa00e;
     /// The PCI domain.
     PCI_DOMAIN: u32 = 0xa00f;
+    /// Whether the GPU has a queue for cooperative launches.
+    COOPERATIVE_QUEUES: u8 = 0xa010;
     /// `GPU-` and 16 hexadecimal digits, ending in a zero.
     UUID: [u8; 32] = 0xa011;
     /// The chip's revision.

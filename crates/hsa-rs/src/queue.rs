@@ -38,6 +38,25 @@ impl Queue {
         priority: Priority,
         on_error: fn(usize, Status),
     ) -> Result<Self> {
+        // Profilers intercept only queues of the multi-producer type.
+        const MULTI: u32 = 0;
+        Self::create(agent, slots, MULTI, priority, on_error)
+    }
+
+    /// The GPU's one queue whose kernels can synchronise their grid. ROCr may give it another number
+    /// of slots, and its own error handler in place of `on_error`.
+    pub fn cooperative(agent: Agent, slots: u32, on_error: fn(usize, Status)) -> Result<Self> {
+        const COOPERATIVE: u32 = 2;
+        Self::create(agent, slots, COOPERATIVE, Priority::Normal, on_error)
+    }
+
+    fn create(
+        agent: Agent,
+        slots: u32,
+        kind: u32,
+        priority: Priority,
+        on_error: fn(usize, Status),
+    ) -> Result<Self> {
         unsafe extern "C" fn deliver(status: Status, queue: *mut RawQueue, handler: *mut c_void) {
             // SAFETY: `handler` is the data that was registered below.
             let handler = unsafe { std::mem::transmute::<*mut c_void, fn(usize, Status)>(handler) };
@@ -45,8 +64,6 @@ impl Queue {
                 let _ = std::panic::catch_unwind(|| handler(queue.addr(), status));
             }
         }
-        // Profilers intercept only queues of the multi-producer type.
-        const MULTI: u32 = 0;
         const ANY_SIZE: u32 = u32::MAX;
         let (mut raw, data) = (ptr::null_mut(), on_error as *mut c_void);
         // SAFETY: `deliver` and `on_error` live for good, and `raw` has room for the result.
@@ -54,7 +71,7 @@ impl Queue {
             call!(hsa_queue_create(
                 agent.0,
                 slots,
-                MULTI,
+                kind,
                 deliver,
                 data,
                 ANY_SIZE,

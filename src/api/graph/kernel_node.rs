@@ -51,6 +51,7 @@ pub(super) unsafe fn spec(
         kernel: Cow::Borrowed(&kernel),
         shape,
         arguments,
+        cooperative: None,
     })))
 }
 

@@ -88,7 +88,7 @@ impl<Child> From<Body<Child>> for NodeSpec<Child> {
     }
 }
 
-/// Hints for a kernel node. Only `cooperative` would change how it runs.
+/// Only `cooperative` changes how a kernel node runs; the others are hints.
 #[derive(Clone, Copy, Default)]
 pub struct KernelAttributes {
     /// The policy for the cache, of a window that is always empty.
@@ -112,10 +112,21 @@ pub struct NodeData {
 }
 
 impl NodeData {
-    pub(super) fn new(spec: NodeSpec<Arc<Graph>>) -> Self {
+    /// Whether a launch is cooperative becomes an attribute, which outlasts new parameters.
+    pub(super) fn new(mut spec: NodeSpec<Arc<Graph>>) -> Self {
+        let cooperative = match &mut spec.body {
+            Body::Command(Command::Launch(launch)) => launch.cooperative.take(),
+            _ => None,
+        };
+        let attributes = cooperative.map(|_| {
+            Box::new(KernelAttributes {
+                cooperative: 1,
+                ..KernelAttributes::default()
+            })
+        });
         Self {
             spec,
-            attributes: None,
+            attributes,
             lent: None,
             dependencies: SmallVec::new(),
             dependents: SmallVec::new(),

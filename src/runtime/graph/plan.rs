@@ -75,10 +75,12 @@ impl Plan {
                     list
                 };
                 let has_same_edges = ours == theirs || sorted(ours) == sorted(theirs);
-                let checked = if has_same_edges {
-                    old.check_update(&new.spec.body)
-                } else {
-                    Err(MismatchKind::Topology)
+                let checked = match old.check_update(&new.spec.body) {
+                    _ if !has_same_edges => Err(MismatchKind::Topology),
+                    Ok(()) if old.is_cooperative() != new.is_cooperative() => {
+                        Err(MismatchKind::Parameters)
+                    }
+                    checked => checked,
                 };
                 checked.map_err(|kind| Mismatch { kind, node })
             })
@@ -101,6 +103,12 @@ impl PlannedNode {
         }
     }
 
+    pub(super) fn is_cooperative(&self) -> bool {
+        self.attributes
+            .as_ref()
+            .is_some_and(|all| all.cooperative != 0)
+    }
+
     pub(super) fn check_update(&self, new: &Body<Plan>) -> Result<(), MismatchKind> {
         let places = |body: &Body<Plan>| match body {
             Body::Command(Command::Copy(job)) => {
@@ -114,6 +122,9 @@ impl PlannedNode {
             }
             (old, new) if old.kind() != new.kind() => Err(MismatchKind::NodeType),
             (old, new) if places(old) != places(new) => Err(MismatchKind::Parameters),
+            (_, Body::Command(Command::Launch(launch))) if self.is_cooperative() => launch
+                .check_cooperative()
+                .map_err(|_| MismatchKind::Parameters),
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::memory::{Books, MemoryNode};
 use super::{Body, Plan};
-use crate::queue::Recording;
+use crate::queue::{GridPlace, Recording};
 use crate::runtime::{Command, Device, Result, bail};
 
 /// Consecutive launches, as ready packets.
@@ -41,9 +41,28 @@ struct Turn {
     distance: usize,
 }
 
+struct Step<'a> {
+    turn: Turn,
+    command: &'a Command<'static>,
+    is_cooperative: bool,
+}
+
+impl Step<'_> {
+    /// For a command that is not recorded.
+    fn to_command(&self) -> Result<Command<'static>> {
+        let mut command = self.command.clone();
+        if self.is_cooperative
+            && let Command::Launch(launch) = &mut command
+        {
+            launch.make_cooperative(GridPlace::default())?;
+        }
+        Ok(command)
+    }
+}
+
 #[derive(Default)]
 struct Schedule<'a> {
-    commands: Vec<(Turn, &'a Command<'static>)>,
+    commands: Vec<Step<'a>>,
     /// Each behind those that it depends on.
     memory: Vec<MemoryNode>,
 }
@@ -95,27 +114,22 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
     let mut ends = vec![start; order.len()];
     for index in order {
         let node = &plan.nodes[index];
-        if node
-            .attributes
-            .as_ref()
-            .is_some_and(|attributes| attributes.cooperative != 0)
-        {
-            bail!(
-                hipErrorNotSupported,
-                "cooperative launches are not implemented"
-            );
-        }
         let turn = dependencies[index]
             .iter()
             .map(|&from| ends[from])
             .max()
             .unwrap_or(start);
+        let step = |turn, command| Step {
+            turn,
+            command,
+            is_cooperative: node.is_cooperative(),
+        };
         ends[index] = match &node.spec.body {
             Body::Child(child) => schedule(child, turn, all)?,
             Body::Command(command @ Command::Values(list))
                 if list.iter().any(|one| one.is_wait()) =>
             {
-                all.commands.push((
+                all.commands.push(step(
                     Turn {
                         distance: usize::MAX,
                         ..turn
@@ -128,7 +142,7 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
                 }
             }
             Body::Command(command) if node.is_enabled => {
-                all.commands.push((turn, command));
+                all.commands.push(step(turn, command));
                 Turn {
                     distance: turn.distance + 1,
                     ..turn
@@ -150,23 +164,23 @@ pub(super) fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) ->
     let mut all = Schedule::default();
     schedule(plan, Turn::default(), &mut all)?;
     let (books, mut all) = (Books::new(all.memory, user)?, all.commands);
-    all.sort_by_key(|&(turn, _)| turn);
+    all.sort_by_key(|step| step.turn);
     let device = all
         .iter()
-        .find_map(|(_, command)| command.home())
+        .find_map(|step| step.command.home())
         .unwrap_or(fallback);
 
     let mut program = Vec::new();
     let mut rest = all.as_slice();
-    while let Some((_, first)) = rest.first() {
+    while let Some(first) = rest.first() {
         let batch = record(device, rest)?;
         rest = &rest[batch.as_ref().map_or(1, |batch| batch.commands.len())..];
-        program.push(batch.map_or_else(
-            || (*first).clone(),
-            |batch| Command::Replay(Arc::new(batch)),
-        ));
+        program.push(match batch {
+            Some(batch) => Command::Replay(Arc::new(batch)),
+            None => first.to_command()?,
+        });
     }
-    let scratch = all.iter().map(|(_, command)| command.scratch_bytes());
+    let scratch = all.iter().map(|step| step.command.scratch_bytes());
     Ok(Program {
         commands: program,
         books,
@@ -175,15 +189,17 @@ pub(super) fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) ->
 }
 
 /// Records as many commands from the start of `schedule` as are plain launches on `device`.
-fn record(
-    device: &'static Device,
-    schedule: &[(Turn, &Command<'static>)],
-) -> Result<Option<Batch>> {
+fn record(device: &'static Device, schedule: &[Step<'_>]) -> Result<Option<Batch>> {
     let (mut recording, mut commands, mut last) = (Recording::new(&device.gpu), Vec::new(), None);
-    for &(turn, command) in schedule {
+    for &Step {
+        turn,
+        command,
+        is_cooperative,
+    } in schedule
+    {
         let is_ready_made =
             !matches!(command, Command::Launch(launch) if !launch.kernel.layout.can_be_recorded());
-        if !is_ready_made || command.needs_host(device) {
+        if !is_ready_made || is_cooperative || command.needs_host(device) {
             break;
         }
         let overlaps = last.replace(turn) == Some(turn);

@@ -245,6 +245,12 @@ impl Stream {
         self.serialized(serialize, || self.lock_for_work()?.push_traced(command))
     }
 
+    /// As [`submit`](Self::submit) outside a capture, for work that cannot end before more is sent.
+    pub(super) fn submit_unserialized(self: &Arc<Self>, command: &Command<'_>) -> Result<()> {
+        make_room_for_scratch(self.device, command.scratch_bytes());
+        self.lock_for_work()?.push_traced(command)
+    }
+
     /// Runs `submit`, with the waits that the debugging settings ask for.
     pub(super) fn serialized(
         self: &Arc<Self>,

@@ -90,7 +90,7 @@ impl Point {
                 .is_none_or(|completion| completion.is_done())
     }
 
-    pub(super) fn wait_until_sent(&self, mode: WaitMode) -> Result<()> {
+    pub fn wait_until_sent(&self, mode: WaitMode) -> Result<()> {
         if let Self::Held(promise) = self {
             promise.wait(mode)
         } else {

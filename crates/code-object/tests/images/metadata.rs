@@ -31,6 +31,7 @@ fn every_field_is_read() {
         (".uses_dynamic_stack", Flag(true)),
         (".vgpr_count", Number(256)),
         (".wavefront_size", Number(64)),
+        (".workgroup_processor_mode", Number(0)),
     ]);
     let expected = Kernel {
         name: "k".to_owned(),
@@ -44,6 +45,7 @@ fn every_field_is_read() {
         max_flat_workgroup_size: 1024,
         required_workgroup_size: Some([16, 8, 1]),
         uniform_workgroup_size: true,
+        workgroup_processor_mode: Some(false),
         wavefront_size: 64,
         sgpr_count: 20,
         vgpr_count: 256,

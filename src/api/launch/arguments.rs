@@ -1,0 +1,114 @@
+//! The two forms in which programs give a kernel's arguments.
+
+use std::ffi::c_void;
+use std::{ptr, slice};
+
+use crate::abi;
+use crate::queue::Arguments;
+use crate::runtime::{Kernel, Result, bail};
+
+/// # Safety
+/// `pointers` must be null or hold, for each argument of `kernel`, null or a pointer to its value.
+#[inline(always)]
+pub(super) unsafe fn by_pointers<'a>(
+    kernel: &Kernel,
+    pointers: *mut *mut c_void,
+) -> Result<Arguments<'a>> {
+    let count = kernel.layout.argument_count();
+    if count == 0 {
+        return Ok(Arguments::packed(&[]));
+    }
+    if !pointers.is_null() {
+        // SAFETY: the caller's promise.
+        let pointers = unsafe { slice::from_raw_parts(pointers.cast::<*const u8>(), count) };
+        if !pointers.iter().any(|value| value.is_null()) {
+            // SAFETY: the caller's promise, and none is null.
+            return Ok(unsafe { Arguments::pointers(pointers) });
+        }
+    }
+    bail!(
+        hipErrorInvalidValue,
+        "{kernel} takes {count} arguments, and got a null pointer"
+    )
+}
+
+/// cbindgen:ignore
+const BUFFER: usize = 1;
+/// cbindgen:ignore
+const SIZE: usize = 2;
+/// cbindgen:ignore
+const END: usize = 3;
+
+/// The list that [`by_buffer`] reads.
+pub(super) fn extra_for(buffer: *const u8, size: &usize) -> [*mut c_void; 5] {
+    let key = ptr::without_provenance_mut;
+    let size = ptr::from_ref(size).cast_mut().cast();
+    [
+        key(BUFFER),
+        buffer.cast_mut().cast(),
+        key(SIZE),
+        size,
+        key(END),
+    ]
+}
+
+/// Reads the list `HIP_LAUNCH_PARAM_BUFFER_POINTER, buffer, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
+/// HIP_LAUNCH_PARAM_END`.
+///
+/// # Safety
+/// `extra` must be a list of keys and values that has an end, and `buffer` must have `size` bytes.
+unsafe fn by_buffer<'a>(kernel: &Kernel, extra: *mut *mut c_void) -> Result<Arguments<'a>> {
+    let (mut buffer, mut size) = (None, None);
+    for pair in 0..=2 {
+        // SAFETY: each key but the last is followed by its value and another key.
+        let (key, value) = unsafe {
+            (extra.add(2 * pair).read().addr(), || {
+                extra.add(2 * pair + 1).read()
+            })
+        };
+        match (key, buffer, size) {
+            (BUFFER, None, _) => buffer = Some(value().cast::<u8>()),
+            (SIZE, _, None) => size = Some(value().cast::<usize>()),
+            (END, Some(buffer), Some(size)) if !size.is_null() => {
+                // SAFETY: the caller's promise.
+                let len = unsafe { size.read_unaligned() }.min(kernel.layout.packed_len());
+                if len == 0 && kernel.layout.argument_count() == 0 {
+                    return Ok(Arguments::packed(&[]));
+                }
+                if len == 0 || buffer.is_null() {
+                    bail!(
+                        hipErrorInvalidValue,
+                        "{kernel} takes arguments, and their buffer is empty"
+                    );
+                }
+                // SAFETY: the caller's promise.
+                return Ok(Arguments::packed(unsafe {
+                    slice::from_raw_parts(buffer, len)
+                }));
+            }
+            _ => break,
+        }
+    }
+    bail!(
+        { abi::rules().malformed_extra },
+        "`extra` must give a buffer and its size, then end"
+    )
+}
+
+/// # Safety
+/// As for [`by_pointers`] and [`by_buffer`].
+#[inline(always)]
+pub(in crate::api) unsafe fn by_either<'a>(
+    kernel: &Kernel,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<Arguments<'a>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (pointers.is_null(), extra.is_null()) {
+            (_, true) => by_pointers(kernel, pointers),
+            (true, false) => by_buffer(kernel, extra),
+            (false, false) => bail!(hipErrorInvalidValue, "the arguments are given in both ways"),
+        }
+    }
+}

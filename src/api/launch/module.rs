@@ -1,0 +1,162 @@
+//! Launching a module's kernels.
+
+use std::ffi::{c_uint, c_void};
+
+use super::{Manner, Request};
+use crate::abi::{self, *};
+use crate::api::entry::entry;
+use crate::runtime::kernel::Grid;
+
+/// Launches a module's kernel. Its arguments are in `pointers`, one pointer each, or else in the
+/// buffer that `extra` names.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipModuleLaunchKernel(
+    function: hipFunction_t,
+    grid_x: c_uint,
+    grid_y: c_uint,
+    grid_z: c_uint,
+    block_x: c_uint,
+    block_y: c_uint,
+    block_z: c_uint,
+    shared_bytes: c_uint,
+    stream: hipStream_t,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> hipError_t {
+    let (grid, block) = (
+        Grid::Blocks([grid_x, grid_y, grid_z]),
+        [block_x, block_y, block_z],
+    );
+    let launch = Request {
+        function: function.cast(),
+        grid,
+        block,
+        shared_bytes: shared_bytes as usize,
+        stream,
+        pointers,
+        extra,
+    };
+    // SAFETY: the call's contract.
+    entry("hipModuleLaunchKernel", launch, |call| unsafe {
+        launch.submit_handle(call, &abi::rules().module_launch, Manner::PLAIN)
+    })
+}
+
+/// As `hipModuleLaunchKernel`, with the grid in work-items, between the records of two events that
+/// may be null. `flags` may allow the kernel to run out of order; it runs in order all the same.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipExtModuleLaunchKernel(
+    function: hipFunction_t,
+    items_x: u32,
+    items_y: u32,
+    items_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    shared_bytes: usize,
+    stream: hipStream_t,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+    start: hipEvent_t,
+    stop: hipEvent_t,
+    flags: u32,
+) -> hipError_t {
+    let (grid, block) = (
+        Grid::WorkItems([items_x, items_y, items_z]),
+        [block_x, block_y, block_z],
+    );
+    let launch = Request {
+        function: function.cast(),
+        grid,
+        block,
+        shared_bytes,
+        stream,
+        pointers,
+        extra,
+    };
+    // SAFETY: the call's contract.
+    entry(
+        "hipExtModuleLaunchKernel",
+        (&launch, start, stop, flags),
+        |call| unsafe {
+            launch.submit_handle(
+                call,
+                &abi::rules().module_launch,
+                Manner::between(start, stop),
+            )
+        },
+    )
+}
+
+/// `hipExtModuleLaunchKernel` without flags.
+#[traced]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipHccModuleLaunchKernel(
+    function: hipFunction_t,
+    items_x: u32,
+    items_y: u32,
+    items_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    shared_bytes: usize,
+    stream: hipStream_t,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+    start: hipEvent_t,
+    stop: hipEvent_t,
+) -> hipError_t {
+    // SAFETY: the call's contract.
+    unsafe {
+        hipExtModuleLaunchKernel(
+            function,
+            items_x,
+            items_y,
+            items_z,
+            block_x,
+            block_y,
+            block_z,
+            shared_bytes,
+            stream,
+            pointers,
+            extra,
+            start,
+            stop,
+            0,
+        )
+    }
+}
+
+/// `hip_impl::hipLaunchKernelGGLImpl`, which old headers call with a host stub and a buffer.
+///
+/// cbindgen:ignore
+#[traced]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipLaunchKernelGGLImpl(
+    function: hipFunction_t,
+    grid: &dim3,
+    block: &dim3,
+    shared_bytes: u32,
+    stream: hipStream_t,
+    extra: *mut *mut c_void,
+) {
+    let (dim3 { x, y, z }, pointers) = (*block, std::ptr::null_mut());
+    // SAFETY: the call's contract. A failure is left as the thread's last error.
+    unsafe {
+        hipModuleLaunchKernel(
+            function,
+            grid.x,
+            grid.y,
+            grid.z,
+            x,
+            y,
+            z,
+            shared_bytes,
+            stream,
+            pointers,
+            extra,
+        )
+    };
+}

@@ -150,8 +150,11 @@ pub unsafe extern "C" fn hipMemcpyBatchAsync(
 }
 
 fn array_of(operand: &hipMemcpy3DOperand) -> Option<hipMemcpy3DArrayOperand> {
+    if operand.r#type != hipMemcpyOperandTypeArray {
+        return None;
+    }
     // SAFETY: the type says which member it is.
-    (operand.r#type == hipMemcpyOperandTypeArray).then(|| unsafe { operand.op.array })
+    Some(unsafe { operand.op.array })
 }
 
 /// Its positions and the length of its rows count `unit` bytes.

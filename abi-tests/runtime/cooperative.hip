@@ -351,7 +351,7 @@ CASE(bad_lists_of_launches, abi) {
         for (const char* name : {"hipLaunchCooperativeKernelMultiDevice", "hipExtLaunchMultiKernelMultiDevice"}) {
             const auto launch = exported<hipError_t(hipLaunchParams*, int, unsigned)>(name);
             const auto with = [&](auto change) {
-                hipLaunchParams one = pair.launches[1];
+                hipLaunchParams one = pair.launches[0];
                 change(one);
                 return launch(&one, 1, 0);
             };

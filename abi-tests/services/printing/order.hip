@@ -80,6 +80,21 @@ static std::vector<std::string> helper_threads() {
 // For where AMD's library may hang.
 static void give_up_soon(bool may_hang) { alarm(on_stock() && may_hang ? 2 : 0); }
 
+CHILD(print_and_return) {
+    const Pinned<unsigned>& flag = *new Pinned<unsigned>;
+    wait_and_print<<<1, 1>>>(flag);
+    std::thread([&flag] {
+        pause_briefly();
+        __atomic_store_n(flag.get(), 1, __ATOMIC_RELEASE);
+    }).detach();
+}
+
+CASE(output_appears_without_a_synchronise, abi) {
+    const Child child = run_child("order.print_and_return");
+    CHECK_EXIT(child, 0);
+    CHECK_CONTAINS(child.output, "second\n");
+}
+
 } // namespace order
 
 CASE(between_the_hosts_own_output, sample) {

@@ -4,6 +4,7 @@
 //! The addresses are the same on all of its queues, so they are part of a kernel's layout.
 
 mod buffered;
+mod exit;
 mod format;
 mod heap;
 mod hostcall;
@@ -62,6 +63,9 @@ pub(super) fn prepare(
     let services = &device.services;
     let mut arguments = ServiceArguments::default();
     for argument in &kernel.args {
+        if let ValueKind::HiddenHostcallBuffer | ValueKind::HiddenPrintfBuffer = argument.kind {
+            exit::wait_for_output();
+        }
         match argument.kind {
             ValueKind::HiddenHostcallBuffer if !device.properties.host_atomics => {
                 arguments.hostcall = lay_trap()? as u64;

@@ -1,0 +1,32 @@
+//! Letting kernels that print finish when the program exits without waiting for them.
+
+use std::sync::{Once, mpsc};
+use std::time::Duration;
+
+use crate::runtime::{Runtime, Thread, workers};
+
+/// A kernel may be waiting for the program, and then never finishes.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// From now on, exit waits a while for the devices. The handler is registered after ROCr's static
+/// objects were made, so it runs before they go.
+pub(super) fn wait_for_output() {
+    static ONCE: Once = Once::new();
+    // SAFETY: the handler is a function of this library, which is never unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+}
+
+extern "C" fn at_exit() {
+    let _ = std::panic::catch_unwind(|| {
+        // A callback that exits would wait for itself.
+        let is_callback = Thread::with(|thread| thread.serving.get().is_some());
+        let Some(runtime) = Runtime::get().ok().filter(|_| !is_callback) else {
+            return;
+        };
+        // Even asking a busy device can block, so another thread does.
+        let (done, is_done) = mpsc::channel();
+        if workers::spawn(move || _ = done.send(runtime.synchronize())).is_ok() {
+            let _ = is_done.recv_timeout(PATIENCE);
+        }
+    });
+}

@@ -17,6 +17,22 @@
 /* The layout that hipGetDeviceProperties fills in every ABI. */
 #define hipDeviceProp_t hipDeviceProp_tR0000
 
+#define hipJitOptionInfoLogBuffer 3
+
+#define hipJitOptionInfoLogBufferSizeBytes 4
+
+#define hipJitOptionErrorLogBuffer 5
+
+#define hipJitOptionErrorLogBufferSizeBytes 6
+
+#define hipJitOptionOptimizationLevel 7
+
+#define hipJitOptionNumOptions 29
+
+#define hipJitOptionIRtoISAOptExt 10000
+
+#define hipJitOptionIRtoISAOptCountExt 10001
+
 #define hipMemcpySrcAccessOrderStream 1
 
 #define hipMemcpySrcAccessOrderDuringApiCall 2
@@ -28,6 +44,12 @@
 #define hipMemcpyOperandTypePointer 1
 
 #define hipMemcpyOperandTypeArray 2
+
+#define hipEnableDefault 0
+
+#define hipEnableLegacyStream 1
+
+#define hipEnablePerThreadDefaultStream 2
 
 #define hipGraphInstantiateFlagAutoFreeOnLaunch 1
 
@@ -41,8 +63,76 @@
 
 #define hipGraphUserObjectMove 1
 
+#define hipArrayLayered 1
+
+#define hipArraySurfaceLoadStore 2
+
+#define hipArrayCubemap 4
+
+#define hipArrayTextureGather 8
+
+#define HIP_AD_FORMAT_UNSIGNED_INT8 1
+
+#define HIP_AD_FORMAT_UNSIGNED_INT16 2
+
+#define HIP_AD_FORMAT_UNSIGNED_INT32 3
+
+#define HIP_AD_FORMAT_SIGNED_INT8 8
+
+#define HIP_AD_FORMAT_SIGNED_INT16 9
+
+#define HIP_AD_FORMAT_SIGNED_INT32 10
+
+#define HIP_AD_FORMAT_HALF 16
+
+#define HIP_AD_FORMAT_FLOAT 32
+
+#define hipResourceTypeArray 0
+
+#define hipResourceTypeMipmappedArray 1
+
+#define hipResourceTypeLinear 2
+
+#define hipResourceTypePitch2D 3
+
+#define hipAddressModeWrap 0
+
+#define hipAddressModeClamp 1
+
+#define hipAddressModeMirror 2
+
+#define hipAddressModeBorder 3
+
+#define hipFilterModePoint 0
+
+#define hipFilterModeLinear 1
+
+#define hipReadModeElementType 0
+
+#define hipReadModeNormalizedFloat 1
+
+#define hipResViewFormatNone 0
+
+#define hipResViewFormatUnsignedBlockCompressed7 34
+
+#define HIP_TRSA_OVERRIDE_FORMAT 1
+
+#define HIP_TRSF_READ_AS_INTEGER 1
+
+#define HIP_TRSF_NORMALIZED_COORDINATES 2
+
+#define HIP_TRSF_SRGB 16
+
 // HIP 5.2 has it as 0.
 #define hipIpcMemLazyEnablePeerAccess 1
+
+#define hipCooperativeLaunchMultiDeviceNoPreSync 1
+
+#define hipCooperativeLaunchMultiDeviceNoPostSync 2
+
+#define hipOccupancyDefault 0
+
+#define hipOccupancyDisableCachingOverride 1
 
 #define hipHostRegisterDefault 0
 
@@ -352,6 +442,21 @@ typedef enum hipStreamCaptureStatus {
   hipStreamCaptureStatusInvalidated,
 } hipStreamCaptureStatus;
 
+// A preference between the cache and shared memory.
+typedef enum hipFuncCache_t {
+  hipFuncCachePreferNone,
+  hipFuncCachePreferShared,
+  hipFuncCachePreferL1,
+  hipFuncCachePreferEqual,
+} hipFuncCache_t;
+
+// The width of shared memory's banks.
+typedef enum hipSharedMemConfig {
+  hipSharedMemBankSizeDefault,
+  hipSharedMemBankSizeFourByte,
+  hipSharedMemBankSizeEightByte,
+} hipSharedMemConfig;
+
 // The direction of a copy. The pointers decide it in the end.
 typedef enum hipMemcpyKind {
   hipMemcpyHostToHost = 0,
@@ -362,12 +467,38 @@ typedef enum hipMemcpyKind {
   hipMemcpyDeviceToDeviceNoCU = 1024,
 } hipMemcpyKind;
 
-// A limit that a program can set for a device.
-typedef enum hipLimit_t {
-  hipLimitStackSize = 0,
-  hipLimitPrintfFifoSize = 1,
-  hipLimitMallocHeapSize = 2,
-} hipLimit_t;
+// What `hipGetProcAddress` found.
+typedef enum hipDriverProcAddressQueryResult {
+  HIP_GET_PROC_ADDRESS_SUCCESS = 0,
+  HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
+} hipDriverProcAddressQueryResult;
+
+// What `hipGetDriverEntryPoint` found.
+typedef enum hipDriverEntryPointQueryResult {
+  hipDriverEntryPointSuccess = 0,
+  hipDriverEntryPointSymbolNotFound = 1,
+} hipDriverEntryPointQueryResult;
+
+// One property of a kernel.
+typedef enum hipFunction_attribute {
+  HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+  HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+  HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+  HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+  HIP_FUNC_ATTRIBUTE_NUM_REGS,
+  HIP_FUNC_ATTRIBUTE_PTX_VERSION,
+  HIP_FUNC_ATTRIBUTE_BINARY_VERSION,
+  HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA,
+  HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+  HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+} hipFunction_attribute;
+
+// What `hipFuncSetAttribute` sets.
+typedef enum hipFuncAttribute {
+  hipFuncAttributeMaxDynamicSharedMemorySize = 8,
+  hipFuncAttributePreferredSharedMemoryCarveout = 9,
+  hipFuncAttributeMax = 10,
+} hipFuncAttribute;
 
 // As HIP 5.2 numbers them, each is one higher.
 typedef enum hipGraphNodeType {
@@ -424,6 +555,38 @@ typedef enum hipStreamBatchMemOpType {
   hipStreamMemOpBarrier = 6,
 } hipStreamBatchMemOpType;
 
+// How the components of a texel are read.
+typedef enum hipChannelFormatKind {
+  hipChannelFormatKindSigned,
+  hipChannelFormatKindUnsigned,
+  hipChannelFormatKindFloat,
+  hipChannelFormatKindNone,
+} hipChannelFormatKind;
+
+// A limit that a program can set for a device.
+typedef enum hipLimit_t {
+  hipLimitStackSize = 0,
+  hipLimitPrintfFifoSize = 1,
+  hipLimitMallocHeapSize = 2,
+  hipExtLimitScratchMin = 4096,
+  hipExtLimitScratchMax = 4097,
+  hipExtLimitScratchCurrent = 4098,
+} hipLimit_t;
+
+// What an input of a link is.
+typedef enum hipJitInputType {
+  hipJitInputCubin = 0,
+  hipJitInputPtx,
+  hipJitInputFatBinary,
+  hipJitInputObject,
+  hipJitInputLibrary,
+  hipJitInputNvvm,
+  hipJitInputLLVMBitcode = 100,
+  hipJitInputLLVMBundledBitcode,
+  hipJitInputLLVMArchivesOfBundledBitcode,
+  hipJitInputSpirv,
+} hipJitInputType;
+
 // What a program can say about its use of managed memory.
 typedef enum hipMemoryAdvise {
   hipMemAdviseSetReadMostly = 1,
@@ -474,31 +637,6 @@ typedef enum hipPointer_attribute {
   HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
 } hipPointer_attribute;
 
-// One property of a kernel.
-typedef enum hipFunction_attribute {
-  HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-  HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-  HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
-  HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
-  HIP_FUNC_ATTRIBUTE_NUM_REGS,
-  HIP_FUNC_ATTRIBUTE_PTX_VERSION,
-  HIP_FUNC_ATTRIBUTE_BINARY_VERSION,
-  HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA,
-  HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-  HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-} hipFunction_attribute;
-
-// How the components of a texel are read.
-typedef enum hipChannelFormatKind {
-  hipChannelFormatKindSigned,
-  hipChannelFormatKindUnsigned,
-  hipChannelFormatKindFloat,
-  hipChannelFormatKindNone,
-} hipChannelFormatKind;
-
-// The codes that one family of launch calls gives.
-typedef struct LaunchRules LaunchRules;
-
 // Opaque.
 typedef struct hipGraphExec hipGraphExec;
 
@@ -516,6 +654,15 @@ typedef struct ihipEvent_t ihipEvent_t;
 
 // Opaque.
 typedef struct ihipGraph ihipGraph;
+
+// Opaque.
+typedef struct ihipKernel_t ihipKernel_t;
+
+// Opaque.
+typedef struct ihipLibrary_t ihipLibrary_t;
+
+// Opaque.
+typedef struct ihipLinkState_t ihipLinkState_t;
 
 // Opaque.
 typedef struct ihipMemGenericAllocationHandle ihipMemGenericAllocationHandle;
@@ -540,6 +687,188 @@ typedef void (*hipStreamCallback_t)(hipStream_t stream, enum hipError_t status, 
 typedef struct ihipGraph *hipGraph_t;
 
 typedef struct hipGraphNode *hipGraphNode_t;
+
+// What device code can do, one feature in each bit.
+typedef unsigned int hipDeviceArch_t;
+
+// The layout of ABI 5, which `hipGetDeviceProperties` takes in every ABI.
+typedef struct hipDeviceProp_tR0000 {
+  char name[256];
+  size_t totalGlobalMem;
+  size_t sharedMemPerBlock;
+  int regsPerBlock;
+  int warpSize;
+  int maxThreadsPerBlock;
+  int maxThreadsDim[3];
+  int maxGridSize[3];
+  int clockRate;
+  int memoryClockRate;
+  int memoryBusWidth;
+  size_t totalConstMem;
+  int major;
+  int minor;
+  int multiProcessorCount;
+  int l2CacheSize;
+  int maxThreadsPerMultiProcessor;
+  int computeMode;
+  int clockInstructionRate;
+  hipDeviceArch_t arch;
+  int concurrentKernels;
+  int pciDomainID;
+  int pciBusID;
+  int pciDeviceID;
+  size_t maxSharedMemoryPerMultiProcessor;
+  int isMultiGpuBoard;
+  int canMapHostMemory;
+  int gcnArch;
+  char gcnArchName[256];
+  int integrated;
+  int cooperativeLaunch;
+  int cooperativeMultiDeviceLaunch;
+  int maxTexture1DLinear;
+  int maxTexture1D;
+  int maxTexture2D[2];
+  int maxTexture3D[3];
+  unsigned int *hdpMemFlushCntl;
+  unsigned int *hdpRegFlushCntl;
+  size_t memPitch;
+  size_t textureAlignment;
+  size_t texturePitchAlignment;
+  int kernelExecTimeoutEnabled;
+  int ECCEnabled;
+  int tccDriver;
+  int cooperativeMultiDeviceUnmatchedFunc;
+  int cooperativeMultiDeviceUnmatchedGridDim;
+  int cooperativeMultiDeviceUnmatchedBlockDim;
+  int cooperativeMultiDeviceUnmatchedSharedMem;
+  int isLargeBar;
+  int asicRevision;
+  int managedMemory;
+  int directManagedMemAccessFromHost;
+  int concurrentManagedAccess;
+  int pageableMemoryAccess;
+  int pageableMemoryAccessUsesHostPageTables;
+} hipDeviceProp_tR0000;
+
+// A device's unique id.
+typedef struct hipUUID {
+  char bytes[16];
+} hipUUID;
+
+// The layout from ABI 6.
+typedef struct hipDeviceProp_tR0600 {
+  char name[256];
+  struct hipUUID uuid;
+  char luid[8];
+  unsigned int luidDeviceNodeMask;
+  size_t totalGlobalMem;
+  size_t sharedMemPerBlock;
+  int regsPerBlock;
+  int warpSize;
+  size_t memPitch;
+  int maxThreadsPerBlock;
+  int maxThreadsDim[3];
+  int maxGridSize[3];
+  int clockRate;
+  size_t totalConstMem;
+  int major;
+  int minor;
+  size_t textureAlignment;
+  size_t texturePitchAlignment;
+  int deviceOverlap;
+  int multiProcessorCount;
+  int kernelExecTimeoutEnabled;
+  int integrated;
+  int canMapHostMemory;
+  int computeMode;
+  int maxTexture1D;
+  int maxTexture1DMipmap;
+  int maxTexture1DLinear;
+  int maxTexture2D[2];
+  int maxTexture2DMipmap[2];
+  int maxTexture2DLinear[3];
+  int maxTexture2DGather[2];
+  int maxTexture3D[3];
+  int maxTexture3DAlt[3];
+  int maxTextureCubemap;
+  int maxTexture1DLayered[2];
+  int maxTexture2DLayered[3];
+  int maxTextureCubemapLayered[2];
+  int maxSurface1D;
+  int maxSurface2D[2];
+  int maxSurface3D[3];
+  int maxSurface1DLayered[2];
+  int maxSurface2DLayered[3];
+  int maxSurfaceCubemap;
+  int maxSurfaceCubemapLayered[2];
+  size_t surfaceAlignment;
+  int concurrentKernels;
+  int ECCEnabled;
+  int pciBusID;
+  int pciDeviceID;
+  int pciDomainID;
+  int tccDriver;
+  int asyncEngineCount;
+  int unifiedAddressing;
+  int memoryClockRate;
+  int memoryBusWidth;
+  int l2CacheSize;
+  int persistingL2CacheMaxSize;
+  int maxThreadsPerMultiProcessor;
+  int streamPrioritiesSupported;
+  int globalL1CacheSupported;
+  int localL1CacheSupported;
+  size_t sharedMemPerMultiprocessor;
+  int regsPerMultiprocessor;
+  int managedMemory;
+  int isMultiGpuBoard;
+  int multiGpuBoardGroupID;
+  int hostNativeAtomicSupported;
+  int singleToDoublePrecisionPerfRatio;
+  int pageableMemoryAccess;
+  int concurrentManagedAccess;
+  int computePreemptionSupported;
+  int canUseHostPointerForRegisteredMem;
+  int cooperativeLaunch;
+  int cooperativeMultiDeviceLaunch;
+  size_t sharedMemPerBlockOptin;
+  int pageableMemoryAccessUsesHostPageTables;
+  int directManagedMemAccessFromHost;
+  int maxBlocksPerMultiProcessor;
+  int accessPolicyMaxWindowSize;
+  size_t reservedSharedMemPerBlock;
+  int hostRegisterSupported;
+  int sparseHipArraySupported;
+  int hostRegisterReadOnlySupported;
+  int timelineSemaphoreInteropSupported;
+  int memoryPoolsSupported;
+  int gpuDirectRDMASupported;
+  unsigned int gpuDirectRDMAFlushWritesOptions;
+  int gpuDirectRDMAWritesOrdering;
+  unsigned int memoryPoolSupportedHandleTypes;
+  int deferredMappingHipArraySupported;
+  int ipcEventSupported;
+  int clusterLaunch;
+  int unifiedFunctionPointers;
+  int reserved[63];
+  int hipReserved[32];
+  char gcnArchName[256];
+  size_t maxSharedMemoryPerMultiProcessor;
+  int clockInstructionRate;
+  hipDeviceArch_t arch;
+  unsigned int *hdpMemFlushCntl;
+  unsigned int *hdpRegFlushCntl;
+  int cooperativeMultiDeviceUnmatchedFunc;
+  int cooperativeMultiDeviceUnmatchedGridDim;
+  int cooperativeMultiDeviceUnmatchedBlockDim;
+  int cooperativeMultiDeviceUnmatchedSharedMem;
+  int isLargeBar;
+  int asicRevision;
+} hipDeviceProp_tR0600;
+
+typedef struct ihipCtx_t *hipCtx_t;
+
+typedef int hipDevice_t;
 
 typedef void *hipDeviceptr_t;
 
@@ -673,15 +1002,6 @@ typedef struct HIP_MEMCPY3D {
   struct hipExtent extent;
 } HIP_MEMCPY3D;
 
-typedef struct ihipCtx_t *hipCtx_t;
-
-typedef int hipDevice_t;
-
-// A device's unique id.
-typedef struct hipUUID {
-  char bytes[16];
-} hipUUID;
-
 typedef struct ihipEvent_t *hipEvent_t;
 
 typedef unsigned int hipMemRangeHandleType;
@@ -710,6 +1030,22 @@ typedef struct hipExternalMemoryBufferDesc {
   unsigned long long size;
   unsigned int flags;
 } hipExternalMemoryBufferDesc;
+
+// What `hipFuncGetAttributes` gives.
+typedef struct hipFuncAttributes {
+  int binaryVersion;
+  int cacheModeCA;
+  size_t constSizeBytes;
+  size_t localSizeBytes;
+  int maxDynamicSharedSizeBytes;
+  int maxThreadsPerBlock;
+  int numRegs;
+  int preferredShmemCarveout;
+  int ptxVersion;
+  size_t sharedSizeBytes;
+} hipFuncAttributes;
+
+typedef struct ihipModuleSymbol_t *hipFunction_t;
 
 // A size along three axes.
 typedef struct dim3 {
@@ -848,6 +1184,127 @@ typedef struct hipBatchMemOpNodeParams {
 
 typedef struct hipUserObject *hipUserObject_t;
 
+typedef void *hipArray_t;
+
+// The bits in each component of a texel, and their kind.
+typedef struct hipChannelFormatDesc {
+  int x;
+  int y;
+  int z;
+  int w;
+  enum hipChannelFormatKind f;
+} hipChannelFormatDesc;
+
+typedef struct HIP_ARRAY_DESCRIPTOR {
+  size_t Width;
+  size_t Height;
+  unsigned int Format;
+  unsigned int NumChannels;
+} HIP_ARRAY_DESCRIPTOR;
+
+typedef struct HIP_ARRAY3D_DESCRIPTOR {
+  size_t Width;
+  size_t Height;
+  size_t Depth;
+  unsigned int Format;
+  unsigned int NumChannels;
+  unsigned int Flags;
+} HIP_ARRAY3D_DESCRIPTOR;
+
+typedef void *hipTextureObject_t;
+
+// A `texture<>` variable. Kernels read `textureObject` from the device's copy.
+typedef struct textureReference {
+  int normalized;
+  unsigned int readMode;
+  unsigned int filterMode;
+  unsigned int addressMode[3];
+  struct hipChannelFormatDesc channelDesc;
+  int sRGB;
+  unsigned int maxAnisotropy;
+  unsigned int mipmapFilterMode;
+  float mipmapLevelBias;
+  float minMipmapLevelClamp;
+  float maxMipmapLevelClamp;
+  hipTextureObject_t textureObject;
+  int numChannels;
+  unsigned int format;
+} textureReference;
+
+typedef struct ihipModule_t *hipModule_t;
+
+// With its union spelled out as in `hipResourceDesc`.
+typedef struct HIP_RESOURCE_DESC {
+  unsigned int resType;
+  hipDeviceptr_t devPtr;
+  unsigned int format;
+  unsigned int numChannels;
+  size_t width;
+  size_t height;
+  size_t pitchInBytes;
+  int reserved[22];
+  unsigned int flags;
+} HIP_RESOURCE_DESC;
+
+typedef struct HIP_TEXTURE_DESC {
+  unsigned int addressMode[3];
+  unsigned int filterMode;
+  unsigned int flags;
+  unsigned int maxAnisotropy;
+  unsigned int mipmapFilterMode;
+  float mipmapLevelBias;
+  float minMipmapLevelClamp;
+  float maxMipmapLevelClamp;
+  float borderColor[4];
+  int reserved[12];
+} HIP_TEXTURE_DESC;
+
+typedef struct hipResourceViewDesc {
+  unsigned int format;
+  size_t width;
+  size_t height;
+  size_t depth;
+  unsigned int firstMipmapLevel;
+  unsigned int lastMipmapLevel;
+  unsigned int firstLayer;
+  unsigned int lastLayer;
+} hipResourceViewDesc;
+
+// With its fields in a group.
+typedef struct HIP_RESOURCE_VIEW_DESC {
+  struct hipResourceViewDesc view;
+  unsigned int reserved[16];
+} HIP_RESOURCE_VIEW_DESC;
+
+typedef void *hipMipmappedArray_t;
+
+typedef void *hipSurfaceObject_t;
+
+// With its union spelled out as the largest member. An array's handle takes the place of `devPtr`,
+// and the bytes of linear memory that of `width`.
+typedef struct hipResourceDesc {
+  unsigned int resType;
+  void *devPtr;
+  struct hipChannelFormatDesc desc;
+  size_t width;
+  size_t height;
+  size_t pitchInBytes;
+} hipResourceDesc;
+
+typedef struct hipTextureDesc {
+  unsigned int addressMode[3];
+  unsigned int filterMode;
+  unsigned int readMode;
+  int sRGB;
+  float borderColor[4];
+  int normalizedCoords;
+  unsigned int maxAnisotropy;
+  unsigned int mipmapFilterMode;
+  float mipmapLevelBias;
+  float minMipmapLevelClamp;
+  float maxMipmapLevelClamp;
+} hipTextureDesc;
+
 typedef struct hipIpcMemHandle_t {
   char reserved[64];
 } hipIpcMemHandle_t;
@@ -856,7 +1313,66 @@ typedef struct hipIpcEventHandle_t {
   char reserved[64];
 } hipIpcEventHandle_t;
 
-typedef struct ihipModuleSymbol_t *hipFunction_t;
+// An attribute of one launch.
+typedef struct hipLaunchAttribute {
+  enum hipLaunchAttributeID id;
+  union hipLaunchAttributeValue val;
+  uint8_t pad[32];
+} hipLaunchAttribute;
+
+// The size, stream and attributes of a launch.
+typedef struct hipLaunchConfig_t {
+  struct dim3 gridDim;
+  struct dim3 blockDim;
+  size_t dynamicSmemBytes;
+  hipStream_t stream;
+  struct hipLaunchAttribute *attrs;
+  unsigned int numAttrs;
+} hipLaunchConfig_t;
+
+// `hipLaunchConfig_t` for a module's kernel.
+typedef struct HIP_LAUNCH_CONFIG {
+  unsigned int gridDimX;
+  unsigned int gridDimY;
+  unsigned int gridDimZ;
+  unsigned int blockDimX;
+  unsigned int blockDimY;
+  unsigned int blockDimZ;
+  unsigned int sharedMemBytes;
+  hipStream_t hStream;
+  struct hipLaunchAttribute *attrs;
+  unsigned int numAttrs;
+} HIP_LAUNCH_CONFIG;
+
+// One device's part of a launch on several.
+typedef struct hipLaunchParams {
+  void *func;
+  struct dim3 gridDim;
+  struct dim3 blockDim;
+  void **args;
+  size_t sharedMem;
+  hipStream_t stream;
+} hipLaunchParams;
+
+// `hipLaunchParams` for a module's kernel.
+typedef struct hipFunctionLaunchParams {
+  hipFunction_t function;
+  unsigned int gridDimX;
+  unsigned int gridDimY;
+  unsigned int gridDimZ;
+  unsigned int blockDimX;
+  unsigned int blockDimY;
+  unsigned int blockDimZ;
+  unsigned int sharedMemBytes;
+  hipStream_t hStream;
+  void **kernelParams;
+} hipFunctionLaunchParams;
+
+typedef struct ihipLibrary_t *hipLibrary_t;
+
+typedef struct ihipKernel_t *hipKernel_t;
+
+typedef struct ihipLinkState_t *hipLinkState_t;
 
 // What `hipPointerGetAttributes` gives.
 typedef struct hipPointerAttribute_t {
@@ -869,212 +1385,14 @@ typedef struct hipPointerAttribute_t {
   unsigned int allocationFlags;
 } hipPointerAttribute_t;
 
-typedef struct ihipModule_t *hipModule_t;
-
-// What `hipFuncGetAttributes` gives.
-typedef struct hipFuncAttributes {
-  int binaryVersion;
-  int cacheModeCA;
-  size_t constSizeBytes;
-  size_t localSizeBytes;
-  int maxDynamicSharedSizeBytes;
-  int maxThreadsPerBlock;
-  int numRegs;
-  int preferredShmemCarveout;
-  int ptxVersion;
-  size_t sharedSizeBytes;
-} hipFuncAttributes;
-
 typedef struct ihipMemPoolHandle_t *hipMemPool_t;
 
 // The first three are an `int`, the others 64 bits.
 typedef unsigned int hipMemPoolAttr;
 
-// What device code can do, one feature in each bit.
-typedef unsigned int hipDeviceArch_t;
-
-// The layout of ABI 5, which `hipGetDeviceProperties` takes in every ABI.
-typedef struct hipDeviceProp_tR0000 {
-  char name[256];
-  size_t totalGlobalMem;
-  size_t sharedMemPerBlock;
-  int regsPerBlock;
-  int warpSize;
-  int maxThreadsPerBlock;
-  int maxThreadsDim[3];
-  int maxGridSize[3];
-  int clockRate;
-  int memoryClockRate;
-  int memoryBusWidth;
-  size_t totalConstMem;
-  int major;
-  int minor;
-  int multiProcessorCount;
-  int l2CacheSize;
-  int maxThreadsPerMultiProcessor;
-  int computeMode;
-  int clockInstructionRate;
-  hipDeviceArch_t arch;
-  int concurrentKernels;
-  int pciDomainID;
-  int pciBusID;
-  int pciDeviceID;
-  size_t maxSharedMemoryPerMultiProcessor;
-  int isMultiGpuBoard;
-  int canMapHostMemory;
-  int gcnArch;
-  char gcnArchName[256];
-  int integrated;
-  int cooperativeLaunch;
-  int cooperativeMultiDeviceLaunch;
-  int maxTexture1DLinear;
-  int maxTexture1D;
-  int maxTexture2D[2];
-  int maxTexture3D[3];
-  unsigned int *hdpMemFlushCntl;
-  unsigned int *hdpRegFlushCntl;
-  size_t memPitch;
-  size_t textureAlignment;
-  size_t texturePitchAlignment;
-  int kernelExecTimeoutEnabled;
-  int ECCEnabled;
-  int tccDriver;
-  int cooperativeMultiDeviceUnmatchedFunc;
-  int cooperativeMultiDeviceUnmatchedGridDim;
-  int cooperativeMultiDeviceUnmatchedBlockDim;
-  int cooperativeMultiDeviceUnmatchedSharedMem;
-  int isLargeBar;
-  int asicRevision;
-  int managedMemory;
-  int directManagedMemAccessFromHost;
-  int concurrentManagedAccess;
-  int pageableMemoryAccess;
-  int pageableMemoryAccessUsesHostPageTables;
-} hipDeviceProp_tR0000;
-
-// The layout from ABI 6.
-typedef struct hipDeviceProp_tR0600 {
-  char name[256];
-  struct hipUUID uuid;
-  char luid[8];
-  unsigned int luidDeviceNodeMask;
-  size_t totalGlobalMem;
-  size_t sharedMemPerBlock;
-  int regsPerBlock;
-  int warpSize;
-  size_t memPitch;
-  int maxThreadsPerBlock;
-  int maxThreadsDim[3];
-  int maxGridSize[3];
-  int clockRate;
-  size_t totalConstMem;
-  int major;
-  int minor;
-  size_t textureAlignment;
-  size_t texturePitchAlignment;
-  int deviceOverlap;
-  int multiProcessorCount;
-  int kernelExecTimeoutEnabled;
-  int integrated;
-  int canMapHostMemory;
-  int computeMode;
-  int maxTexture1D;
-  int maxTexture1DMipmap;
-  int maxTexture1DLinear;
-  int maxTexture2D[2];
-  int maxTexture2DMipmap[2];
-  int maxTexture2DLinear[3];
-  int maxTexture2DGather[2];
-  int maxTexture3D[3];
-  int maxTexture3DAlt[3];
-  int maxTextureCubemap;
-  int maxTexture1DLayered[2];
-  int maxTexture2DLayered[3];
-  int maxTextureCubemapLayered[2];
-  int maxSurface1D;
-  int maxSurface2D[2];
-  int maxSurface3D[3];
-  int maxSurface1DLayered[2];
-  int maxSurface2DLayered[3];
-  int maxSurfaceCubemap;
-  int maxSurfaceCubemapLayered[2];
-  size_t surfaceAlignment;
-  int concurrentKernels;
-  int ECCEnabled;
-  int pciBusID;
-  int pciDeviceID;
-  int pciDomainID;
-  int tccDriver;
-  int asyncEngineCount;
-  int unifiedAddressing;
-  int memoryClockRate;
-  int memoryBusWidth;
-  int l2CacheSize;
-  int persistingL2CacheMaxSize;
-  int maxThreadsPerMultiProcessor;
-  int streamPrioritiesSupported;
-  int globalL1CacheSupported;
-  int localL1CacheSupported;
-  size_t sharedMemPerMultiprocessor;
-  int regsPerMultiprocessor;
-  int managedMemory;
-  int isMultiGpuBoard;
-  int multiGpuBoardGroupID;
-  int hostNativeAtomicSupported;
-  int singleToDoublePrecisionPerfRatio;
-  int pageableMemoryAccess;
-  int concurrentManagedAccess;
-  int computePreemptionSupported;
-  int canUseHostPointerForRegisteredMem;
-  int cooperativeLaunch;
-  int cooperativeMultiDeviceLaunch;
-  size_t sharedMemPerBlockOptin;
-  int pageableMemoryAccessUsesHostPageTables;
-  int directManagedMemAccessFromHost;
-  int maxBlocksPerMultiProcessor;
-  int accessPolicyMaxWindowSize;
-  size_t reservedSharedMemPerBlock;
-  int hostRegisterSupported;
-  int sparseHipArraySupported;
-  int hostRegisterReadOnlySupported;
-  int timelineSemaphoreInteropSupported;
-  int memoryPoolsSupported;
-  int gpuDirectRDMASupported;
-  unsigned int gpuDirectRDMAFlushWritesOptions;
-  int gpuDirectRDMAWritesOrdering;
-  unsigned int memoryPoolSupportedHandleTypes;
-  int deferredMappingHipArraySupported;
-  int ipcEventSupported;
-  int clusterLaunch;
-  int unifiedFunctionPointers;
-  int reserved[63];
-  int hipReserved[32];
-  char gcnArchName[256];
-  size_t maxSharedMemoryPerMultiProcessor;
-  int clockInstructionRate;
-  hipDeviceArch_t arch;
-  unsigned int *hdpMemFlushCntl;
-  unsigned int *hdpRegFlushCntl;
-  int cooperativeMultiDeviceUnmatchedFunc;
-  int cooperativeMultiDeviceUnmatchedGridDim;
-  int cooperativeMultiDeviceUnmatchedBlockDim;
-  int cooperativeMultiDeviceUnmatchedSharedMem;
-  int isLargeBar;
-  int asicRevision;
-} hipDeviceProp_tR0600;
-
 typedef struct hipMemPoolPtrExportData {
   unsigned char reserved[64];
 } hipMemPoolPtrExportData;
-
-// The bits in each component of a texel, and their kind.
-typedef struct hipChannelFormatDesc {
-  int x;
-  int y;
-  int z;
-  int w;
-  enum hipChannelFormatKind f;
-} hipChannelFormatDesc;
 
 // Hints for `hipMemCreate`, which have no effect.
 typedef struct hipMemAllocationFlags {
@@ -1149,9 +1467,6 @@ typedef struct ihipMemGenericAllocationHandle *hipMemGenericAllocationHandle_t;
 #define hipGraphMemAttrReservedMemCurrent 2
 
 #define hipGraphMemAttrReservedMemHigh 3
-
-// The codes for the size of a kernel node, on every ABI.
-#define NODE_LAUNCH LAUNCH_7
 
 #define hipMemAllocationGranularityMinimum 0
 
@@ -1244,6 +1559,81 @@ enum hipError_t hipStreamGetCaptureInfo_spt(hipStream_t stream,
                                             unsigned long long *id);
 
 enum hipError_t hipStreamIsCapturing_spt(hipStream_t stream, enum hipStreamCaptureStatus *status);
+
+// The first device that has at least the sizes and the version in `wanted`, or else device 0.
+enum hipError_t hipChooseDevice(int *device, const struct hipDeviceProp_tR0000 *wanted);
+
+// As `hipChooseDevice`, with the layout of ABI 6 and 7.
+enum hipError_t hipChooseDeviceR0600(int *device, const struct hipDeviceProp_tR0600 *wanted);
+
+// Makes the first of `devices` current, unless this thread has chosen a device itself. No device
+// is ever too busy to be used, so the others are only checked.
+enum hipError_t hipSetValidDevices(const int *devices, int count);
+
+// Pushes a device's one context. `flags` are those of `hipSetDeviceFlags`.
+enum hipError_t hipCtxCreate(hipCtx_t *context, unsigned int flags, hipDevice_t device);
+
+// Pops the context if it is on top. Its memory and streams stay, since they are the device's.
+enum hipError_t hipCtxDestroy(hipCtx_t context);
+
+// Makes the context's device current, until the context is popped.
+enum hipError_t hipCtxPushCurrent(hipCtx_t context);
+
+// Makes the device from before the last push current again. `context` may be null.
+enum hipError_t hipCtxPopCurrent(hipCtx_t *context);
+
+// Puts a context in place of the top one, or with null only pops that.
+enum hipError_t hipCtxSetCurrent(hipCtx_t context);
+
+// The context of the current device.
+enum hipError_t hipCtxGetCurrent(hipCtx_t *context);
+
+// Another name of `hipGetDevice`.
+enum hipError_t hipCtxGetDevice(hipDevice_t *device);
+
+// Another name of `hipGetDeviceFlags`.
+enum hipError_t hipCtxGetFlags(unsigned int *flags);
+
+// Another name of `hipDeviceSynchronize`.
+enum hipError_t hipCtxSynchronize(void);
+
+// Another name of `hipDeviceGetCacheConfig`.
+enum hipError_t hipCtxGetCacheConfig(enum hipFuncCache_t *configuration);
+
+// Another name of `hipDeviceSetCacheConfig`.
+enum hipError_t hipCtxSetCacheConfig(enum hipFuncCache_t configuration);
+
+// Another name of `hipDeviceGetSharedMemConfig`.
+enum hipError_t hipCtxGetSharedMemConfig(enum hipSharedMemConfig *configuration);
+
+// Another name of `hipDeviceSetSharedMemConfig`.
+enum hipError_t hipCtxSetSharedMemConfig(enum hipSharedMemConfig configuration);
+
+// As `hipRuntimeGetVersion`. A null context is the current one.
+enum hipError_t hipCtxGetApiVersion(hipCtx_t context, int *version);
+
+// As `hipDeviceEnablePeerAccess`. Asking twice, or for the current device itself, is no error.
+enum hipError_t hipCtxEnablePeerAccess(hipCtx_t owner, unsigned int flags);
+
+// As `hipDeviceDisablePeerAccess`. Access that was not enabled is no error.
+enum hipError_t hipCtxDisablePeerAccess(hipCtx_t owner);
+
+// A device's context, which is never destroyed, so nothing is counted.
+enum hipError_t hipDevicePrimaryCtxRetain(hipCtx_t *context, hipDevice_t device);
+
+// Only checks the device, whose context stays.
+enum hipError_t hipDevicePrimaryCtxRelease(hipDevice_t device);
+
+// As `hipDeviceReset`, for any device.
+enum hipError_t hipDevicePrimaryCtxReset(hipDevice_t device);
+
+// Whether a device has been given work or memory. The flags read as 0. Either pointer may be null.
+enum hipError_t hipDevicePrimaryCtxGetState(hipDevice_t device,
+                                            unsigned int *flags,
+                                            int *is_active);
+
+// Gives `hipErrorContextAlreadyInUse`, since a device always has its context.
+enum hipError_t hipDevicePrimaryCtxSetFlags(hipDevice_t device, unsigned int flags);
 
 // Copies in the order of the null stream, and waits unless both ends are on one device.
 enum hipError_t hipMemcpy(void *to, const void *from, size_t size, enum hipMemcpyKind kind);
@@ -1420,9 +1810,6 @@ enum hipError_t hipDeviceSynchronize(void);
 // afterwards.
 enum hipError_t hipDeviceReset(void);
 
-// The context of the current device, which calls for driver-style nodes ask for.
-enum hipError_t hipCtxGetCurrent(hipCtx_t *context);
-
 // The handle of a device, which is its number.
 enum hipError_t hipDeviceGet(hipDevice_t *device, int ordinal);
 
@@ -1450,11 +1837,25 @@ enum hipError_t hipSetDeviceFlags(unsigned int flags);
 // How threads wait for the current device.
 enum hipError_t hipGetDeviceFlags(unsigned int *flags);
 
-// Reads a limit of the current device. Only the stack size is implemented.
-enum hipError_t hipDeviceGetLimit(size_t *value, enum hipLimit_t limit);
+// The address of a call, as HIP `version` (600 for 6.0) means its name. The flag
+// `hipEnablePerThreadDefaultStream` gives its `_spt` twin, if it has one.
+enum hipError_t hipGetProcAddress(const char *name,
+                                  void **function,
+                                  int version,
+                                  uint64_t flags,
+                                  enum hipDriverProcAddressQueryResult *status);
 
-// Sets a limit of the current device. Only the stack size is implemented.
-enum hipError_t hipDeviceSetLimit(enum hipLimit_t limit, size_t value);
+// The address of a call, or with `hipEnablePerThreadDefaultStream` that of its `_spt` twin.
+enum hipError_t hipGetDriverEntryPoint(const char *name,
+                                       void **function,
+                                       unsigned long long flags,
+                                       enum hipDriverEntryPointQueryResult *status);
+
+// As `hipGetDriverEntryPoint`, with the `_spt` twins as the default.
+enum hipError_t hipGetDriverEntryPoint_spt(const char *name,
+                                           void **function,
+                                           unsigned long long flags,
+                                           enum hipDriverEntryPointQueryResult *status);
 
 // Gives and clears the outcome of the thread's last call or, from ABI 7, its last failure.
 enum hipError_t hipGetLastError(void);
@@ -1637,6 +2038,42 @@ enum hipError_t hipMemsetD2D32Async(hipDeviceptr_t to,
                                     size_t width,
                                     size_t height,
                                     hipStream_t stream);
+
+// The resources and limits, on the current device, of the kernel whose host stub is `function`.
+enum hipError_t hipFuncGetAttributes(struct hipFuncAttributes *attributes, const void *function);
+
+// One resource or limit of a module's kernel.
+enum hipError_t hipFuncGetAttribute(int *value,
+                                    enum hipFunction_attribute attribute,
+                                    hipFunction_t function);
+
+// The function handle, for the current device, of the kernel whose host stub is `stub`.
+enum hipError_t hipGetFuncBySymbol(hipFunction_t *function, const void *stub);
+
+// States how much dynamic shared memory a kernel will need, or its share of the cache. No AMD GPU
+// needs either: the first is only reported by `hipFuncGetAttributes`.
+enum hipError_t hipFuncSetAttribute(const void *function,
+                                    enum hipFuncAttribute attribute,
+                                    int value);
+
+// Has no effect: the cache and shared memory are separate.
+enum hipError_t hipFuncSetCacheConfig(const void *function, enum hipFuncCache_t configuration);
+
+// Has no effect: the cache and shared memory are separate.
+enum hipError_t hipDeviceSetCacheConfig(enum hipFuncCache_t configuration);
+
+// Has no effect: banks are always four bytes wide.
+enum hipError_t hipFuncSetSharedMemConfig(const void *function,
+                                          enum hipSharedMemConfig configuration);
+
+// Has no effect: banks are always four bytes wide.
+enum hipError_t hipDeviceSetSharedMemConfig(enum hipSharedMemConfig configuration);
+
+// Always no preference.
+enum hipError_t hipDeviceGetCacheConfig(enum hipFuncCache_t *configuration);
+
+// Always banks of four bytes.
+enum hipError_t hipDeviceGetSharedMemConfig(enum hipSharedMemConfig *configuration);
 
 // Adds a node of the type that `parameters` have.
 enum hipError_t hipGraphAddNode(hipGraphNode_t *node,
@@ -2111,6 +2548,411 @@ enum hipError_t hipGraphReleaseUserObject(hipGraph_t graph,
                                           hipUserObject_t object,
                                           unsigned int count);
 
+// An array of one dimension if `height` is 0, else of two. Its sides are in texels.
+enum hipError_t hipMallocArray(hipArray_t *array,
+                               const struct hipChannelFormatDesc *channels,
+                               size_t width,
+                               size_t height,
+                               unsigned int flags);
+
+// An array of up to three dimensions. With `hipArrayLayered`, the depth counts layers.
+enum hipError_t hipMalloc3DArray(hipArray_t *array,
+                                 const struct hipChannelFormatDesc *channels,
+                                 struct hipExtent extent,
+                                 unsigned int flags);
+
+// `hipMallocArray`, driver-style.
+enum hipError_t hipArrayCreate(hipArray_t *array, const struct HIP_ARRAY_DESCRIPTOR *descriptor);
+
+// `hipMalloc3DArray`, driver-style.
+enum hipError_t hipArray3DCreate(hipArray_t *array,
+                                 const struct HIP_ARRAY3D_DESCRIPTOR *descriptor);
+
+// Waits for the device, and frees an array. Its textures and surfaces keep its memory.
+enum hipError_t hipFreeArray(hipArray_t array);
+
+// `hipFreeArray`, driver-style.
+enum hipError_t hipArrayDestroy(hipArray_t array);
+
+// The format of an array's texels.
+enum hipError_t hipGetChannelDesc(struct hipChannelFormatDesc *channels, hipArray_t array);
+
+// What an array was made with. Each result may be null.
+enum hipError_t hipArrayGetInfo(struct hipChannelFormatDesc *channels,
+                                struct hipExtent *extent,
+                                unsigned int *flags,
+                                hipArray_t array);
+
+// An array's format and first two sides.
+enum hipError_t hipArrayGetDescriptor(struct HIP_ARRAY_DESCRIPTOR *descriptor, hipArray_t array);
+
+// `hipArrayGetInfo`, driver-style.
+enum hipError_t hipArray3DGetDescriptor(struct HIP_ARRAY3D_DESCRIPTOR *descriptor,
+                                        hipArray_t array);
+
+// Binds a `texture<>` variable to linear memory. `offset` gets the bytes that fetches must add,
+// and may be null if the memory is aligned.
+enum hipError_t hipBindTexture(size_t *offset,
+                               const struct textureReference *reference,
+                               const void *memory,
+                               const struct hipChannelFormatDesc *channels,
+                               size_t size);
+
+// `hipBindTexture` for rows of `width` texels.
+enum hipError_t hipBindTexture2D(size_t *offset,
+                                 const struct textureReference *reference,
+                                 const void *memory,
+                                 const struct hipChannelFormatDesc *channels,
+                                 size_t width,
+                                 size_t height,
+                                 size_t pitch);
+
+// Binds a `texture<>` variable to an array, whose texels it reads as `channels`.
+enum hipError_t hipBindTextureToArray(const struct textureReference *reference,
+                                      hipArray_t array,
+                                      const struct hipChannelFormatDesc *channels);
+
+// Waits for all devices, and ends a reference's binding on the current one, if it has any.
+enum hipError_t hipUnbindTexture(struct textureReference *reference);
+
+// The host's copy of a module's `texture<>` variable; the same each time.
+enum hipError_t hipModuleGetTexRef(struct textureReference **reference,
+                                   hipModule_t module,
+                                   const char *name);
+
+// `hipBindTexture` for a module's reference, in the format that it has been given.
+enum hipError_t hipTexRefSetAddress(size_t *offset,
+                                    struct textureReference *reference,
+                                    hipDeviceptr_t memory,
+                                    size_t size);
+
+// `hipBindTexture2D` for a module's reference and aligned memory.
+enum hipError_t hipTexRefSetAddress2D(struct textureReference *reference,
+                                      const struct HIP_ARRAY_DESCRIPTOR *descriptor,
+                                      hipDeviceptr_t memory,
+                                      size_t pitch);
+
+// Binds a module's reference to an array, whose format it takes.
+enum hipError_t hipTexRefSetArray(struct textureReference *reference,
+                                  hipArray_t array,
+                                  unsigned int flags);
+
+// The memory that a reference is bound to.
+enum hipError_t hipTexRefGetAddress(hipDeviceptr_t *memory,
+                                    const struct textureReference *reference);
+
+// The array that a reference is bound to.
+enum hipError_t hipTexRefGetArray(hipArray_t *array, const struct textureReference *reference);
+
+// `hipMemcpy2D` into an array.
+enum hipError_t hipMemcpy2DToArray(hipArray_t array,
+                                   size_t x,
+                                   size_t y,
+                                   const void *from,
+                                   size_t pitch,
+                                   size_t width,
+                                   size_t height,
+                                   enum hipMemcpyKind kind);
+
+enum hipError_t hipMemcpy2DToArray_spt(hipArray_t array,
+                                       size_t x,
+                                       size_t y,
+                                       const void *from,
+                                       size_t pitch,
+                                       size_t width,
+                                       size_t height,
+                                       enum hipMemcpyKind kind);
+
+// `hipMemcpy2DToArray` in the order of `stream`.
+enum hipError_t hipMemcpy2DToArrayAsync(hipArray_t array,
+                                        size_t x,
+                                        size_t y,
+                                        const void *from,
+                                        size_t pitch,
+                                        size_t width,
+                                        size_t height,
+                                        enum hipMemcpyKind kind,
+                                        hipStream_t stream);
+
+enum hipError_t hipMemcpy2DToArrayAsync_spt(hipArray_t array,
+                                            size_t x,
+                                            size_t y,
+                                            const void *from,
+                                            size_t pitch,
+                                            size_t width,
+                                            size_t height,
+                                            enum hipMemcpyKind kind,
+                                            hipStream_t stream);
+
+// `hipMemcpy2D` out of an array.
+enum hipError_t hipMemcpy2DFromArray(void *to,
+                                     size_t pitch,
+                                     hipArray_t array,
+                                     size_t x,
+                                     size_t y,
+                                     size_t width,
+                                     size_t height,
+                                     enum hipMemcpyKind kind);
+
+enum hipError_t hipMemcpy2DFromArray_spt(void *to,
+                                         size_t pitch,
+                                         hipArray_t array,
+                                         size_t x,
+                                         size_t y,
+                                         size_t width,
+                                         size_t height,
+                                         enum hipMemcpyKind kind);
+
+// `hipMemcpy2DFromArray` in the order of `stream`.
+enum hipError_t hipMemcpy2DFromArrayAsync(void *to,
+                                          size_t pitch,
+                                          hipArray_t array,
+                                          size_t x,
+                                          size_t y,
+                                          size_t width,
+                                          size_t height,
+                                          enum hipMemcpyKind kind,
+                                          hipStream_t stream);
+
+enum hipError_t hipMemcpy2DFromArrayAsync_spt(void *to,
+                                              size_t pitch,
+                                              hipArray_t array,
+                                              size_t x,
+                                              size_t y,
+                                              size_t width,
+                                              size_t height,
+                                              enum hipMemcpyKind kind,
+                                              hipStream_t stream);
+
+// `hipMemcpy2D` between arrays whose texels have the same size.
+enum hipError_t hipMemcpy2DArrayToArray(hipArray_t to,
+                                        size_t to_x,
+                                        size_t to_y,
+                                        hipArray_t from,
+                                        size_t from_x,
+                                        size_t from_y,
+                                        size_t width,
+                                        size_t height,
+                                        enum hipMemcpyKind kind);
+
+// Copies into an array from byte `x` of row `y` on, running on into the next rows.
+enum hipError_t hipMemcpyToArray(hipArray_t array,
+                                 size_t x,
+                                 size_t y,
+                                 const void *from,
+                                 size_t size,
+                                 enum hipMemcpyKind kind);
+
+// The reverse of `hipMemcpyToArray`.
+enum hipError_t hipMemcpyFromArray(void *to,
+                                   hipArray_t array,
+                                   size_t x,
+                                   size_t y,
+                                   size_t size,
+                                   enum hipMemcpyKind kind);
+
+enum hipError_t hipMemcpyFromArray_spt(void *to,
+                                       hipArray_t array,
+                                       size_t x,
+                                       size_t y,
+                                       size_t size,
+                                       enum hipMemcpyKind kind);
+
+// Copies from the host into the first row of an array.
+enum hipError_t hipMemcpyHtoA(hipArray_t array, size_t x, const void *from, size_t size);
+
+// `hipMemcpyHtoA` in the order of `stream`.
+enum hipError_t hipMemcpyHtoAAsync(hipArray_t array,
+                                   size_t x,
+                                   const void *from,
+                                   size_t size,
+                                   hipStream_t stream);
+
+// Copies from the first row of an array to the host.
+enum hipError_t hipMemcpyAtoH(void *to, hipArray_t array, size_t x, size_t size);
+
+// `hipMemcpyAtoH` in the order of `stream`.
+enum hipError_t hipMemcpyAtoHAsync(void *to,
+                                   hipArray_t array,
+                                   size_t x,
+                                   size_t size,
+                                   hipStream_t stream);
+
+// Copies from a device into the first row of an array.
+enum hipError_t hipMemcpyDtoA(hipArray_t array, size_t x, hipDeviceptr_t from, size_t size);
+
+// Copies from the first row of an array to a device.
+enum hipError_t hipMemcpyAtoD(hipDeviceptr_t to, hipArray_t array, size_t x, size_t size);
+
+// Copies between the first rows of arrays whose texels have the same size.
+enum hipError_t hipMemcpyAtoA(hipArray_t to,
+                              size_t to_x,
+                              hipArray_t from,
+                              size_t from_x,
+                              size_t size);
+
+// `hipCreateTextureObject`, driver-style.
+enum hipError_t hipTexObjectCreate(hipTextureObject_t *texture,
+                                   const struct HIP_RESOURCE_DESC *resource,
+                                   const struct HIP_TEXTURE_DESC *sampling,
+                                   const struct HIP_RESOURCE_VIEW_DESC *view);
+
+// `hipDestroyTextureObject`, driver-style.
+enum hipError_t hipTexObjectDestroy(hipTextureObject_t texture);
+
+// `hipGetTextureObjectResourceDesc`, driver-style.
+enum hipError_t hipTexObjectGetResourceDesc(struct HIP_RESOURCE_DESC *resource,
+                                            hipTextureObject_t texture);
+
+// `hipGetTextureObjectTextureDesc`, driver-style.
+enum hipError_t hipTexObjectGetTextureDesc(struct HIP_TEXTURE_DESC *sampling,
+                                           hipTextureObject_t texture);
+
+// `hipGetTextureObjectResourceViewDesc`, driver-style.
+enum hipError_t hipTexObjectGetResourceViewDesc(struct HIP_RESOURCE_VIEW_DESC *view,
+                                                hipTextureObject_t texture);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipFreeMipmappedArray(hipMipmappedArray_t levels);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipMipmappedArrayDestroy(hipMipmappedArray_t levels);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipGetMipmappedArrayLevel(hipArray_t *array,
+                                          hipMipmappedArray_t levels,
+                                          unsigned int level);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipMipmappedArrayGetLevel(hipArray_t *array,
+                                          hipMipmappedArray_t levels,
+                                          unsigned int level);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipBindTextureToMipmappedArray(const struct textureReference *reference,
+                                               hipMipmappedArray_t levels,
+                                               const struct hipChannelFormatDesc *_channels);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipTexRefSetMipmappedArray(struct textureReference *reference,
+                                           hipMipmappedArray_t levels,
+                                           unsigned int flags);
+
+// Fails, since there are no mipmapped arrays.
+enum hipError_t hipTexRefGetMipMappedArray(hipMipmappedArray_t *_levels,
+                                           const struct textureReference *reference);
+
+// The reference of a `texture<>` variable, which is the variable itself.
+enum hipError_t hipGetTextureReference(const struct textureReference **reference,
+                                       const void *symbol);
+
+// The bytes that fetches must add, as binding the reference gave them.
+enum hipError_t hipGetTextureAlignmentOffset(size_t *offset,
+                                             const struct textureReference *reference);
+
+// Sets what coordinates outside the texture read, along one axis.
+enum hipError_t hipTexRefSetAddressMode(struct textureReference *reference,
+                                        int dimension,
+                                        unsigned int mode);
+
+// The address mode of one axis.
+enum hipError_t hipTexRefGetAddressMode(unsigned int *mode,
+                                        const struct textureReference *reference,
+                                        int dimension);
+
+// Sets the `HIP_TRSF_` flags.
+enum hipError_t hipTexRefSetFlags(struct textureReference *reference, unsigned int flags);
+
+// The `HIP_TRSF_` flags.
+enum hipError_t hipTexRefGetFlags(unsigned int *flags, const struct textureReference *reference);
+
+// Sets the format in which `hipTexRefSetAddress` binds.
+enum hipError_t hipTexRefSetFormat(struct textureReference *reference,
+                                   unsigned int format,
+                                   int channels);
+
+// The format and the number of channels.
+enum hipError_t hipTexRefGetFormat(unsigned int *format,
+                                   int *channels,
+                                   const struct textureReference *reference);
+
+// Sets the filter.
+enum hipError_t hipTexRefSetFilterMode(struct textureReference *reference, unsigned int mode);
+
+// The filter.
+enum hipError_t hipTexRefGetFilterMode(unsigned int *mode,
+                                       const struct textureReference *reference);
+
+// Sets the most anisotropy, which must be 0 for a binding.
+enum hipError_t hipTexRefSetMaxAnisotropy(struct textureReference *reference, unsigned int most);
+
+// The most anisotropy.
+enum hipError_t hipTexRefGetMaxAnisotropy(int *most, const struct textureReference *reference);
+
+// Sets the filter between levels.
+enum hipError_t hipTexRefSetMipmapFilterMode(struct textureReference *reference, unsigned int mode);
+
+// The filter between levels.
+enum hipError_t hipTexRefGetMipmapFilterMode(unsigned int *mode,
+                                             const struct textureReference *reference);
+
+// Sets the bias of the level, which must be 0 for a binding.
+enum hipError_t hipTexRefSetMipmapLevelBias(struct textureReference *reference, float bias);
+
+// The bias of the level.
+enum hipError_t hipTexRefGetMipmapLevelBias(float *bias, const struct textureReference *reference);
+
+// Sets the range of levels.
+enum hipError_t hipTexRefSetMipmapLevelClamp(struct textureReference *reference,
+                                             float first,
+                                             float last);
+
+// The range of levels.
+enum hipError_t hipTexRefGetMipmapLevelClamp(float *first,
+                                             float *last,
+                                             const struct textureReference *reference);
+
+// Has no effect: a border always reads as 0.
+enum hipError_t hipTexRefSetBorderColor(struct textureReference *reference,
+                                        const float (*color)[4]);
+
+// The colour that a border reads as, which is always 0.
+enum hipError_t hipTexRefGetBorderColor(float (*color)[4],
+                                        const struct textureReference *reference);
+
+// An object through which kernels read and write an array.
+enum hipError_t hipCreateSurfaceObject(hipSurfaceObject_t *surface,
+                                       const struct hipResourceDesc *resource);
+
+// Waits for all devices, and destroys a surface object, which may be null.
+enum hipError_t hipDestroySurfaceObject(hipSurfaceObject_t surface);
+
+// An object through which kernels sample an array or plain memory. `view` may be null.
+enum hipError_t hipCreateTextureObject(hipTextureObject_t *texture,
+                                       const struct hipResourceDesc *resource,
+                                       const struct hipTextureDesc *sampling,
+                                       const struct hipResourceViewDesc *view);
+
+// Waits for all devices, and destroys a texture object, which may be null.
+enum hipError_t hipDestroyTextureObject(hipTextureObject_t texture);
+
+// What a texture object reads.
+enum hipError_t hipGetTextureObjectResourceDesc(struct hipResourceDesc *resource,
+                                                hipTextureObject_t texture);
+
+// How a texture object samples.
+enum hipError_t hipGetTextureObjectTextureDesc(struct hipTextureDesc *sampling,
+                                               hipTextureObject_t texture);
+
+// A texture object's view, or zeros if it has none.
+enum hipError_t hipGetTextureObjectResourceViewDesc(struct hipResourceViewDesc *view,
+                                                    hipTextureObject_t texture);
+
+// The most texels that a texture in linear memory is sure to hold.
+enum hipError_t hipDeviceGetTexture1DLinearMaxWidth(size_t *width,
+                                                    const struct hipChannelFormatDesc *channels,
+                                                    int device);
+
 // A handle by which other processes open the whole allocation around `address`.
 enum hipError_t hipIpcGetMemHandle(struct hipIpcMemHandle_t *result, void *address);
 
@@ -2128,19 +2970,6 @@ enum hipError_t hipIpcGetEventHandle(struct hipIpcEventHandle_t *result, hipEven
 // Makes an event on the current device that shares its records with another process's.
 enum hipError_t hipIpcOpenEventHandle(hipEvent_t *event, struct hipIpcEventHandle_t shared);
 
-// The first half of `<<<...>>>`, which the compiler calls.
-enum hipError_t __hipPushCallConfiguration(struct dim3 grid,
-                                           struct dim3 block,
-                                           size_t shared_bytes,
-                                           hipStream_t stream);
-
-// Gives a kernel's stub what `__hipPushCallConfiguration` got. If the stub was called without
-// that, it gets an empty grid, so that its launch fails.
-enum hipError_t __hipPopCallConfiguration(struct dim3 *grid,
-                                          struct dim3 *block,
-                                          size_t *shared_bytes,
-                                          hipStream_t *stream);
-
 // Launches the kernel whose host stub is `function`. `arguments` has a pointer to each argument.
 enum hipError_t hipLaunchKernel(const void *function,
                                 struct dim3 grid,
@@ -2155,6 +2984,83 @@ enum hipError_t hipLaunchKernel_spt(const void *function,
                                     void **arguments,
                                     size_t shared_bytes,
                                     hipStream_t stream);
+
+// As `hipLaunchKernel`, between the records of two events that may be null. `flags` may allow the
+// kernel to run out of order; it runs in order all the same.
+enum hipError_t hipExtLaunchKernel(const void *function,
+                                   struct dim3 grid,
+                                   struct dim3 block,
+                                   void **arguments,
+                                   size_t shared_bytes,
+                                   hipStream_t stream,
+                                   hipEvent_t start,
+                                   hipEvent_t stop,
+                                   int flags);
+
+// `hipLaunchKernel` or `hipLaunchCooperativeKernel`, as the attributes say.
+enum hipError_t hipLaunchKernelExC(const struct hipLaunchConfig_t *configuration,
+                                   const void *function,
+                                   void **arguments);
+
+// `hipModuleLaunchKernel` or `hipModuleLaunchCooperativeKernel`, as the attributes say.
+enum hipError_t hipDrvLaunchKernelEx(const struct HIP_LAUNCH_CONFIG *configuration,
+                                     hipFunction_t function,
+                                     void **pointers,
+                                     void **extra);
+
+// The first half of `<<<...>>>`, which the compiler calls.
+enum hipError_t __hipPushCallConfiguration(struct dim3 grid,
+                                           struct dim3 block,
+                                           size_t shared_bytes,
+                                           hipStream_t stream);
+
+// Gives a kernel's stub what `__hipPushCallConfiguration` got. If the stub was called without
+// that, it gets an empty grid, so that its launch fails.
+enum hipError_t __hipPopCallConfiguration(struct dim3 *grid,
+                                          struct dim3 *block,
+                                          size_t *shared_bytes,
+                                          hipStream_t *stream);
+
+// Gives the size of the launch that `hipLaunchByPtr` will make.
+enum hipError_t hipConfigureCall(struct dim3 grid,
+                                 struct dim3 block,
+                                 size_t shared_bytes,
+                                 hipStream_t stream);
+
+// Copies an argument of the launch that was configured last, to `offset` among its arguments.
+enum hipError_t hipSetupArgument(const void *value, size_t size, size_t offset);
+
+// Launches the kernel whose host stub is `function`, as `hipConfigureCall` and `hipSetupArgument`
+// have described.
+enum hipError_t hipLaunchByPtr(const void *function);
+
+// As `hipLaunchKernel`, for a kernel that synchronises its grid. All blocks must fit the device
+// at once.
+enum hipError_t hipLaunchCooperativeKernel(const void *function,
+                                           struct dim3 grid,
+                                           struct dim3 block,
+                                           void **arguments,
+                                           unsigned int shared_bytes,
+                                           hipStream_t stream);
+
+enum hipError_t hipLaunchCooperativeKernel_spt(const void *function,
+                                               struct dim3 grid,
+                                               struct dim3 block,
+                                               void **arguments,
+                                               unsigned int shared_bytes,
+                                               hipStream_t stream);
+
+// `hipLaunchCooperativeKernel` for a module's kernel.
+enum hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function,
+                                                 unsigned int grid_x,
+                                                 unsigned int grid_y,
+                                                 unsigned int grid_z,
+                                                 unsigned int block_x,
+                                                 unsigned int block_y,
+                                                 unsigned int block_z,
+                                                 unsigned int shared_bytes,
+                                                 hipStream_t stream,
+                                                 void **arguments);
 
 // Launches a module's kernel. Its arguments are in `pointers`, one pointer each, or else in the
 // buffer that `extra` names.
@@ -2201,6 +3107,96 @@ enum hipError_t hipHccModuleLaunchKernel(hipFunction_t function,
                                          void **extra,
                                          hipEvent_t start,
                                          hipEvent_t stop);
+
+// Launches a cooperative grid on each stream's device; together they are a multi-grid group.
+// Unless `flags` say otherwise, it waits for the streams before and after.
+enum hipError_t hipLaunchCooperativeKernelMultiDevice(struct hipLaunchParams *launches,
+                                                      int count,
+                                                      unsigned int flags);
+
+// `hipLaunchCooperativeKernelMultiDevice` for modules' kernels.
+enum hipError_t hipModuleLaunchCooperativeKernelMultiDevice(struct hipFunctionLaunchParams *launches,
+                                                            unsigned int count,
+                                                            unsigned int flags);
+
+// As `hipLaunchCooperativeKernelMultiDevice`, but the launches are ordinary ones.
+enum hipError_t hipExtLaunchMultiKernelMultiDevice(struct hipLaunchParams *launches,
+                                                   int count,
+                                                   unsigned int flags);
+
+// Copies a code object or a bundle of them. The options of the library are hints, and unused.
+enum hipError_t hipLibraryLoadData(hipLibrary_t *library,
+                                   const void *image,
+                                   void *_compiler_options,
+                                   void **_compiler_values,
+                                   unsigned int compiler_option_count,
+                                   void *_options,
+                                   void **_values,
+                                   unsigned int _option_count);
+
+// As `hipLibraryLoadData`, from a file.
+enum hipError_t hipLibraryLoadFromFile(hipLibrary_t *library,
+                                       const char *path,
+                                       void *_compiler_options,
+                                       void **_compiler_values,
+                                       unsigned int compiler_option_count,
+                                       void *_options,
+                                       void **_values,
+                                       unsigned int _option_count);
+
+// Waits for the devices that have loaded it. Its kernels' handles become invalid.
+enum hipError_t hipLibraryUnload(hipLibrary_t library);
+
+// A kernel for the current device. The handle is also a `hipFunction_t`.
+enum hipError_t hipLibraryGetKernel(hipKernel_t *kernel, hipLibrary_t library, const char *name);
+
+enum hipError_t hipLibraryGetKernelCount(unsigned int *count, hipLibrary_t library);
+
+// Stores up to `room` kernels for the current device, in the order of their names.
+enum hipError_t hipLibraryEnumerateKernels(hipKernel_t *kernels,
+                                           unsigned int room,
+                                           hipLibrary_t library);
+
+enum hipError_t hipKernelGetLibrary(hipLibrary_t *library, hipKernel_t kernel);
+
+// The name in the code object, which lasts until the library is unloaded.
+enum hipError_t hipKernelGetName(const char **name, hipKernel_t kernel);
+
+// Reads a limit of the current device.
+enum hipError_t hipDeviceGetLimit(size_t *value, enum hipLimit_t limit);
+
+// Sets a limit of the current device.
+enum hipError_t hipDeviceSetLimit(enum hipLimit_t limit, size_t value);
+
+// Starts a link of SPIR-V.
+enum hipError_t hipLinkCreate(unsigned int count,
+                              int *options,
+                              void **values,
+                              hipLinkState_t *state);
+
+// Adds a copy of SPIR-V, bare or in a bundle. The options are ignored.
+enum hipError_t hipLinkAddData(hipLinkState_t state,
+                               enum hipJitInputType kind,
+                               void *data,
+                               size_t size,
+                               const char *_name,
+                               unsigned int _count,
+                               int *_options,
+                               void **_values);
+
+// As `hipLinkAddData`, from a file.
+enum hipError_t hipLinkAddFile(hipLinkState_t state,
+                               enum hipJitInputType kind,
+                               const char *path,
+                               unsigned int _count,
+                               int *_options,
+                               void **_values);
+
+// Links for the current device. The code object lasts until `hipLinkDestroy`.
+enum hipError_t hipLinkComplete(hipLinkState_t state, void **code, size_t *size);
+
+// Frees a link's inputs and code objects.
+enum hipError_t hipLinkDestroy(hipLinkState_t state);
 
 // Allocates memory on the current device. A size of 0 gives null.
 enum hipError_t hipMalloc(void **memory, size_t size);
@@ -2373,6 +3369,11 @@ enum hipError_t hipModuleLoadDataEx(hipModule_t *module,
                                     int *_options,
                                     void **_values);
 
+// Another name of `hipModuleLoadData`.
+enum hipError_t hipModuleLoadFatBinary(hipModule_t *module, const void *image);
+
+enum hipError_t hipModuleGetFunctionCount(unsigned int *count, hipModule_t module);
+
 // Waits for the module's device, then unloads it. Its function handles become invalid.
 enum hipError_t hipModuleUnload(hipModule_t module);
 
@@ -2385,19 +3386,65 @@ enum hipError_t hipModuleGetGlobal(hipDeviceptr_t *address,
                                    hipModule_t module,
                                    const char *name);
 
-// The resources and limits, on the current device, of the kernel whose host stub is `function`.
-enum hipError_t hipFuncGetAttributes(struct hipFuncAttributes *attributes, const void *function);
-
-// One resource or limit of a module's kernel.
-enum hipError_t hipFuncGetAttribute(int *value,
-                                    enum hipFunction_attribute attribute,
-                                    hipFunction_t function);
-
 // The name of a module's kernel, which lasts until the module is unloaded; or null.
 const char *hipKernelNameRef(hipFunction_t function);
 
 // The name of the kernel whose host stub is `function`, or null.
 const char *hipKernelNameRefByPtr(const void *function, hipStream_t stream);
+
+// How many blocks of `threads` one multiprocessor runs at once.
+enum hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
+                                                             const void *function,
+                                                             int threads,
+                                                             size_t shared_bytes);
+
+// The one flag changes nothing.
+enum hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks,
+                                                                      const void *function,
+                                                                      int threads,
+                                                                      size_t shared_bytes,
+                                                                      unsigned int flags);
+
+// `hipOccupancyMaxActiveBlocksPerMultiprocessor` for a module's kernel.
+enum hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
+                                                                   hipFunction_t function,
+                                                                   int threads,
+                                                                   size_t shared_bytes);
+
+// The one flag changes nothing.
+enum hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks,
+                                                                            hipFunction_t function,
+                                                                            int threads,
+                                                                            size_t shared_bytes,
+                                                                            unsigned int flags);
+
+// The largest block that can run, up to `limit` unless that is 0, and how many fill the device.
+enum hipError_t hipOccupancyMaxPotentialBlockSize(int *grid,
+                                                  int *block,
+                                                  const void *function,
+                                                  size_t shared_bytes,
+                                                  int limit);
+
+// `hipOccupancyMaxPotentialBlockSize` for a module's kernel.
+enum hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *grid,
+                                                        int *block,
+                                                        hipFunction_t function,
+                                                        size_t shared_bytes,
+                                                        int limit);
+
+// The one flag changes nothing.
+enum hipError_t hipModuleOccupancyMaxPotentialBlockSizeWithFlags(int *grid,
+                                                                 int *block,
+                                                                 hipFunction_t function,
+                                                                 size_t shared_bytes,
+                                                                 int limit,
+                                                                 unsigned int flags);
+
+// The most dynamic shared memory with which a multiprocessor still runs `blocks` blocks at once.
+enum hipError_t hipOccupancyAvailableDynamicSMemPerBlock(size_t *bytes,
+                                                         const void *function,
+                                                         int blocks,
+                                                         int threads);
 
 // Allocates from the current pool of the stream's device, for the work behind this place in the
 // stream. A size of 0 gives null.
@@ -2441,6 +3488,12 @@ enum hipError_t hipMemPoolSetAccess(hipMemPool_t pool,
 enum hipError_t hipMemPoolGetAccess(hipMemAccessFlags *flags,
                                     hipMemPool_t pool,
                                     const struct hipMemLocation *location);
+
+// Gives `hipErrorNotSupported`. A tracer still sees the call.
+enum hipError_t hipProfilerStart(void);
+
+// As `hipProfilerStart`.
+enum hipError_t hipProfilerStop(void);
 
 // A device's properties, in the layout of ABI 5.
 enum hipError_t hipGetDeviceProperties(struct hipDeviceProp_tR0000 *properties, int device);

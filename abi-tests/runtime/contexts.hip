@@ -122,6 +122,15 @@ CASE(calls_on_the_current_context) {
     std::conditional_t<kAbi >= 7, unsigned, int> version = 0;
     HIP(hipCtxGetApiVersion(context, &version));
     CHECK_EQ(version / 10'000'000, kAbi);
+
+    hipFuncCache_t cache = hipFuncCachePreferEqual;
+    hipSharedMemConfig banks = hipSharedMemBankSizeDefault;
+    HIP(hipCtxSetCacheConfig(hipFuncCachePreferNone));
+    HIP(hipCtxGetCacheConfig(&cache));
+    CHECK_EQ(cache, hipFuncCachePreferNone);
+    HIP(hipCtxSetSharedMemConfig(hipSharedMemBankSizeFourByte));
+    HIP(hipCtxGetSharedMemConfig(&banks));
+    CHECK_EQ(banks, hipSharedMemBankSizeFourByte);
 }
 
 CASE(primary_reset_frees_that_device_alone) {

@@ -1,6 +1,7 @@
 //! Contexts. A device has just one, so these are other ways to choose a device and to ask about it.
 
 use std::ffi::{c_int, c_uint};
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::device::set_flags;
@@ -117,6 +118,40 @@ pub extern "C" fn hipCtxGetFlags(flags: Option<&mut c_uint>) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipCtxSynchronize() -> hipError_t {
     super::device::hipDeviceSynchronize()
+}
+
+/// Another name of `hipDeviceGetCacheConfig`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipCtxGetCacheConfig(
+    configuration: Option<&mut MaybeUninit<hipFuncCache_t>>,
+) -> hipError_t {
+    super::function::hipDeviceGetCacheConfig(configuration)
+}
+
+/// Another name of `hipDeviceSetCacheConfig`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipCtxSetCacheConfig(configuration: MaybeUninit<hipFuncCache_t>) -> hipError_t {
+    super::function::hipDeviceSetCacheConfig(configuration)
+}
+
+/// Another name of `hipDeviceGetSharedMemConfig`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipCtxGetSharedMemConfig(
+    configuration: Option<&mut MaybeUninit<hipSharedMemConfig>>,
+) -> hipError_t {
+    super::function::hipDeviceGetSharedMemConfig(configuration)
+}
+
+/// Another name of `hipDeviceSetSharedMemConfig`.
+#[traced]
+#[unsafe(no_mangle)]
+pub extern "C" fn hipCtxSetSharedMemConfig(
+    configuration: MaybeUninit<hipSharedMemConfig>,
+) -> hipError_t {
+    super::function::hipDeviceSetSharedMemConfig(configuration)
 }
 
 /// As `hipRuntimeGetVersion`. A null context is the current one.

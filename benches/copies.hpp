@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <thread>
 
 #include "../examples/support.hpp"
 #include "harness.hpp"
@@ -66,8 +68,16 @@ inline void measure(hipStream_t stream, const bench::Action& synchronise, const 
 }
 
 inline void measure(hipStream_t stream, const bench::Action& synchronise) {
+    // AMD's library would spin through a long copy and keep its core warm, at a cost that no line
+    // counts, while rosehip would sleep. So both wait in the same way.
+    const bench::Action nap_until_idle = [&] {
+        while (hipStreamQuery(stream) == hipErrorNotReady) {
+            std::this_thread::sleep_for(std::chrono::microseconds(200));
+        }
+        synchronise();
+    };
     for (const Size& size : kSizes) {
-        measure(stream, synchronise, size);
+        measure(stream, nap_until_idle, size);
     }
 }
 

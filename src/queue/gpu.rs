@@ -229,9 +229,10 @@ impl Gpu {
     pub(super) fn copy(
         &'static self,
         after: Option<Arc<Completion>>,
+        wake: Wake,
         start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<Arc<Completion>> {
-        let done = Completion::new(self, Wake::Polled, Source::Engine)?;
+        let done = Completion::new(self, wake, Source::Engine)?;
         let dependency = after.as_ref().map(|completion| completion.handle());
         start(dependency.as_slice(), done.signal())?;
         let mut copies = self.copies.lock();

@@ -161,15 +161,23 @@ impl Sequence {
         Ok(())
     }
 
-    /// Has `start` give an engine of `engine` a copy, with the signals that it must wait for and the
-    /// one that it is to lower. They stay alive until then.
+    /// Has `start` give an engine of `engine` a copy of `len` bytes, with the signals that it must
+    /// wait for and the one that it is to lower. They stay alive until then.
     pub fn copy(
         &mut self,
         engine: &'static Gpu,
+        len: usize,
         start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<()> {
         let before = self.completion(Mark::PLAIN)?;
-        self.go_on_after(engine.copy(before, start)?)
+        // Beside such a copy an interrupt costs nothing, and it spares a waiting thread many naps.
+        const LONG_COPY: usize = 8 << 20;
+        let wake = if len >= LONG_COPY {
+            Wake::Interrupt
+        } else {
+            Wake::Polled
+        };
+        self.go_on_after(engine.copy(before, wake, start)?)
     }
 
     /// Runs `kernel` on the cooperative queue, right behind the launch that sets up its barrier.

@@ -83,7 +83,7 @@ impl CopyJob {
         let (to, from, len) = (end(self.to), end(self.from), self.extent.width);
         // SAFETY: the ends are mapped, and freeing them waits for the device first. The sequence
         // keeps the signals.
-        Ok(sequence.copy(&owner.gpu, |after, done| unsafe {
+        Ok(sequence.copy(&owner.gpu, len, |after, done| unsafe {
             hsa_rs::copy_async(to, from, len, after, done)
         })?)
     }
@@ -98,7 +98,7 @@ impl CopyJob {
         let size = [self.extent.width, self.extent.height, self.extent.depth];
         let rectangle = Rectangle::new(surface(self.to), surface(self.from), size)?;
         // SAFETY: as for a row.
-        let sent = sequence.copy(&owner.gpu, |after, done| unsafe {
+        let sent = sequence.copy(&owner.gpu, self.extent.bytes(), |after, done| unsafe {
             rectangle.copy_async(owner.gpu.agent(), after, done)
         });
         sent.ok()

@@ -86,7 +86,7 @@ CASE(properties, sample, abi) {
     CHECK_EQ(p.sharedMemPerBlock, 64 * KiB);
     CHECK_EQ(p.maxSharedMemoryPerMultiProcessor, 64 * KiB);
     CHECK_EQ(p.maxThreadsPerMultiProcessor, 2048);
-    CHECK_EQ(p.regsPerBlock, by_abi(65536, 65536, 131072));
+    CHECK_EQ(p.regsPerBlock, by_abi(65536, 65536, architecture == "gfx1100" ? 196608 : 131072));
     CHECK_EQ(p.canMapHostMemory, 1);
     CHECK_EQ(p.concurrentKernels, 1);
     CHECK_EQ(p.computeMode, hipComputeModeDefault);

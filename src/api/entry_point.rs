@@ -86,6 +86,7 @@ pub unsafe extern "C" fn hipGetDriverEntryPoint(
 }
 
 /// As `hipGetDriverEntryPoint`, with the `_spt` twins as the default.
+#[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGetDriverEntryPoint_spt(
     name: *const c_char,

@@ -168,22 +168,5 @@ pub(super) fn kernel_name(descriptor: u64) -> Option<String> {
 }
 
 pub(super) fn demangle(name: &str) -> String {
-    // Without the prefix, a plain name such as `f` would pass for a type.
-    let symbol = name
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(name).ok())
-        .flatten();
-    symbol
-        .and_then(|symbol| symbol.demangle().ok())
-        .unwrap_or_else(|| name.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_cpp_names_are_demangled() {
-        assert_eq!(super::demangle("_Z5saxpyifPf"), "saxpy(int, float, float*)");
-        assert_eq!(super::demangle("f"), "f");
-        assert_eq!(super::demangle("_Zbroken"), "_Zbroken");
-    }
+    rosehip_code_object::demangle(name).unwrap_or_else(|| name.to_owned())
 }

@@ -1,7 +1,6 @@
 //! `rosehip inspect`
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -117,7 +116,8 @@ impl KernelReport {
     fn of(kernel: &Kernel) -> Self {
         Self {
             name: kernel.name.clone(),
-            demangled: demangle(&kernel.name).unwrap_or_else(|| kernel.name.clone()),
+            demangled: rosehip_code_object::demangle(&kernel.name)
+                .unwrap_or_else(|| kernel.name.clone()),
             vgprs: kernel.vgpr_count,
             agprs: kernel.agpr_count,
             sgprs: kernel.sgpr_count,
@@ -129,25 +129,6 @@ impl KernelReport {
             max_workgroup_size: kernel.max_flat_workgroup_size,
         }
     }
-}
-
-/// Gives up on a name that grows past 64 KiB: each back reference can double its length.
-fn demangle(name: &str) -> Option<String> {
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            (self.0.len() <= 64 << 10).then_some(()).ok_or(fmt::Error)
-        }
-    }
-    // Without the prefix, a plain name such as `f` would pass for a type.
-    name.strip_prefix("_Z")?;
-    let mut text = Bounded(String::new());
-    let symbol = cpp_demangle::Symbol::new(name).ok()?;
-    symbol
-        .structured_demangle(&mut text, &Default::default())
-        .ok()?;
-    Some(text.0)
 }
 
 fn describe(report: &Report) -> Vec<String> {
@@ -200,23 +181,4 @@ fn describe(report: &Report) -> Vec<String> {
         }));
     }
     lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::demangle;
-
-    #[test]
-    fn a_name_that_doubles_at_each_step_is_left_mangled() {
-        let pairs = ('0'..='9').chain('A'..='Z').skip(1);
-        let pairs: Vec<_> = pairs.map(|last| format!("S_IS{last}_S{last}_E")).collect();
-        let name = |steps: usize| format!("_Z1f1pIiiES_IS0_S0_E{}", pairs[..steps].concat());
-        assert!(
-            demangle(&name(1))
-                .unwrap()
-                .starts_with("f(p<int, int>, p<p<")
-        );
-        assert_eq!(demangle(&name(pairs.len())), None);
-        assert_eq!(demangle("f"), None);
-    }
 }

@@ -11,6 +11,7 @@
 mod bundle;
 mod codec;
 mod compressed;
+mod demangle;
 mod elf;
 mod error;
 mod host;
@@ -26,6 +27,7 @@ mod reader;
 mod retarget;
 mod target;
 
+pub use demangle::demangle;
 pub use error::{Error, Result};
 pub use host::{HostFile, Import, Linkage, host_images};
 pub use image::{Part, for_each_part, image_at, select, targets};

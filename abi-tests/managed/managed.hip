@@ -1,5 +1,5 @@
 // Managed memory: allocations, variables, advice and prefetches.
-#include "memory_kinds.h"
+#include "../runtime/memory_kinds.h"
 
 // Names with a namespace would be mangled in the code object.
 __managed__ unsigned managed_digits[2] = {4, 7};

@@ -8,8 +8,9 @@ use super::memory::Region;
 use super::stream::Point;
 use super::{Device, Result, Runtime};
 
-/// The size of each buffer, and so of each piece of a copy.
-pub const PIECE_BYTES: usize = 1 << 20;
+/// The size of each buffer, and so of each piece of a copy. The largest copy that is always staged
+/// is two pieces, so the CPU and the GPU overlap and an upload waits for neither buffer.
+pub const PIECE_BYTES: usize = 512 << 10;
 /// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
 const MOST_KEPT: usize = 16;
 
@@ -86,36 +87,6 @@ impl Turns {
                 }
             }
         }))
-    }
-}
-
-/// Copies bytes that only a GPU will read. Long runs go past the CPU's caches, which saves fetching
-/// each line before it is overwritten.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-pub unsafe fn write_through(to: *mut u8, from: *const u8, len: usize) {
-    // SAFETY: the caller's promise. `to` is aligned from `head` on, and the fence orders the
-    // streaming stores before whatever tells the GPU of them.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        if len >= 16 << 10 {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-            const LINE: usize = 64;
-            let head = to.addr().wrapping_neg() % LINE;
-            let tail = len - (len - head) % LINE;
-            to.copy_from_nonoverlapping(from, head);
-            for line in (head..tail).step_by(LINE) {
-                for at in [line, line + 16, line + 32, line + 48] {
-                    _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
-                }
-            }
-            _mm_sfence();
-            return to
-                .add(tail)
-                .copy_from_nonoverlapping(from.add(tail), len - tail);
-        }
-        to.copy_from_nonoverlapping(from, len);
     }
 }
 

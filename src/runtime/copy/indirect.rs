@@ -11,7 +11,7 @@ use super::route::LARGEST_KERNEL_COPY;
 use super::{CopyJob, End, Extent};
 use crate::queue::Mark;
 use crate::runtime::memory::{self, Region};
-use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns, write_through};
+use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns};
 use crate::runtime::stream::Point;
 use crate::runtime::{Command, Device, Result, Runtime, Stream};
 
@@ -89,10 +89,8 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
         let buffer = turns.buffer(number)?;
         let staged = inside(buffer, piece.extent);
         buffer.wait(device)?;
-        for (to, from, len) in CopyJob::between(staged, piece.from, piece.extent).runs() {
-            // SAFETY: the buffer is ours and idle, and the caller vouches for the source.
-            unsafe { write_through(to, from, len) };
-        }
+        // SAFETY: the buffer is ours and idle, and the caller vouches for the source.
+        unsafe { CopyJob::between(staged, piece.from, piece.extent).do_on_cpu() };
         send(stream, piece.to, staged, piece.extent)?;
         buffer.busy_until = stream.point()?;
     }

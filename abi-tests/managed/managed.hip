@@ -125,6 +125,14 @@ CASE(variables_are_managed_memory) {
     CHECK_EQ(managed_digits[0], 4);
 }
 
+CASE(program_with_a_variable_starts_without_a_gpu, abi) {
+    in_child_with({"ROSEHIP_GPU=real", "ROCR_VISIBLE_DEVICES=-1"}, [] {
+        CHECK_EQ(++managed_digits[1], 8);
+        CHECK_CODE(hipInit(0), hipErrorNoDevice);
+        CHECK_EQ(managed_digits[1], 8);
+    });
+}
+
 CASE(each_module_has_its_own_variables) {
     hipModule_t modules[2];
     unsigned *totals[2], *launches = nullptr;

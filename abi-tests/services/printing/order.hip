@@ -82,11 +82,11 @@ static void give_up_soon(bool may_hang) { alarm(on_stock() && may_hang ? 2 : 0);
 
 CHILD(print_and_return) {
     const Pinned<unsigned>& flag = *new Pinned<unsigned>;
-    wait_and_print<<<1, 1>>>(flag);
     std::thread([&flag] {
         pause_briefly();
         __atomic_store_n(flag.get(), 1, __ATOMIC_RELEASE);
     }).detach();
+    wait_and_print<<<1, 1>>>(flag);
 }
 
 CASE(output_appears_without_a_synchronise, abi) {

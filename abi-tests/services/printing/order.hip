@@ -81,6 +81,7 @@ static std::vector<std::string> helper_threads() {
 static void give_up_soon(bool may_hang) { alarm(on_stock() && may_hang ? 2 : 0); }
 
 CHILD(print_and_return) {
+    alarm(20);
     const Pinned<unsigned>& flag = *new Pinned<unsigned>;
     std::thread([&flag] {
         pause_briefly();

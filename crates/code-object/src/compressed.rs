@@ -100,10 +100,11 @@ impl<'p, 'a> Compressed<'p, 'a> {
     }
 
     /// Gives `visit` the bytes of each of `entries`, which are in order and apart, in one pass. Of
-    /// one that is not an ELF file it gets only the first few.
+    /// one that does not start with `magic` it gets only the first few.
     pub(crate) fn extract(
         &self,
         mut entries: &[&Entry],
+        magic: &[u8],
         visit: &mut dyn FnMut(&Entry, Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         let Some(end) = entries.last().map(|entry| entry.range.end) else {
@@ -122,11 +123,11 @@ impl<'p, 'a> Compressed<'p, 'a> {
                 kept.try_reserve(part.len())
                     .map_err(|_| Error::TooLarge(self.unpacked_len))?;
                 kept.extend_from_slice(part);
-                if kept.starts_with(elf::MAGIC) {
+                if kept.starts_with(magic) {
                     elf::check_len(entry.len())?;
                 }
-                let may_be_elf = kept.iter().zip(elf::MAGIC).all(|(a, b)| a == b);
-                if may_be_elf && entry.range.end > chunk_end {
+                let may_be_wanted = kept.iter().zip(magic).all(|(a, b)| a == b);
+                if may_be_wanted && entry.range.end > chunk_end {
                     break;
                 }
                 visit(entry, mem::take(&mut kept))?;

@@ -55,14 +55,16 @@ pub fn select<'a>(image: &'a [u8], device: &TargetId) -> Result<Cow<'a, [u8]>> {
             target => Err(no_code(device, vec![target.to_string()])),
         };
     }
-    let code = take_entry(image, |table| best_entry(table, device))?;
+    let code = take_entry(image, true, |table| best_entry(table, device))?;
     CodeObject::parse(&prefix_of(&code))?;
     Ok(code)
 }
 
-/// The bytes of the entry that `choose` picks from a plain or compressed bundle.
+/// The bytes of the entry that `choose` picks from a plain or compressed bundle. If it
+/// `is_code_object`, unpacking stops as soon as it is seen not to be.
 pub(crate) fn take_entry(
     bundle: &[u8],
+    is_code_object: bool,
     choose: impl FnOnce(&Table) -> Result<&Entry>,
 ) -> Result<Cow<'_, [u8]>> {
     match Image::parse(&prefix_of(bundle))? {
@@ -70,7 +72,11 @@ pub(crate) fn take_entry(
         Image::Compressed(compressed) => {
             let table = compressed.table()?;
             let mut entry = Vec::new();
-            compressed.extract(&[choose(&table)?], &mut |_, bytes| {
+            let magic = if is_code_object { elf::MAGIC } else { &[] };
+            compressed.extract(&[choose(&table)?], magic, &mut |_, bytes| {
+                if is_code_object {
+                    CodeObject::parse(&prefix_of(&bytes))?;
+                }
                 entry = bytes;
                 Ok(())
             })?;
@@ -116,10 +122,11 @@ pub fn for_each_part(image: &[u8], mut visit: impl FnMut(Part<'_>) -> Result<()>
             .in_order()?
             .into_iter()
             .try_for_each(|entry| offer(entry.name(), entry.len(), entry.within(bytes))),
-        Image::Compressed(compressed) => compressed
-            .extract(&compressed.table()?.in_order()?, &mut |entry, bytes| {
-                offer(entry.name(), entry.len(), &bytes)
-            }),
+        Image::Compressed(compressed) => compressed.extract(
+            &compressed.table()?.in_order()?,
+            elf::MAGIC,
+            &mut |entry, bytes| offer(entry.name(), entry.len(), &bytes),
+        ),
         Image::Bare(code) => {
             let name = metadata::target(&code)?.to_string();
             offer(name, code.bytes.len() as u64, code.bytes)

@@ -15,12 +15,12 @@ pub fn is_bundle(image: &[u8]) -> bool {
 
 /// The bitcode in a bundle that suits `device` best.
 pub fn select_bitcode(bundle: &[u8], device: &TargetId) -> Result<Vec<u8>> {
-    take_entry(bundle, |table| best_entry(table, device)).map(Vec::from)
+    take_entry(bundle, false, |table| best_entry(table, device)).map(Vec::from)
 }
 
 /// The SPIR-V in a bundle, which suits any `device`.
 pub fn select_spirv(bundle: &[u8], device: &TargetId) -> Result<Vec<u8>> {
-    let spirv = take_entry(bundle, |table| {
+    let spirv = take_entry(bundle, false, |table| {
         let entries = || table.entries.iter();
         let found = entries().find(|entry| entry.name().ends_with("amdgcnspirv"));
         found.ok_or_else(|| no_code(device, entries().map(Entry::name).collect()))

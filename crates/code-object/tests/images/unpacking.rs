@@ -81,6 +81,21 @@ fn a_table_of_any_length_is_read() {
 }
 
 #[test]
+fn long_bitcode_is_unpacked_whole() {
+    let bitcode: Vec<u8> = b"BC\xc0\xde"
+        .iter()
+        .copied()
+        .cycle()
+        .take(1 << 20)
+        .collect();
+    let id = entry("gfx90a", 0).0;
+    for image in all_packings(bundle(&[(id, bitcode.clone())])) {
+        let found = rosehip_code_object::select_bitcode(&image, &target("gfx90a"));
+        assert!(found.unwrap() == bitcode);
+    }
+}
+
+#[test]
 fn a_bomb_is_refused_by_its_head() {
     let code = [entry("gfx90a", 0)];
     let too_long = claiming(&code, MAX_CODE_OBJECT_LEN as usize + 1);

@@ -1,0 +1,24 @@
+// Compares the two transcripts of an episode.
+#pragma once
+
+#include "known.h"
+
+struct Difference {
+    // As a line of known/ would have it, without the ABIs.
+    std::string kind;
+    // The two calls in full.
+    std::string detail;
+};
+
+struct Comparison {
+    // So many of rosehip's calls were compared, or withheld from AMD's library.
+    size_t length = 0;
+    std::vector<KnownDifference*> listed;
+    std::vector<Difference> unlisted;
+};
+
+// What to ask of AMD's library, given rosehip's transcript.
+EpisodeRequest request_for_stock(EpisodeRequest request, const Transcript& ours, const Known& known);
+
+// Goes on past a difference only while both libraries are left with the same objects and memory.
+Comparison compare(const Transcript& stock, const Transcript& ours, Known& known);

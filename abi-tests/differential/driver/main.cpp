@@ -1,0 +1,201 @@
+// Runs the same episodes on rosehip and on AMD's library, and compares them. See docs/differential.md.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+
+#include "report.h"
+#include "text.h"
+
+namespace {
+
+constexpr const char* kUsage = R"(usage: differential [OPTION]...
+  --calls N        go on until so many calls are compared (100000)
+  --seed N         the seed of all episodes (1)
+  --areas LIST     only the actions of these files of areas/
+  --actions LIST   only the actions whose names match these patterns
+  --episode N      run one episode, and print its transcripts
+  --gpu LIST       the software GPUs (gfx90a,gfx90a)
+  --no-exec        do not run kernels
+  --apu            present the GPUs as APUs
+  --coverage       fail unless every export is reached, validly and not
+  --patience N     take so many seconds of silence for a hang (30)
+)";
+
+struct Options {
+    uint64_t calls = 100000, seed = 1;
+    int patience = 30;
+    std::optional<uint64_t> episode;
+    std::string areas = "*", actions = "*", gpus = "gfx90a,gfx90a";
+    std::vector<std::string> device_flags;
+    bool coverage = false;
+};
+
+Options parse_options(std::vector<std::string> words) {
+    Options options;
+    for (size_t i = 0; i < words.size(); ++i) {
+        std::string option = words[i];
+        auto text = [&] { return ++i < words.size() ? words[i] : throw std::runtime_error(option + " needs a value"); };
+        auto number = [&] {
+            std::string digits = text();
+            if (digits.empty() || digits.size() > 18 || digits.find_first_not_of("0123456789") != std::string::npos) {
+                throw std::runtime_error(option + " needs a number, not '" + digits + "'");
+            }
+            return std::stoull(digits);
+        };
+        if (option == "--calls") {
+            options.calls = number();
+        } else if (option == "--seed") {
+            options.seed = number();
+        } else if (option == "--patience") {
+            options.patience = std::min(number(), 86400ull);
+        } else if (option == "--episode") {
+            options.episode = number();
+        } else if (option == "--areas") {
+            options.areas = text();
+        } else if (option == "--actions") {
+            options.actions = text();
+        } else if (option == "--gpu") {
+            options.gpus = text();
+        } else if (option == "--no-exec" || option == "--apu") {
+            options.device_flags.push_back(option);
+        } else if (option == "--coverage") {
+            options.coverage = true;
+        } else {
+            throw std::runtime_error("unknown option '" + option + "'\n" + kUsage);
+        }
+    }
+    return options;
+}
+
+std::vector<std::string> command(const Options& options, const char* runtime) {
+    std::vector<std::string> words{ROSEHIP_BUILD "/bin/rosehip", "run", "--runtime", runtime, "--gpu", options.gpus};
+    words.insert(words.end(), options.device_flags.begin(), options.device_flags.end());
+    std::string patterns;
+    for (const std::string& area : split(options.areas, ',')) {
+        for (const std::string& action : split(options.actions, ',')) {
+            patterns += area + '.' + action + ',';
+        }
+    }
+    words.insert(words.end(), {"--", "./episodes", patterns});
+    return words;
+}
+
+std::vector<std::string> implemented_exports() {
+    std::vector<std::string> names;
+    for (const std::string& line : read_lines(CHECKOUT "/exports.txt")) {
+        std::vector<std::string> words = split(line, ' ');
+        if (words.size() >= 3 && line[0] != '#' && words.back() != "unsupported" &&
+            any_matches(split(words[2], ','), std::to_string(HIP_ABI))) {
+            names.push_back(words[0]);
+        }
+    }
+    return names;
+}
+
+struct Round {
+    Transcript ours, stock;
+    Comparison comparison;
+};
+
+class Run {
+  public:
+    explicit Run(const Options& options)
+        : options_(options), ours_(command(options, "rosehip"), options.patience),
+          stock_(command(options, "stock"), options.patience), lacking_(stock_.lacking(exports_)) {
+        ours_.avoid(lacking_), stock_.avoid(lacking_);
+    }
+
+    bool run() {
+        if (options_.episode) {
+            show(*options_.episode);
+        }
+        // Episodes that compare nothing would otherwise go on for good.
+        for (uint64_t number = 0; !options_.episode && report_.compared() < options_.calls; ++number) {
+            if (number > 20 + report_.compared()) {
+                report_.print(HIP_ABI, known_, false);
+                throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
+            }
+            judge(number);
+        }
+        report_.print(HIP_ABI, known_, options_.coverage);
+        bool is_covered = !options_.coverage || report_.print_coverage(exports_, lacking_, known_);
+        return is_covered && !report_.has_unlisted();
+    }
+
+  private:
+    Round play(uint64_t number) {
+        EpisodeRequest request{options_.seed, number};
+        Round round;
+        round.ours = ours_.run(request);
+        if (round.ours.death.empty()) {
+            round.stock = stock_.run(request_for_stock(request, round.ours, known_));
+        }
+        round.comparison = compare(round.stock, round.ours, known_);
+        return round;
+    }
+
+    // AMD's library has races, and may have been damaged by an earlier episode's bad input. So a new
+    // kind of difference is tried again in new processes, and dropped if only AMD's side changes.
+    void judge(uint64_t number) {
+        Round round = play(number);
+        const std::vector<Difference>& found = round.comparison.unlisted;
+        auto is_new = [&](const Difference& difference) { return !report_.has_seen(difference); };
+        if (round.ours.death.empty() && std::any_of(found.begin(), found.end(), is_new)) {
+            ours_.stop(), stock_.stop();
+            Round again = play(number);
+            if (again.ours.calls == round.ours.calls) {
+                if (again.comparison.unlisted.empty()) {
+                    report_.add_unsteady(number, found[0]);
+                }
+                round = again;
+            } else {
+                for (Difference& difference : round.comparison.unlisted) {
+                    difference.detail += "\n  rosehip's transcript is another in a new process";
+                }
+            }
+        }
+        report_.add(number, round.stock, round.ours, round.comparison);
+    }
+
+    void show(uint64_t number) {
+        Round round = play(number);
+        for (size_t i = 0; i < round.ours.calls.size(); ++i) {
+            const Call& ours = round.ours.calls[i];
+            printf("%3zu %-28s %s\n", i, ours.action.c_str(), ours.text().c_str());
+            if (i < round.stock.calls.size() && !(round.stock.calls[i] == ours)) {
+                printf("    %28s %s\n", "AMD's:", round.stock.calls[i].text().c_str());
+            }
+        }
+        if (!round.stock.death.empty()) {
+            printf("AMD's library ended with a %s\n%s", round.stock.death.c_str(), round.stock.log.c_str());
+        }
+        report_.add(number, round.stock, round.ours, round.comparison);
+    }
+
+    Options options_;
+    Known known_{CHECKOUT, HIP_ABI};
+    std::vector<std::string> exports_ = implemented_exports();
+    Library ours_, stock_;
+    std::vector<std::string> lacking_;
+    Report report_;
+};
+
+} // namespace
+
+int main(int count, char** arguments) {
+    try {
+        Options options = parse_options({arguments + 1, arguments + count});
+        std::filesystem::current_path(std::filesystem::read_symlink("/proc/self/exe").parent_path());
+        // An outer `rosehip run` must not decide these. Strict mode would report AMD's shortcuts.
+        for (const char* name : {"LD_AUDIT", "LD_PRELOAD", "ROSEHIP_ABI", "ROSEHIP_STRICT"}) {
+            unsetenv(name);
+        }
+        return Run(options).run() ? 0 : 1;
+    } catch (const std::exception& error) {
+        fprintf(stderr, "error: %s\n", error.what());
+        return 2;
+    }
+}

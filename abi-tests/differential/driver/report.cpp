@@ -1,0 +1,119 @@
+#include "report.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+
+namespace {
+
+void print_names(const char* title, const std::vector<std::string>& names) {
+    if (!names.empty()) {
+        printf("%s (%zu):", title, names.size());
+        for (const std::string& name : names) {
+            printf(" %s", name.c_str());
+        }
+        printf("\n");
+    }
+}
+
+} // namespace
+
+void Report::note(std::map<std::string, Finding>& findings, uint64_t episode, const Difference& difference) {
+    ++findings.try_emplace(difference.kind, Finding{0, episode, difference.detail}).first->second.count;
+}
+
+void Report::add(uint64_t episode, const Transcript& stock, const Transcript& ours, const Comparison& comparison) {
+    ++episodes_;
+    deaths_in_clean_up_ += !stock.death.empty() && comparison.unlisted.empty();
+    for (size_t i = 0; i < comparison.length; ++i) {
+        const Call& call = ours.calls[i];
+        bool is_withheld = stock.calls[i].result == "unsafe";
+        bool is_invalid = !call.succeeded() || !call.fault.empty();
+        if (call.name != "SETUP") {
+            ++(is_withheld ? withheld_ : compared_);
+            invalid_ += is_invalid && !is_withheld;
+            (is_withheld ? only_withheld_ : is_invalid ? reached_invalidly_ : reached_validly_).insert(call.name);
+        }
+    }
+    for (KnownDifference* known : comparison.listed) {
+        ++known->uses;
+    }
+    for (const Difference& difference : comparison.unlisted) {
+        note(unlisted_, episode, difference);
+    }
+}
+
+void Report::add_unsteady(uint64_t episode, const Difference& difference) { note(unsteady_, episode, difference); }
+
+void Report::print(int abi, const Known& known, bool with_rows) const {
+    auto print_findings = [&](const char* title, const std::map<std::string, Finding>& findings) {
+        size_t total = 0;
+        for (const auto& [kind, finding] : findings) {
+            printf("%s: %d %s\n  %zu times, first in episode %" PRIu64 " %s\n", title, abi, kind.c_str(), finding.count,
+                   finding.episode, finding.detail.c_str());
+            total += finding.count;
+        }
+        return total;
+    };
+    std::map<std::string, size_t> rows;
+    size_t listed = 0;
+    for (const KnownDifference& line : known.differences()) {
+        if (line.uses) {
+            rows[line.row] += line.uses;
+            listed += line.is_unsafe() ? 0 : line.uses;
+        }
+    }
+    for (const auto& [row, uses] : rows) {
+        if (with_rows) {
+            printf("listed: %6zu  %s\n", uses, row.c_str());
+        }
+    }
+    size_t unsteady = print_findings("not repeated by AMD's library", unsteady_);
+    size_t unlisted = print_findings("UNLISTED", unlisted_);
+    printf("ABI %d: %zu calls compared in %zu episodes, %zu of them invalid; %zu more were kept from AMD's library\n",
+           abi, compared_, episodes_, invalid_, withheld_);
+    printf("differences: %zu unlisted, %zu listed under %zu rows of the docs, %zu not repeated by AMD's library\n",
+           unlisted, listed, rows.size(), unsteady);
+    if (deaths_in_clean_up_) {
+        printf("AMD's library crashed or hung in %zu episodes after their comparison had ended\n", deaths_in_clean_up_);
+    }
+}
+
+bool Report::print_coverage(const std::vector<std::string>& exports, const std::vector<std::string>& lacking,
+                            const Known& known) const {
+    std::vector<std::string> never, never_valid, never_invalid, withheld, unused;
+    size_t both = 0, exempt = 0;
+    for (const std::string& name : exports) {
+        if (std::count(lacking.begin(), lacking.end(), name)) {
+            continue;
+        }
+        bool valid = reached_validly_.count(name), invalid = reached_invalidly_.count(name);
+        if (!invalid && only_withheld_.count(name)) {
+            invalid = true;
+            withheld.push_back(name);
+        }
+        bool lacks_valid = !valid && !known.is_exempt("valid", name);
+        bool lacks_invalid = !invalid && !known.is_exempt("invalid", name);
+        if (!valid && !invalid) {
+            never.push_back(name);
+        } else if (lacks_valid || lacks_invalid) {
+            (lacks_valid ? never_valid : never_invalid).push_back(name);
+        } else {
+            ++(valid && invalid ? both : exempt);
+        }
+    }
+    for (const KnownDifference& line : known.differences()) {
+        if (!line.uses) {
+            unused.push_back(line.place);
+        }
+    }
+    print_names("lines that this run did not need", unused);
+    print_names("AMD's library lacks", lacking);
+    print_names("invalid input was only given to rosehip", withheld);
+    print_names("NEVER REACHED", never);
+    print_names("NEVER VALID", never_valid);
+    print_names("NEVER INVALID", never_invalid);
+    printf("exports: %zu implemented, %zu reached validly and not, %zu one way and exempt from the other\n",
+           exports.size(), both, exempt);
+    return never.empty() && never_valid.empty() && never_invalid.empty();
+}

@@ -1,0 +1,35 @@
+// Adds up the comparisons, and says what they reached and found.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "comparison.h"
+
+class Report {
+  public:
+    void add(uint64_t episode, const Transcript& stock, const Transcript& ours, const Comparison& comparison);
+    // An episode in which AMD's library differed, but not when it was run again in a new process.
+    void add_unsteady(uint64_t episode, const Difference& difference);
+
+    size_t compared() const { return compared_; }
+    bool has_seen(const Difference& difference) const { return unlisted_.count(difference.kind); }
+    bool has_unlisted() const { return !unlisted_.empty(); }
+
+    void print(int abi, const Known& known, bool with_rows) const;
+    // Returns whether each export was reached both ways, or is exempt.
+    bool print_coverage(const std::vector<std::string>& exports, const std::vector<std::string>& lacking,
+                        const Known& known) const;
+
+  private:
+    struct Finding {
+        size_t count = 0;
+        uint64_t episode = 0;
+        std::string detail;
+    };
+    static void note(std::map<std::string, Finding>& findings, uint64_t episode, const Difference& difference);
+
+    size_t episodes_ = 0, compared_ = 0, invalid_ = 0, withheld_ = 0, deaths_in_clean_up_ = 0;
+    std::map<std::string, Finding> unlisted_, unsteady_;
+    std::set<std::string> reached_validly_, reached_invalidly_, only_withheld_;
+};

@@ -6,8 +6,9 @@ pub struct ImageRules {
     pub cubemap: hipError_t,
     /// What a question about an array that does not exist gives.
     pub null_array: hipError_t,
-    /// What the runtime-style calls give for freeing a mipmapped array, and for one of its levels.
-    pub no_mipmaps: [hipError_t; 2],
+    /// Whether the runtime-style calls refuse mipmapped arrays unseen, while `hipMipmappedArrayCreate`
+    /// makes one when it is asked for no levels.
+    pub has_early_mipmaps: bool,
     /// For a pitch that is less than the width, in a copy of an array.
     pub short_pitch: hipError_t,
     /// For a null description of a texture, and for linear memory that cannot be one.
@@ -28,7 +29,7 @@ pub struct ImageRules {
 pub const IMAGES_5_2: ImageRules = ImageRules {
     cubemap: hipErrorNotSupported,
     null_array: hipErrorInvalidValue,
-    no_mipmaps: [hipErrorNotSupported; 2],
+    has_early_mipmaps: true,
     short_pitch: hipErrorInvalidValue,
     bad_resource: hipErrorInvalidValue,
     view_of_memory: hipErrorInvalidValue,
@@ -42,7 +43,7 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
 pub const IMAGES_6: ImageRules = ImageRules {
     cubemap: hipErrorInvalidValue,
     null_array: hipErrorInvalidHandle,
-    no_mipmaps: [hipErrorInvalidValue, hipErrorInvalidHandle],
+    has_early_mipmaps: false,
     short_pitch: hipErrorInvalidPitchValue,
     checks_surface_flag: true,
     checks_filter: true,

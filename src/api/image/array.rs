@@ -10,7 +10,7 @@ use crate::api::{given, pointer, required, store_if_wanted};
 use crate::runtime::image::{Array, Format};
 use crate::runtime::{Result, bail};
 
-fn create(
+pub(super) fn create(
     call: Call<'_>,
     array: Option<&mut hipArray_t>,
     format: Format,

@@ -2,6 +2,7 @@
 
 mod array;
 mod format;
+mod mipmap;
 mod object;
 pub mod reference;
 mod slot;
@@ -10,6 +11,7 @@ mod transfer;
 pub use array::Array;
 pub use format::{Format, Number, Reading};
 pub use hsa_rs::{Addressing, Sampler};
+pub use mipmap::Mipmap;
 pub use object::{Source, Surface, Texture};
 pub(super) use transfer::with_dispatch;
 
@@ -36,5 +38,6 @@ fn refused(cause: hsa_rs::Error) -> Error {
 pub(super) fn reset(device: &Device) {
     reference::reset(device);
     object::reset(device);
+    mipmap::reset(device);
     array::reset(device);
 }

@@ -17,6 +17,10 @@ extern const void* const kVariable;
 extern const void* const kConstant;
 constexpr size_t kVariableSize = 256;
 
+// texture<float, 2> picture
+extern void* const kTextureReference;
+constexpr const char* kTextureName = "picture";
+
 constexpr const char* kModuleFile = "module.co";
 
 class Episode;

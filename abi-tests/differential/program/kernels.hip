@@ -6,6 +6,9 @@
 __device__ unsigned variable[kVariableSize / 4];
 __constant__ unsigned constant[kVariableSize / 4];
 
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+texture<float, 2> picture;
+
 static __device__ unsigned thread_number() {
     unsigned block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
     return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * (threadIdx.z + blockDim.z * block));
@@ -38,4 +41,5 @@ const void* const kBoundedKernel = (const void*)bounded;
 const void* const kEmptyKernel = (const void*)nothing;
 const void* const kVariable = variable;
 const void* const kConstant = constant;
+void* const kTextureReference = &picture;
 #endif

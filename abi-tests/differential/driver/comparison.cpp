@@ -26,7 +26,7 @@ bool compare_call(const Call& stock, const Call& ours, Known& known, Comparison&
         }
         auto general = [](const std::string& text) { return name_of(text) == "memory" ? "memory=*" : text; };
         comparison.unlisted.push_back(
-            {ours.name + ' ' + telling_tags(ours) + ' ' + general(theirs) + ' ' + general(own),
+            {ours.name, telling_tags(ours), general(theirs) + ' ' + general(own),
              "in " + ours.action + "\n  AMD's:   " + stock.text() + "\n  rosehip: " + ours.text()});
     };
     if (stock.name != ours.name || stock.tags != ours.tags) {
@@ -34,7 +34,10 @@ bool compare_call(const Call& stock, const Call& ours, Known& known, Comparison&
         return false;
     }
     if (stock.result != ours.result) {
-        differ(stock.result, ours.result);
+        // Without a line, a call is only withheld once its crash has been reported.
+        if (stock.result != "unsafe" || known.is_unsafe(ours)) {
+            differ(stock.result, ours.result);
+        }
         return !stock.succeeded() && !ours.succeeded();
     }
     bool is_same_memory = true;
@@ -71,7 +74,7 @@ Comparison compare(const Transcript& stock, const Transcript& ours, Known& known
     Comparison comparison;
     if (!ours.death.empty()) {
         std::string last = ours.calls.empty() ? "its start" : ours.calls.back().text();
-        comparison.unlisted.push_back({"rosehip's " + ours.death + " in or after " + last.substr(0, last.find('(')),
+        comparison.unlisted.push_back({last.substr(0, last.find('(')), "-", "rosehip's " + ours.death,
                                        "at " + last + '\n' + ours.log});
         return comparison;
     }
@@ -81,9 +84,8 @@ Comparison compare(const Transcript& stock, const Transcript& ours, Known& known
             break;
         }
         if (ours.calls[i].name == "SETUP") {
-            comparison.unlisted.push_back({"both refuse the " + ours.calls[i].tags[0] + " that prepares " +
-                                               ours.calls[i].action,
-                                           "with " + ours.calls[i].result});
+            comparison.unlisted.push_back(
+                {"SETUP", telling_tags(ours.calls[i]), "both " + ours.calls[i].result, "in " + ours.calls[i].action});
         }
     }
     return comparison;

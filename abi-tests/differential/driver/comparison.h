@@ -4,8 +4,8 @@
 #include "known.h"
 
 struct Difference {
-    // As a line of known/ would have it, without the ABIs.
-    std::string kind;
+    // As a line of known/ would have them.
+    std::string call, tags, results;
     // The two calls in full.
     std::string detail;
 };

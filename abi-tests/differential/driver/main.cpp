@@ -131,7 +131,13 @@ class Run {
         Round round;
         round.ours = ours_.run(request);
         if (round.ours.death.empty()) {
-            round.stock = stock_.run(request_for_stock(request, round.ours, known_));
+            request = request_for_stock(request, round.ours, known_);
+            for (size_t i = 0; i < round.ours.calls.size(); ++i) {
+                if (report_.has_killed_stock(round.ours.calls[i])) {
+                    request.withheld.push_back(i);
+                }
+            }
+            round.stock = stock_.run(request);
         }
         round.comparison = compare(round.stock, round.ours, known_);
         return round;

@@ -18,8 +18,21 @@ void print_names(const char* title, const std::vector<std::string>& names) {
 
 } // namespace
 
-void Report::note(std::map<std::string, Finding>& findings, uint64_t episode, const Difference& difference) {
-    ++findings.try_emplace(difference.kind, Finding{0, episode, difference.detail}).first->second.count;
+void Report::note(Findings& findings, uint64_t episode, const Difference& difference) {
+    Finding first{0, episode, difference.detail};
+    Finding& finding = findings.try_emplace({difference.call, difference.results}, first).first->second;
+    ++finding.count;
+    finding.tags.insert(difference.tags);
+}
+
+bool Report::has_killed_stock(const Call& call) const {
+    for (const char* death : {"crash ", "hang "}) {
+        auto found = unlisted_.find({call.name, death + call.result});
+        if (found != unlisted_.end() && found->second.tags.count(call.fault)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void Report::add(uint64_t episode, const Transcript& stock, const Transcript& ours, const Comparison& comparison) {
@@ -46,11 +59,15 @@ void Report::add(uint64_t episode, const Transcript& stock, const Transcript& ou
 void Report::add_unsteady(uint64_t episode, const Difference& difference) { note(unsteady_, episode, difference); }
 
 void Report::print(int abi, const Known& known, bool with_rows) const {
-    auto print_findings = [&](const char* title, const std::map<std::string, Finding>& findings) {
+    auto print_findings = [&](const char* title, const Findings& findings) {
         size_t total = 0;
         for (const auto& [kind, finding] : findings) {
-            printf("%s: %d %s\n  %zu times, first in episode %" PRIu64 " %s\n", title, abi, kind.c_str(), finding.count,
-                   finding.episode, finding.detail.c_str());
+            std::string tags;
+            for (const std::string& tag : finding.tags) {
+                tags += (tags.empty() ? "" : ",") + tag;
+            }
+            printf("%s: %d %s %s %s\n  %zu times, first in episode %" PRIu64 " %s\n", title, abi, kind.first.c_str(),
+                   tags.c_str(), kind.second.c_str(), finding.count, finding.episode, finding.detail.c_str());
             total += finding.count;
         }
         return total;

@@ -13,7 +13,9 @@ class Report {
     void add_unsteady(uint64_t episode, const Difference& difference);
 
     size_t compared() const { return compared_; }
-    bool has_seen(const Difference& difference) const { return unlisted_.count(difference.kind); }
+    bool has_seen(const Difference& difference) const { return unlisted_.count({difference.call, difference.results}); }
+    // Whether such a call has crashed AMD's library and so failed the run. To repeat that only costs time.
+    bool has_killed_stock(const Call& call) const;
     bool has_unlisted() const { return !unlisted_.empty(); }
 
     void print(int abi, const Known& known, bool with_rows) const;
@@ -26,10 +28,13 @@ class Report {
         size_t count = 0;
         uint64_t episode = 0;
         std::string detail;
+        std::set<std::string> tags = {};
     };
-    static void note(std::map<std::string, Finding>& findings, uint64_t episode, const Difference& difference);
+    // By call and results.
+    using Findings = std::map<std::pair<std::string, std::string>, Finding>;
+    static void note(Findings& findings, uint64_t episode, const Difference& difference);
 
     size_t episodes_ = 0, compared_ = 0, invalid_ = 0, withheld_ = 0, deaths_in_clean_up_ = 0;
-    std::map<std::string, Finding> unlisted_, unsteady_;
+    Findings unlisted_, unsteady_;
     std::set<std::string> reached_validly_, reached_invalidly_, only_withheld_;
 };

@@ -11,8 +11,24 @@ uint64_t Episode::below(uint64_t limit) {
     return limit ? (bits ^ bits >> 31) % limit : 0;
 }
 
+// The odds vary from call to call, so that one with many arguments is still often valid, and its
+// last arguments are spoilt too.
+static bool may_have_fault(Episode& e) {
+    Episode::Parts& parts = e.parts();
+    if (!parts.fault_odds) {
+        parts.fault_odds = e.one_of({0, 0, 3, 6, 15});
+    }
+    return *parts.fault_odds && !parts.has_fault;
+}
+
+std::vector<std::string> Episode::Parts::take_tags() {
+    has_fault = false;
+    fault_odds.reset();
+    return std::exchange(tags, {});
+}
+
 bool Episode::fault(const std::string& name) {
-    if (parts_->has_fault || !one_in(8)) {
+    if (!may_have_fault(*this) || !one_in(*parts_->fault_odds)) {
         return false;
     }
     parts_->has_fault = true;
@@ -21,7 +37,7 @@ bool Episode::fault(const std::string& name) {
 }
 
 std::string Episode::one_fault(std::initializer_list<const char*> tags) {
-    if (parts_->has_fault || !one_in(3)) {
+    if (!may_have_fault(*this) || !one_in(2)) {
         return "";
     }
     std::string name = one_of(tags);
@@ -75,8 +91,7 @@ void run_action(Episode& e, const Action& action) {
         action.run(e);
     } catch (Skipped) {
     }
-    e.parts().tags.clear();
-    e.parts().has_fault = false;
+    e.parts().take_tags();
 }
 
 void Episode::captured(hipStream_t stream) {

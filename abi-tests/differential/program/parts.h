@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "episode.h"
@@ -39,6 +40,8 @@ struct Episode::Parts {
 
     std::vector<std::string> tags;
     bool has_fault = false;
+    // For the next call, one chance of a fault in so many is taken, or with 0 none.
+    std::optional<unsigned> fault_odds;
     bool keep_next_error = false, error_is_kept = false;
     bool ends_process = false;
     hipStream_t capturing = nullptr;
@@ -49,6 +52,8 @@ struct Episode::Parts {
     std::vector<Buffer> buffers;
     std::map<const void*, std::shared_ptr<void>> states;
 
+    // Forgets what was drawn for a call, and returns its tags.
+    std::vector<std::string> take_tags();
     std::string show(const Value& value) const;
     void unname(const void* address);
 };

@@ -83,13 +83,12 @@ void Episode::Parts::unname(const void* address) {
 
 bool Episode::begin_call(const char* name, std::initializer_list<Value> arguments) {
     std::string tags, shown;
-    for (const std::string& tag : std::exchange(parts_->tags, {})) {
+    for (const std::string& tag : parts_->take_tags()) {
         tags += (tags.empty() ? "" : "+") + escaped(tag);
     }
     for (const Value& argument : arguments) {
         shown += (shown.empty() ? "" : ", ") + parts_->show(argument);
     }
-    parts_->has_fault = false;
     send(std::string("call ") + name + ' ' + (tags.empty() ? "-" : tags) + ' ' + shown);
     if (!parts_->error_is_kept) {
         (void)hipGetLastError();

@@ -5,11 +5,11 @@
 build_abi_tests() {
     cd "$checkout" || exit
     abi=$(own_abi) gpu=$1
-    folder=build/abi-$abi/tests
+    folder=build/abi-$(own_toolchain)/tests
     case $gpu in
         gfx90a) ;;
         gfx1100)
-            ((abi > 5)) || die "the ROCr of HIP $abi does not know $gpu; use ABI=6 or ABI=7"
+            ((abi > 5)) || die "the tests for $gpu need HIP 6 or later; use ABI=6 or ABI=7"
             folder+=-$gpu
             ;;
         *) die "the software GPU runs code for gfx90a and gfx1100, not for $gpu" ;;

@@ -38,9 +38,15 @@ readonly abis=(5 6 7)
 
 is_abi() { [[ $1 == [0-9] && ${abis[*]} == *$1* ]]; }
 
-check_abi() { is_abi "$1" || die "'$1' is not one of the HIP ABIs: ${abis[*]}"; }
+# A toolchain is named for its ABI. The later releases of HIP 5 differ enough to have one too.
+readonly toolchains=(5 5.7 6 7)
 
-# reference_root ABI: where that ABI's Debian root is once it has been fetched.
+check_toolchain() {
+    [[ $1 != *' '* && " ${toolchains[*]} " == *" $1 "* ]] ||
+        die "'$1' is not one of the HIP toolchains: ${toolchains[*]}"
+}
+
+# reference_root TOOLCHAIN: where its Debian root is once it has been fetched.
 reference_root() { printf '%s\n' "$cache/reference-$1"; }
 
 # quietly COMMAND...: shows the end of the command's output only if it fails.

@@ -29,6 +29,19 @@ own_abi() {
     prefix=$(own_rocm) && hip_abi "$prefix"
 }
 
+# The name of the toolchain that the machine's own ROCm is, or is nearest to.
+own_toolchain() {
+    local prefix abi
+    prefix=$(own_rocm) && abi=$(hip_abi "$prefix") || return
+    if ((abi == 5)) && ! grep -qE 'HIP_VERSION_MINOR [012]$' "$prefix/include/hip/hip_version.h"; then
+        abi=5.7
+    fi
+    printf '%s\n' "$abi"
+}
+
+# is_own TOOLCHAIN: whether the machine's own ROCm serves as that one.
+is_own() { [[ $1 == "$(own_abi)" || $1 == "$(own_toolchain)" ]]; }
+
 # Adds the programs of the machine's ROCm, and those unpacked, to PATH.
 extend_path() {
     local rocm folder

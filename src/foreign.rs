@@ -84,7 +84,7 @@ impl ForeignImage {
 }
 
 /// Shows `visit` each file that the loader has mapped, the program first, until it gives true.
-fn any_file(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool) -> bool {
+pub fn any_file(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool) -> bool {
     type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool;
     unsafe extern "C" fn call(
         file: *mut libc::dl_phdr_info,
@@ -102,22 +102,25 @@ fn any_file(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> b
     unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) != 0 }
 }
 
+/// The addresses that a file spans.
+pub fn span(file: &libc::dl_phdr_info, headers: &[libc::Elf64_Phdr]) -> Range<usize> {
+    let segments = headers
+        .iter()
+        .filter(|header| header.p_type == libc::PT_LOAD);
+    let spans = segments.map(|header| {
+        let start = file.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+        start..start + header.p_memsz as usize
+    });
+    spans
+        .reduce(|first, next| first.start..next.end)
+        .unwrap_or_default()
+}
+
 /// The addresses that the program spans, and then each library.
 pub fn loaded_files() -> Vec<Range<usize>> {
     let mut files = Vec::new();
     any_file(|file, headers| {
-        let segments = headers
-            .iter()
-            .filter(|header| header.p_type == libc::PT_LOAD);
-        let spans = segments.map(|header| {
-            let start = file.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            start..start + header.p_memsz as usize
-        });
-        files.push(
-            spans
-                .reduce(|first, next| first.start..next.end)
-                .unwrap_or_default(),
-        );
+        files.push(span(file, headers));
         false
     });
     files
@@ -165,54 +168,6 @@ fn can_read(mut addresses: impl Iterator<Item = usize>) -> bool {
     }
 }
 
-/// Whether any object in the process was linked against a library whose name starts with `prefix`.
-pub fn any_object_needs(prefix: &[u8]) -> bool {
-    // SAFETY: the loader keeps a file mapped while it is visited.
-    any_file(|object, headers| unsafe { needs(object, headers, prefix) })
-}
-
-/// # Safety
-/// `object` must describe an object that stays mapped during the call.
-unsafe fn needs(object: &libc::dl_phdr_info, headers: &[libc::Elf64_Phdr], prefix: &[u8]) -> bool {
-    const DT_NEEDED: usize = 1;
-    const DT_STRTAB: usize = 5;
-    let base = object.dlpi_addr as usize;
-    // SAFETY: the program headers, the dynamic section up to its zero tag, and the strings that it
-    // names are all mapped.
-    unsafe {
-        let Some(dynamic) = headers
-            .iter()
-            .find(|header| header.p_type == libc::PT_DYNAMIC)
-        else {
-            return false;
-        };
-        let first = base.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
-        let entries = (0..)
-            .map(|index| *first.add(index))
-            .take_while(|[tag, _]| *tag != 0);
-        let values = |wanted| {
-            entries
-                .clone()
-                .filter(move |[tag, _]| *tag == wanted)
-                .map(|[_, v]| v)
-        };
-        let Some(strings) = values(DT_STRTAB).next() else {
-            return false;
-        };
-        // The loader relocates this entry only where the section is writable.
-        let strings = if strings < base {
-            base + strings
-        } else {
-            strings
-        };
-        values(DT_NEEDED).any(|name| {
-            CStr::from_ptr((strings + name) as *const c_char)
-                .to_bytes()
-                .starts_with(prefix)
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -224,11 +179,5 @@ mod tests {
         assert!(is_readable(start..start + here.len()));
         assert!(!is_readable(16..32));
         assert!(!is_readable(start..usize::MAX / 2));
-    }
-
-    #[test]
-    fn this_test_needs_libc_and_no_hip() {
-        assert!(any_object_needs(b"libc.so"));
-        assert!(!any_object_needs(b"libamdhip64.so"));
     }
 }

@@ -17,6 +17,8 @@ mod generated;
 /// cbindgen:ignore
 mod kernels;
 /// cbindgen:ignore
+mod linkage;
+/// cbindgen:ignore
 mod log;
 /// cbindgen:ignore
 mod queue;
@@ -26,7 +28,7 @@ mod runtime;
 mod trace;
 
 /// Runs when the library is loaded. In a process that merely has it preloaded, it only takes the
-/// unnumbered name.
+/// unnumbered name and looks at what the others were linked against.
 ///
 /// cbindgen:ignore
 #[used]
@@ -37,7 +39,8 @@ static ON_LOAD: extern "C" fn() = {
             // AMD's libhiprtc opens this name, which would give it AMD's runtime beside ours. Our
             // run path has a link of that name to this library, and the loader remembers the match.
             drop(hsa_rs::Library::already_loaded("libamdhip64.so".as_ref()));
-            if foreign::any_object_needs(b"libamdhip64.so") {
+            runtime::wrong_abi::foresee();
+            if linkage::any_object_needs(b"libamdhip64.so") {
                 runtime::load_rocr_early();
             }
         });

@@ -1,3 +1,16 @@
+# What wrong_abi.sh links against each ABI, and a host that knows nothing of HIP.
+function(compile_c output source)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_C_COMPILER} ${WARNINGS} -fPIC -I${checkout}/include ${ARGN} -c ${CMAKE_CURRENT_LIST_DIR}/${source} -o ${output}
+    DEPENDS ${CMAKE_CURRENT_LIST_DIR}/${source} VERBATIM)
+endfunction()
+compile_c(abi-client.o abi-client.c)
+compile_c(abi-client-registers.o abi-client.c -DREGISTERS)
+compile_c(abi-host.o abi-host.c)
+add_custom_command(OUTPUT abi-host COMMAND ${CMAKE_C_COMPILER} abi-host.o -ldl -o abi-host DEPENDS abi-host.o)
+add_custom_target(build-abi-clients ALL DEPENDS abi-client.o abi-client-registers.o abi-host)
+add_dependencies(build-loading build-abi-clients)
+
 # The program and the code objects with which oracle.sh compares occupancy.
 hip_compile(occupancy.o loading/occupancy.hip -c -O1 -fPIC --cuda-host-only)
 hip_link(occupancy OBJECTS occupancy.o)

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::Ordering;
 
-use super::entry::{entry, entry_without_gpu};
+use super::entry::{entry, entry_without_gpu, opening_entry};
 use super::properties::uuid;
 use super::{c_string, required, store_text};
 use crate::abi::{self, *};
@@ -14,7 +14,7 @@ use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error};
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipInit(flags: c_uint) -> hipError_t {
-    entry("hipInit", flags, |_| {
+    opening_entry("hipInit", flags, |_| {
         if flags != 0 && abi::rules().checks_flags {
             bail!(hipErrorInvalidValue, "the flags must be 0");
         }
@@ -50,6 +50,7 @@ pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
     entry_without_gpu("hipGetDeviceCount", (), |_| {
         let count = required(count)?;
         *count = 0;
+        wrong_abi::check()?;
         *count = Runtime::get()?.devices().len() as c_int;
         Ok(())
     })

@@ -8,7 +8,9 @@ use tracing::Level;
 use super::handle;
 use crate::abi::{hipError_t, hipStream_t};
 use crate::runtime::copy::Return;
-use crate::runtime::{Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, error};
+use crate::runtime::{
+    Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, error, wrong_abi,
+};
 
 /// What the body of an entry point works with.
 #[derive(Clone, Copy)]
@@ -77,6 +79,18 @@ pub fn entry_outside_capture(
 ) -> hipError_t {
     entry(name, arguments, |call| {
         capture::admit_unsafe_call(call.thread).and_then(|()| body(call))
+    })
+}
+
+/// As [`entry`], for a call with which libraries begin. One that was opened after the runtime's
+/// start may have been built for another ABI.
+pub fn opening_entry(
+    name: &'static str,
+    arguments: impl Debug + Copy,
+    body: impl FnOnce(Call<'_>) -> Result<()>,
+) -> hipError_t {
+    entry(name, arguments, |call| {
+        wrong_abi::check().and_then(|()| body(call))
     })
 }
 

@@ -7,7 +7,7 @@ use std::ffi::{c_char, c_int};
 
 use zerocopy::FromZeros;
 
-use super::entry::entry;
+use super::entry::opening_entry;
 use super::{pointer, required};
 use crate::abi::{self, hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipError_t, hipUUID};
 use crate::runtime::Properties;
@@ -187,7 +187,7 @@ pub extern "C" fn hipGetDeviceProperties(
     properties: Option<&mut hipDeviceProp_tR0000>,
     device: c_int,
 ) -> hipError_t {
-    entry("hipGetDeviceProperties", device, |call| {
+    opening_entry("hipGetDeviceProperties", device, |call| {
         let properties = required(properties)?;
         let device = call.runtime.device(device)?;
         fill_old_layout(properties, &device.properties);
@@ -203,7 +203,7 @@ pub extern "C" fn hipGetDevicePropertiesR0600(
     properties: Option<&mut hipDeviceProp_tR0600>,
     device: c_int,
 ) -> hipError_t {
-    entry("hipGetDevicePropertiesR0600", device, |call| {
+    opening_entry("hipGetDevicePropertiesR0600", device, |call| {
         let properties = required(properties)?;
         let device = call.runtime.device(device)?;
         fill_current_layout(properties, &device.properties);

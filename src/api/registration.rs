@@ -33,6 +33,8 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: Option<&Wrapper>) -> *mut c
                 "this is not the wrapper of a HIP fat binary"
             );
         };
+        // The program still reaches `main`, where its first call gets the error.
+        let _ = runtime::wrong_abi::check();
         runtime::load_rocr_early();
         // SAFETY: the image is part of the caller's file, which unregisters it before it goes.
         FatBinary::register(unsafe { ForeignImage::new(image) })

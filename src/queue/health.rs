@@ -21,6 +21,8 @@ pub enum FailureKind {
     OutOfResources,
     /// This is the child of a process that had opened the GPUs.
     Forked,
+    /// Code that was built for another ABI calls this library.
+    WrongAbi,
 }
 
 static FAILURE: OnceLock<Failure> = OnceLock::new();

@@ -90,6 +90,7 @@ impl From<queue::Error> for Error {
             FailureKind::Stopped => hipError_t::hipErrorLaunchFailure,
             FailureKind::OutOfResources => hipError_t::hipErrorLaunchOutOfResources,
             FailureKind::Forked => hipError_t::hipErrorNotInitialized,
+            FailureKind::WrongAbi => hipError_t::hipErrorInsufficientDriver,
         };
         error!({ code }, "{}", failure.message)
     }

@@ -42,6 +42,7 @@ mod transfer;
 mod value;
 mod visible;
 mod workers;
+pub mod wrong_abi;
 
 use std::sync::atomic::Ordering;
 use std::sync::{Once, OnceLock};
@@ -95,6 +96,7 @@ impl Runtime {
 
     #[cold]
     fn first_use() -> Result<&'static Self> {
+        wrong_abi::check()?;
         let runtime = RUNTIME
             .get_or_init(Self::start)
             .as_ref()

@@ -1,0 +1,162 @@
+//! What the programs and libraries in the process were linked against, and what they were bound to.
+
+use std::ffi::{CStr, c_char};
+use std::ops::Range;
+
+use crate::foreign::{any_file, span};
+
+const DT_NEEDED: usize = 1;
+const DT_PLTRELSZ: usize = 2;
+const DT_STRTAB: usize = 5;
+const DT_RELA: usize = 7;
+const DT_RELASZ: usize = 8;
+const DT_JMPREL: usize = 23;
+const DT_RELACOUNT: usize = 0x6fff_fff9;
+const DT_VERNEED: usize = 0x6fff_fffe;
+
+const R_X86_64_GLOB_DAT: u32 = 6;
+const R_X86_64_JUMP_SLOT: u32 = 7;
+
+/// `Elf64_Verneed`.
+#[repr(C)]
+struct VersionNeed {
+    _version_and_count: [u16; 2],
+    file: u32,
+    _versions: u32,
+    next: u32,
+}
+
+/// A program or library that the loader keeps mapped while it is visited.
+pub struct Object<'a> {
+    file: &'a libc::dl_phdr_info,
+    headers: &'a [libc::Elf64_Phdr],
+}
+
+/// Shows `visit` each object, the program first, until it has an answer.
+pub fn find_map<T>(mut visit: impl FnMut(&Object<'_>) -> Option<T>) -> Option<T> {
+    let mut answer = None;
+    any_file(|file, headers| {
+        answer = visit(&Object { file, headers });
+        answer.is_some()
+    });
+    answer
+}
+
+/// How many objects have ever been loaded.
+pub fn loads() -> u64 {
+    find_map(|object| Some(object.file.dlpi_adds)).unwrap_or(0)
+}
+
+/// Whether any object was linked against a library whose name starts with `prefix`.
+pub fn any_object_needs(prefix: &[u8]) -> bool {
+    let needs = |object: &Object<'_>| object.needed().any(|name| name.starts_with(prefix));
+    find_map(|object| needs(object).then_some(())).is_some()
+}
+
+impl Object<'_> {
+    /// The path by which it was loaded, which is empty for the program.
+    pub fn path(&self) -> &[u8] {
+        // SAFETY: the loader gives each object a C string for a name.
+        unsafe { CStr::from_ptr(self.file.dlpi_name) }.to_bytes()
+    }
+
+    pub fn span(&self) -> Range<usize> {
+        span(self.file, self.headers)
+    }
+
+    /// The names of the libraries that it was linked against.
+    fn needed(&self) -> impl Iterator<Item = &[u8]> {
+        self.values(DT_NEEDED).map(|name| self.string(name))
+    }
+
+    /// The names of the libraries from which it imports symbols that have a version.
+    pub fn imports_from(&self) -> impl Iterator<Item = &[u8]> {
+        // SAFETY: the loader has followed this list too.
+        let need = |address: usize| unsafe { &*(address as *const VersionNeed) };
+        let next = move |&address: &usize| match need(address).next {
+            0 => None,
+            distance => Some(address + distance as usize),
+        };
+        std::iter::successors(self.table(DT_VERNEED), next)
+            .map(move |address| self.string(need(address).file as usize))
+    }
+
+    /// Whether the loader has by now bound any of its imports to an address in `library`.
+    pub fn is_bound_to(&self, library: &Range<usize>) -> bool {
+        // The relocations that name no symbol come first.
+        let relative = self.values(DT_RELACOUNT).next().unwrap_or(0);
+        let eager = self.relocations(DT_RELA, DT_RELASZ).iter().skip(relative);
+        eager
+            .chain(self.relocations(DT_JMPREL, DT_PLTRELSZ))
+            .filter(|entry| matches!(entry.r_info as u32, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT))
+            .map(|entry| self.base().wrapping_add(entry.r_offset as usize) as *const usize)
+            // SAFETY: these are aligned slots of the object's GOT, which the loader writes whole.
+            .any(|slot| library.contains(&unsafe { slot.read_volatile() }))
+    }
+
+    fn base(&self) -> usize {
+        self.file.dlpi_addr as usize
+    }
+
+    /// The values that the dynamic section has for a tag.
+    fn values(&self, wanted: usize) -> impl Iterator<Item = usize> {
+        let is_dynamic = |header: &&libc::Elf64_Phdr| header.p_type == libc::PT_DYNAMIC;
+        let section = self.headers.iter().find(is_dynamic).into_iter();
+        section
+            .map(|header| self.base().wrapping_add(header.p_vaddr as usize) as *const [usize; 2])
+            // SAFETY: the section is mapped up to its zero tag.
+            .flat_map(|first| (0..).map(move |index| unsafe { *first.add(index) }))
+            .take_while(|[tag, _]| *tag != 0)
+            .filter_map(move |[tag, value]| (tag == wanted).then_some(value))
+    }
+
+    fn table(&self, tag: usize) -> Option<usize> {
+        let address = self.values(tag).next()?;
+        // The loader relocates only some entries, and only where the section is writable.
+        if self.span().contains(&address) {
+            Some(address)
+        } else {
+            Some(self.base().wrapping_add(address))
+        }
+    }
+
+    fn string(&self, offset: usize) -> &[u8] {
+        self.table(DT_STRTAB).map_or(&[], |strings| {
+            // SAFETY: the offset is from the object's own tables, which the loader has read too.
+            unsafe { CStr::from_ptr((strings + offset) as *const c_char) }.to_bytes()
+        })
+    }
+
+    fn relocations(&self, table: usize, size: usize) -> &[libc::Elf64_Rela] {
+        match (self.table(table), self.values(size).next()) {
+            // SAFETY: the loader applies the same table.
+            (Some(first), Some(size @ 1..)) => unsafe {
+                std::slice::from_raw_parts(first as *const _, size / size_of::<libc::Elf64_Rela>())
+            },
+            _ => &[],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn this_test_needs_libc_and_no_hip() {
+        assert!(any_object_needs(b"libc.so"));
+        assert!(!any_object_needs(b"libamdhip64.so"));
+    }
+
+    #[test]
+    fn this_test_imports_from_libc_and_is_bound_to_it() {
+        let is_libc = |object: &Object<'_>| object.path().ends_with(b"/libc.so.6");
+        let libc = find_map(|object| is_libc(object).then(|| object.span())).unwrap();
+        let found = find_map(|program| {
+            let imports = program.imports_from().any(|name| name == b"libc.so.6");
+            let bound = [libc.clone(), 1..2].map(|span| program.is_bound_to(&span));
+            Some((imports, bound))
+        });
+        assert_eq!(found, Some((true, [true, false])));
+    }
+}

@@ -43,7 +43,7 @@ test-rust: ## Run only the Rust tests
 	scripts/with-abi own $(CARGO) test --workspace
 
 test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
-	@$(setup) rocminfo cmake g++ mpi
+	@$(setup) rocminfo cmake g++ mpi python3
 	@$(with_abi) scripts/test-abi "$$LABELS" "$$GPU"
 
 test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx1100] [WAVE=32|64]

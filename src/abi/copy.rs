@@ -66,10 +66,13 @@ impl From<hip_Memcpy2D> for HIP_MEMCPY3D {
     }
 }
 
+/// One end of a `HIP_MEMCPY3D_hip5`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct NarrowEnd {
-    position: [c_uint; 3],
+pub struct HIP_MEMCPY3D_END_hip5 {
+    xInBytes: c_uint,
+    y: c_uint,
+    z: c_uint,
     level: c_uint,
     memoryType: c_uint,
     host: *mut c_void,
@@ -82,10 +85,12 @@ struct NarrowEnd {
 /// The `HIP_MEMCPY3D` of ABI 5, whose numbers have 32 bits.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Narrow {
-    src: NarrowEnd,
-    dst: NarrowEnd,
-    extent: [c_uint; 3],
+pub struct HIP_MEMCPY3D_hip5 {
+    src: HIP_MEMCPY3D_END_hip5,
+    dst: HIP_MEMCPY3D_END_hip5,
+    WidthInBytes: c_uint,
+    Height: c_uint,
+    Depth: c_uint,
 }
 
 impl HIP_MEMCPY3D {
@@ -99,9 +104,9 @@ impl HIP_MEMCPY3D {
             return unsafe { parameters.as_ref() }.copied();
         }
         // SAFETY: the caller's promise.
-        let all = unsafe { parameters.cast::<Narrow>().as_ref() }?;
-        let end = |end: NarrowEnd| {
-            let [x, y, z] = end.position.map(|at| at as usize);
+        let all = unsafe { parameters.cast::<HIP_MEMCPY3D_hip5>().as_ref() }?;
+        let end = |end: HIP_MEMCPY3D_END_hip5| {
+            let [x, y, z] = [end.xInBytes, end.y, end.z].map(|at| at as usize);
             HIP_MEMCPY3D_END {
                 position: hipPos { x, y, z },
                 level: end.level as usize,
@@ -113,7 +118,8 @@ impl HIP_MEMCPY3D {
                 height: end.height as usize,
             }
         };
-        let [width, height, depth] = all.extent.map(|side| side as usize);
+        let [width, height, depth] =
+            [all.WidthInBytes, all.Height, all.Depth].map(|side| side as usize);
         Some(Self {
             src: end(all.src),
             dst: end(all.dst),
@@ -190,7 +196,7 @@ pub struct hipMemcpy3DBatchOp {
 
 const _: () = {
     assert!(size_of::<hip_Memcpy2D>() == 128);
-    assert!(size_of::<Narrow>() == 128);
+    assert!(size_of::<HIP_MEMCPY3D_hip5>() == 128);
     assert!(size_of::<hipMemcpy3DPeerParms>() == 168);
     assert!(size_of::<hipMemcpyAttributes>() == 24);
     assert!(size_of::<hipMemcpy3DBatchOp>() == 112);

@@ -34,6 +34,8 @@ mod location;
 mod memory;
 /// cbindgen:ignore
 mod memory_rules;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod memory_type;
 pub mod names;
 mod pool;
 mod properties;

@@ -7,6 +7,7 @@ use super::hipError_t::{self, *};
 use super::image_rules::*;
 use super::launch_rules::*;
 use super::memory_rules::*;
+use super::memory_type::*;
 
 /// The values of `hipMemoryType`.
 pub struct MemoryTypes {
@@ -150,11 +151,11 @@ const HIP_5_2: Rules = Rules {
     null_device_result: hipErrorInvalidDevice,
     memory_types: MemoryTypes {
         unregistered: None,
-        host: 0,
-        device: 1,
-        managed: 0,
-        array: 2,
-        unified: 3,
+        host: hipMemoryTypeHost_hip5,
+        device: hipMemoryTypeDevice_hip5,
+        managed: hipMemoryTypeHost_hip5,
+        array: hipMemoryTypeArray_hip5,
+        unified: hipMemoryTypeUnified_hip5,
     },
     pools: PoolRules {
         bad_stream: hipErrorInvalidValue,
@@ -218,12 +219,12 @@ const ABI_6: Rules = Rules {
     images: IMAGES_6,
     functions: FUNCTIONS_6,
     memory_types: MemoryTypes {
-        unregistered: Some(0),
-        host: 1,
-        device: 2,
-        managed: 3,
-        array: 10,
-        unified: 11,
+        unregistered: Some(hipMemoryTypeUnregistered),
+        host: hipMemoryTypeHost,
+        device: hipMemoryTypeDevice,
+        managed: hipMemoryTypeManaged,
+        array: hipMemoryTypeArray,
+        unified: hipMemoryTypeUnified,
     },
     pools: PoolRules {
         has_limit: true,

@@ -51,16 +51,17 @@ unsafe impl Sync for hipMemAllocationProp {}
 /// `hipMemAllocationProp` in HIP 5.2, which has the same size.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct EarlyAllocationProp {
-    compression: c_uchar,
+pub struct hipMemAllocationProp_hip5_2 {
+    compressionType: c_uchar,
     location: hipMemLocation,
-    handle_type: hipMemAllocationHandleType,
-    kind: hipMemAllocationType,
+    requestedHandleType: hipMemAllocationHandleType,
+    r#type: hipMemAllocationType,
     usage: c_ushort,
-    metadata: *mut c_void,
+    win32HandleMetaData: *mut c_void,
 }
 
-const _: () = assert!(size_of::<EarlyAllocationProp>() == size_of::<hipMemAllocationProp>());
+const _: () =
+    assert!(size_of::<hipMemAllocationProp_hip5_2>() == size_of::<hipMemAllocationProp>());
 
 impl hipMemAllocationProp {
     /// # Safety
@@ -71,14 +72,14 @@ impl hipMemAllocationProp {
             return unsafe { from.read_unaligned() };
         }
         // SAFETY: the caller's promise.
-        let early = unsafe { from.cast::<EarlyAllocationProp>().read_unaligned() };
+        let early = unsafe { from.cast::<hipMemAllocationProp_hip5_2>().read_unaligned() };
         Self {
-            r#type: early.kind,
-            requestedHandleType: early.handle_type,
+            r#type: early.r#type,
+            requestedHandleType: early.requestedHandleType,
             location: early.location,
-            win32HandleMetaData: early.metadata,
+            win32HandleMetaData: early.win32HandleMetaData,
             allocFlags: hipMemAllocationFlags {
-                compressionType: early.compression,
+                compressionType: early.compressionType,
                 gpuDirectRDMACapable: 0,
                 usage: early.usage,
             },
@@ -92,16 +93,19 @@ impl hipMemAllocationProp {
             // SAFETY: the caller's promise.
             return unsafe { to.write_unaligned(self) };
         }
-        let early = EarlyAllocationProp {
-            compression: self.allocFlags.compressionType,
+        let early = hipMemAllocationProp_hip5_2 {
+            compressionType: self.allocFlags.compressionType,
             location: self.location,
-            handle_type: self.requestedHandleType,
-            kind: self.r#type,
+            requestedHandleType: self.requestedHandleType,
+            r#type: self.r#type,
             usage: self.allocFlags.usage,
-            metadata: self.win32HandleMetaData,
+            win32HandleMetaData: self.win32HandleMetaData,
         };
         // SAFETY: the caller's promise.
-        unsafe { to.cast::<EarlyAllocationProp>().write_unaligned(early) }
+        unsafe {
+            to.cast::<hipMemAllocationProp_hip5_2>()
+                .write_unaligned(early)
+        }
     }
 }
 

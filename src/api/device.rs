@@ -8,7 +8,7 @@ use super::properties::uuid;
 use super::{c_string, required, store_text};
 use crate::abi::{self, *};
 use crate::queue::WaitMode;
-use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error};
+use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error, wrong_abi};
 
 /// Starts the runtime, as the first other call would. `flags` must be 0.
 #[traced]

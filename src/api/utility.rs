@@ -47,23 +47,19 @@ pub extern "C" fn hipGetCmdName(kind: c_uint) -> *const c_char {
 }
 
 /// How a debugger tells builds apart. We have a name, and no number or commit.
-///
-/// cbindgen:ignore
 #[unsafe(no_mangle)]
-extern "C" fn amd_dbgapi_get_build_name() -> *const c_char {
+pub extern "C" fn amd_dbgapi_get_build_name() -> *const c_char {
     concat!("rosehip ", env!("CARGO_PKG_VERSION"), "\0")
         .as_ptr()
         .cast()
 }
 
-/// cbindgen:ignore
 #[unsafe(no_mangle)]
-extern "C" fn amd_dbgapi_get_git_hash() -> *const c_char {
+pub extern "C" fn amd_dbgapi_get_git_hash() -> *const c_char {
     c"".as_ptr()
 }
 
-/// cbindgen:ignore
 #[unsafe(no_mangle)]
-extern "C" fn amd_dbgapi_get_build_id() -> usize {
+pub extern "C" fn amd_dbgapi_get_build_id() -> usize {
     0
 }

@@ -2894,33 +2894,46 @@ enum hipError_t hipTexObjectGetTextureDesc(struct HIP_TEXTURE_DESC *sampling,
 enum hipError_t hipTexObjectGetResourceViewDesc(struct HIP_RESOURCE_VIEW_DESC *view,
                                                 hipTextureObject_t texture);
 
-// Fails, since there are no mipmapped arrays.
+// Gives `hipErrorNotSupported`, as AMD's library does.
+enum hipError_t hipMallocMipmappedArray(hipMipmappedArray_t *levels,
+                                        const struct hipChannelFormatDesc *channels,
+                                        struct hipExtent extent,
+                                        unsigned int count,
+                                        unsigned int flags);
+
+// Gives `hipErrorNotSupported`, as AMD's library does. As HIP 5.2, it makes an array of one level if
+// `count` is 0, and else gives `hipErrorInvalidValue`.
+enum hipError_t hipMipmappedArrayCreate(hipMipmappedArray_t *levels,
+                                        const struct HIP_ARRAY3D_DESCRIPTOR *descriptor,
+                                        unsigned int count);
+
+// Fails, since `hipMallocMipmappedArray` does.
 enum hipError_t hipFreeMipmappedArray(hipMipmappedArray_t levels);
 
-// Fails, since there are no mipmapped arrays.
+// Waits for the device, and frees a mipmapped array with its level.
 enum hipError_t hipMipmappedArrayDestroy(hipMipmappedArray_t levels);
 
-// Fails, since there are no mipmapped arrays.
+// Fails, since `hipMallocMipmappedArray` does.
 enum hipError_t hipGetMipmappedArrayLevel(hipArray_t *array,
                                           hipMipmappedArray_t levels,
                                           unsigned int level);
 
-// Fails, since there are no mipmapped arrays.
+// A level of a mipmapped array, which keeps owning it.
 enum hipError_t hipMipmappedArrayGetLevel(hipArray_t *array,
                                           hipMipmappedArray_t levels,
                                           unsigned int level);
 
-// Fails, since there are no mipmapped arrays.
+// Fails, since no texture has levels.
 enum hipError_t hipBindTextureToMipmappedArray(const struct textureReference *reference,
                                                hipMipmappedArray_t levels,
                                                const struct hipChannelFormatDesc *_channels);
 
-// Fails, since there are no mipmapped arrays.
+// Fails, since no texture has levels.
 enum hipError_t hipTexRefSetMipmappedArray(struct textureReference *reference,
                                            hipMipmappedArray_t levels,
                                            unsigned int flags);
 
-// Fails, since there are no mipmapped arrays.
+// Fails, since no texture has levels.
 enum hipError_t hipTexRefGetMipMappedArray(hipMipmappedArray_t *_levels,
                                            const struct textureReference *reference);
 

@@ -9,6 +9,9 @@ exports_of() {
     readelf --dyn-syms --wide "$1" | awk '$1 ~ /^[0-9]+:$/ && $5 != "LOCAL" && $7 != "UND" && $7 != "ABS" { print $8 }' | sort
 }
 
+# The sorted version nodes that a library defines, with or without symbols.
+versions_of() { readelf --version-info --wide "$1" | awk '$2 == "Rev:" { print $NF }' | sort; }
+
 case_sonames() { # sample
     local abi
     for abi in 5 6 7; do
@@ -31,7 +34,9 @@ case_exactly_the_table() { # sample
 case_all_of_stock() { # sample abi
     exports_of "$TEST_STOCK" >"$scratch/stock"
     grep -q '^hipMalloc@@' "$scratch/stock" || fail "$TEST_STOCK does not export hipMalloc"
+    versions_of "$TEST_STOCK" | grep -x hip_4.2 || fail "$TEST_STOCK does not define hip_4.2"
     exports_of "$ours" | comm -23 "$scratch/stock" - >"$scratch/missing"
+    comm -23 <(versions_of "$TEST_STOCK") <(versions_of "$ours") >>"$scratch/missing"
     [[ ! -s $scratch/missing ]] || fail "$ours lacks:" "$(<"$scratch/missing")"
 }
 

@@ -199,10 +199,17 @@ CASE(several_range_attributes_at_once, abi) {
         CHECK_EQ(preferred, 1);
         CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 0, managed, kSize), hipErrorInvalidValue);
         CHECK_CODE(hipMemRangeGetAttributes(nullptr, sizes, names, 2, managed, kSize), hipErrorInvalidValue);
-        constexpr hipError_t of_other_kinds = kAbi == 5 ? hipSuccess : hipErrorInvalidValue;
-        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, &preferred, 4), of_other_kinds);
-        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, DeviceArray<char>(4), 4), of_other_kinds);
+        constexpr hipError_t of_pageable = kAbi == 5 ? hipSuccess : hipErrorInvalidValue;
+        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, &preferred, 4), of_pageable);
+        CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, DeviceArray<char>(4), 4), hipErrorInvalidValue);
     });
+}
+
+CASE(device_memory_takes_no_advice) {
+    DeviceArray<char> block(kSize);
+    int value;
+    CHECK_CODE(hipMemAdvise(block, kSize, hipMemAdviseSetReadMostly, 0), hipErrorInvalidValue);
+    CHECK_CODE(hipMemRangeGetAttribute(&value, 4, hipMemRangeAttributeReadMostly, block, kSize), hipErrorInvalidValue);
 }
 
 CASE(bad_advice_and_questions, abi) {

@@ -21,6 +21,7 @@ impl Errno {
     pub const INVALID: Self = Self(libc::EINVAL);
     pub const NO_MEMORY: Self = Self(libc::ENOMEM);
     pub const BAD_ADDRESS: Self = Self(libc::EFAULT);
+    pub const ADDRESS_IN_USE: Self = Self(libc::EADDRINUSE);
     pub const NOT_FOUND: Self = Self(libc::ENOENT);
 
     /// The calling thread's `errno`.

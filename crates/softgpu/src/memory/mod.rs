@@ -104,6 +104,14 @@ impl AddressSpace {
         self.shared.forget(range);
         Ok(())
     }
+
+    /// KFD keeps attributes only for addresses at which no GPU has a buffer.
+    fn check_shareable(&self, range: &Range<u64>) -> Result<(), Errno> {
+        match self.tables.iter().any(|table| table.maps_any_of(range)) {
+            true => Err(Errno::ADDRESS_IN_USE),
+            false => Ok(()),
+        }
+    }
 }
 
 /// The memory of all GPUs.
@@ -314,7 +322,9 @@ impl Memory {
     /// Changes the attributes of a range of the program's memory.
     pub fn set_shared(&self, address: u64, size: u64, changes: &[Attribute]) -> Result<(), Errno> {
         let range = program_pages(address, size)?;
-        self.space().shared.set(&range, changes)
+        let mut space = self.space();
+        space.check_shareable(&range)?;
+        space.shared.set(&range, changes)
     }
 
     pub fn get_shared(
@@ -324,7 +334,9 @@ impl Memory {
         queries: &mut [Attribute],
     ) -> Result<(), Errno> {
         let range = program_pages(address, size)?;
-        self.space.read().unpoisoned().shared.get(&range, queries)
+        let space = self.space.read().unpoisoned();
+        space.check_shareable(&range)?;
+        space.shared.get(&range, queries)
     }
 }
 

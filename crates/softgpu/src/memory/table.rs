@@ -112,6 +112,10 @@ impl Table {
         self.mappings.get_key_value(&address)
     }
 
+    pub fn maps_any_of(&self, range: &Range<u64>) -> bool {
+        self.mappings.overlaps(range)
+    }
+
     /// Whether code that has run was unmapped since the last call.
     pub fn take_code_unmapped(&self) -> bool {
         self.code_unmapped.swap(false, Ordering::Relaxed)

@@ -172,6 +172,25 @@ fn memory_that_the_program_took_away_faults() {
 }
 
 #[test]
+fn addresses_with_a_buffer_take_no_attributes() {
+    let bench = Bench::new(&settings(2));
+    let memory = &bench.machine.memory;
+    three_host_pages(|host| {
+        let handle = bench.allocate_at(host + PAGE, PAGE, READ_WRITE, 0);
+        let try_both = |size| {
+            let mut access = [Attribute::access(1)];
+            let set = memory.set_shared(host, size, &access);
+            [set, memory.get_shared(host, size, &mut access)]
+        };
+        assert_eq!(try_both(3 * PAGE), [Err(Errno::ADDRESS_IN_USE); 2]);
+        assert!(!allows(&bench, 1, host, Access::Read));
+        assert_eq!(try_both(PAGE), [Ok(()); 2]);
+        memory.free(handle).unwrap();
+        assert_eq!(try_both(3 * PAGE), [Ok(()); 2]);
+    });
+}
+
+#[test]
 fn an_import_maps_part_of_a_buffer_and_keeps_it_alive() {
     let settings = settings(1);
     let bench = Bench::new(&settings);

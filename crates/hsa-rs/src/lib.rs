@@ -11,6 +11,7 @@ mod error;
 mod executable;
 mod image;
 mod ipc;
+mod leak_checker;
 mod library;
 mod locate;
 mod memory;

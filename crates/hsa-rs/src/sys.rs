@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
 use crate::image::Image;
+use crate::leak_checker::LeakChecker;
 use crate::library::Library;
 use crate::pointer::RawPointerInfo;
 use crate::virtual_memory::Grant;
@@ -44,6 +45,7 @@ macro_rules! functions {
         later {$(fn $later:ident($($later_argument:ty),*) -> Status;)*}
     ) => {
         pub struct Api {
+            pub leak_checker: LeakChecker,
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
             $(pub $later: Option<unsafe extern "C" fn($($later_argument),*) -> Status>,)*
         }
@@ -53,6 +55,7 @@ macro_rules! functions {
                 // SAFETY: the signatures are those in ROCr's headers.
                 unsafe {
                     Ok(Self {
+                        leak_checker: LeakChecker::find(),
                         $($name: function(library, concat!(stringify!($name), "\0"))?,)*
                         $($later: function(library, concat!(stringify!($later), "\0")).ok(),)*
                     })
@@ -181,9 +184,11 @@ pub fn api() -> &'static Api {
 
 /// Calls an HSA function that returns a status, and names it in the error.
 macro_rules! call {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        ($crate::sys::api().$name)($($argument),*).check(stringify!($name))
-    };
+    ($name:ident($($argument:expr),* $(,)?)) => {{
+        let api = $crate::sys::api();
+        let _paused = api.leak_checker.pause();
+        (api.$name)($($argument),*).check(stringify!($name))
+    }};
 }
 pub(crate) use call;
 
@@ -191,7 +196,10 @@ pub(crate) use call;
 macro_rules! call_if_present {
     ($name:ident($($argument:expr),* $(,)?)) => {
         match $crate::sys::api().$name {
-            Some(function) => function($($argument),*).check(stringify!($name)),
+            Some(function) => {
+                let _paused = $crate::sys::api().leak_checker.pause();
+                function($($argument),*).check(stringify!($name))
+            }
             None => Err($crate::Error::Missing(stringify!($name))),
         }
     };

@@ -9,13 +9,20 @@ override ONLY := $(value ONLY)
 GPU = gfx90a
 WAVE =
 export LABELS ONLY GPU WAVE
+PREFIX ?= /usr/local
+override PREFIX := $(value PREFIX)
+override DESTDIR := $(value DESTDIR)
+export PREFIX DESTDIR
+# `make dist` and `cargo install` build into folders of their own.
+OUT = build
+DEFAULT_ABI = $$(scripts/abis default)
 
 ABIS := 5 6 7
 with_abi = scripts/with-abi "$${ABI:-own}"
 setup = scripts/setup $${ABI:+--for-abi "$$ABI"}
 release := $(CARGO_TARGET_DIR)/release
-runtimes := $(ABIS:%=build/lib/libamdhip64.so.%)
-aliases := $(ABIS:%=build/lib/rosehip-abi%/libamdhip64.so)
+runtimes := $(ABIS:%=$(OUT)/lib/libamdhip64.so.%)
+aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 
 .SUFFIXES:
 .DELETE_ON_ERROR:
@@ -24,14 +31,27 @@ aliases := $(ABIS:%=build/lib/rosehip-abi%/libamdhip64.so)
 unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
 	kernels header clean help FORCE
+.PHONY: libraries install uninstall dist test-install test-cmake test-dist
 
-all: runtime softgpu cli ## Build everything into build/ (the default; needs only Rust)
+all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
-runtime: $(runtimes) $(aliases) build/lib/libamdhip64.so ## Build only the three runtime libraries
+libraries: runtime softgpu $(OUT)/lib/librosehip-loader.so
 
-softgpu: build/lib/librosehip-softgpu.so ## Build only the software GPU
+runtime: $(runtimes) $(aliases) $(OUT)/lib/libamdhip64.so ## Build only the three runtime libraries
 
-cli: build/bin/rosehip build/lib/librosehip-loader.so ## Build only the rosehip command
+softgpu: $(OUT)/lib/librosehip-softgpu.so ## Build only the software GPU
+
+cli: $(OUT)/bin/rosehip $(OUT)/lib/librosehip-loader.so ## Build only the rosehip command
+
+# Under sudo there is seldom a Cargo, and what it built would belong to root.
+install: $(if $(SUDO_USER),,all) ## Install [PREFIX=/usr/local] [DESTDIR=FOLDER]
+	@scripts/install
+
+uninstall: ## Remove what was installed [PREFIX=/usr/local] [DESTDIR=FOLDER]
+	@scripts/install --remove
+
+dist: ## Make a tarball and a .deb in build/dist, for glibc 2.28 and later
+	@scripts/dist
 
 demo: setup all ## Compile the examples with hipcc and run them [ABI=N] [RUNTIME=stock]
 	@$(with_abi) scripts/demo $$RUNTIME
@@ -49,6 +69,18 @@ test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
 test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx1100] [WAVE=32|64]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-kernels "$$GPU" "$$WAVE"
+
+test-install: setup all ## Install into a temporary folder, use that, and uninstall [ABI=N]
+	@$(setup) cmake g++ pkg-config
+	@$(with_abi) scripts/test-install
+
+test-cmake: setup all ## Build and test the projects of examples/cmake [ABI=N] [VARIANT=plain|asan]
+	@$(setup) cmake g++ gtest
+	@$(with_abi) scripts/test-cmake $$VARIANT
+
+test-dist: setup dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
+	@scripts/setup g++
+	@scripts/with-abi own scripts/test-dist
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++
@@ -96,28 +128,31 @@ $(release)/librosehip_softgpu.so: FORCE
 	@$(CARGO) build --release -p rosehip-softgpu
 
 $(release)/rosehip: FORCE
-	@$(CARGO) build --release -p rosehip-cli
+	@$(CARGO) build --release -p rosehip-cli --no-default-features
 
 # $(call publish,COMMAND) has COMMAND write the file given as its last argument, then renames that
 # to the target, so that a running program never sees half a library.
 publish = @mkdir -p $(@D); new=$@.$$$$.new; trap 'rm -f $$new' EXIT; \
 	$(1) $$new && mv -f $$new $@ && echo "       Built $@"
 
-$(runtimes): build/lib/libamdhip64.so.%: $(release)/libamdhip64.a exports.txt scripts/link-runtime
+$(runtimes): $(OUT)/lib/libamdhip64.so.%: $(release)/libamdhip64.a exports.txt scripts/link-runtime
 	$(call publish,scripts/link-runtime $< $*)
 
-$(aliases): build/lib/rosehip-abi%/libamdhip64.so: | build/lib/libamdhip64.so.%
+$(aliases): $(OUT)/lib/rosehip-abi%/libamdhip64.so: | $(OUT)/lib/libamdhip64.so.%
 	@mkdir -p $(@D) && ln -sfn ../libamdhip64.so.$* $@
 
-build/lib/librosehip-softgpu.so: $(release)/librosehip_softgpu.so
+$(OUT)/lib/librosehip-softgpu.so: $(release)/librosehip_softgpu.so
 	$(call publish,cp $<)
 
-build/bin/rosehip: $(release)/rosehip
+$(OUT)/bin/rosehip: $(release)/rosehip
 	$(call publish,cp $<)
 
-build/lib/librosehip-loader.so: crates/loader/build-shim $(wildcard crates/loader/src/*.rs)
+$(OUT)/lib/librosehip-loader.so: crates/loader/build-shim $(wildcard crates/loader/src/*.rs)
 	$(call publish,$<)
 
-build/lib/libamdhip64.so: $(runtimes) FORCE
-	@library=$(@F).$$(scripts/abis default); \
+$(OUT)/third-party-licenses.txt: Cargo.lock scripts/third-party-licenses
+	$(call publish,scripts/third-party-licenses)
+
+$(OUT)/lib/libamdhip64.so: $(runtimes) FORCE
+	@library=$(@F).$(DEFAULT_ABI); \
 	[ "$$(readlink $@)" = $$library ] || ln -sfn $$library $@

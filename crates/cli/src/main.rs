@@ -1,5 +1,7 @@
 //! The `rosehip` command.
 
+mod carried;
+mod completions;
 mod device;
 mod doctor;
 mod environment;
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Command::Info(options) => info::info(&options),
         Command::Doctor(options) => doctor::doctor(&options),
         Command::Inspect(options) => inspect::inspect(&options),
+        Command::Completions { shell } => completions::completions(shell),
         Command::TryRuntime { library } => doctor::try_runtime(&library),
         Command::DescribeRocr { devices } => info::describe_rocr(devices),
     };

@@ -22,6 +22,8 @@ pub enum Command {
     Doctor(DoctorOptions),
     /// List the architectures, code objects, kernels and unimplemented HIP imports of a file
     Inspect(InspectOptions),
+    /// Print the script with which a shell completes this command
+    Completions { shell: clap_complete::Shell },
     /// The part of `doctor` that starts the runtime, and so may crash or hang.
     #[command(hide = true)]
     TryRuntime { library: PathBuf },

@@ -84,7 +84,11 @@ fn check_machine(
     let library = match library_for(installation, process) {
         Ok(library) => library,
         Err(error) => {
-            let fault = Finding::fault("installation", error.to_string(), "run `make`");
+            let fault = Finding::fault(
+                "installation",
+                error.to_string(),
+                "run `make`, or install rosehip again",
+            );
             report.findings.push(fault);
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Pinned buffers through which pageable memory is copied.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,9 @@ use super::{Device, Result, Runtime};
 /// The size of each buffer, and so of each piece of a copy. The largest copy that is always staged
 /// is two pieces, so the CPU and the GPU overlap and an upload waits for neither buffer.
 pub const PIECE_BYTES: usize = 512 << 10;
+/// Buffers are cut from allocations of this size, for which ROCr asks for a huge page. On small
+/// pages the CPU takes longer to fill them.
+const BLOCK_BYTES: usize = 2 << 20;
 /// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
 const MOST_KEPT: usize = 16;
 
@@ -19,15 +23,28 @@ const MOST_KEPT: usize = 16;
 pub struct Staging(Mutex<VecDeque<Buffer>>);
 
 pub struct Buffer {
-    memory: hsa_rs::Allocation,
+    block: Arc<hsa_rs::Allocation>,
+    offset: usize,
     /// The last work that uses the buffer.
     pub busy_until: Point,
 }
 
 impl Buffer {
+    /// The buffers of a new block, which lives as long as any of them.
+    fn allocate(runtime: &Runtime, device: &Device) -> Result<impl Iterator<Item = Self>> {
+        let block = Arc::new(device.pools.host_coherent.allocate(BLOCK_BYTES)?);
+        block.allow_access(&runtime.agents)?;
+        let offsets = (0..BLOCK_BYTES).step_by(PIECE_BYTES);
+        Ok(offsets.map(move |offset| Self {
+            block: Arc::clone(&block),
+            offset,
+            busy_until: Point::Passed,
+        }))
+    }
+
     pub fn region(&self, len: usize) -> Region {
         Region {
-            address: self.memory.address(),
+            address: self.block.address() + self.offset,
             len: PIECE_BYTES,
             device: None,
         }
@@ -79,12 +96,10 @@ impl Turns {
         Ok(place.insert(match spare {
             Some(buffer) => buffer,
             None => {
-                let memory = self.device.pools.host_coherent.allocate(PIECE_BYTES)?;
-                memory.allow_access(&self.runtime.agents)?;
-                Buffer {
-                    memory,
-                    busy_until: Point::Passed,
-                }
+                let mut new = Buffer::allocate(self.runtime, self.device)?;
+                let first = new.next().expect("a block holds a buffer");
+                self.device.staging.0.lock().extend(new);
+                first
             }
         }))
     }

@@ -90,7 +90,7 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
         let staged = inside(buffer, piece.extent);
         buffer.wait(device)?;
         // SAFETY: the buffer is ours and idle, and the caller vouches for the source.
-        unsafe { CopyJob::between(staged, piece.from, piece.extent).do_on_cpu() };
+        unsafe { CopyJob::between(staged, piece.from, piece.extent).stream_on_cpu() };
         send(stream, piece.to, staged, piece.extent)?;
         buffer.busy_until = stream.point()?;
     }

@@ -4,6 +4,7 @@ mod geometry;
 mod indirect;
 mod job;
 mod route;
+mod streaming;
 
 use std::sync::Arc;
 

@@ -22,13 +22,16 @@ struct Size {
 
 // One for each route: with the arguments, staged, the largest staged, and pinned in one piece or many.
 constexpr Size kSizes[] = {
-    {"4 B", 4, 16, 15},         {"64 KiB", 64 << 10, 8, 15}, {"1 MiB", 1 << 20, 8, 7},
-    {"16 MiB", 16 << 20, 2, 5}, {"1 GiB", 1 << 30, 1, 1},
+    {"4 B", 4, 16, 15},         {"64 KiB", 64 << 10, 8, 15}, {"1 MiB", 1 << 20, 8, 15},
+    {"16 MiB", 16 << 20, 2, 15}, {"1 GiB", 1 << 30, 1, 5},
 };
 
+// The software GPU's engines move every byte, which takes seconds at this size.
+constexpr size_t kSlowBytes = 1 << 30;
+constexpr int kSlowRounds = 3;
+
 inline void measure(hipStream_t stream, const bench::Action& synchronise, const Size& size) {
-    // The software GPU's engines move every byte, which takes seconds at this size.
-    if (size.bursts == 1 && !bench::is_first_round()) {
+    if (size.bytes >= kSlowBytes && bench::round() > kSlowRounds) {
         return;
     }
     void *device = nullptr, *other = nullptr, *pinned = nullptr, *pageable = nullptr;

@@ -237,9 +237,9 @@ void burst_time(const std::string& name, const Loop& loop, const Action& synchro
     report(name + ": caller", "ns", median(times));
 }
 
-bool is_first_round() {
-    const char* round = std::getenv("BENCH_ROUND");
-    return !round || round == std::string("1");
+int round() {
+    const char* number = std::getenv("BENCH_ROUND");
+    return number ? std::atoi(number) : 1;
 }
 
 void call_time(const std::string& name, int count, const Loop& loop) {

@@ -55,8 +55,8 @@ void enqueue_time(const std::string& name, const Loop& loop, const Action& synch
 void burst_time(const std::string& name, const Loop& loop, const Action& synchronise, int burst,
                 int bursts);
 
-// A line that takes too long for every round may be measured in this one alone.
-bool is_first_round();
+// From 1. A line that takes too long for every round may be measured in the first few alone.
+int round();
 
 // For calls that do not involve the GPU: CPU time of the caller, over `count` of them.
 void call_time(const std::string& name, int count, const Loop& loop);

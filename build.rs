@@ -1,5 +1,5 @@
-//! Generates the functions that `exports.txt` marks as unsupported, the table of all its names, and
-//! the list of our kernels.
+//! Generates the functions that `exports.txt` marks as unsupported, the table of all its names, the
+//! dispatch tables, and the list of our kernels.
 
 use std::fmt::Write as _;
 use std::path::Path;
@@ -12,6 +12,9 @@ fn main() -> io::Result<()> {
         unsupported_functions()?,
     )?;
     fs::write(Path::new(&out).join("exports.rs"), export_table()?)?;
+    let (layout, slots) = dispatch_tables()?;
+    fs::write(Path::new(&out).join("dispatch_layout.rs"), layout)?;
+    fs::write(Path::new(&out).join("dispatch_slots.rs"), slots)?;
     for (list, folder) in [
         ("kernel_images.rs", "built"),
         ("gws_images.rs", "built-gws"),
@@ -58,6 +61,46 @@ fn export_table() -> io::Result<String> {
         let _ = writeln!(source, "Export {{ {fields} }},");
     }
     Ok(source + "]\n")
+}
+
+/// The source of the tables' layout, and that of their contents.
+fn dispatch_tables() -> io::Result<(String, String)> {
+    const LIST: &str = "src/abi/dispatch_tables.txt";
+    println!("cargo::rerun-if-changed={LIST}");
+    let list = fs::read_to_string(LIST)?;
+    let lines = list.lines().filter(|line| !line.starts_with('#'));
+    let rows: Vec<Vec<&str>> = lines.map(|line| line.split(' ').collect()).collect();
+
+    let (mut tables, mut entries, mut slots) = (Vec::new(), String::new(), Vec::new());
+    for rows in rows.chunk_by(|row, next| row[0] == next[0]) {
+        let (name, table, first_slot) = (rows[0][0], tables.len(), slots.len());
+        let length = |abi| rows.iter().take_while(|row| row[2].contains(abi)).count();
+        let lengths = ['5', '6', '7'].map(length);
+        tables.push(format!(
+            "Table {{ name: c{name:?}, first_slot: {first_slot}, lengths: {lengths:?} }}"
+        ));
+        slots.push("AtomicPtr::new(ptr::null_mut())".to_owned());
+        for row in rows {
+            let function = row.get(4).unwrap_or(&row[1]);
+            let entry = format!("Entry {{ table: {table}, slot: {} }}", slots.len());
+            let _ = writeln!(entries, "pub const {function}: Entry = {entry};");
+            let body = format!("rosehip_body_{function}");
+            let body = format!("unsafe extern \"C\" {{ fn {body}(); }} {body} as *mut c_void");
+            slots.push(format!("AtomicPtr::new({{ {body} }})"));
+        }
+    }
+    let array = |name, item, items: &[String]| {
+        format!(
+            "{name}: [{item}; {}] = [{}];\n",
+            items.len(),
+            items.join(",\n")
+        )
+    };
+    let entries = format!("pub mod entries {{ use super::Entry;\n{entries}}}\n");
+    Ok((
+        array("pub const TABLES", "Table", &tables) + &entries,
+        array("pub static SLOTS", "AtomicPtr<c_void>", &slots),
+    ))
 }
 
 fn kernel_images(folder: &str) -> io::Result<String> {

@@ -12,6 +12,8 @@ mod attribute;
 pub mod calls;
 mod compile;
 mod copy;
+/// cbindgen:ignore
+pub mod dispatch;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod entry_point;
 mod error;

@@ -88,6 +88,11 @@ impl Release {
         (self.major * 10_000_000 + self.minor * 100_000 + self.patch) as i32
     }
 
+    /// As rocprofiler-register takes it.
+    pub fn number_for_profilers(self) -> u32 {
+        self.major * 10_000 + self.minor * 100
+    }
+
     /// Whether `hipDeviceGetAttribute` knows the attribute with this number yet.
     pub fn has_attribute(self, number: usize) -> bool {
         const FROM_6: [usize; 27] = [

@@ -1,7 +1,7 @@
 //! What the constructors and destructors that the compiler writes call. None of it starts the
 //! runtime, and none can report a failure, which therefore shows when the kernel is used.
 
-use std::ffi::{c_char, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::{ptr, slice};
 
 use super::entry::guarded;
@@ -18,6 +18,7 @@ struct Wrapper {
     image: *const c_void,
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterFatBinary(wrapper: Option<&Wrapper>) -> *mut c_void {
     let register = || {
@@ -42,6 +43,7 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: Option<&Wrapper>) -> *mut c
     guarded("__hipRegisterFatBinary", (), register).map_or(ptr::null_mut(), pointer)
 }
 
+#[traced]
 #[unsafe(no_mangle)]
 extern "C" fn __hipUnregisterFatBinary(binary: *mut c_void) {
     let _ = guarded("__hipUnregisterFatBinary", binary, || {
@@ -49,13 +51,20 @@ extern "C" fn __hipUnregisterFatBinary(binary: *mut c_void) {
     });
 }
 
-/// Six more arguments follow, which compilers leave empty.
+/// Compilers leave the last six arguments empty.
+#[traced]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterFunction(
     binary: *mut c_void,
     stub: *const c_void,
     _host_name: *const c_char,
     name: *const c_char,
+    _thread_limit: c_uint,
+    _thread: *mut c_void,
+    _block: *mut c_void,
+    _block_size: *mut c_void,
+    _grid_size: *mut c_void,
+    _wave_size: *mut c_int,
 ) {
     // SAFETY: the name is part of the caller's file.
     let symbol = Symbol::Kernel(unsafe { ForeignName::new(name) });
@@ -64,22 +73,70 @@ unsafe extern "C" fn __hipRegisterFunction(
     });
 }
 
-/// Textures and surfaces register in the same way. What else each passes is in the code object too.
+/// Textures and surfaces register as variables do. What else each passes is in the code object too.
+///
+/// # Safety
+/// `name` must be part of the file that registered `binary`.
+unsafe fn register_variable(
+    call: &'static str,
+    binary: *mut c_void,
+    shadow: *const c_void,
+    name: *const c_char,
+) {
+    // SAFETY: the caller's promise.
+    let symbol = Symbol::Variable(unsafe { ForeignName::new(name) });
+    let _ = guarded(call, (binary, shadow), || {
+        FatBinary::add(handle(binary), shadow.addr(), symbol)
+    });
+}
+
+#[traced]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterVar(
     binary: *mut c_void,
     shadow: *const c_void,
     _host_name: *const c_char,
     name: *const c_char,
+    _is_extern: c_int,
+    _size: usize,
+    _is_constant: c_int,
+    _is_global: c_int,
 ) {
-    // SAFETY: the name is part of the caller's file.
-    let symbol = Symbol::Variable(unsafe { ForeignName::new(name) });
-    let _ = guarded("__hipRegisterVar", (binary, shadow), || {
-        FatBinary::add(handle(binary), shadow.addr(), symbol)
-    });
+    // SAFETY: the call's contract.
+    unsafe { register_variable("__hipRegisterVar", binary, shadow, name) }
+}
+
+#[traced]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterTexture(
+    binary: *mut c_void,
+    shadow: *const c_void,
+    _host_name: *const c_char,
+    name: *const c_char,
+    _kind: c_int,
+    _is_normalised: c_int,
+    _is_extern: c_int,
+) {
+    // SAFETY: the call's contract.
+    unsafe { register_variable("__hipRegisterTexture", binary, shadow, name) }
+}
+
+#[traced]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __hipRegisterSurface(
+    binary: *mut c_void,
+    shadow: *const c_void,
+    _host_name: *const c_char,
+    name: *const c_char,
+    _kind: c_int,
+    _is_extern: c_int,
+) {
+    // SAFETY: the call's contract.
+    unsafe { register_variable("__hipRegisterSurface", binary, shadow, name) }
 }
 
 /// Host code reaches the variable through `*memory`, and passes that address as its symbol.
+#[traced]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __hipRegisterManagedVar(
     binary: *mut c_void,

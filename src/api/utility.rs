@@ -21,6 +21,7 @@ pub extern "C" fn __gnu_h2f_ieee(bits: u16) -> f32 {
 }
 
 /// The format of a texel.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipCreateChannelDesc(
     x: c_int,
@@ -33,6 +34,7 @@ pub extern "C" fn hipCreateChannelDesc(
 }
 
 /// The name of the call that tracers know by `id`.
+#[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipApiName(id: u32) -> *const c_char {
     guarded("hipApiName", id, || Ok(names::api_name(id)))

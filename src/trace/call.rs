@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::panic::catch_unwind;
-use std::slice;
+use std::{ptr, slice};
 
 use super::frame::Frame;
 use super::hook::{self, ACCEPT, CALL_DOMAIN, CURRENT_CALL, as_tracer};
@@ -12,18 +12,9 @@ use crate::abi::calls::{self, Call};
 pub struct Argument<'a>(&'a [MaybeUninit<u8>]);
 
 impl<'a> Argument<'a> {
-    /// Lending a copy, and not the parameter itself, lets the parameter stay in a register when
-    /// there is no tracer.
-    #[inline(always)]
-    pub fn copy<T>(value: &T) -> MaybeUninit<T> {
-        // SAFETY: a `MaybeUninit` is laid out as its value, and neither owns nor borrows anything.
-        unsafe { std::ptr::from_ref(value).cast::<MaybeUninit<T>>().read() }
-    }
-
-    #[inline(always)]
-    pub fn new<T>(copy: &'a MaybeUninit<T>) -> Self {
-        // SAFETY: these are the bytes of `copy`, and nothing is assumed of their values.
-        Self(unsafe { slice::from_raw_parts(copy.as_ptr().cast(), size_of::<T>()) })
+    pub fn new<T>(value: &'a T) -> Self {
+        // SAFETY: these are the bytes of `value`, and nothing is assumed of them.
+        Self(unsafe { slice::from_raw_parts(ptr::from_ref(value).cast(), size_of::<T>()) })
     }
 }
 

@@ -32,6 +32,9 @@ thread_local! {
 /// `hook` must follow the protocol, on any thread.
 pub unsafe fn register(hook: Option<Hook>) {
     HOOK.store(hook);
+    if hook.is_some() {
+        super::dispatch::detour_for_tracer();
+    }
 }
 
 /// Removes `hook`, unless another has taken its place.

@@ -1,13 +1,16 @@
-//! What tracers such as roctracer see: each call's entry and exit, and a record of each piece of
-//! work that a device has done. `docs/tracing.md` describes the protocol.
+//! What profilers see. Tracers such as roctracer hear of each call's entry and exit, and get a record
+//! of each piece of work that a device has done; rocprofv3 gets the dispatch tables.
+//! `docs/tracing.md` describes both protocols.
 //!
 //! Everything here may call the tracer, and the tracer may call HIP: report with no lock held.
 
 mod activity;
 mod call;
+pub mod dispatch;
 mod frame;
 mod hook;
 pub mod older;
+mod registrar;
 
 pub use activity::{Activity, Correlation, Direction, Work, report, wants};
 pub use call::{Argument, Traced};

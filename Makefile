@@ -31,7 +31,7 @@ aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
 	kernels header clean help FORCE
-.PHONY: libraries install uninstall dist test-install test-cmake test-dist
+.PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -83,10 +83,21 @@ test-dist: setup dist ## Test the tarball, the .deb and `cargo install`, with th
 	@scripts/with-abi own scripts/test-dist
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
+bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
 	@$(setup) g++
 	@for abi in $${ABI:-$$(scripts/abis available)}; do \
-		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" || exit; \
+		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" "$$GPU" || exit; \
 	done
+
+verify-hardware: GPU = real
+verify-hardware: gpu-check setup all ## Test and measure both libraries on an AMD GPU, and write a report [ABI=N] [FAULTS=1]
+	@$(setup) rocminfo cmake g++
+	@$(with_abi) scripts/verify-hardware "$$GPU" "$$LABELS" "$$ONLY" "$$ROUNDS" "$$FAULTS"
+
+# Fails before anything is downloaded.
+gpu-check: cli
+	@[ "$$GPU" != real ] || build/bin/rosehip run --gpu real -- true || \
+		{ echo "There is no GPU to verify. With GPU=gfx90a, the same steps run on the software GPU." >&2; exit 1; }
 
 fuzz: ## Fuzz the parsers of bundles, code objects and host files [DURATION=600] [TARGET=NAME]
 	@scripts/setup g++
@@ -118,7 +129,7 @@ clean: ## Remove what was built; downloads stay in the cache
 	$(CARGO) clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 # Cargo knows what is out of date, and leaves its outputs alone when nothing is.
 $(release)/libamdhip64.a: FORCE

@@ -95,7 +95,7 @@ static size_t open_descriptors() {
 }
 
 // 65,536 is where AMD's library once ran out.
-CASE(modules_come_and_go_for_good) {
+CASE(modules_come_and_go_for_good, software) {
     in_child_with({"ROSEHIP_STRICT"}, [] {
         const auto cycle = [](int rounds) {
             for (hipModule_t module; rounds > 0; --rounds) {

@@ -1,17 +1,17 @@
 // Which code a GPU gets.
 #include "code.h"
 
-CASE(version_4, abi) { CHECK_EQ(run_from("pair-v4.bundle"), 0x90a); }
+CASE(version_4, abi, software) { CHECK_EQ(run_from("pair-v4.bundle"), 0x90a); }
 
-CASE(versions_5_and_6, abi, since_6_4) {
+CASE(versions_5_and_6, abi, since_6_4, software) {
     CHECK_EQ(run_from("pair-v5.bundle"), 0x90a);
     CHECK_EQ(run_from("pair-v6.bundle"), 0x90a);
 }
 
 // ROCr refuses the code with the other setting.
-CASE(features_choose_among_code_for_one_processor) { CHECK_EQ(run_from("pair-xnack.bundle"), 0x90a); }
+CASE(features_choose_among_code_for_one_processor, software) { CHECK_EQ(run_from("pair-xnack.bundle"), 0x90a); }
 
-CASE(code_with_other_features_is_refused) {
+CASE(code_with_other_features_is_refused, software) {
     const std::string log = errors_of({"ROSEHIP_LOG=warn"}, [] {
         CHECK_CODE(try_to_load("pair-wrong-features.bundle"), hipErrorNoBinaryForGpu);
     });

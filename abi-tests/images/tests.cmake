@@ -1,7 +1,7 @@
 # Kernels that use textures and surfaces. gfx90a has only the plainest of the sampling instructions,
 # so it serves where ROCr does not know gfx1100.
 set(image_arch ${GPU_ARCH})
-if(HIP_ABI GREATER 5)
+if(HIP_ABI GREATER 5 AND GPU_ARCH MATCHES "^gfx9")
   set(image_arch gfx1100)
 endif()
 hip_compile_folder(images.o images -O1 -Wno-deprecated-declarations ARCHITECTURES ${image_arch})
@@ -15,4 +15,5 @@ get_property(image_tests DIRECTORY PROPERTY TESTS)
 list(REMOVE_ITEM image_tests ${tests_before})
 if(image_tests AND NOT image_arch STREQUAL GPU_ARCH)
   set_tests_properties(${image_tests} PROPERTIES ENVIRONMENT ROSEHIP_GPU=${image_arch})
+  set_property(TEST ${image_tests} APPEND PROPERTY LABELS software)
 endif()

@@ -29,14 +29,14 @@ carrying() {
             -Wl,--no-as-needed,-rpath,"$scratch" -L"$scratch" "$ours" "${@:3}"
 }
 
-case_a_sound_machine_and_program() { # sample abi
+case_a_sound_machine_and_program() { # sample abi software
     finds "" "$example"
     says "device 0 works: $TEST_GPU_ARCH"
     says "it needs HIP $TEST_ABI"
     says "has code for $TEST_GPU_ARCH"
 }
 
-case_lists_that_hide_every_device() { # abi
+case_lists_that_hide_every_device() { # abi software
     HIP_VISIBLE_DEVICES=-1 finds fault:hidden-by-variable
     says 'unset HIP_VISIBLE_DEVICES'
     CUDA_VISIBLE_DEVICES='' finds fault:hidden-by-variable
@@ -45,7 +45,7 @@ case_lists_that_hide_every_device() { # abi
     says 'unset ROCR_VISIBLE_DEVICES'
 }
 
-case_lists_that_stack() {
+case_lists_that_stack() { # software
     ROCR_VISIBLE_DEVICES=1 HIP_VISIBLE_DEVICES=1 finds fault:hidden-by-variable --gpu gfx90a,gfx90a
     says 'unset HIP_VISIBLE_DEVICES, or list GPUs by their numbers from 0 among those that ROCR_VISIBLE'
     HIP_VISIBLE_DEVICES=1 CUDA_VISIBLE_DEVICES='' finds "" --no-exec --gpu gfx90a,gfx906
@@ -53,7 +53,7 @@ case_lists_that_stack() {
     GPU_DEVICE_ORDINAL=7 finds warning:ignored-variable
 }
 
-case_a_bad_override() { # abi
+case_a_bad_override() { # abi software
     HSA_OVERRIDE_GFX_VERSION=10.3.0 finds fault:bad-override --no-exec --gpu gfx90a
     HSA_OVERRIDE_GFX_VERSION=9.9.9 finds fault:bad-override --no-exec --gpu gfx90a
     HSA_OVERRIDE_GFX_VERSION=banana finds warning:bad-override
@@ -61,7 +61,7 @@ case_a_bad_override() { # abi
     says "device 0 works: gfx1030"
 }
 
-case_an_unsupported_architecture() { # abi
+case_an_unsupported_architecture() { # abi software
     # Either ROCr does not know it, or rosehip has no kernels for it.
     finds fault:unsupported-architecture --no-exec --gpu gfx940
     says gfx940
@@ -77,7 +77,7 @@ break_rocr() {
     export ROSEHIP_ROCR_DIR=$scratch
 }
 
-case_rocr_does_not_start() {
+case_rocr_does_not_start() { # software
     break_rocr hsa_init
     ulimit -c 0
     TEST_ROCR_FAULT=0x1008 finds fault:rocr-out-of-resources
@@ -89,13 +89,13 @@ case_rocr_does_not_start() {
     TEST_ROCR_FAULT=hang finds fault:start-hangs --timeout 1
 }
 
-case_a_device_that_fails() {
+case_a_device_that_fails() { # software
     break_rocr hsa_queue_create
     TEST_ROCR_FAULT=0x1008 finds fault:device-fails
     says hsa_queue_create
 }
 
-case_code_against_the_devices() { # abi
+case_code_against_the_devices() { # abi software
     export ROSEHIP_NO_EXEC=1
     carrying libvega.so gfx906
     carrying libboth.so gfx90a -lvega
@@ -106,7 +106,7 @@ case_code_against_the_devices() { # abi
     finds warning:no-code --gpu gfx90a,gfx906 "$scratch/libvega.so"
 }
 
-case_code_for_a_twin() { # abi
+case_code_for_a_twin() { # abi software
     export ROSEHIP_NO_EXEC=1
     carrying libnavi.so gfx1030
     finds "" --gpu gfx1031 "$scratch/libnavi.so"

@@ -28,7 +28,7 @@ case_allocation_flags() { # abi
 }
 
 # On the test's GPU, on one of another family, and from ABI 6 on one with no image hardware.
-case_image_calls() { # abi
+case_image_calls() { # abi software
     local gpus=(gfx1030) gpu
     ((TEST_ABI == 5)) || gpus=(gfx1100 gfx942)
     same_output ./image-calls
@@ -38,7 +38,7 @@ case_image_calls() { # abi
 }
 
 # On each GPU that tests.cmake has compiled the kernels for.
-case_occupancy() { # abi
+case_occupancy() { # abi software
     local file gpu
     for file in occupancy-*-default.co; do
         gpu=${file#occupancy-} gpu=${gpu%%-*}

@@ -57,7 +57,7 @@ case_exit_status() {
     ((status == 37)) || fail "the status is $status, not 37"
 }
 
-case_rocminfo_lists_the_software_gpu() { # sample abi
+case_rocminfo_lists_the_software_gpu() { # sample abi software
     rosehip run --gpu gfx90a -- rocminfo >"$scratch/report"
     grep -E '^ *Device Type: +GPU' "$scratch/report" || fail "no GPU:" "$(<"$scratch/report")"
     grep -E '^ *Name: +amdgcn-amd-amdhsa--gfx90a' "$scratch/report" || fail "no gfx90a:" "$(<"$scratch/report")"

@@ -39,7 +39,7 @@ case_two_nodes_of_two_ranks() {
     MPIR_CVAR_NUM_CLIQUES=2 MPIR_CVAR_CLIQUES_BY_BLOCK=1 exchange 4 4
 }
 
-case_gpus_that_cannot_reach_each_other() {
+case_gpus_that_cannot_reach_each_other() { # software
     ROSEHIP_SMALL_BAR=1 exchange 2 0
 }
 

@@ -154,8 +154,8 @@ template <class Body> void on_threads(unsigned count, Body body) {
 
 // As in_child_with(), on two software GPUs, or on two real ones if the tests run on those.
 inline void on_two_gpus(std::vector<std::string> settings, const std::function<void()>& body) {
-    const char* gpus = std::getenv("ROSEHIP_GPU");
-    if (gpus && std::strcmp(gpus, "real") != 0) {
+    if (on_software_gpu()) {
+        const char* gpus = std::getenv("ROSEHIP_GPU");
         settings.push_back(format("ROSEHIP_GPU=%s,%s", gpus, gpus));
     }
     in_child_with(settings, [&] {

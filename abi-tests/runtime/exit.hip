@@ -39,7 +39,7 @@ template <class Hold> void check_ending_while_held(Hold hold) {
     });
 }
 
-CASE(with_a_kernel_that_never_ends) {
+CASE(with_a_kernel_that_never_ends, faults) {
     check_ending_while_held([](hipStream_t stream, unsigned* flag) { wait_until_set<<<1, 1, 0, stream>>>(flag); });
 }
 

@@ -84,17 +84,17 @@ static void check_report(const Child& child) {
     CHECK_CONTAINS(child.errors, "broken::stray_write<short>");
 }
 
-CASE(ending_follows_the_abi, sample, abi) { CHECK_EXIT(run_fault(), by_abi(-SIGABRT, -SIGABRT, 0)); }
+CASE(ending_follows_the_abi, sample, abi, faults) { CHECK_EXIT(run_fault(), by_abi(-SIGABRT, -SIGABRT, 0)); }
 
-CASE(report_names_address_allocation_and_kernel, sample) { check_report(run_fault()); }
+CASE(report_names_address_allocation_and_kernel, sample, faults) { check_report(run_fault()); }
 
-CASE(abort_on_request) {
+CASE(abort_on_request, faults) {
     const Child child = run_fault("ROSEHIP_ON_FAULT=abort");
     CHECK_EXIT(child, -SIGABRT);
     check_report(child);
 }
 
-CASE(error_on_request) {
+CASE(error_on_request, faults) {
     const Child child = run_fault("ROSEHIP_ON_FAULT=error");
     CHECK_EXIT(child, 0);
     check_report(child);
@@ -104,7 +104,7 @@ CHILD(fault_in_stream) { broken::fault_among_three(false); }
 
 CHILD(fault_in_graph) { broken::fault_among_three(true); }
 
-CASE(report_lists_kernels_in_flight) {
+CASE(report_lists_kernels_in_flight, faults) {
     for (const char* name : {"faults.fault_in_stream", "faults.fault_in_graph"}) {
         const Child child = run_child(name, {"HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"});
         CHECK_MATCHES(child.errors, "*kernels in flight: *late_stray_write*HIP_LAUNCH_BLOCKING=1*");
@@ -112,7 +112,7 @@ CASE(report_lists_kernels_in_flight) {
     }
 }
 
-CASE(serial_launches_name_the_very_kernel) {
+CASE(serial_launches_name_the_very_kernel, faults) {
     for (const char* name : {"faults.fault_in_stream", "faults.fault_in_graph"}) {
         for (const char* setting : {"HIP_LAUNCH_BLOCKING=1", "AMD_SERIALIZE_KERNEL=1", "AMD_SERIALIZE_KERNEL=3"}) {
             CHECK_CONTAINS(run_child(name, {setting}).errors, "  kernel: broken::late_stray_write(unsigned int*)\n");
@@ -127,11 +127,10 @@ CHILD(run_unknown_instruction) {
 }
 
 // The software GPU prints the encoding; hardware only reports the exception.
-CASE(unknown_instruction_names_itself, sample) {
+CASE(unknown_instruction_names_itself, sample, faults) {
     const Child child = run_child("faults.run_unknown_instruction");
     CHECK(child.status != 0);
-    const char* gpu = std::getenv("ROSEHIP_GPU");
-    if (gpu && std::strcmp(gpu, "real") != 0) {
+    if (on_software_gpu()) {
         CHECK_CONTAINS(child.errors, "bfff0abc");
     }
 }

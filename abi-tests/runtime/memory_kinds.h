@@ -97,10 +97,10 @@ inline char* allocate_from_rocr(hsa_device_type_t type, size_t size) {
 
 // As on_two_gpus(), for what only software GPUs can be made to show.
 inline void on_software_gpus(int count, std::vector<std::string> settings, const std::function<void()>& body) {
-    const char* current = std::getenv("ROSEHIP_GPU");
-    if (!current || current == std::string("real")) {
-        skip("it needs software GPUs");
+    if (!on_software_gpu()) {
+        skip("it needs the software GPU");
     }
+    const char* current = std::getenv("ROSEHIP_GPU");
     const std::string one(current, std::strcspn(current, ","));
     settings.push_back("ROSEHIP_GPU=" + one);
     for (int i = 1; i < count; ++i) {

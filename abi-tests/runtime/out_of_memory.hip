@@ -5,8 +5,7 @@ namespace pools::out_of_memory {
 
 // The limit makes a real GPU as small as the software one.
 inline void on_a_small_device(const std::function<void()>& body) {
-    const char* gpus = std::getenv("ROSEHIP_GPU");
-    both_ways({gpus && std::strcmp(gpus, "real") != 0 ? "ROSEHIP_VRAM=192M" : "ROSEHIP_MEMORY_LIMIT=192M"}, body);
+    both_ways({on_software_gpu() ? "ROSEHIP_VRAM=192M" : "ROSEHIP_MEMORY_LIMIT=192M"}, body);
 }
 
 inline size_t share_of_free(size_t numerator, size_t denominator) {

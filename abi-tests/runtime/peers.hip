@@ -119,7 +119,7 @@ CHILD(read_against_the_direction) {
     });
 }
 
-CASE(memory_is_closed_unless_enabled) {
+CASE(memory_is_closed_unless_enabled, faults) {
     on_software_gpus(2, {}, [] {
         for (const char* name : {"peers.read_after_disabling", "peers.read_against_the_direction"}) {
             const Child child = run_child(name);

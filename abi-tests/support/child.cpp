@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -37,9 +38,23 @@ std::vector<std::string> environment_with(const std::vector<std::string>& settin
     return environment;
 }
 
+bool needs_software_gpu(const std::vector<std::string>& settings) {
+    const auto has = [&](const char* pattern) {
+        return std::any_of(settings.begin(), settings.end(), [&](const std::string& setting) {
+            return fnmatch(pattern, setting.c_str(), FNM_EXTMATCH) == 0;
+        });
+    };
+    // The limit makes a real GPU as small as the software one.
+    return has("ROSEHIP_GPU=gfx*") || has("ROSEHIP_@(NO_EXEC|STRICT|SMALL_BAR|NO_ATOMICS|APU)=1") ||
+           (has("ROSEHIP_VRAM=*") && !has("ROSEHIP_MEMORY_LIMIT=*"));
+}
+
 } // namespace
 
 Child run_child(const std::string& name, const std::vector<std::string>& settings) {
+    if (!on_software_gpu() && needs_software_gpu(settings)) {
+        skip("it needs the software GPU");
+    }
     const TemporaryFolder folder;
     const std::string program = this_program();
     const std::string output = folder.write("output", ""), errors = folder.write("errors", "");

@@ -21,6 +21,7 @@ struct Child {
 };
 
 // Runs a case of this program in a new process. A setting is NAME=VALUE, or NAME to unset it.
+// On a real GPU, a setting that shapes the software GPU skips the test.
 Child run_child(const std::string& name, const std::vector<std::string>& settings = {});
 
 // Runs `body` in a new process with these settings, which has to end with `status`. That process

@@ -8,7 +8,9 @@ shift 2
 # A hang is one of the ways to fail, so this limit has to come before ctest's.
 timeout --signal=KILL 10 "$@"
 status=$?
-if [ "$status" -ge 125 ] && [ "$status" -le 127 ]; then
+if [ "$status" -eq 77 ]; then
+    exit 77 # skipped
+elif [ "$status" -ge 125 ] && [ "$status" -le 127 ]; then
     echo "The test did not start" >&2
     exit 1
 elif [ "$status" -ne 0 ]; then

@@ -58,7 +58,7 @@ bool has_failed() { return failures != 0; }
 
 void skip(const char* reason) {
     std::fprintf(stderr, "skipped: %s\n", reason);
-    std::_Exit(kSkipped);
+    std::_Exit(has_failed() ? 1 : kSkipped);
 }
 
 const std::string& current_case() { return *running; }
@@ -71,6 +71,11 @@ int setting_or(const char* name, int otherwise) {
 bool on_stock() {
     const char* runtime = std::getenv("ROSEHIP_RUNTIME");
     return runtime && std::strcmp(runtime, "stock") == 0;
+}
+
+bool on_software_gpu() {
+    const char* gpus = std::getenv("ROSEHIP_GPU");
+    return gpus && *gpus && std::strcmp(gpus, "real") != 0;
 }
 
 std::string format(const char* pattern, ...) {

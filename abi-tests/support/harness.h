@@ -45,6 +45,9 @@ int setting_or(const char* name, int otherwise);
 // Whether ROSEHIP_RUNTIME says that AMD's library is under test.
 bool on_stock();
 
+// Whether ROSEHIP_GPU says that the GPUs are software ones.
+bool on_software_gpu();
+
 std::string format(const char* pattern, ...) __attribute__((format(printf, 1, 2)));
 
 template <class T> std::string show(const T& value) {

@@ -1,21 +1,31 @@
 # shellcheck shell=bash disable=SC2154
 # Builds and runs abi-tests/. Needs common.sh and rocm.sh.
 
-# build_abi_tests GPU [TARGET]: also sets abi, gpu and folder.
-build_abi_tests() {
+# check_software_gpu GPU: it has to be one that runs code.
+check_software_gpu() {
+    case $1 in
+        gfx90a) ;;
+        gfx1100) (($(own_abi) > 5)) || die "the tests for $1 need HIP 6 or later; use ABI=6 or ABI=7" ;;
+        *) die "the software GPU runs code for gfx90a and gfx1100, not for $1" ;;
+    esac
+}
+
+# use_abi_tests GPU: sets abi, gpu and folder.
+use_abi_tests() {
     cd "$checkout" || exit
     abi=$(own_abi) gpu=$1
     folder=build/abi-$(own_toolchain)/tests
-    case $gpu in
-        gfx90a) ;;
-        gfx1100)
-            ((abi > 5)) || die "the tests for $gpu need HIP 6 or later; use ABI=6 or ABI=7"
-            folder+=-$gpu
-            ;;
-        *) die "the software GPU runs code for gfx90a and gfx1100, not for $gpu" ;;
-    esac
+    [[ $gpu == gfx90a ]] || folder+=-$gpu
+}
+
+configure_abi_tests() { quietly cmake -S abi-tests -B "$folder" -DHIPCC="$(command -v hipcc)" -DGPU_ARCH="$gpu"; }
+
+# build_abi_tests GPU [TARGET]: for a software GPU. Also sets abi, gpu and folder.
+build_abi_tests() {
+    check_software_gpu "$1"
+    use_abi_tests "$1"
     heading "Building abi-tests for HIP $abi and $gpu"
-    quietly cmake -S abi-tests -B "$folder" -DHIPCC="$(command -v hipcc)" -DGPU_ARCH="$gpu"
+    configure_abi_tests
     cmake --build "$folder" -j "$(nproc)" --target "${2:-all}"
 }
 

@@ -34,6 +34,8 @@ have() { command -v "$1" >/dev/null; }
 
 is_root() { ((EUID == 0)); }
 
+describe_processor() { echo "$(nproc) cores of $(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo)"; }
+
 readonly abis=(5 6 7)
 
 is_abi() { [[ $1 == [0-9] && ${abis[*]} == *$1* ]]; }

@@ -53,6 +53,11 @@ extend_path() {
     done
 }
 
+# gpu_architectures real|LIST: the architecture of each GPU that ROCr lists, a line for each.
+gpu_architectures() {
+    "$checkout/build/bin/rosehip" info --gpu "$1" | sed -n 's/^  [0-9]\+  \(gfx[0-9a-f]\+\).*/\1/p'
+}
+
 readonly oldest_llvm=15
 
 # suits_decoder_tests FOLDER

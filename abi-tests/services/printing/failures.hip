@@ -17,8 +17,7 @@ __global__ void print_and_stray(unsigned* nowhere) {
 }
 
 static void without_atomics(const std::function<void(const std::string& setting)>& body) {
-    const char* gpus = std::getenv("ROSEHIP_GPU");
-    gpus && std::strcmp(gpus, "real") != 0 ? body("ROSEHIP_NO_ATOMICS=1") : skip("it needs the software GPU");
+    on_software_gpu() ? body("ROSEHIP_NO_ATOMICS=1") : skip("it needs the software GPU");
 }
 
 } // namespace failures
@@ -32,13 +31,13 @@ CHILD(fail_assert) {
     CHECK_CODE(hipStreamSynchronize(nullptr), hipErrorLaunchFailure);
 }
 
-CASE(assert_ends_as_the_abi_says, sample, abi) {
+CASE(assert_ends_as_the_abi_says, sample, abi, faults) {
     const Child child = run_child("failures.fail_assert", {"ROSEHIP_ON_FAULT"});
     CHECK_EXIT(child, by_abi(-SIGABRT, -SIGABRT, 0));
     CHECK_MATCHES(child.errors, "*failures.hip:+([0-9]): *insist_on_even*: Device-side assertion `number % 2 == 0' failed.\n*");
 }
 
-CASE(assert_ends_on_request) {
+CASE(assert_ends_on_request, faults) {
     for (const auto& [ending, status] : {std::pair("abort", -SIGABRT), std::pair("error", 0)}) {
         const Child child = run_child("failures.fail_assert", {format("ROSEHIP_ON_FAULT=%s", ending)});
         CHECK_EXIT(child, status);
@@ -52,7 +51,7 @@ CHILD(print_and_fault) {
     CHECK_CODE(hipDeviceSynchronize(), hipErrorIllegalAddress);
 }
 
-CASE(output_survives_a_fault, abi) {
+CASE(output_survives_a_fault, abi, faults) {
     for (const char* ending : {"ROSEHIP_ON_FAULT=abort", "ROSEHIP_ON_FAULT=error"}) {
         CHECK_MATCHES(run_child("failures.print_and_fault", {ending}).output, "1\nlast words\n?(*passed\n)");
     }

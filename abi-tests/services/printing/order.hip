@@ -190,7 +190,7 @@ CHILD(exit_while_printing) {
     std::exit(3);
 }
 
-CASE(exit_does_not_wait_for_good) { CHECK_EXIT(run_child("order.exit_while_printing"), 3); }
+CASE(exit_does_not_wait_for_good, faults) { CHECK_EXIT(run_child("order.exit_while_printing"), 3); }
 
 CASE(fork_does_not_wait) {
     CHECK_EQ(printed_by([] { print_number<<<1, 1>>>(1); }), "1\n");

@@ -78,7 +78,7 @@ test-cmake: setup all ## Build and test the projects of examples/cmake [ABI=N] [
 	@$(setup) cmake g++ gtest
 	@$(with_abi) scripts/test-cmake $$VARIANT
 
-test-dist: setup dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
+test-dist: setup cli dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
 	@scripts/setup g++
 	@scripts/with-abi own scripts/test-dist
 

@@ -85,15 +85,15 @@ CASE(views_read_back_and_keep_the_size_of_a_texel) {
     view.format = hipResViewFormatFloat4;
     CHECK_INVALID(create(&texture, resource_of(array), {}, &view));
     view.format = hipResViewFormatUnsignedBlockCompressed1;
-    CHECK_CODE(create(&texture, resource_of(array), {}, &view), hipErrorNotSupported);
+    CHECK_INVALID(create(&texture, resource_of(array), {}, &view));
 }
 
 CASE(a_texture_stays_inside_its_allocation) {
     const DeviceArray<float> memory(256);
     alignas(256) static float pageable[64];
     hipTextureObject_t texture = nullptr;
-    CHECK_INVALID(create(&texture, linear(memory, 1028)));
-    CHECK_INVALID(create(&texture, linear(pageable, 256)));
+    CHECK_CODE(create(&texture, linear(memory, 1028)), hipErrorOutOfMemory);
+    CHECK_CODE(create(&texture, linear(pageable, 256)), hipErrorOutOfMemory);
     hipResourceDesc rows = {};
     rows.resType = hipResourceTypePitch2D;
     for (auto [width, height, pitch] : {std::tuple<size_t, size_t, size_t>{64, 5, 256}, {65, 2, 256}, {1, 2, -256}, {-1, 1, 256}}) {

@@ -70,6 +70,8 @@ pub struct Rules {
     pub waits_for_peer_copy: bool,
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
+    /// Whether `hipDeviceGetByPCIBusId` needs the function of an address, rather than ignoring it.
+    pub reads_pci_function: bool,
     pub null_has_attributes: bool,
     pub virtual_memory: VirtualMemoryRules,
     pub launch: LaunchRules,
@@ -122,6 +124,7 @@ const HIP_5_2: Rules = Rules {
     takes_zero_pitch: true,
     waits_for_peer_copy: true,
     truncates_names: false,
+    reads_pci_function: false,
     null_has_attributes: false,
     virtual_memory: VirtualMemoryRules {
         has_early_layout: true,
@@ -210,6 +213,7 @@ const ABI_6: Rules = Rules {
     checks_copy_kind: true,
     takes_zero_pitch: false,
     waits_for_peer_copy: false,
+    reads_pci_function: true,
     null_function: hipErrorInvalidHandle,
     bad_module: hipErrorInvalidHandle,
     bad_module_image: hipErrorInvalidImage,

@@ -167,12 +167,9 @@ pub unsafe extern "C" fn hipDeviceGetByPCIBusId(
     entry("hipDeviceGetByPCIBusId", id, |call| {
         // SAFETY: the call's contract.
         let id = unsafe { c_string(id, "PCI address") }?;
-        let address = id.to_str().ok().and_then(PciAddress::parse);
-        let found = call
-            .runtime
-            .devices()
-            .iter()
-            .find(|d| Some(d.properties.pci) == address);
+        let address = PciAddress::parse(&id.to_string_lossy(), abi::rules().reads_pci_function);
+        let mut devices = call.runtime.devices().iter();
+        let found = devices.find(|device| Some(device.properties.pci) == address);
         let found = found.ok_or_else(|| error!(hipErrorInvalidValue, "no device is at {id:?}"))?;
         *required(device)? = found.index() as c_int;
         Ok(())
@@ -215,7 +212,7 @@ pub extern "C" fn hipDeviceComputeCapability(
     })
 }
 
-pub(super) fn set_flags(device: &Device, flags: c_uint) -> Result<()> {
+fn set_flags(device: &Device, flags: c_uint) -> Result<()> {
     let schedule = flags & hipDeviceScheduleMask;
     let is_known =
         flags & !(hipDeviceScheduleMask | hipDeviceMapHost | hipDeviceLmemResizeToMax) == 0;
@@ -226,15 +223,19 @@ pub(super) fn set_flags(device: &Device, flags: c_uint) -> Result<()> {
             "{flags:#x} has unknown flags, or several ways to wait"
         );
     }
-    let mode = match schedule {
+    store_flags(device, schedule);
+    Ok(())
+}
+
+pub(super) fn store_flags(device: &Device, flags: c_uint) {
+    let mode = match flags & hipDeviceScheduleMask {
         abi::hipDeviceScheduleSpin => WaitMode::Spin,
         abi::hipDeviceScheduleYield => WaitMode::Yield,
         abi::hipDeviceScheduleBlockingSync => WaitMode::Sleep,
         _ => WaitMode::SpinThenSleep,
     };
     device.set_wait_mode(mode);
-    device.flags.store(schedule, Ordering::Relaxed);
-    Ok(())
+    device.flags.store(flags, Ordering::Relaxed);
 }
 
 /// Sets how threads wait for the current device.

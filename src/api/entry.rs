@@ -111,6 +111,7 @@ pub fn entry_without_gpu(
             }
         };
         thread.last_result.set(code);
+        thread.last_outcome.set(code);
         code
     })
 }

@@ -9,54 +9,48 @@ use super::required;
 use crate::abi::{self, hipError_t};
 use crate::runtime::{Runtime, Thread, error};
 
-/// Reads one of the thread's two codes. That there is no GPU, or that one has faulted, outlasts
-/// any reading.
+/// Reads a code of the thread. That there is no GPU, or that one has faulted, outlasts any reading.
 #[inline(always)]
-fn last(
-    name: &'static str,
-    keeps_errors: bool,
-    read: fn(&Cell<hipError_t>) -> hipError_t,
-) -> hipError_t {
-    let read = || {
-        Runtime::get()?;
-        Ok(Thread::with(|thread| {
-            read(if keeps_errors {
-                &thread.last_error
-            } else {
-                &thread.last_result
-            })
-        }))
-    };
-    guarded(name, (), read).unwrap_or_else(|lasting| lasting)
+fn last(name: &'static str, read: impl FnOnce(&Thread) -> hipError_t) -> hipError_t {
+    guarded(name, (), || Runtime::get().map(|_| Thread::with(read)))
+        .unwrap_or_else(|lasting| lasting)
 }
 
-fn take(code: &Cell<hipError_t>) -> hipError_t {
-    code.replace(hipError_t::hipSuccess)
+/// The code that `hipGetLastError` gives.
+#[inline]
+fn last_error(thread: &Thread) -> &Cell<hipError_t> {
+    match abi::rules().keeps_last_error {
+        true => &thread.last_error,
+        false => &thread.last_outcome,
+    }
 }
 
 /// Gives and clears the outcome of the thread's last call or, from ABI 7, its last failure.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
-    last("hipGetLastError", abi::rules().keeps_last_error, take)
+    last("hipGetLastError", |thread| {
+        last_error(thread).replace(hipError_t::hipSuccess)
+    })
 }
 
-/// As `hipGetLastError`, without clearing.
+/// As `hipGetLastError`, without clearing. For `hipExtGetLastError`, it is a call with that outcome.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipPeekAtLastError() -> hipError_t {
-    last(
-        "hipPeekAtLastError",
-        abi::rules().keeps_last_error,
-        Cell::get,
-    )
+    last("hipPeekAtLastError", |thread| {
+        thread.last_result.set(last_error(thread).get());
+        thread.last_result.get()
+    })
 }
 
-/// Gives and clears the outcome of the thread's last call.
+/// Gives and clears the outcome of the thread's last call. `hipGetLastError` still gives its own.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipExtGetLastError() -> hipError_t {
-    last("hipExtGetLastError", false, take)
+    last("hipExtGetLastError", |thread| {
+        thread.last_result.replace(hipError_t::hipSuccess)
+    })
 }
 
 fn named(number: usize) -> Option<hipError_t> {

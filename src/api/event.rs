@@ -85,7 +85,12 @@ pub extern "C" fn hipEventCreateWithFlags(
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventDestroy(event: hipEvent_t) -> hipError_t {
-    entry("hipEventDestroy", event, |_| Event::destroy(handle(event)))
+    entry("hipEventDestroy", event, |_| {
+        Event::destroy(handle(event)).map_err(|error| match event.is_null() {
+            true => error,
+            false => error.with_code(hipError_t::hipErrorContextIsDestroyed),
+        })
+    })
 }
 
 /// Has an event stand for a stream's work so far.

@@ -12,7 +12,10 @@ use crate::runtime::{Result, bail};
 fn known(limit: usize) -> Result<hipLimit_t> {
     let rules = abi::rules();
     match hipLimit_t::from_repr(limit) {
-        _ if limit >= rules.limits_end => bail!(hipErrorInvalidValue, "{limit} is not a limit"),
+        // AMD's library compares it as an `int`.
+        _ if (rules.limits_end..=i32::MAX as usize).contains(&limit) => {
+            bail!(hipErrorInvalidValue, "{limit} is not a limit")
+        }
         Some(limit @ (hipLimitStackSize | hipLimitMallocHeapSize)) => Ok(limit),
         Some(limit) if limit != hipLimitPrintfFifoSize && rules.has_scratch_limits => Ok(limit),
         _ => bail!(hipErrorUnsupportedLimit, "HIP has no limit {limit}"),

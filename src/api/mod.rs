@@ -42,6 +42,7 @@ mod profiler;
 mod properties;
 /// cbindgen:ignore
 mod registration;
+mod semaphore;
 mod shared_pool;
 mod stream;
 mod stream_attribute;

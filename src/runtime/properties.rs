@@ -237,18 +237,21 @@ impl std::fmt::Display for PciAddress {
 }
 
 impl PciAddress {
-    /// Reads `[domain:]bus:device[.function]`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let number = |digits: &str| u32::from_str_radix(digits, 16).ok();
-        let (text, function) = text.split_once('.').unwrap_or((text, "0"));
-        let (text, device) = text.rsplit_once(':')?;
-        let (domain, bus) = text.split_once(':').unwrap_or(("0", text));
-        let [domain, bus, device, function] = [domain, bus, device, function].map(number);
+    /// Reads `domain:bus:device.function` from the start of `text`. Without `has_function`, it stops
+    /// before the function and takes 0.
+    pub fn parse(mut text: &str, has_function: bool) -> Option<Self> {
+        let mut field = |separator: &str, most_digits: usize| {
+            text = text.strip_prefix(separator)?.trim_start();
+            let digits = text.bytes().take(most_digits);
+            let (number, rest) = text.split_at(digits.take_while(u8::is_ascii_hexdigit).count());
+            text = rest;
+            u32::from_str_radix(number, 16).ok()
+        };
         Some(Self {
-            domain: domain?,
-            bus: bus?,
-            device: device?,
-            function: function?,
+            domain: field("", 8)?,
+            bus: field(":", 2)?,
+            device: field(":", 2)?,
+            function: if has_function { field(".", 1)? } else { 0 },
         })
     }
 }
@@ -279,7 +282,7 @@ mod tests {
     }
 
     #[test]
-    fn pci_addresses_have_three_spellings() {
+    fn pci_addresses_are_read_from_the_start_of_a_text() {
         let address = PciAddress {
             domain: 0,
             bus: 0xc3,
@@ -287,9 +290,12 @@ mod tests {
             function: 0,
         };
         assert_eq!(address.to_string(), "0000:c3:01.0");
-        for text in ["0000:c3:01.0", "0000:C3:01", "c3:01.0"] {
-            assert_eq!(PciAddress::parse(text), Some(address));
+        for text in ["0000:c3:01.0", "0:C3:1.0", "0000:c3:01.0\n"] {
+            assert_eq!(PciAddress::parse(text, true), Some(address));
         }
-        assert_eq!(PciAddress::parse("0000:c3:zz.0"), None);
+        assert_eq!(PciAddress::parse("0000:c3:01", false), Some(address));
+        for text in ["0000:c3:zz.0", "0000:c3:01", "c3:01.0", "0000:é"] {
+            assert_eq!(PciAddress::parse(text, true), None);
+        }
     }
 }

@@ -26,8 +26,10 @@ pub struct Thread {
     has_chosen_device: Cell<bool>,
     /// For each pushed context, its device and the one that was current before.
     contexts: RefCell<Vec<(usize, usize)>>,
-    /// The outcome of the last call.
+    /// The outcome of the last call, for `hipExtGetLastError`.
     pub last_result: Cell<hipError_t>,
+    /// The same, for `hipGetLastError` before ABI 7. Each of the two clears only its own.
+    pub last_outcome: Cell<hipError_t>,
     /// The last failure, kept until it is read.
     pub last_error: Cell<hipError_t>,
     /// A stack, since a kernel's arguments may launch kernels themselves.
@@ -61,6 +63,7 @@ impl Thread {
             has_chosen_device: Cell::new(false),
             contexts: RefCell::new(Vec::new()),
             last_result: Cell::new(hipError_t::hipSuccess),
+            last_outcome: Cell::new(hipError_t::hipSuccess),
             last_error: Cell::new(hipError_t::hipSuccess),
             launch_configurations: RefCell::new(SmallVec::new_const()),
             staged_arguments: RefCell::new(Vec::new()),

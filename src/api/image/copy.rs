@@ -37,6 +37,9 @@ fn plane(ends: [Operand; 2], (width, height): (usize, usize), kind: usize) -> Re
 }
 
 fn row(ends: [Operand; 2], size: usize, kind: hipMemcpyKind) -> Result<Description> {
+    if size == 0 {
+        bail!(hipErrorInvalidValue, "the copy has no bytes");
+    }
     plane(ends, (size, 1), kind as usize)
 }
 

@@ -63,19 +63,30 @@ fn index_of(format: Format) -> usize {
     index.expect("every number has a row")
 }
 
+/// How many channels there are, if there are some and all have one size.
+pub fn count_channels(desc: &hipChannelFormatDesc) -> Result<u32> {
+    let bits = [desc.x, desc.y, desc.z, desc.w];
+    let count = bits.iter().take_while(|&&one| one == desc.x).count();
+    if desc.x == 0 || bits[count..].iter().any(|&one| one != 0) {
+        bail!(
+            hipErrorInvalidValue,
+            "no texel has channels of {bits:?} bits"
+        );
+    }
+    Ok(count as u32)
+}
+
 pub fn of_channels(desc: &hipChannelFormatDesc) -> Result<Format> {
-    let (bits, kind) = ([desc.x, desc.y, desc.z, desc.w], abi::raw(desc.f));
-    let channels = bits.iter().take_while(|&&one| one == desc.x).count();
+    let (channels, kind) = (count_channels(desc)?, abi::raw(desc.f));
     let row = NUMBERS
         .iter()
         .find(|row| row.0.bytes() as c_int * 8 == desc.x && row.2 as usize == kind);
     match row {
-        Some(row) if bits[channels..].iter().all(|&one| one == 0) => {
-            Format::new(row.0, channels as u32)
-        }
-        _ => bail!(
+        Some(row) => Format::new(row.0, channels),
+        None => bail!(
             hipErrorInvalidValue,
-            "no texel has channels of {bits:?} bits and kind {kind}"
+            "no channel has {} bits and kind {kind}",
+            desc.x
         ),
     }
 }
@@ -108,7 +119,7 @@ pub fn of_view(view: c_uint) -> Result<Option<Format>> {
     match NUMBERS.get(index / CHANNELS.len()) {
         Some(row) => Format::new(row.0, CHANNELS[index % CHANNELS.len()]).map(Some),
         None if view <= hipResViewFormatUnsignedBlockCompressed7 => {
-            bail!(hipErrorNotSupported, "ROCr has no compressed formats")
+            bail!(hipErrorInvalidValue, "ROCr has no compressed formats")
         }
         None => bail!(hipErrorInvalidValue, "{view:#x} is not a format of a view"),
     }

@@ -48,7 +48,8 @@ pub extern "C" fn hipMallocMipmappedArray(
 ) -> hipError_t {
     entry_outside_capture("hipMallocMipmappedArray", (extent, count, flags), |_| {
         check_runtime_style()?;
-        required(levels).and(given(channels))?;
+        required(levels)?;
+        format::count_channels(given(channels)?)?;
         Err(absent(hipErrorNotSupported))
     })
 }

@@ -7,7 +7,7 @@ use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
 use crate::api::properties::current_layout;
 use crate::api::{given, pointer, required};
-use crate::runtime::image::{Addressing, Array, Format, Reading, Sampler, Source, Texture};
+use crate::runtime::image::{Addressing, Array, Format, Number, Reading, Sampler, Source, Texture};
 use crate::runtime::{Result, bail};
 
 /// A texture as the program describes it.
@@ -35,12 +35,24 @@ impl Stated {
     pub fn create(self, call: Call<'_>) -> Result<usize> {
         check_support(call)?;
         let (source, format) = self.texels()?;
-        let reading = Reading {
-            is_normalized: self.sampling.readMode == hipReadModeNormalizedFloat,
-            is_srgb: self.sampling.sRGB == 1,
-        };
+        let reading = self.reading(&source)?;
         let (texels, sampler) = ((source, format, reading), self.sampler()?);
         Texture::create(call.runtime, call.device(), texels, sampler, Box::new(self))
+    }
+
+    fn reading(&self, source: &Source) -> Result<Reading> {
+        let (mode, is_srgb) = (self.sampling.readMode, self.sampling.sRGB == 1);
+        // AMD's library looks at the mode only where it has to choose a format.
+        let is_ignored = matches!(source, Source::Array(array)
+            if matches!(array.format.number, Number::U32 | Number::I32)
+                || (self.view.is_none() && !is_srgb));
+        if mode > hipReadModeNormalizedFloat && !is_ignored {
+            bail!(hipErrorInvalidValue, "{mode} is not a read mode");
+        }
+        Ok(Reading {
+            is_normalized: mode == hipReadModeNormalizedFloat,
+            is_srgb,
+        })
     }
 
     fn texels(&self) -> Result<(Source, Format)> {
@@ -92,33 +104,30 @@ impl Stated {
                 addressing: [Addressing::Edge; 3],
             });
         }
-        if !matches!(all.filterMode, hipFilterModePoint | hipFilterModeLinear) {
-            bail!(hipErrorInvalidValue, "{} is not a filter", all.filterMode);
-        }
         let modes = match abi::rules().images.has_axis_modes {
             true => all.addressMode,
             false => [all.addressMode[0]; 3],
         };
-        let [x, y, z] = modes.map(|mode| addressing(mode, is_normalized));
         if modes.contains(&hipAddressModeBorder) {
             note_border_color(&all.borderColor);
         }
         Ok(Sampler {
             is_normalized,
             is_linear: all.filterMode == hipFilterModeLinear,
-            addressing: [x?, y?, z?],
+            addressing: modes.map(|mode| addressing(mode, is_normalized)),
         })
     }
 }
 
-fn addressing(mode: c_uint, is_normalized: bool) -> Result<Addressing> {
-    Ok(match mode {
+fn addressing(mode: c_uint, is_normalized: bool) -> Addressing {
+    match mode {
         hipAddressModeWrap if is_normalized => Addressing::Repeat,
         hipAddressModeMirror if is_normalized => Addressing::Mirror,
         hipAddressModeWrap | hipAddressModeMirror | hipAddressModeClamp => Addressing::Edge,
         hipAddressModeBorder => Addressing::Border,
-        _ => bail!(hipErrorInvalidValue, "{mode} is not an address mode"),
-    })
+        // Programs leave the modes of unused axes unset.
+        _ => Addressing::Repeat,
+    }
 }
 
 /// AMD's library takes any colour too, and ignores it.

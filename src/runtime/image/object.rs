@@ -85,8 +85,15 @@ impl Source {
             bail!(hipErrorInvalidValue, "the texture is empty");
         }
         let (width, height, pitch) = (width.max(1), height.max(1), pitch.max(alignment));
-        let block = memory::require(address)?;
-        block.region(address, (height - 1) * pitch + width * texel)?;
+        let block = memory::require(address)
+            .and_then(|block| {
+                let region = block.region(address, (height - 1) * pitch + width * texel);
+                region.map(|_| block)
+            })
+            .map_err(|error| match geometry {
+                Geometry::Buffer => error.with_code(abi::hipError_t::hipErrorOutOfMemory),
+                _ => error,
+            })?;
         let rows = if geometry == Geometry::Plane {
             height
         } else {

@@ -82,7 +82,6 @@ test-dist: setup cli dist ## Test the tarball, the .deb and `cargo install`, wit
 	@scripts/setup g++
 	@scripts/with-abi own scripts/test-dist
 
-bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N]
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
 	@$(setup) g++
 	@for abi in $${ABI:-$$(scripts/abis available)}; do \

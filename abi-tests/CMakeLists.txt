@@ -69,7 +69,8 @@ target_include_directories(hsa-tool PRIVATE support)
 target_include_directories(hsa-tool SYSTEM PRIVATE ${HSA_INCLUDE})
 add_dependencies(build-fixtures hsa-tool)
 
-hip_compile_folder(runtime.o runtime -O1 -DGPU_ARCH=${GPU_ARCH})
+# Optimising the host code would triple the time that it takes to compile.
+hip_compile_folder(runtime.o runtime -O1 -Xarch_host -O0 -DGPU_ARCH=${GPU_ARCH})
 hip_link(runtime HARNESS OBJECTS runtime.o)
 add_dependencies(build-runtime build-fixtures)
 add_cases(runtime runtime runtime runtime)

@@ -20,11 +20,19 @@ use_abi_tests() {
 
 configure_abi_tests() { quietly cmake -S abi-tests -B "$folder" -DHIPCC="$(command -v hipcc)" -DGPU_ARCH="$gpu"; }
 
+# With ccache, a new clone compiles only the tests that differ from an earlier one's.
+use_compiler_cache() {
+    have ccache || return 0
+    export {HIP_CLANG,CMAKE_C_COMPILER,CMAKE_CXX_COMPILER}_LAUNCHER=ccache
+    export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$checkout CCACHE_MAXSIZE=500M
+}
+
 # build_abi_tests GPU [TARGET]: for a software GPU. Also sets abi, gpu and folder.
 build_abi_tests() {
     check_software_gpu "$1"
     use_abi_tests "$1"
     heading "Building abi-tests for HIP $abi and $gpu"
+    use_compiler_cache
     configure_abi_tests
     cmake --build "$folder" -j "$(nproc)" --target "${2:-all}"
 }

@@ -102,13 +102,14 @@ fuzz: ## Fuzz the parsers of bundles, code objects and host files [DURATION=600]
 	@scripts/setup g++
 	scripts/fuzz "$$DURATION" "$$TARGET"
 
-lint: ## Check formatting, clippy and shellcheck
-	@scripts/setup shellcheck
+lint: ## Check the Rust, shell and Python sources
+	@scripts/setup shellcheck venv
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
 	scripts/check-shell
+	scripts/check-python
 
 setup: ## Get a HIP compiler, its headers and ROCr, if the machine has none [ABI=N]
 	@$(setup) rocm

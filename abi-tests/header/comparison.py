@@ -71,7 +71,7 @@ class Comparison:
             yield from self.of_functions(name, ours, amds)
         self.unmatched = [name for name in self.unmatched if self.ours.types.get(name) not in self.grouping]
 
-    def pairs(self, kind: str) -> Iterator[tuple]:
+    def pairs(self, kind: str) -> Iterator[tuple[str, Entry, Entry]]:
         ours, amds = getattr(self.ours, kind), getattr(self.amds, kind)
         for plain, name in sorted(in_release(set(ours), self.release).items()):
             theirs = amds.get(self.renamed.get(plain, plain))
@@ -115,7 +115,7 @@ class Comparison:
             yield f"{name}: {len(mine)} parameters, AMD's {len(theirs)}"
         if not self.agree(ours.type, amds.type):
             yield f"{name}: returns {ours.type}, AMD's {amds.type}"
-        for number, (one, other) in enumerate(zip(mine, theirs), 1):
+        for number, (one, other) in enumerate(zip(mine, theirs, strict=False), 1):
             # A program that is written for AMD's header may pass a pointer to a constant.
             drops_const = other.type.has_const_type and not one.type.has_const_type and not is_handle(other.type)
             if drops_const or not self.agree(one.type, other.type):

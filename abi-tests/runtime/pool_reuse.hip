@@ -139,6 +139,23 @@ CASE(finished_free_is_an_opportunity) {
     });
 }
 
+// Nobody has asked the GPU about the free. A busy machine may answer late, so there are several tries.
+CASE(old_free_is_an_opportunity_for_the_first_allocation) {
+    const auto is_reused = [] {
+        PendingFree block({kOpportunistic});
+        unsigned* memory = block.pool.allocate(kBig, block.freeing);
+        block.gate->open();
+        store_value<<<1, 1, 0, block.freeing>>>(memory, 1);
+        HIP(hipFreeAsync(memory, block.freeing));
+        std::this_thread::sleep_for(std::chrono::milliseconds(300));
+        return block.is_reused_by(block.other);
+    };
+    int tries = 0;
+    while (!is_reused()) {
+        REQUIRE(++tries < 20);
+    }
+}
+
 // The program learns from memory that the work is over, so no call has told it so.
 CASE(opportunities_are_not_taken_without_the_policy) {
     both_ways([] {

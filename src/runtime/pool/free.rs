@@ -1,8 +1,10 @@
 //! A free in stream order, which the GPU may not have reached yet.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 use smallvec::{SmallVec, smallvec};
 
 use crate::runtime::stream::{Clock, Point, Tail};
@@ -15,8 +17,15 @@ struct Place {
     /// The stream's id, and its count of frees with this one. Both are 0 for no stream.
     stream: u64,
     number: u64,
+    /// By [`coarse_time`].
+    time: Duration,
     /// The work that may use the memory.
     users: Mutex<SmallVec<[Tail; 1]>>,
+}
+
+/// The time as of the kernel's last tick, which costs a fraction of what [`Instant::now`] does.
+fn coarse_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::MonotonicCoarse)).unwrap_or_default()
 }
 
 impl PartialEq for Free {
@@ -34,6 +43,7 @@ impl Free {
         Ok(Self(Arc::new(Place {
             stream: stream.id(),
             number: locked.clock().tick(stream),
+            time: coarse_time(),
             users: Mutex::new(smallvec![locked.tail()?]),
         })))
     }
@@ -47,6 +57,7 @@ impl Free {
         Ok(Self(Arc::new(Place {
             stream: 0,
             number: 0,
+            time: coarse_time(),
             users: Mutex::new(users),
         })))
     }
@@ -64,6 +75,29 @@ impl Free {
 
     pub fn points(&self) -> Result<SmallVec<[Point; 1]>> {
         self.0.users.lock().iter_mut().map(Tail::point).collect()
+    }
+
+    /// Until when an answer about it is worth waiting for: a small part of the time since the free.
+    pub fn patience(&self) -> Instant {
+        const SHARE: u32 = 100;
+        const LONGEST: Duration = Duration::from_millis(10);
+        const LONGEST_TICK: Duration = Duration::from_millis(10);
+        let age = coarse_time().saturating_sub(self.0.time + LONGEST_TICK);
+        Instant::now() + (age / SHARE).min(LONGEST)
+    }
+
+    /// As [`has_passed`](Self::has_passed). The first question sends the packet that answers it, so
+    /// that one waits until `deadline`.
+    pub fn passes_by(&self, deadline: impl FnOnce() -> Instant) -> bool {
+        let is_first = matches!(self.0.users.lock()[..], [Tail::Sent(_)]);
+        let deadline = is_first.then(deadline);
+        while !self.has_passed() {
+            if deadline.is_none_or(|deadline| Instant::now() >= deadline) {
+                return false;
+            }
+            std::thread::yield_now();
+        }
+        true
     }
 
     pub fn has_passed(&self) -> bool {

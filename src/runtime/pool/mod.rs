@@ -6,6 +6,7 @@ mod list;
 pub mod sharing;
 mod store;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -314,10 +315,12 @@ impl MemoryPool {
         let mut state = self.state.lock();
         self.admit(&state, len)?;
         let room = footprint(0, len).len();
+        let deadline = OnceCell::new();
+        let is_passed = |free: &Free| free.passes_by(|| *deadline.get_or_init(|| free.patience()));
         let is_behind = |free: &Free| {
             stream.is_some_and(|stream| free.is_on(stream))
                 || (state.allows(Reuse::AfterEvent) && free.is_known_to(clock))
-                || (state.allows(Reuse::WhenPassed) && free.has_passed())
+                || (state.allows(Reuse::WhenPassed) && is_passed(free))
         };
         let range = match state.store.heap.find(room, is_behind) {
             Some(range) => state.store.spare_large_block(range),

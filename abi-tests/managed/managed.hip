@@ -257,10 +257,11 @@ CASE(prefetch_takes_its_turn) {
     CHECK_EQ(location(), 0);
     HIP(hipMemPrefetchAsync(managed, kSize, hipCpuDeviceId, other));
     HIP(hipStreamSynchronize(other));
-    REQUIRE(!gate.is_open());
+    CHECK_CODE(hipStreamQuery(held), hipErrorNotReady);
     gate.open();
     HIP(hipStreamSynchronize(held));
-    CHECK_EQ(location(), 0);
+    // The earlier requests came to their turn later, and do not undo the last one.
+    CHECK_EQ(location(), hipCpuDeviceId);
 }
 
 CASE(bad_prefetches, abi) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsa_rs::{Agent, SharedRange};
 use parking_lot::Mutex;
-use rangemap::RangeMap;
+use rangemap::{RangeMap, RangeSet};
 
 use crate::foreign;
 
@@ -34,14 +34,24 @@ impl Prefetch {
         Self { id, range, target }
     }
 
-    /// It is a hint, so a failure is only logged.
+    /// Moves the pages, but for those that a later request has moved already. It is a hint, so a
+    /// failure is only logged.
     pub(in crate::runtime) fn run(self) {
+        static MOVING: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = MOVING.lock();
         let SharedRange { address, len } = self.range;
         // Ordinary memory may have been unmapped since the call.
         let is_mapped =
             super::find(address).is_some() || foreign::is_readable(address..address + len);
-        if is_mapped && let Err(cause) = self.range.prefetch(self.target) {
-            tracing::warn!("cannot prefetch {len} bytes at {address:#x}: {cause}");
+        let all = pages(self.range);
+        let waiting: RangeSet<_> = (WAITING.lock().overlapping(&all))
+            .map(|(piece, _)| piece.start.max(all.start)..piece.end.min(all.end))
+            .collect();
+        for piece in waiting.into_iter().filter(|_| is_mapped) {
+            let (address, len) = (piece.start, piece.len());
+            if let Err(cause) = (SharedRange { address, len }).prefetch(self.target) {
+                tracing::warn!("cannot prefetch {len} bytes at {address:#x}: {cause}");
+            }
         }
         self.forget();
     }

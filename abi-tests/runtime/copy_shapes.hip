@@ -72,7 +72,8 @@ CASE(bad_volumes, abi) {
     CHECK_INVALID(s.copy_3d([](auto& copy) { copy.srcPtr.ysize = 3; }));
     CHECK_INVALID(s.copy_3d([](auto& copy) { copy.srcPos.x = 33; }));
     CHECK_INVALID(s.copy_3d([](auto& copy) { copy.dstPtr.pitch = INT32_MAX; }));
-    CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPtr.xsize = 65; }), hipErrorInvalidPitchValue);
+    CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPtr.xsize = 65, copy.extent.depth = 0; }),
+               kHip52 ? hipSuccess : hipErrorInvalidPitchValue);
     CHECK_INVALID(s.copy_driver_3d([](auto& copy) { copy.dstHeight = 3; }));
     s.verify();
 }
@@ -263,6 +264,13 @@ CASE(planes_of_wider_values, since_7_1) {
     HIP(hipMemsetD2D16Async(rows_at(32, 0x5566, 2), 128, 0x5566, 4, 3, nullptr));
     HIP(hipMemsetD2D32(rows_at(44, 0x778899aa, 4), 128, 0x778899aa, 4, 3));
     HIP(hipMemsetD2D32Async(rows_at(64, 0xbbccddee, 4), 128, 0xbbccddee, 4, 3, nullptr));
+    s.verify();
+}
+
+CASE(wide_values_with_a_width_in_bytes, since_7_1) {
+    Scene s;
+    apply_fill({s.expected.data(), false, 64, 0}, {64, 3, 1}, 0x11223344, 4);
+    HIP(hipMemsetD2D32(s.to, 64, 0x11223344, 64, 3));
     s.verify();
 }
 

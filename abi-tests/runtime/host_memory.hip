@@ -111,7 +111,6 @@ CASE(wrong_kind_changes_nothing) {
     Managed<unsigned> managed;
     std::vector<unsigned> registered(2048);
     HIP(hipHostRegister(&registered[8], 4 * KiB, 0));
-    CHECK_CODE(hipHostRegister(&registered[8], 4 * KiB, 0), hipErrorHostMemoryAlreadyRegistered);
     CHECK_CODE(hipHostRegister(&registered[0], 33, 0), hipErrorHostMemoryAlreadyRegistered);
     CHECK_CODE(hipHostRegister(&registered[0], SIZE_MAX, 0), hipErrorInvalidValue);
     CHECK_CODE(hipHostUnregister(&registered[9]), hipErrorHostMemoryNotRegistered);
@@ -126,6 +125,15 @@ CASE(wrong_kind_changes_nothing) {
     }
     CHECK_EQ(device.read()[0], 5);
     HIP(hipHostUnregister(&registered[8]));
+}
+
+CASE(registering_again, abi) {
+    Pages page(4 * KiB);
+    HIP(hipHostRegister(page, 64, 0));
+    CHECK_CODE(hipHostRegister(page, 64, hipHostRegisterPortable), kAbi < 7 ? hipSuccess : hipErrorHostMemoryAlreadyRegistered);
+    check_that_a_kernel_uses(reinterpret_cast<unsigned*>(page + 0));
+    HIP(hipHostUnregister(page));
+    CHECK_CODE(hipHostUnregister(page), hipErrorHostMemoryNotRegistered);
 }
 
 CASE(neighbours_in_one_page) {

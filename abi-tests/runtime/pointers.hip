@@ -325,13 +325,11 @@ CASE(sync_memops_makes_copies_and_fills_wait, since_6_0) {
 CASE(pools_and_mappings_are_device_memory, since_6_0) {
     hipMemPool_t pool = nullptr;
     char *kept = nullptr, *pooled = nullptr, *mapped = nullptr;
-    HIP(hipDeviceGetDefaultMemPool(&pool, 0));
     HIP(hipMallocAsync(&pooled, kSize, nullptr));
     HIP(hipMallocAsync(&kept, kSize, nullptr));
     check_allocation(pooled, Kind::Device);
     check_range(kept + kOffset, kept, kSize);
-    CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, pooled + kOffset), pool);
-    CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, DeviceArray<char>(1)), nullptr);
+    CHECK_CODE(hipPointerGetAttribute(&pool, HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, pooled), hipErrorNotSupported);
     HIP(hipFreeAsync(pooled, nullptr));
     HIP(hipDeviceSynchronize());
     check_unregistered(pooled + kOffset);

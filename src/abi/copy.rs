@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint, c_void};
 
 use super::{
     HIP_MEMCPY3D, HIP_MEMCPY3D_END, hipDeviceptr_t, hipExtent, hipMemLocation, hipPitchedPtr,
-    hipPos,
+    hipPos, rules,
 };
 
 pub const hipMemcpySrcAccessOrderStream: c_uint = 1;
@@ -51,7 +51,12 @@ impl From<hip_Memcpy2D> for HIP_MEMCPY3D {
             host: end.host,
             device: end.device,
             array: end.array,
-            pitch: end.pitch,
+            pitch: match end.pitch {
+                0 if rules().memory.implies_pitch_from_column => {
+                    end.xInBytes.saturating_add(all.WidthInBytes)
+                }
+                given => given,
+            },
             height: 0,
         };
         Self {

@@ -1,4 +1,4 @@
-//! Where the ABIs differ in allocating memory and in answering questions about it.
+//! Where the ABIs differ in allocating and copying memory, and in answering questions about it.
 
 use super::hipError_t::{self, *};
 use super::*;
@@ -18,12 +18,24 @@ pub struct MemoryRules {
     pub unpinnable: hipError_t,
     /// For a row so long that its pitch overflows.
     pub row_too_long: hipError_t,
+    /// Whether a range that is registered may be registered again, to no effect.
+    pub registers_twice: bool,
     /// Whether calls that are meant for allocated host memory refuse other kinds.
     pub checks_kind: bool,
     /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` is for every address, where it cannot be set.
     pub fixed_sync_memops: Option<bool>,
     /// Whether a pointer's attributes say if it can be shared with other processes.
     pub tells_ipc_capability: bool,
+    /// Whether they give the context of device memory.
+    pub tells_context: bool,
+    /// For `hipMemcpy2DAsync` on a stream that is gone.
+    pub plane_on_bad_stream: hipError_t,
+    /// For the other copies of rows and slices on such a stream.
+    pub shape_on_bad_stream: hipError_t,
+    /// Whether a copy refuses a `hipPitchedPtr` whose `xsize` is more than its pitch.
+    pub checks_pitched_width: bool,
+    /// Whether the pitch that 0 stands for in a `hip_Memcpy2D` includes the first column.
+    pub implies_pitch_from_column: bool,
     pub bad_advice_device: hipError_t,
     /// For a prefetch of ordinary memory to a GPU that cannot reach it.
     pub pageable_prefetch: hipError_t,
@@ -48,9 +60,15 @@ pub const MEMORY_5_2: MemoryRules = MemoryRules {
     has_uncached_host_memory: false,
     unpinnable: hipErrorOutOfMemory,
     row_too_long: hipErrorOutOfMemory,
+    registers_twice: true,
     checks_kind: false,
     fixed_sync_memops: Some(true),
     tells_ipc_capability: false,
+    tells_context: false,
+    plane_on_bad_stream: hipErrorInvalidValue,
+    shape_on_bad_stream: hipErrorInvalidValue,
+    checks_pitched_width: false,
+    implies_pitch_from_column: false,
     bad_advice_device: hipErrorInvalidValue,
     pageable_prefetch: hipErrorInvalidValue,
     prefetches_pageable_to_host: false,
@@ -66,6 +84,10 @@ pub const MEMORY_6: MemoryRules = MemoryRules {
     row_too_long: hipErrorInvalidValue,
     checks_kind: true,
     fixed_sync_memops: None,
+    tells_context: true,
+    shape_on_bad_stream: hipErrorContextIsDestroyed,
+    checks_pitched_width: true,
+    implies_pitch_from_column: true,
     bad_advice_device: hipErrorInvalidDevice,
     pageable_prefetch: hipErrorNotSupported,
     prefetches_pageable_to_host: true,
@@ -77,6 +99,7 @@ pub const MEMORY_5_7: MemoryRules = MemoryRules {
     host_alloc_flags: u32::MAX,
     register_flags: u32::MAX,
     checks_kind: false,
+    tells_context: false,
     ..MEMORY_6
 };
 
@@ -84,7 +107,9 @@ pub const MEMORY_7: MemoryRules = MemoryRules {
     host_alloc_flags: PLAIN_HOST_FLAGS | hipHostMallocUncached,
     register_flags: PLAIN_REGISTER_FLAGS | hipExtHostRegisterUncached,
     has_uncached_host_memory: true,
+    registers_twice: false,
     tells_ipc_capability: true,
+    plane_on_bad_stream: hipErrorContextIsDestroyed,
     capture_forbids_managed: true,
     ..MEMORY_6
 };

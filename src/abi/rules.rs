@@ -26,6 +26,8 @@ pub struct VirtualMemoryRules {
     pub has_host_and_uncached: bool,
     /// Whether a range given to `hipMemSetAccess` has to end where a mapping does.
     pub checks_access_size: bool,
+    /// Whether `hipMemSetAccess` reads the type of a location, rather than taking it for a device.
+    pub checks_access_location: bool,
     pub bad_reservation: hipError_t,
     pub no_device: hipError_t,
 }
@@ -34,6 +36,7 @@ const VIRTUAL_MEMORY_6: VirtualMemoryRules = VirtualMemoryRules {
     has_early_layout: false,
     has_host_and_uncached: false,
     checks_access_size: false,
+    checks_access_location: false,
     bad_reservation: hipErrorOutOfMemory,
     no_device: hipErrorInvalidValue,
 };
@@ -247,6 +250,7 @@ const ABI_7: Rules = Rules {
     virtual_memory: VirtualMemoryRules {
         has_host_and_uncached: true,
         checks_access_size: true,
+        checks_access_location: true,
         bad_reservation: hipErrorInvalidValue,
         no_device: hipErrorInvalidDevice,
         ..VIRTUAL_MEMORY_6

@@ -79,6 +79,9 @@ unsafe fn copy(
     when: Return,
 ) -> hipError_t {
     entry(name, (to, from, size, kind, stream), |call| {
+        if size == 0 && when == Return::Early {
+            said_to_be_on_device(kind)?;
+        }
         // SAFETY: the caller's promise.
         unsafe {
             submit(

@@ -28,7 +28,8 @@ impl Member {
     }
 }
 
-/// Sends the `count` copies that `member` gives, of which empty ones are `None`.
+/// Sends the `count` copies that `member` gives, of which empty ones are `None`. `failed` gets the
+/// index of one that is at fault, or else the largest number.
 ///
 /// # Safety
 /// An end that is not HIP's memory must be the program's.
@@ -36,13 +37,15 @@ unsafe fn send(
     call: Call<'_>,
     stream: hipStream_t,
     count: usize,
-    failed: &mut usize,
+    failed: Option<&mut usize>,
     member: impl Fn(usize) -> Result<Option<Member>>,
 ) -> Result<()> {
-    let stream = call.stream(stream)?;
+    let (stream, failed) = (call.stream(stream), required(failed)?);
+    let stream = stream.map_err(|error| error.with_code(hipError_t::hipErrorInvalidHandle))?;
     if count == 0 {
         bail!(hipErrorInvalidValue, "the batch is empty");
     }
+    *failed = usize::MAX;
     let mut members = Vec::new();
     for index in 0..count {
         members.extend(member(index).inspect_err(|_| *failed = index)?);
@@ -64,13 +67,6 @@ unsafe fn send(
     } else {
         Ok(())
     }
-}
-
-/// Where the index of a copy that is at fault goes. Until one is, it holds the largest number.
-fn no_failure_yet(failed: Option<&mut usize>) -> Result<&mut usize> {
-    let failed = required(failed)?;
-    *failed = usize::MAX;
-    Ok(failed)
 }
 
 /// Each of `attributes` must be valid, and hold from its index in `starts` up to the next.
@@ -120,7 +116,6 @@ pub unsafe extern "C" fn hipMemcpyBatchAsync(
         "hipMemcpyBatchAsync",
         (count, attribute_count, stream),
         |call| {
-            let failed = no_failure_yet(failed)?;
             // SAFETY: the call's contract.
             let (targets, sources, sizes, attributes, starts) = unsafe {
                 (
@@ -189,7 +184,6 @@ pub unsafe extern "C" fn hipMemcpy3DBatchAsync(
     stream: hipStream_t,
 ) -> hipError_t {
     entry("hipMemcpy3DBatchAsync", (count, flags, stream), |call| {
-        let failed = no_failure_yet(failed)?;
         // SAFETY: the call's contract.
         let operations = unsafe { list(operations, count) }?;
         if flags != 0 {

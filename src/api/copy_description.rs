@@ -44,6 +44,14 @@ impl Linear {
         }
     }
 
+    /// At `position`, where a pitch of 0 leaves no gap between slices either.
+    fn placed(base: *const c_void, pitch: usize, rows: usize, position: hipPos) -> Self {
+        Self {
+            position,
+            ..Self::new(base, pitch, if pitch == 0 { 0 } else { rows })
+        }
+    }
+
     /// The address of the first byte of `extent`, and its pitches.
     pub fn locate(&self, extent: Extent) -> Result<(usize, Pitches)> {
         let or = |given, otherwise| if given == 0 { otherwise } else { given };
@@ -188,9 +196,8 @@ impl Description {
                 other => bail!(hipErrorInvalidValue, "{other} is not a type of memory"),
             };
             Ok(Operand::Linear(Linear {
-                position: end.position,
                 is_allocated: end.memoryType == types.device,
-                ..Linear::new(base, end.pitch, end.height)
+                ..Linear::placed(base, end.pitch, end.height, end.position)
             }))
         };
         Ok(Self {
@@ -226,8 +233,5 @@ fn pitched(
             "a row of the copy runs past its pitch of {pitch}"
         );
     }
-    Ok(Linear {
-        position,
-        ..Linear::new(memory.ptr, pitch, memory.ysize)
-    })
+    Ok(Linear::placed(memory.ptr, pitch, memory.ysize, position))
 }

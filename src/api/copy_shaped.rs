@@ -18,9 +18,29 @@ pub(super) unsafe fn copy(
     when: Return,
     description: Result<Description>,
 ) -> hipError_t {
+    let bad_stream = abi::rules().memory.shape_on_bad_stream;
+    // SAFETY: the caller's promise.
+    unsafe { copy_or_refuse(name, (stream, bad_stream), when, description) }
+}
+
+/// Gives `bad_stream` if the stream is gone.
+///
+/// # Safety
+/// As for [`copy`].
+unsafe fn copy_or_refuse(
+    name: &'static str,
+    (stream, bad_stream): (hipStream_t, hipError_t),
+    when: Return,
+    description: Result<Description>,
+) -> hipError_t {
     let extent = description.as_ref().ok().map(|all| all.extent);
     entry(name, (extent, stream), |call| {
-        let stream = call.stream_for(stream, when)?;
+        let stream = call
+            .stream_for(stream, when)
+            .map_err(|error| match error.code {
+                hipError_t::hipErrorContextIsDestroyed => error.with_code(bad_stream),
+                _ => error,
+            })?;
         // SAFETY: the caller's promise.
         description?.job()?.map_or(Ok(()), |job| unsafe {
             copy::copy(call.runtime, &stream, job, when)
@@ -54,7 +74,11 @@ fn plane(
 }
 
 fn volume(parameters: Option<&hipMemcpy3DParms>) -> Result<Description> {
-    Description::of_runtime_form(given(parameters)?)
+    let mut all = *given(parameters)?;
+    if !abi::rules().memory.checks_pitched_width {
+        (all.dstPtr.xsize, all.srcPtr.xsize) = (0, 0);
+    }
+    Description::of_runtime_form(&all)
 }
 
 fn driver_plane(parameters: Option<&hip_Memcpy2D>) -> Result<Description> {
@@ -128,9 +152,9 @@ pub unsafe extern "C" fn hipMemcpy2DAsync(
 ) -> hipError_t {
     // SAFETY: the call's contract.
     unsafe {
-        copy(
+        copy_or_refuse(
             "hipMemcpy2DAsync",
-            stream,
+            (stream, abi::rules().memory.plane_on_bad_stream),
             Return::Early,
             plane((to, to_pitch), (from, from_pitch), (width, height), kind),
         )

@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::entry::entry;
 use super::{given, handle, pointer, required};
-use crate::abi::{self, *};
+use crate::abi::*;
 use crate::runtime::memory::external::{self, ExternalMemory};
 use crate::runtime::{Object, Result, bail};
 
@@ -78,15 +78,13 @@ pub unsafe extern "C" fn hipImportExternalMemory(
             if description.size == 0 || description.flags & !hipExternalMemoryDedicated != 0 {
                 bail!(hipErrorInvalidValue, "the size is 0, or a flag is unknown");
             }
-            match description.r#type {
-                abi::hipExternalMemoryHandleTypeOpaqueFd => {}
-                abi::hipExternalMemoryHandleTypeOpaqueWin32
-                    ..=abi::hipExternalMemoryHandleTypeD3D11ResourceKmt => {
-                    bail!(hipErrorNotSupported, "that type of handle is for Windows")
-                }
-                other => bail!(hipErrorInvalidValue, "there is no type of handle {other}"),
+            let kind = description.r#type;
+            let known =
+                hipExternalMemoryHandleTypeOpaqueFd..=hipExternalMemoryHandleTypeD3D11ResourceKmt;
+            if !known.contains(&kind) {
+                bail!(hipErrorInvalidValue, "there is no type of handle {kind}");
             }
-            // SAFETY: the type says which field it is, and the program keeps it open during the call.
+            // SAFETY: on Linux every handle is a descriptor, which stays open during the call.
             let Some(descriptor) = (unsafe { open_descriptor(description.handle.fd) }) else {
                 bail!(hipErrorOutOfMemory, "the descriptor is not open");
             };

@@ -16,6 +16,8 @@ pub(super) struct Fill {
     pitch: usize,
     /// Of a slice.
     rows: usize,
+    /// The bytes that the program says each row has, or 0.
+    row_bytes: usize,
     pattern: Pattern,
     /// Its width counts patterns.
     extent: hipExtent,
@@ -38,9 +40,25 @@ impl Fill {
             to,
             pitch,
             rows: height,
+            row_bytes: 0,
             pattern,
             extent,
         }
+    }
+
+    /// As [`plane`](Self::plane). HIP's header has `width` count values, but AMD's tests give bytes,
+    /// so it is taken for those where so many values would not fit the pitch.
+    fn plane_of_values(
+        to: *mut c_void,
+        pitch: usize,
+        pattern: Pattern,
+        width: usize,
+        height: usize,
+    ) -> Self {
+        let unit = pattern.size();
+        let is_bytes = width > pitch / unit && width.is_multiple_of(unit);
+        let width = if is_bytes { width / unit } else { width };
+        Self::plane(to, pitch, pattern, width, height)
     }
 
     fn volume(to: hipPitchedPtr, value: c_int, extent: hipExtent) -> Self {
@@ -52,6 +70,12 @@ impl Fill {
             } else {
                 extent.height
             },
+            // Rows with no gap between them are filled as one, whatever their size is said to be.
+            row_bytes: if extent.width == to.pitch {
+                0
+            } else {
+                to.xsize
+            },
             pattern: Pattern::Byte(value as u8),
             extent,
         }
@@ -62,8 +86,8 @@ impl Fill {
         let Some(mut extent) = extent_of(self.extent) else {
             return Ok(None);
         };
-        if self.pitch == 0 {
-            bail!(hipErrorInvalidValue, "the pitch is 0");
+        if self.pitch < self.row_bytes.max(1) {
+            bail!(hipErrorInvalidValue, "the pitch is 0, or less than a row");
         }
         extent.width = extent.width.saturating_mul(self.pattern.size());
         let (address, pitches) = Linear::new(self.to, self.pitch, self.rows).locate(extent)?;
@@ -226,7 +250,7 @@ pub extern "C" fn hipMemsetD2D16(
     width: usize,
     height: usize,
 ) -> hipError_t {
-    let all = Fill::plane(to, pitch, Pattern::Half(value), width, height);
+    let all = Fill::plane_of_values(to, pitch, Pattern::Half(value), width, height);
     fill("hipMemsetD2D16", NULL_STREAM, Return::WhenVisible, all)
 }
 
@@ -241,7 +265,7 @@ pub extern "C" fn hipMemsetD2D16Async(
     height: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    let all = Fill::plane(to, pitch, Pattern::Half(value), width, height);
+    let all = Fill::plane_of_values(to, pitch, Pattern::Half(value), width, height);
     fill("hipMemsetD2D16Async", stream, Return::Early, all)
 }
 
@@ -255,7 +279,7 @@ pub extern "C" fn hipMemsetD2D32(
     width: usize,
     height: usize,
 ) -> hipError_t {
-    let all = Fill::plane(to, pitch, Pattern::Word(value), width, height);
+    let all = Fill::plane_of_values(to, pitch, Pattern::Word(value), width, height);
     fill("hipMemsetD2D32", NULL_STREAM, Return::WhenVisible, all)
 }
 
@@ -270,6 +294,6 @@ pub extern "C" fn hipMemsetD2D32Async(
     height: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    let all = Fill::plane(to, pitch, Pattern::Word(value), width, height);
+    let all = Fill::plane_of_values(to, pitch, Pattern::Word(value), width, height);
     fill("hipMemsetD2D32Async", stream, Return::Early, all)
 }

@@ -279,7 +279,8 @@ impl Field<'_> {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Switch(is_on) => *is_on = value.cast::<c_int>().read_unaligned() != 0,
+                // AMD's library keeps the lowest bit.
+                Self::Switch(is_on) => *is_on = value.cast::<c_int>().read_unaligned() & 1 != 0,
                 Self::Size(size) => *size = value.cast::<u64>().read_unaligned(),
                 Self::High(gauge) if value.cast::<u64>().read_unaligned() == 0 => gauge.high = 0,
                 Self::High(_) => bail!(hipErrorInvalidValue, "a high mark can only be set to 0"),

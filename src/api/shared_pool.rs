@@ -10,18 +10,8 @@ use super::pool::pool_of;
 use super::virtual_memory::shared_descriptor;
 use super::{given, pointer, required};
 use crate::abi::*;
+use crate::runtime::bail;
 use crate::runtime::pool::sharing::{self, Ticket};
-use crate::runtime::{Result, bail};
-
-fn check_kind(kind: hipMemAllocationHandleType, flags: c_uint) -> Result<()> {
-    if kind != hipMemHandleTypePosixFileDescriptor || flags != 0 {
-        bail!(
-            hipErrorInvalidValue,
-            "a pool is shared as a file descriptor, with no flags"
-        );
-    }
-    Ok(())
-}
 
 /// Stores an `int`: a descriptor for other processes, which the caller closes.
 #[traced]
@@ -33,7 +23,12 @@ pub unsafe extern "C" fn hipMemPoolExportToShareableHandle(
     flags: c_uint,
 ) -> hipError_t {
     entry("hipMemPoolExportToShareableHandle", (pool, kind), |_| {
-        check_kind(kind, flags)?;
+        if kind != hipMemHandleTypePosixFileDescriptor || flags != 0 {
+            bail!(
+                hipErrorInvalidValue,
+                "a pool is shared as a file descriptor, with no flags"
+            );
+        }
         // SAFETY: the call's contract.
         unsafe { store_descriptor(descriptor, || sharing::export(&pool_of(pool)?)) }
     })
@@ -52,7 +47,9 @@ pub unsafe extern "C" fn hipMemPoolImportFromShareableHandle(
     let arguments = (descriptor, kind);
     entry("hipMemPoolImportFromShareableHandle", arguments, |call| {
         let pool = required(pool)?;
-        check_kind(kind, flags)?;
+        if kind == hipMemHandleTypeNone || flags != 0 {
+            bail!(hipErrorInvalidValue, "the handle has no type, or has flags");
+        }
         // SAFETY: the call's contract.
         let descriptor = unsafe { shared_descriptor(descriptor) }?;
         *pool = pointer(sharing::import(call.device(), descriptor)?.handle());
@@ -68,6 +65,9 @@ pub extern "C" fn hipMemPoolExportPointer(
     memory: *mut c_void,
 ) -> hipError_t {
     entry("hipMemPoolExportPointer", memory, |_| {
+        if memory.is_null() {
+            bail!(hipErrorInvalidValue, "the pointer is null");
+        }
         let (data, ticket) = (required(data)?, sharing::ticket(memory.addr())?);
         data.reserved.fill(0);
         data.reserved[..size_of::<Ticket>()].copy_from_slice(ticket.as_bytes());

@@ -161,10 +161,13 @@ pub unsafe extern "C" fn hipMemCreate(
         }
         let unit = virtual_memory::granularity(device)?;
         if size == 0 || !size.is_multiple_of(unit) {
-            bail!(
-                hipErrorInvalidValue,
-                "the size must be a multiple of {unit}"
-            );
+            // AMD's library checks for this smaller unit, and leaves the rest to ROCr.
+            let code = if size > 0 && size.is_multiple_of(1024) {
+                hipError_t::hipErrorOutOfMemory
+            } else {
+                hipError_t::hipErrorInvalidValue
+            };
+            bail!({ code }, "the size must be a multiple of {unit}");
         }
         *memory = pointer(PhysicalMemory::create(device, size, properties)?);
         Ok(())
@@ -273,8 +276,12 @@ pub unsafe extern "C" fn hipMemSetAccess(
                 abi::hipMemAccessFlagsProtReadWrite => Permission::ReadWrite,
                 other => bail!(hipErrorInvalidValue, "there is no access of kind {other}"),
             };
+            let mut location = description.location;
+            if !rules().virtual_memory.checks_access_location {
+                location.r#type = hipMemLocationTypeDevice;
+            }
             Ok((
-                accessor(call, description.location, hipError_t::hipErrorInvalidValue)?,
+                accessor(call, location, hipError_t::hipErrorInvalidValue)?,
                 permission,
             ))
         };
@@ -308,16 +315,6 @@ pub extern "C" fn hipMemGetAccess(
     })
 }
 
-fn check_handle_type(kind: hipMemAllocationHandleType) -> Result<()> {
-    if kind != hipMemHandleTypePosixFileDescriptor {
-        bail!(
-            hipErrorInvalidValue,
-            "memory is shared by file descriptors only"
-        );
-    }
-    Ok(())
-}
-
 /// Stores an `int`: a descriptor for other processes to import, which the caller closes. The memory
 /// must have been made with that `requestedHandleType`.
 #[traced]
@@ -333,12 +330,11 @@ pub unsafe extern "C" fn hipMemExportToShareableHandle(
         (memory, kind, flags),
         |_| {
             check_no_flags(flags)?;
-            check_handle_type(kind)?;
             let memory = PhysicalMemory::get(handle(memory))?;
-            if memory.properties.requestedHandleType != kind {
+            if kind == hipMemHandleTypeNone || memory.properties.requestedHandleType != kind {
                 bail!(
                     hipErrorInvalidValue,
-                    "the memory was not made to be exported"
+                    "the memory was not made to be exported as that type of handle"
                 );
             }
             // SAFETY: the call's contract.
@@ -387,13 +383,13 @@ pub unsafe extern "C" fn hipMemImportFromShareableHandle(
         (descriptor, kind),
         |call| {
             let memory = required(memory)?;
-            check_handle_type(kind)?;
             // SAFETY: the call's contract.
             let descriptor = unsafe { shared_descriptor(descriptor) }?;
             *memory = pointer(PhysicalMemory::import(
                 call.runtime,
                 call.device(),
                 descriptor,
+                kind,
             )?);
             Ok(())
         },

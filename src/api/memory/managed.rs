@@ -138,6 +138,13 @@ fn prefetch(
         }
         let range = Range::new(call.runtime, memory.addr(), size)?;
         let stream = call.stream(stream)?;
+        let location = match location.r#type {
+            abi::hipMemLocationTypeHost..=abi::hipMemLocationTypeHostNumaCurrent => location,
+            _ => hipMemLocation {
+                r#type: hipMemLocationTypeDevice,
+                ..location
+            },
+        };
         match place(call, location)? {
             place @ Place::Device(device) if stream.is_null() => {
                 range.prefetch(place, device.null_stream())
@@ -161,7 +168,8 @@ pub extern "C" fn hipMemPrefetchAsync(
     prefetch("hipMemPrefetchAsync", (memory, size), location, 0, stream)
 }
 
-/// As `hipMemPrefetchAsync`, to a device or a NUMA node. `flags` must be 0.
+/// As `hipMemPrefetchAsync`, to a device or a NUMA node. A location of no known type is a device.
+/// `flags` must be 0.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMemPrefetchAsync_v2(
@@ -187,9 +195,7 @@ fn number_of(place: Option<Place>) -> c_int {
 fn answer(range: Range, attribute: usize, size: usize) -> Result<Vec<c_int>> {
     let attribute = hipMemRangeAttribute::from_repr(attribute);
     let is_list = attribute == Some(hipMemRangeAttributeAccessedBy);
-    if size != size_of::<c_int>()
-        && !(is_list && size > 0 && size.is_multiple_of(size_of::<c_int>()))
-    {
+    if size != size_of::<c_int>() && !(is_list && size.is_multiple_of(size_of::<c_int>())) {
         bail!(hipErrorInvalidValue, "no answer has {size} bytes");
     }
     Ok(match attribute {
@@ -250,6 +256,9 @@ pub unsafe extern "C" fn hipMemRangeGetAttribute(
     let arguments = (result_size, abi::raw(attribute), memory, size);
     entry("hipMemRangeGetAttribute", arguments, |call| {
         let range = Range::new(call.runtime, memory.addr(), size)?;
+        if result_size == 0 {
+            bail!(hipErrorInvalidValue, "the result has no room");
+        }
         // SAFETY: the call's contract.
         unsafe { store_answers(range, &[attribute], &[result], &[result_size]) }
     })

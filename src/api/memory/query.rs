@@ -165,11 +165,15 @@ fn value_of(attribute: usize, address: usize) -> Result<(Value, bool)> {
         }
         HIP_POINTER_ATTRIBUTE_MAPPED => flag(|_| true),
         HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS => return Ok((number(|block| block.flags), true)),
-        HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => address(|block, _| block.pool as usize),
-        HIP_POINTER_ATTRIBUTE_CONTEXT => {
-            address(|block, _| crate::api::context::context_of(block.device).addr())
+        HIP_POINTER_ATTRIBUTE_CONTEXT if rules.tells_context => {
+            let Some((block, _)) = found.filter(|(block, _)| block.is_on_device()) else {
+                bail!(hipErrorInvalidValue, "only device memory has a context");
+            };
+            Address(crate::api::context::context_of(block.device).addr())
         }
-        HIP_POINTER_ATTRIBUTE_P2P_TOKENS
+        HIP_POINTER_ATTRIBUTE_CONTEXT
+        | HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE
+        | HIP_POINTER_ATTRIBUTE_P2P_TOKENS
         | HIP_POINTER_ATTRIBUTE_IS_LEGACY_HIP_IPC_CAPABLE
         | HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES
         | HIP_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE => {

@@ -122,7 +122,13 @@ pub fn register(runtime: &Runtime, block: Block, caching: Caching) -> Result<usi
         end.ok_or_else(|| error!(hipErrorInvalidValue, "{len} bytes at {base:#x} wrap around"))?;
     static REGISTERING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = REGISTERING.lock();
+    let is_repeated = |other: &Block| {
+        let is_covered =
+            other.origin == Origin::Registered && other.base == base && other.len >= len;
+        is_covered && abi::rules().memory.registers_twice
+    };
     match map::overlapping(base..end) {
+        Some(other) if is_repeated(&other) => return Ok(other.device_base),
         Some(other) if other.origin == Origin::Registered => bail!(
             hipErrorHostMemoryAlreadyRegistered,
             "the range overlaps {} bytes at {:#x}",

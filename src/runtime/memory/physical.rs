@@ -125,6 +125,7 @@ impl PhysicalMemory {
         runtime: &'static Runtime,
         current: &'static Device,
         descriptor: BorrowedFd<'_>,
+        kind: abi::hipMemAllocationHandleType,
     ) -> Result<u64> {
         let memory = hsa_rs::Physical::import(descriptor).map_err(|cause| {
             error!(
@@ -145,7 +146,7 @@ impl PhysicalMemory {
         let device = owner.unwrap_or(current);
         let properties = hipMemAllocationProp {
             r#type: abi::hipMemAllocationTypePinned,
-            requestedHandleType: abi::hipMemHandleTypePosixFileDescriptor,
+            requestedHandleType: kind,
             location: hipMemLocation {
                 r#type: abi::hipMemLocationTypeDevice,
                 id: device.index() as i32,

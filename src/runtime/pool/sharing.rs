@@ -19,6 +19,7 @@ use rustix::net::{
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{MemoryPool, PoolOptions};
+use crate::abi::hipError_t;
 use crate::runtime::memory::{self, Backing, Block, Origin, map};
 use crate::runtime::{Device, Error, Result, bail, error};
 
@@ -183,7 +184,8 @@ pub fn import(device: &'static Device, descriptor: BorrowedFd<'_>) -> Result<Arc
 
 /// Names the allocation that starts at `address` to the processes that import its pool.
 pub fn ticket(address: usize) -> Result<Ticket> {
-    let block = memory::require(address)?;
+    let block = memory::require(address);
+    let block = block.map_err(|error| error.with_code(hipError_t::hipErrorOutOfMemory))?;
     let pool = block.backing::<MemoryPool>();
     let Some(pool) = pool.filter(|pool| pool.options.is_exportable && block.base == address) else {
         bail!(

@@ -1,0 +1,122 @@
+// Memory and pools that processes share.
+#include <spawn.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "pools.h"
+
+namespace {
+
+constexpr const char* kExporterVariable = "DIFFERENTIAL_EXPORTER";
+constexpr size_t kSharedSize = 4096;
+
+// With the variable set, this program only writes a handle to its input, and waits for that to close.
+[[gnu::constructor]] void serve_as_exporter() {
+    if (!getenv(kExporterVariable)) {
+        return;
+    }
+    void* memory;
+    hipIpcMemHandle_t handle;
+    const bool is_sent = hipMalloc(&memory, kSharedSize) == hipSuccess && hipMemset(memory, 0x3c, kSharedSize) == hipSuccess &&
+                         hipDeviceSynchronize() == hipSuccess && hipIpcGetMemHandle(&handle, memory) == hipSuccess &&
+                         write(STDIN_FILENO, &handle, sizeof handle) == sizeof handle;
+    _exit(is_sent && read(STDIN_FILENO, &handle, 1) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+// Starts an exporter, which lasts as long as this process.
+hipError_t receive_handle(hipIpcMemHandle_t* handle) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return hipErrorOperatingSystem;
+    }
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    char name[] = "/proc/self/exe";
+    char* const arguments[] = {name, nullptr};
+    setenv(kExporterVariable, "1", 1);
+    posix_spawn(nullptr, name, &actions, nullptr, arguments, environ);
+    unsetenv(kExporterVariable);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    return recv(ends[0], handle, sizeof *handle, MSG_WAITALL) == sizeof *handle ? hipSuccess : hipErrorOperatingSystem;
+}
+
+hipIpcMemHandle_t foreign_handle(Episode& e) {
+    static hipIpcMemHandle_t handle;
+    static const hipError_t received = receive_handle(&handle);
+    SETUP(received);
+    return handle;
+}
+
+ACTION(export_memory, 10) {
+    const Buffer buffer = any_buffer(e, "ptr", e.fault("ptr:not-allocated-on-device") ? kAnyMemory & ~kDevice : kDevice);
+    char* const address = or_bad_pointer(e, start_or_inside(e, buffer, "ptr"), "ptr");
+    hipIpcMemHandle_t handle;
+    CALL(hipIpcGetMemHandle, e.or_null(&handle, "result"), address);
+}
+
+ACTION(open_memory, 10) {
+    hipIpcMemHandle_t handle{};
+    if (e.fault("handle:own")) {
+        SETUP(hipIpcGetMemHandle(&handle, e.buffer(kDevice).base));
+    } else if (!e.fault("handle:zeroed")) {
+        handle = foreign_handle(e);
+    }
+    void* memory = nullptr;
+    unsigned flags = e.choice<unsigned>("flags", {hipIpcMemLazyEnablePeerAccess});
+    flags = e.or_bad(flags, "flags:other", !hipIpcMemLazyEnablePeerAccess);
+    if (CALL(hipIpcOpenMemHandle, e.or_null(&memory, "result"), handle, flags)) {
+        char bytes[kSharedSize];
+        SETUP(hipMemcpy(bytes, memory, sizeof bytes, hipMemcpyDeviceToHost));
+        e.observe_bytes("bytes", bytes, sizeof bytes);
+        CALL(hipIpcCloseMemHandle, memory);
+    }
+}
+
+ACTION(close_other_memory, 3) {
+    char* const address = e.buffer(kDevice | kPageable, "ptr").base;
+    CALL(hipIpcCloseMemHandle, e.fault("ptr:not-opened") ? address : or_bad_pointer(e, address, "ptr"));
+}
+
+// The process imports its own pool, and stops at the first call that fails.
+ACTION(share_pool, 25) {
+    const hipMemPool_t pool = new_pool(e, kDescriptor);
+    e.defer([pool] { (void)hipMemPoolDestroy(pool); });
+    int descriptor = -1;
+    const hipMemPool_t exported = e.fault("pool:not-for-export") ? e.pick(kPool) : e.or_null(pool, "pool");
+    if (!CALL(hipMemPoolExportToShareableHandle, e.or_null(&descriptor, "result"), exported, descriptor_type(e),
+              e.choice<unsigned>("flags", {0}))) {
+        return;
+    }
+    e.defer([descriptor] { close(descriptor); });
+
+    hipMemPool_t imported;
+    if (!CALL(hipMemPoolImportFromShareableHandle, e.or_null(&imported, "result"),
+              e.or_null(reinterpret_cast<void*>(intptr_t(descriptor)), "descriptor"), descriptor_type(e),
+              e.choice<unsigned>("flags", {0}))) {
+        return;
+    }
+    e.defer([imported] { (void)hipMemPoolDestroy(imported); });
+
+    void* memory;
+    SETUP(hipMallocFromPoolAsync(&memory, kSharedSize, pool, nullptr));
+    e.defer([memory] { (void)hipFree(memory); });
+    SETUP(hipMemset(memory, int(e.below(256)), kSharedSize));
+    e.settle();
+    hipMemPoolPtrExportData ticket;
+    void* const named = e.fault("ptr:not-pooled") ? e.buffer(kDevice | kPageable, "ptr").base : e.or_null(memory, "ptr");
+    void* seen;
+    if (CALL(hipMemPoolExportPointer, e.or_null(&ticket, "result"), named) &&
+        CALL(hipMemPoolImportPointer, e.or_null(&seen, "result"), e.or_null(imported, "pool"), e.or_null(&ticket, "ticket"))) {
+        char bytes[kSharedSize];
+        SETUP(hipMemcpy(bytes, seen, sizeof bytes, hipMemcpyDeviceToHost));
+        e.observe_bytes("bytes", bytes, sizeof bytes);
+        CALL(hipFree, seen);
+    }
+}
+
+} // namespace

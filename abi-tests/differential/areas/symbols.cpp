@@ -27,13 +27,17 @@ SymbolCopy draw_copy(Episode& e, hipMemcpyKind with_host, hipMemcpyKind backward
     copy.size = e.between(1, kVariableSize - copy.offset);
     bool on_host = e.one_in(2);
     copy.other = e.pointer("other", on_host ? kHost : kDevice, kVariableSize + 1);
-    copy.kind = e.one_in(3) ? hipMemcpyDefault : on_host ? with_host : hipMemcpyDeviceToDevice;
+    copy.kind = on_host ? with_host : hipMemcpyDeviceToDevice;
     std::string fault = e.one_fault(
         {"kind:backwards", "kind:host-to-host", "kind:unknown", "size:zero", "size:past-end", "offset:wraps"});
     copy.kind = fault == "kind:backwards"      ? backwards
                 : fault == "kind:host-to-host" ? hipMemcpyHostToHost
                 : fault == "kind:unknown"      ? hipMemcpyKind(77)
                                                : copy.kind;
+    if (fault.empty() && e.one_in(8)) {
+        e.tag("kind:default");
+        copy.kind = hipMemcpyDefault;
+    }
     copy.size = fault == "size:zero" ? 0 : fault == "size:past-end" ? kVariableSize - copy.offset + 1 : copy.size;
     copy.offset = fault == "offset:wraps" ? 0 - copy.size : copy.offset;
     return copy;

@@ -8,15 +8,6 @@ namespace {
 
 std::string name_of(const std::string& output) { return output.substr(0, output.find('=')); }
 
-// The fault alone, if there is one: the other tags would split one kind of difference into many.
-std::string telling_tags(const Call& call) {
-    std::string tags;
-    for (const std::string& tag : call.tags) {
-        tags += (tags.empty() ? "" : "+") + tag;
-    }
-    return !call.fault.empty() ? call.fault : tags.empty() ? "-" : tags;
-}
-
 // Returns whether the comparison can go on.
 bool compare_call(const Call& stock, const Call& ours, Known& known, Comparison& comparison) {
     auto differ = [&](const std::string& theirs, const std::string& own) {
@@ -26,7 +17,7 @@ bool compare_call(const Call& stock, const Call& ours, Known& known, Comparison&
         }
         auto general = [](const std::string& text) { return name_of(text) == "memory" ? "memory=*" : text; };
         comparison.unlisted.push_back(
-            {ours.name, telling_tags(ours), general(theirs) + ' ' + general(own),
+            {ours, general(theirs) + ' ' + general(own),
              "in " + ours.action + "\n  AMD's:   " + stock.text() + "\n  rosehip: " + ours.text()});
     };
     if (stock.name != ours.name || stock.tags != ours.tags) {
@@ -73,9 +64,8 @@ EpisodeRequest request_for_stock(EpisodeRequest request, const Transcript& ours,
 Comparison compare(const Transcript& stock, const Transcript& ours, Known& known) {
     Comparison comparison;
     if (!ours.death.empty()) {
-        std::string last = ours.calls.empty() ? "its start" : ours.calls.back().text();
-        comparison.unlisted.push_back({last.substr(0, last.find('(')), "-", "rosehip's " + ours.death,
-                                       "at " + last + '\n' + ours.log});
+        Call last = ours.calls.empty() ? Call() : ours.calls.back();
+        comparison.unlisted.push_back({last, "rosehip's " + ours.death, "at or after " + last.text() + '\n' + ours.log});
         return comparison;
     }
     for (size_t i = 0; i < std::min(stock.calls.size(), ours.calls.size()); ++i) {
@@ -85,7 +75,7 @@ Comparison compare(const Transcript& stock, const Transcript& ours, Known& known
         }
         if (ours.calls[i].name == "SETUP") {
             comparison.unlisted.push_back(
-                {"SETUP", telling_tags(ours.calls[i]), "both " + ours.calls[i].result, "in " + ours.calls[i].action});
+                {ours.calls[i], "both " + ours.calls[i].result, "in " + ours.calls[i].action});
         }
     }
     return comparison;

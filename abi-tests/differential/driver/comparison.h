@@ -4,8 +4,10 @@
 #include "known.h"
 
 struct Difference {
-    // As a line of known/ would have them.
-    std::string call, tags, results;
+    // rosehip's.
+    Call call;
+    // AMD's and rosehip's, as a line of known/ would have them.
+    std::string results;
     // The two calls in full.
     std::string detail;
 };

@@ -14,11 +14,11 @@ namespace {
 constexpr const char* kUsage = R"(usage: differential [OPTION]...
   --calls N        go on until so many calls are compared (100000)
   --seed N         the seed of all episodes (1)
-  --areas LIST     only the actions of these files of areas/
+  --areas LIST     only the actions of these files of areas/ and hardware/
   --actions LIST   only the actions whose names match these patterns
   --episode N      run one episode, and print its transcripts
   --gpu LIST       the software GPUs (gfx90a,gfx90a)
-  --no-exec        do not run kernels
+  --no-exec        do not run kernels, and have only the actions of hardware/
   --apu            present the GPUs as APUs
   --coverage       fail unless every export is reached, validly and not
   --patience N     take so many seconds of silence for a hang (30)
@@ -71,7 +71,7 @@ Options parse_options(std::vector<std::string> words) {
 }
 
 std::vector<std::string> command(const Options& options, const char* runtime) {
-    std::vector<std::string> words{ROSEHIP_BUILD "/bin/rosehip", "run", "--runtime", runtime, "--gpu", options.gpus};
+    std::vector<std::string> words{CHECKOUT "/build/bin/rosehip", "run", "--runtime", runtime, "--gpu", options.gpus};
     words.insert(words.end(), options.device_flags.begin(), options.device_flags.end());
     std::string patterns;
     for (const std::string& area : split(options.areas, ',')) {
@@ -79,7 +79,8 @@ std::vector<std::string> command(const Options& options, const char* runtime) {
             patterns += area + '.' + action + ',';
         }
     }
-    words.insert(words.end(), {"--", "./episodes", patterns});
+    bool runs_kernels = !std::count(words.begin(), words.end(), "--no-exec");
+    words.insert(words.end(), {"--", runs_kernels ? "./episodes" : "./episodes-no-exec", patterns});
     return words;
 }
 

@@ -4,6 +4,8 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "text.h"
+
 namespace {
 
 void print_names(const char* title, const std::vector<std::string>& names) {
@@ -20,15 +22,58 @@ void print_names(const char* title, const std::vector<std::string>& names) {
 
 void Report::note(Findings& findings, uint64_t episode, const Difference& difference) {
     Finding first{0, episode, difference.detail};
-    Finding& finding = findings.try_emplace({difference.call, difference.results}, first).first->second;
+    Finding& finding = findings.try_emplace({difference.call.name, difference.results}, first).first->second;
     ++finding.count;
-    finding.tags.insert(difference.tags);
+    const Call& call = difference.call;
+    if (!call.fault.empty()) {
+        finding.faults.insert(call.fault);
+        return;
+    }
+    std::vector<std::string> common;
+    for (const std::string& tag : finding.common_tags.value_or(call.tags)) {
+        if (std::count(call.tags.begin(), call.tags.end(), tag)) {
+            common.push_back(tag);
+        }
+    }
+    finding.common_tags = common;
+}
+
+std::string Report::Finding::tags() const {
+    std::vector<std::string> sets(faults.begin(), faults.end());
+    if (common_tags && common_tags->empty()) {
+        return "-";
+    } else if (common_tags) {
+        sets.push_back(join(*common_tags, '+'));
+    }
+    return join(sets, ',');
+}
+
+size_t Report::print(const char* title, int abi, const Findings& findings) {
+    struct Line {
+        std::vector<std::string> calls;
+        size_t count = 0;
+        const Finding* example = nullptr;
+    };
+    std::map<std::string, Line> lines;
+    for (const auto& [kind, finding] : findings) {
+        Line& line = lines[finding.tags() + ' ' + kind.second];
+        line.calls.push_back(kind.first);
+        line.count += finding.count;
+        line.example = &finding;
+    }
+    size_t total = 0;
+    for (const auto& [rest, line] : lines) {
+        printf("%s: %d %s %s\n  %zu times, as in episode %" PRIu64 " %s\n", title, abi, join(line.calls, ',').c_str(),
+               rest.c_str(), line.count, line.example->episode, line.example->detail.c_str());
+        total += line.count;
+    }
+    return total;
 }
 
 bool Report::has_killed_stock(const Call& call) const {
     for (const char* death : {"crash ", "hang "}) {
         auto found = unlisted_.find({call.name, death + call.result});
-        if (found != unlisted_.end() && found->second.tags.count(call.fault)) {
+        if (found != unlisted_.end() && found->second.faults.count(call.fault)) {
             return true;
         }
     }
@@ -59,19 +104,6 @@ void Report::add(uint64_t episode, const Transcript& stock, const Transcript& ou
 void Report::add_unsteady(uint64_t episode, const Difference& difference) { note(unsteady_, episode, difference); }
 
 void Report::print(int abi, const Known& known, bool with_rows) const {
-    auto print_findings = [&](const char* title, const Findings& findings) {
-        size_t total = 0;
-        for (const auto& [kind, finding] : findings) {
-            std::string tags;
-            for (const std::string& tag : finding.tags) {
-                tags += (tags.empty() ? "" : ",") + tag;
-            }
-            printf("%s: %d %s %s %s\n  %zu times, first in episode %" PRIu64 " %s\n", title, abi, kind.first.c_str(),
-                   tags.c_str(), kind.second.c_str(), finding.count, finding.episode, finding.detail.c_str());
-            total += finding.count;
-        }
-        return total;
-    };
     std::map<std::string, size_t> rows;
     size_t listed = 0;
     for (const KnownDifference& line : known.differences()) {
@@ -85,8 +117,8 @@ void Report::print(int abi, const Known& known, bool with_rows) const {
             printf("listed: %6zu  %s\n", uses, row.c_str());
         }
     }
-    size_t unsteady = print_findings("not repeated by AMD's library", unsteady_);
-    size_t unlisted = print_findings("UNLISTED", unlisted_);
+    size_t unsteady = print("not repeated by AMD's library", abi, unsteady_);
+    size_t unlisted = print("UNLISTED", abi, unlisted_);
     printf("ABI %d: %zu calls compared in %zu episodes, %zu of them invalid; %zu more were kept from AMD's library\n",
            abi, compared_, episodes_, invalid_, withheld_);
     printf("differences: %zu unlisted, %zu listed under %zu rows of the docs, %zu not repeated by AMD's library\n",

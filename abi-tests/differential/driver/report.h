@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 
 #include "comparison.h"
@@ -13,7 +14,7 @@ class Report {
     void add_unsteady(uint64_t episode, const Difference& difference);
 
     size_t compared() const { return compared_; }
-    bool has_seen(const Difference& difference) const { return unlisted_.count({difference.call, difference.results}); }
+    bool has_seen(const Difference& difference) const { return unlisted_.count({difference.call.name, difference.results}); }
     // Whether such a call has crashed AMD's library and so failed the run. To repeat that only costs time.
     bool has_killed_stock(const Call& call) const;
     bool has_unlisted() const { return !unlisted_.empty(); }
@@ -28,10 +29,16 @@ class Report {
         size_t count = 0;
         uint64_t episode = 0;
         std::string detail;
-        std::set<std::string> tags = {};
+        std::set<std::string> faults = {};
+        // The tags that all its calls without a fault have.
+        std::optional<std::vector<std::string>> common_tags = {};
+
+        std::string tags() const;
     };
     // By call and results.
     using Findings = std::map<std::pair<std::string, std::string>, Finding>;
+    // Returns their count.
+    static size_t print(const char* title, int abi, const Findings& findings);
     static void note(Findings& findings, uint64_t episode, const Difference& difference);
 
     size_t episodes_ = 0, compared_ = 0, invalid_ = 0, withheld_ = 0, deaths_in_clean_up_ = 0;

@@ -20,6 +20,14 @@ inline std::vector<std::string> split(const std::string& text, char separator) {
     return parts;
 }
 
+inline std::string join(const std::vector<std::string>& parts, char separator) {
+    std::string text;
+    for (const std::string& part : parts) {
+        text += text.empty() ? part : separator + part;
+    }
+    return text;
+}
+
 inline bool starts_with(const std::string& text, const std::string& start) { return text.rfind(start, 0) == 0; }
 
 inline bool matches(const std::string& pattern, const std::string& text) {

@@ -1,4 +1,4 @@
-//! The functions that this library interposes, and its only exports.
+//! The functions that this library interposes. With [`watch`], they are its only exports.
 //!
 //! It is loaded into every process of a tree, so each function passes a call on untouched unless
 //! the call is plainly about the GPU. Until one is, nothing is read, allocated or locked.
@@ -11,6 +11,7 @@ mod next;
 mod state;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -15,7 +15,7 @@ use super::error::{Code, Error};
 use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
 use super::transfer::Transfer;
-use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4};
+use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4, watch};
 use crate::compute::{Job, Turn, resident_workgroups};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
@@ -186,6 +186,12 @@ impl Aql {
         view.object(self.ring.read_pointer, Access::Write)
     }
 
+    /// The address of `amd_queue_t`.
+    fn queue_address(&self, fields: &Fields) -> u64 {
+        let offset = fields.base_offset.load(Ordering::Relaxed);
+        self.ring.read_pointer.wrapping_sub(offset.into())
+    }
+
     fn slot_address(&self) -> u64 {
         self.ring.at(self.read.wrapping_mul(SLOT_BYTES))
     }
@@ -257,6 +263,10 @@ impl Aql {
                     self.raise(context, view, request)?;
                     return Ok(None);
                 }
+                if let Some(&watcher) = watch::WATCHER.get() {
+                    let (queue, gpu) = (self.queue_address(fields), context.gpu.index);
+                    watch::show(watcher, view, packet, queue, gpu, self.gws.is_some());
+                }
                 work = self.dispatch(context, view, fields, launch)?;
             }
             Command::UnknownVendor => return Err(unknown(Code::BadVendorPacket)),
@@ -300,10 +310,7 @@ impl Aql {
             bytes_per_wave,
         };
         launch.packet_address = self.slot_address();
-        launch.queue_address = self
-            .ring
-            .read_pointer
-            .wrapping_sub(load(&fields.base_offset).into());
+        launch.queue_address = self.queue_address(fields);
         launch.dispatch_id = self.read;
         let wave_slots = match launch.private_segment_size {
             0 => gpu.model.wave_slots(),

@@ -12,6 +12,7 @@ mod pm4;
 mod sdma;
 mod signal;
 mod transfer;
+pub mod watch;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;

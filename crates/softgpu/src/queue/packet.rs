@@ -88,6 +88,7 @@ pub enum Scope {
 
 /// A copy of a packet.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Packet([u32; 16]);
 
 impl Packet {

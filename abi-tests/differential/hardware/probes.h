@@ -1,0 +1,37 @@
+// The kernels of probes.hip, in each version of code object, for the GPU of this run.
+#pragma once
+
+#include "episode.h"
+
+struct Probe {
+    // For the calls that take a host stub, and for those that take a module's function.
+    const void* stub;
+    hipFunction_t function;
+    bool is_bounded, has_arguments;
+};
+
+// The arguments of a probe, at their offsets. It writes kProbeBytes at `data`.
+struct ProbeArguments {
+    void* data;
+    char small;
+    double real;
+    short odd[3];
+    unsigned value;
+};
+
+constexpr size_t kProbeBytes = 20;
+
+// A kernel on that device, with the tags "kernel:NAME" and "code:vN". In a capture it may skip the action.
+Probe draw_probe(Episode& e, int device = 0);
+
+// An argument in a kernel's metadata.
+struct KernelArgument {
+    size_t offset, size;
+    std::string kind;
+};
+
+// Those of the probe with that symbol, or null if it is no probe.
+const std::vector<KernelArgument>* arguments_of(const std::string& kernel);
+
+// Whether the software GPU executes code in this run.
+bool kernels_run();

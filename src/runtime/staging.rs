@@ -1,6 +1,7 @@
 //! Pinned buffers through which pageable memory is copied.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -15,6 +16,8 @@ pub const PIECE_BYTES: usize = 512 << 10;
 /// Buffers are cut from allocations of this size, for which ROCr asks for a huge page. On small
 /// pages the CPU takes longer to fill them.
 const BLOCK_BYTES: usize = 2 << 20;
+/// What copy engines and the kernels for arrays do best with.
+const PART_ALIGNMENT: usize = 256;
 /// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
 const MOST_KEPT: usize = 16;
 
@@ -25,6 +28,8 @@ pub struct Staging(Mutex<VecDeque<Buffer>>);
 pub struct Buffer {
     block: Arc<hsa_rs::Allocation>,
     offset: usize,
+    /// The part that the current or last copy has.
+    part: Range<usize>,
     /// The last work that uses the buffer.
     pub busy_until: Point,
 }
@@ -38,14 +43,28 @@ impl Buffer {
         Ok(offsets.map(move |offset| Self {
             block: Arc::clone(&block),
             offset,
+            part: 0..0,
             busy_until: Point::Passed,
         }))
     }
 
+    /// Moves on to the `len` bytes behind the last copy's. A GPU writes memory more slowly while a
+    /// CPU core has it cached, so small copies go round all that there is.
+    fn move_on(mut self, len: usize) -> Self {
+        let behind = self.part.end.next_multiple_of(PART_ALIGNMENT);
+        let start = if behind + len <= PIECE_BYTES {
+            behind
+        } else {
+            0
+        };
+        self.part = start..start + len;
+        self
+    }
+
     pub fn region(&self, len: usize) -> Region {
         Region {
-            address: self.block.address() + self.offset,
-            len: PIECE_BYTES,
+            address: self.block.address() + self.offset + self.part.start,
+            len: self.part.len(),
             device: None,
         }
         .slice(0, len)
@@ -67,14 +86,18 @@ impl Buffer {
 pub struct Turns {
     runtime: &'static Runtime,
     device: &'static Device,
+    /// No piece is larger.
+    piece_bytes: usize,
     buffers: [Option<Buffer>; 2],
 }
 
 impl Turns {
-    pub fn new(runtime: &'static Runtime, device: &'static Device) -> Self {
+    /// For a copy of `bytes` in all.
+    pub fn new(runtime: &'static Runtime, device: &'static Device, bytes: usize) -> Self {
         Self {
             runtime,
             device,
+            piece_bytes: bytes.min(PIECE_BYTES),
             buffers: [None, None],
         }
     }
@@ -86,14 +109,13 @@ impl Turns {
         if let Some(buffer) = place {
             return Ok(buffer);
         }
-        // The one that was used last is the likeliest to be in the CPU's caches.
         let spare = {
             let mut kept = self.device.staging.0.lock();
             kept.iter()
-                .rposition(Buffer::is_free)
+                .position(Buffer::is_free)
                 .and_then(|index| kept.remove(index))
         };
-        Ok(place.insert(match spare {
+        let buffer = match spare {
             Some(buffer) => buffer,
             None => {
                 let mut new = Buffer::allocate(self.runtime, self.device)?;
@@ -101,7 +123,8 @@ impl Turns {
                 self.device.staging.0.lock().extend(new);
                 first
             }
-        }))
+        };
+        Ok(place.insert(buffer.move_on(self.piece_bytes)))
     }
 }
 

@@ -23,7 +23,7 @@ struct Size {
 // One for each route: with the arguments, staged, the largest staged, and pinned in one piece or many.
 constexpr Size kSizes[] = {
     {"4 B", 4, 16, 15},         {"64 KiB", 64 << 10, 8, 15}, {"1 MiB", 1 << 20, 8, 15},
-    {"16 MiB", 16 << 20, 2, 15}, {"1 GiB", 1 << 30, 1, 5},
+    {"16 MiB", 16 << 20, 2, 15}, {"1 GiB", 1 << 30, 4, 3},
 };
 
 // The software GPU's engines move every byte, which takes seconds at this size.

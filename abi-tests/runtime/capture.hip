@@ -92,6 +92,16 @@ CASE(driver_and_symbol_copies) {
     CHECK_EQ(host[2], 31);
 }
 
+CASE(direction_of_a_symbol_copy_counts_from_hip_7, abi) {
+    const Stream stream;
+    Pinned<unsigned> host;
+    const Graph graph = capture(stream, [&] {
+        CHECK_CODE(hipMemcpyToSymbolAsync(HIP_SYMBOL(captured_symbol), host, 4, 0, kToHost, stream),
+                   kAbi == 7 ? hipErrorInvalidMemcpyDirection : hipSuccess);
+    });
+    CHECK_EQ(nodes_of(graph).size(), kAbi < 7);
+}
+
 CASE(fills_of_every_width) {
     const Stream stream;
     DeviceArray<unsigned> words(5);

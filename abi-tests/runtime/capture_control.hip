@@ -3,23 +3,26 @@
 
 namespace graphs::control {
 
-CASE(bad_beginnings_and_ends) {
+CASE(bad_beginnings_and_ends, abi) {
     const Stream stream;
     hipGraph_t graph;
     CHECK_CODE(hipStreamBeginCapture(nullptr, kGlobal), hipErrorStreamCaptureUnsupported);
     CHECK_INVALID(hipStreamBeginCapture(stream, hipStreamCaptureMode(3)));
-    CHECK_CODE(hipStreamEndCapture(stream, &graph), hipErrorIllegalState);
-    CHECK_CODE(hipStreamEndCapture(nullptr, &graph), hipErrorIllegalState);
+    CHECK_CODE(hipStreamEndCapture(stream, &graph), kEndOfIdleStream);
+    CHECK_CODE(hipStreamEndCapture(nullptr, &graph), kHip52 ? hipErrorInvalidValue : hipErrorIllegalState);
     capture(stream, [&] { CHECK_CODE(hipStreamBeginCapture(stream, kGlobal), hipErrorIllegalState); });
-    CHECK_CODE(hipStreamEndCapture(stream, &graph), hipErrorIllegalState);
+    CHECK_CODE(hipStreamEndCapture(stream, &graph), kEndOfIdleStream);
     check_stream_is_free(stream);
 }
 
-CASE(ending_without_taking_the_graph) {
+CASE(ending_without_taking_the_graph, abi) {
     const Stream stream;
     HIP(hipStreamBeginCapture(stream, kGlobal));
     do_nothing<<<1, 1, 0, stream>>>();
-    HIP(hipStreamEndCapture(stream, nullptr));
+    CHECK_CODE(hipStreamEndCapture(stream, nullptr), kAbi == 7 ? hipSuccess : hipErrorInvalidValue);
+    if (kAbi < 7) {
+        CHECK_EQ(nodes_of(end_capture(stream)).size(), 1);
+    }
     check_stream_is_free(stream);
 }
 
@@ -126,7 +129,7 @@ CASE(bad_dependencies) {
     capture(stream, [&] {
         Node own = capture_digit(stream, number, 1);
         CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, nullptr, 1, 0));
-        CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, &own, 1, 2));
+        CHECK_CODE(hipStreamUpdateCaptureDependencies(stream, &own, 1, 2), after_hip_5_2(hipErrorInvalidValue));
         CHECK_INVALID(hipStreamUpdateCaptureDependencies(stream, &foreign, 1, hipStreamSetCaptureDependencies));
         REQUIRE(same_nodes(CaptureInfo(stream).tail, {own}));
     });
@@ -170,6 +173,7 @@ CASE(into_a_graph_with_bad_arguments, since_6_4) {
     const hipGraphEdgeData edge = {};
     CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, nullptr, nullptr, nullptr, 0, kGlobal));
     CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 1, kGlobal));
+    CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, &own, nullptr, 0, kGlobal));
     CHECK_INVALID(hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 0, hipStreamCaptureMode(3)));
     CHECK_CODE(hipStreamBeginCaptureToGraph(nullptr, graph, &own, nullptr, 1, kGlobal), hipErrorStreamCaptureUnsupported);
     CHECK_CODE(hipStreamBeginCaptureToGraph(stream, graph, &own, &edge, 1, kGlobal), hipErrorNotSupported);

@@ -70,7 +70,7 @@ CASE(unjoined_fork_ends_cleanly) {
     check_capture_fails(fork.origin, hipErrorStreamCaptureUnjoined);
     CHECK_STATUS(fork.side, None);
     hipGraph_t graph;
-    CHECK_CODE(hipStreamEndCapture(fork.origin, &graph), hipErrorIllegalState);
+    CHECK_CODE(hipStreamEndCapture(fork.origin, &graph), kEndOfIdleStream);
     check_stream_is_free(fork.origin);
     check_stream_is_free(fork.side);
 }
@@ -85,7 +85,7 @@ CASE(work_after_the_join_is_unjoined) {
 
 CASE(invalidation_reaches_every_stream) {
     Fork fork;
-    CHECK_CODE(hipStreamSynchronize(fork.side), hipErrorStreamCaptureUnsupported);
+    invalidate(fork.side);
     CHECK_STATUS(fork.origin, Invalidated);
     CHECK_STATUS(fork.side, Invalidated);
     check_capture_fails(fork.origin, hipErrorStreamCaptureInvalidated);
@@ -184,12 +184,13 @@ CASE(wait_for_outside_work_adds_no_node) {
     CHECK_EQ(nodes_of(capture(stream, [&] { HIP(hipStreamWaitEvent(stream, event, 0)); })).size(), 0);
 }
 
-CASE(wait_for_work_before_the_capture_is_refused) {
+CASE(wait_for_work_before_the_capture_is_refused, abi) {
     const Stream stream;
     const Event event;
     HIP(hipEventRecord(event, stream));
     HIP(hipStreamBeginCapture(stream, kGlobal));
-    CHECK_CODE(hipStreamWaitEvent(stream, event, 0), hipErrorStreamCaptureIsolation);
+    CHECK_CODE(hipStreamWaitEvent(stream, event, 0), after_hip_5_2(hipErrorStreamCaptureIsolation));
+    CHECK_EQ(nodes_of(end_capture(stream)).size(), 0);
 }
 
 CASE(wait_for_an_unrecorded_event_does_nothing) {
@@ -198,24 +199,26 @@ CASE(wait_for_an_unrecorded_event_does_nothing) {
     CHECK_EQ(nodes_of(capture(stream, [&] { HIP(hipStreamWaitEvent(stream, event, 0)); })).size(), 0);
 }
 
-CASE(null_stream_cannot_join) {
+CASE(null_stream_cannot_join, abi) {
     const Stream stream(hipStreamNonBlocking);
     const Event event;
     HIP(hipStreamBeginCapture(stream, kGlobal));
     HIP(hipEventRecord(event, stream));
-    REQUIRE(hipStreamWaitEvent(nullptr, event, 0) == hipErrorStreamCaptureImplicit);
-    check_capture_fails(stream, hipErrorStreamCaptureInvalidated);
+    const hipError_t refusal = kHip52 ? hipErrorInvalidValue : kAbi < 7 ? hipErrorInvalidHandle : hipErrorStreamCaptureImplicit;
+    REQUIRE(hipStreamWaitEvent(nullptr, event, 0) == refusal);
+    CHECK_EQ(nodes_of(end_capture(stream)).size(), 0);
     check_that_kernels_run();
 }
 
-CASE(captured_event_cannot_be_awaited) {
+CASE(captured_event_cannot_be_awaited, abi) {
     for (const auto await : {hipEventQuery, hipEventSynchronize}) {
         const Stream stream;
         const Event event;
         HIP(hipStreamBeginCapture(stream, kRelaxed));
         HIP(hipEventRecord(event, stream));
-        CHECK_CODE(await(event), hipErrorCapturedEvent);
-        check_capture_fails(stream, hipErrorStreamCaptureInvalidated);
+        const bool is_guarded = await == hipEventQuery ? kAbi >= 6 : !kHip52;
+        CHECK_CODE(await(event), is_guarded ? hipErrorCapturedEvent : hipSuccess);
+        kRefusalInvalidates ? check_capture_fails(stream, hipErrorStreamCaptureInvalidated) : (void)end_capture(stream);
     }
 }
 

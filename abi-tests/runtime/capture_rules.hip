@@ -27,10 +27,13 @@ struct Scene {
 struct Call {
     const char* text;
     hipError_t (*make)(Scene&);
+    // Whether this release of HIP ever refuses it.
+    bool is_guarded;
 };
 using Calls = std::vector<Call>;
 
-#define CALL(...) Call{#__VA_ARGS__, []([[maybe_unused]] Scene& s) { return __VA_ARGS__; }}
+#define CALL_IF(is_guarded, ...) Call{#__VA_ARGS__, []([[maybe_unused]] Scene& s) { return __VA_ARGS__; }, is_guarded}
+#define CALL(...) CALL_IF(true, __VA_ARGS__)
 
 static hipError_t launch_on(hipStream_t stream) {
     const KernelCall call(do_nothing);
@@ -46,18 +49,18 @@ static Calls unsafe_calls() {
             CALL(hipFree(s.spare)),
             CALL(hipHostFree(s.spare_pinned)),
             CALL(hipHostRegister(aligned_alloc(4096, 4096), 4096, 0)),
-            CALL(hipEventQuery(s.event)),
-            CALL(hipEventSynchronize(s.event)),
-            CALL(hipStreamQuery(s.other)),
-            CALL(hipStreamSynchronize(s.other)),
-            CALL(hipMemcpyWithStream(&s.pageable, s.cell, 4, kToHost, s.other))};
+            CALL_IF(false, hipExtMallocWithFlags(&s.allocated, 4, 0)),
+            CALL_IF(kAbi == 7, hipEventQuery(s.event)),
+            CALL_IF(!kHip52, hipEventSynchronize(s.event)),
+            CALL_IF(!kHip52, hipStreamQuery(s.other)),
+            CALL_IF(!kHip52, hipStreamSynchronize(s.other)),
+            CALL_IF(kAbi == 7, hipMemcpyWithStream(&s.pageable, s.cell, 4, kToHost, s.other))};
 }
 
 // Calls that would have to wait for captured work.
 static Calls waits_for_the_capture() {
-    return {CALL(hipStreamSynchronize(s.capturing)), CALL(hipStreamQuery(s.capturing)), CALL(hipDeviceSynchronize()),
-            CALL(hipMemcpyWithStream(&s.pageable, s.cell, 4, kToHost, s.capturing)),
-            CALL(hipStreamAddCallback(s.capturing, ignore_callback, nullptr, 0))};
+    return {CALL_IF(!kHip52, hipStreamSynchronize(s.capturing)), CALL_IF(!kHip52, hipStreamQuery(s.capturing)),
+            CALL_IF(kAbi >= 6, hipDeviceSynchronize())};
 }
 
 static Calls synchronous_copies() {
@@ -79,7 +82,9 @@ static Calls null_stream_work() {
             CALL(hipGraphLaunch(s.exec, nullptr))};
 }
 
-static Calls null_stream_waits() { return {CALL(hipStreamSynchronize(nullptr)), CALL(hipStreamQuery(nullptr))}; }
+static Calls null_stream_waits() {
+    return {CALL_IF(!kHip52, hipStreamSynchronize(nullptr)), CALL_IF(!kHip52, hipStreamQuery(nullptr))};
+}
 
 enum Caller { kSameThread, kOtherThread };
 
@@ -103,9 +108,13 @@ static hipError_t call_in(const Situation& situation, const Call& call, Scene& s
     return code;
 }
 
-// Makes each call during a capture of its own, which must be invalidated if and only if the call fails.
-static void check_calls(const Calls& calls, hipError_t expected, const Situation& situation) {
+// Makes each call during a capture of its own, which only a refusal may invalidate.
+static void check_calls(const Calls& calls, hipError_t if_guarded, const Situation& situation) {
     for (const Call& call : calls) {
+        const hipError_t expected = call.is_guarded ? if_guarded : hipSuccess;
+        if (situation.streams_are_stuck && !expected) {
+            continue;
+        }
         (void)hipGetLastError();
         Scene scene(situation.stream_flags);
         std::optional<Gate> gates[2];
@@ -122,7 +131,8 @@ static void check_calls(const Calls& calls, hipError_t expected, const Situation
                                         situation.thread_mode, situation.caller == kSameThread ? "same" : "other");
         check_code(call_in(situation, call, scene), expected, text.c_str(), __FILE__, __LINE__);
         hipGraph_t graph = nullptr;
-        check_code(hipStreamEndCapture(scene.capturing, &graph), expected ? hipErrorStreamCaptureInvalidated : hipSuccess,
+        check_code(hipStreamEndCapture(scene.capturing, &graph),
+                   expected && kRefusalInvalidates ? hipErrorStreamCaptureInvalidated : hipSuccess,
                    ("ending after " + text).c_str(), __FILE__, __LINE__);
         if (graph) {
             CHECK_EQ(nodes_of(Graph(graph)).size(), 0);
@@ -142,6 +152,10 @@ static void check_calls_in_every_mode(const Calls& calls, hipError_t expected, u
 }
 
 constexpr hipError_t kForbidden = hipErrorStreamCaptureUnsupported, kImplicit = hipErrorStreamCaptureImplicit;
+
+static void check_end_after_refusal(hipStream_t stream) {
+    kRefusalInvalidates ? check_capture_fails(stream, hipErrorStreamCaptureInvalidated) : (void)end_capture(stream);
+}
 
 CASE(global_mode_binds_every_thread, sample) {
     check_calls(unsafe_calls(), kForbidden, {kGlobal});
@@ -195,7 +209,30 @@ CASE(other_objects_come_and_go) {
                 hipSuccess, {kGlobal});
 }
 
-CASE(no_mode_allows_a_wait_for_captured_work) { check_calls_in_every_mode(waits_for_the_capture(), kForbidden); }
+CASE(no_mode_allows_a_wait_for_captured_work, abi) { check_calls_in_every_mode(waits_for_the_capture(), kForbidden); }
+
+CASE(copy_with_a_stream_is_a_node_before_hip_7, abi) {
+    Scene scene(hipStreamDefault);
+    *scene.number = 4;
+    HIP(hipStreamBeginCapture(scene.capturing, kGlobal));
+    CHECK_CODE(hipMemcpyWithStream(scene.cell, scene.number, 4, kToDevice, scene.capturing), kAbi < 7 ? hipSuccess : kForbidden);
+    kAbi < 7 ? Exec(end_capture(scene.capturing)).run() : check_capture_fails(scene.capturing, hipErrorStreamCaptureInvalidated);
+    CHECK_EQ(contents(scene.cell)[0], kAbi < 7 ? 4 : 0);
+}
+
+CASE(modes_guard_unloading_from_hip_7, abi) {
+    const Stream stream;
+    hipModule_t module;
+    hipGraph_t graph;
+    HIP(hipModuleLoad(&module, built_file("module.elf").c_str()));
+    HIP(hipStreamBeginCapture(stream, kGlobal));
+    CHECK_CODE(hipModuleUnload(module), kAbi == 7 ? kForbidden : hipSuccess);
+    CHECK_CODE(hipStreamEndCapture(stream, &graph), kAbi == 7 ? hipErrorStreamCaptureInvalidated : hipSuccess);
+}
+
+CASE(callback_is_not_captured) {
+    check_calls_in_every_mode({CALL(hipStreamAddCallback(s.capturing, ignore_callback, nullptr, 0))}, kForbidden);
+}
 
 CASE(graph_launch_is_not_captured) { check_calls({CALL(hipGraphLaunch(s.exec, s.capturing))}, kForbidden, {kGlobal}); }
 
@@ -205,12 +242,17 @@ CASE(blocking_capture_refuses_null_stream_waits) { check_calls_in_every_mode(nul
 
 CASE(non_blocking_capture_allows_null_stream_work) {
     check_calls_in_every_mode(null_stream_work(), hipSuccess, hipStreamNonBlocking);
-    check_calls(null_stream_waits(), hipSuccess, {kRelaxed, kSameThread, kGlobal, hipStreamNonBlocking});
+    check_calls_in_every_mode(null_stream_waits(), hipSuccess, hipStreamNonBlocking);
 }
 
 CASE(non_blocking_capture_allows_synchronous_copies) {
     check_calls(synchronous_copies(), hipSuccess, {kRelaxed, kSameThread, kGlobal, hipStreamNonBlocking});
     check_calls(synchronous_copies(), hipSuccess, {kThreadLocal, kOtherThread, kGlobal, hipStreamNonBlocking});
+}
+
+CASE(modes_guard_synchronous_copies, abi) {
+    check_calls(synchronous_copies(), kImplicit, {kGlobal, kSameThread, kGlobal, hipStreamNonBlocking});
+    check_calls(synchronous_copies(), kAbi >= 6 ? kImplicit : hipSuccess, {kThreadLocal, kSameThread, kGlobal, hipStreamNonBlocking});
 }
 
 CASE(joined_blocking_stream_guards_the_null_stream) {
@@ -219,7 +261,7 @@ CASE(joined_blocking_stream_guards_the_null_stream) {
     HIP(hipStreamBeginCapture(origin, kRelaxed));
     order_streams(origin, side, event);
     CHECK_CODE(launch_on(nullptr), kImplicit);
-    check_capture_fails(origin, hipErrorStreamCaptureInvalidated);
+    check_end_after_refusal(origin);
 }
 
 CASE(asking_about_the_null_stream_invalidates_nothing) {
@@ -228,8 +270,8 @@ CASE(asking_about_the_null_stream_invalidates_nothing) {
     capture(blocking, [] {
         hipStreamCaptureStatus status;
         unsigned long long id;
-        CHECK_CODE(hipStreamIsCapturing(nullptr, &status), kImplicit);
-        CHECK_CODE(hipStreamGetCaptureInfo(nullptr, &status, &id), kImplicit);
+        CHECK_CODE(hipStreamIsCapturing(nullptr, &status), after_hip_5_2(kImplicit));
+        CHECK_CODE(hipStreamGetCaptureInfo(nullptr, &status, &id), after_hip_5_2(kImplicit));
     });
 }
 
@@ -250,7 +292,7 @@ CASE(refused_calls_do_nothing) {
             CHECK(call.make(scene) != hipSuccess);
         }
     }
-    check_capture_fails(scene.capturing, hipErrorStreamCaptureInvalidated);
+    check_end_after_refusal(scene.capturing);
     HIP(hipDeviceSynchronize());
     CHECK(scene.pageable == 5 && scene.number.load() == 0 && contents(scene.cell)[0] == 0);
     CHECK_CODE(hipFree(scene.spare), hipSuccess);
@@ -259,7 +301,7 @@ CASE(refused_calls_do_nothing) {
 static void begin_and_invalidate(hipStream_t stream) {
     HIP(hipStreamBeginCapture(stream, kGlobal));
     HIP(launch_on(stream));
-    CHECK_CODE(hipStreamSynchronize(stream), kForbidden);
+    invalidate(stream);
     CHECK_STATUS(stream, Invalidated);
 }
 
@@ -320,13 +362,14 @@ static void synchronize_each_device() {
             CHECK_CODE(launch_on(nullptr), hipSuccess);
         });
         CHECK_STATUS(stream, Active);
-        synchronize(0, kForbidden);
-        check_capture_fails(stream, hipErrorStreamCaptureInvalidated);
+        synchronize(0, kAbi >= 6 ? kForbidden : hipSuccess);
+        check_end_after_refusal(stream);
     }
 }
 
-CASE(invalidation_stops_at_the_device) { on_two_gpus({}, synchronize_each_device); }
+CASE(invalidation_stops_at_the_device, abi) { on_two_gpus({}, synchronize_each_device); }
 
 #undef CALL
+#undef CALL_IF
 
 } // namespace graphs::rules

@@ -115,7 +115,7 @@ CASE(copy_to_a_symbol_is_changed) {
         });
 }
 
-CASE(bad_plain_copies) {
+CASE(bad_plain_copies, abi) {
     WordCopy w;
     Node node = w.graph.copy(w.target, w.source, 4, kToHost), added;
     const Exec exec(w.graph);
@@ -126,10 +126,15 @@ CASE(bad_plain_copies) {
     };
     check(nullptr, w.source, 4, kToHost, hipErrorInvalidValue);
     check(w.target, nullptr, 4, kToHost, hipErrorInvalidValue);
-    check(w.target, w.source, 0, kToHost, hipErrorInvalidValue);
     check(w.target, w.source + 3, 5, kToHost, hipErrorInvalidValue);
-    check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
-    CHECK_INVALID(hipGraphExecMemcpyNodeSetParams1D(exec, node, w.source, w.source + 1, 4, kOnDevice));
+    CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, w.target, w.source, 0, kToHost));
+    CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, w.source, w.source, 4, kOnDevice));
+    if (!kHip52) {
+        unsigned pageable;
+        check(w.target, w.source, 0, kToHost, hipErrorInvalidValue);
+        check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
+        check(&pageable, w.source, 4, kToDevice, hipErrorInvalidValue);
+    }
     CHECK_EQ(number_from(exec, w.target), 1);
     CHECK_EQ(number_from(w.graph, w.target), 1);
 }
@@ -148,8 +153,8 @@ CASE(bad_row_copies) {
     CHECK_INVALID(add_changed([](auto& copy) { copy.extent.width = 17; }));
     CHECK_INVALID(add_changed([](auto& copy) { copy.dstPos.x = 1; }));
     CHECK_CODE(add_changed([](auto& copy) { copy.srcPtr.pitch = 0; }), hipErrorInvalidPitchValue);
-    CHECK_CODE(add_changed([](auto& copy) { copy.kind = hipMemcpyKind(7); }), hipErrorInvalidMemcpyDirection);
     CHECK_EQ(nodes_of(graph).size(), 0);
+    CHECK_CODE(add_changed([](auto& copy) { copy.kind = hipMemcpyKind(7); }), after_hip_5_2(hipErrorInvalidMemcpyDirection));
 }
 
 CASE(bad_symbol_copies) {
@@ -163,10 +168,99 @@ CASE(bad_symbol_copies) {
     check(nullptr, host, 4, 0, hipErrorInvalidSymbol);
     check(host, host, 4, 0, hipErrorInvalidSymbol);
     check(&table, nullptr, 4, 0, hipErrorInvalidValue);
-    check(&table, host, 0, 0, hipErrorInvalidValue);
     check(&table, host, 20, 0, hipErrorInvalidValue);
     check(&table, host, 4, 13, hipErrorInvalidValue);
     CHECK_EQ(nodes_of(graph).size(), 0);
+    check(&table, host, 0, 0, after_hip_5_2(hipErrorInvalidValue));
+}
+
+CASE(changed_symbol_copy_needs_a_direction_that_fits) {
+    unsigned pageable = 0;
+    Graph graph;
+    const Node first = graph.empty();
+    const Node to = graph.add(hipGraphAddMemcpyNodeToSymbol, {first}, &table, &pageable, 4, 0, kToDevice),
+               from = graph.add(hipGraphAddMemcpyNodeFromSymbol, {first}, &pageable, &table, 4, 0, kToHost);
+    CHECK_INVALID(hipGraphMemcpyNodeSetParamsToSymbol(to, &table, &pageable, 4, 0, kOnDevice));
+    CHECK_INVALID(hipGraphMemcpyNodeSetParamsToSymbol(to, &table, &other_table, 4, 0, kToDevice));
+    CHECK_CODE(hipGraphMemcpyNodeSetParamsFromSymbol(from, &pageable, &table, 4, 0, kOnDevice), hipErrorInvalidMemcpyDirection);
+}
+
+CASE(types_of_copies, abi) {
+    const Stream stream;
+    WordCopy w;
+    const auto type = [](int in_hip_5_2) { return kHip52 ? in_hip_5_2 : int(hipGraphNodeTypeMemcpy); };
+    const Node linear = w.graph.copy(w.target, w.source, 4, kToHost);
+    CHECK_EQ(int(type_of(linear)), type(9));
+    CHECK_EQ(int(type_of(w.graph.add(hipGraphAddMemcpyNodeFromSymbol, {linear}, w.target.get(), &table, 4, 0, kToHost))), type(10));
+    CHECK_EQ(int(type_of(w.graph.add(hipGraphAddMemcpyNodeToSymbol, {}, &table, w.target.get(), 4, 0, kToDevice))), type(11));
+    const Graph captured = capture(stream, [&] { HIP(hipMemcpyAsync(w.target, w.source, 4, kToHost, stream)); });
+    CHECK_EQ(int(type_of(nodes_of(captured).at(0))), type(9));
+}
+
+CASE(copy_onto_itself_keeps_its_place) {
+    WordCopy w;
+    const Node node = w.graph.copy(w.source, w.source, 4, kOnDevice, {w.graph.digit(w.target, 1)});
+    CHECK(is_copy(node));
+    w.graph.digit(w.target, 2, {node});
+    CHECK_EQ(number_from(w.graph, w.target), 12);
+}
+
+CASE(empty_copies_and_fills_do_nothing, before_5_7) {
+    WordCopy w;
+    const Node fill = w.graph.fill(row_fill(w.target, 5, 0), {w.graph.copy(w.target, w.source, 0, kToHost)});
+    CHECK_EQ(type_of(fill), hipGraphNodeTypeMemset);
+    w.graph.digit(w.target, 7, {fill});
+    CHECK_EQ(number_from(w.graph, w.target), 7);
+}
+
+// As after hipMemcpyAsync, programs read pageable memory without waiting.
+CASE(pageable_memory_is_written_when_the_launch_returns) {
+    const Stream stream;
+    WordCopy w;
+    unsigned pageable = 0;
+    w.graph.copy(&pageable, w.source + 2, 4, kToHost);
+    const Exec exec(w.graph);
+    Gate gate(stream);
+    gate.open_soon();
+    exec.launch(stream);
+    CHECK_EQ(pageable, 3);
+}
+
+CASE(update_keeps_the_direction_from_hip_6, abi) {
+    WordCopy w;
+    const Node node = w.graph.copy(w.target, w.source, 4, kToHost);
+    const Exec exec(w.graph);
+    CHECK_CODE(hipGraphExecMemcpyNodeSetParams1D(exec, node, w.source, w.source + 1, 4, kOnDevice),
+               kAbi >= 6 ? hipErrorInvalidValue : hipSuccess);
+    CHECK_EQ(number_from(exec, w.target), kAbi >= 6);
+    CHECK_EQ(contents(w.source)[0], kAbi >= 6 ? 1 : 2);
+}
+
+CASE(updated_fill_keeps_its_rows, since_6_4) {
+    void* plane;
+    size_t pitch;
+    HIP(hipMallocPitch(&plane, &pitch, 16, 4));
+    hipMemsetParams fill = {plane, 1, 2, pitch, 7, 16};
+    Graph graph;
+    const Node node = graph.fill(fill);
+    const Exec exec(graph);
+    HIP(hipGraphExecMemsetNodeSetParams(exec, node, &fill));
+    fill.height = 3;
+    CHECK_INVALID(hipGraphExecMemsetNodeSetParams(exec, node, &fill));
+}
+
+CASE(updated_fill_stays_on_its_device, since_5_7) {
+    on_two_gpus({}, [] {
+        const DeviceArray<unsigned> here(1);
+        void* there;
+        HIP(hipSetDevice(1));
+        HIP(hipMalloc(&there, 4));
+        HIP(hipSetDevice(0));
+        Graph graph;
+        const Node node = graph.fill(row_fill(here, 1));
+        const hipMemsetParams moved = row_fill(there, 1);
+        CHECK_INVALID(hipGraphExecMemsetNodeSetParams(Exec(graph), node, &moved));
+    });
 }
 
 CASE(fills_of_every_width) {
@@ -205,7 +299,7 @@ CASE(bad_fills) {
     hipMemsetParams no_rows = row_fill(words, 2);
     no_rows.height = 0;
     for (const hipMemsetParams& fill : {row_fill(nullptr, 2), row_fill(&pageable, 2), row_fill(words, 2, 1, 3),
-                                        row_fill(words, 2, 1, 8), row_fill(words, 2, 0), row_fill(words, 2, 5), no_rows}) {
+                                        row_fill(words, 2, 1, 8), row_fill(words, 2, kHip52 ? 6 : 0), row_fill(words, 2, 5), no_rows}) {
         CHECK_INVALID(hipGraphAddMemsetNode(&added, graph, nullptr, 0, &fill));
         CHECK_INVALID(hipGraphMemsetNodeSetParams(node, &fill));
         CHECK_INVALID(hipGraphExecMemsetNodeSetParams(exec, node, &fill));
@@ -237,7 +331,7 @@ static hipCtx_t current_context() {
     return context;
 }
 
-CASE(driver_copy_is_read_and_changed, since_6_4) {
+CASE(driver_copy_is_read_and_changed, since_6_4, abi) {
     WordCopy w;
     HIP_MEMCPY3D copy = {}, read = {};
     copy.srcMemoryType = hipMemoryTypeDevice;
@@ -259,6 +353,7 @@ CASE(driver_copy_is_read_and_changed, since_6_4) {
     CHECK_INVALID(hipDrvGraphMemcpyNodeGetParams(node, nullptr));
     CHECK_INVALID(hipDrvGraphMemcpyNodeSetParams(node, nullptr));
     CHECK_INVALID(hipDrvGraphAddMemcpyNode(&node, w.graph, nullptr, 0, nullptr, current_context()));
+    CHECK_CODE(hipDrvGraphAddMemcpyNode(&node, w.graph, nullptr, 0, &copy, nullptr), kAbi == 7 ? hipSuccess : hipErrorInvalidValue);
 }
 
 CASE(driver_fill_is_changed, since_6_4, abi) {
@@ -327,19 +422,21 @@ CASE(batch_is_copied_read_and_changed, since_6_4) {
     CHECK(read.count == 1 && read.paramArray[0].writeValue.value == 2);
 }
 
-CASE(bad_batches, since_6_4) {
+CASE(bad_batches, since_6_4, abi) {
     Pinned<unsigned> number;
     std::vector<hipStreamBatchMemOpParams> operations(257, write_of(number, 1));
     const hipCtx_t context = current_context();
     const hipBatchMemOpNodeParams batches[] = {{context, 0, operations.data(), 0},
                                                {context, 257, operations.data(), 0},
                                                {context, 1, operations.data(), 1},
-                                               {context, 1, nullptr, 0}};
+                                               {nullptr, 1, operations.data(), 0}},
+                                  no_array = {context, 1, nullptr, 0};
     Graph graph;
     Node node;
     for (const hipBatchMemOpNodeParams& batch : batches) {
-        CHECK_INVALID(hipGraphAddBatchMemOpNode(&node, graph, nullptr, 0, &batch));
+        CHECK_CODE(hipGraphAddBatchMemOpNode(&node, graph, nullptr, 0, &batch), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
     }
+    CHECK_INVALID(hipGraphAddBatchMemOpNode(&node, graph, nullptr, 0, &no_array));
     CHECK_INVALID(hipGraphAddBatchMemOpNode(&node, graph, nullptr, 0, nullptr));
 }
 #endif

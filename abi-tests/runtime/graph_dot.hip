@@ -57,6 +57,9 @@ CASE(nodes_and_edges_appear, since_5_7) {
         CHECK_EQ(dot.count("->"), 10);
         CHECK_CONTAINS(dot.text, "append_digit");
         CHECK_CONTAINS(dot.text, "store_value");
+        for (const char* type : {"HOST", "EMPTY", "EVENT_RECORD", "EVENT_WAIT", "MEMSET", "MEMCPY"}) {
+            CHECK_CONTAINS(dot.text, type);
+        }
         CHECK_EQ(Dot(Graph(), flags).count("->"), 0);
     }
 }

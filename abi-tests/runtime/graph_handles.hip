@@ -13,7 +13,7 @@ struct Valid {
     KernelCall<> call{do_nothing};
     hipMemcpy3DParms copy = row_copy(cells, cells + 1, 4, kOnDevice);
     hipMemsetParams fill = row_fill(cells + 2, 1);
-    hipHostNodeParams host = {[](void*) {}, nullptr};
+    hipHostNodeParams host = {[](void*) {}, this};
     Graph child, graph;
     Node kernel_node = graph.kernel(call), copy_node = graph.add(hipGraphAddMemcpyNode, {}, &copy),
          fill_node = graph.fill(fill), host_node = graph.host(host), child_node = graph.child(child),
@@ -260,11 +260,12 @@ CASE(stale_stream) {
     const hipStream_t stale = Stream();
     hipStreamCaptureStatus status;
     hipGraph_t graph;
-    CHECK_CODE(hipGraphLaunch(v.exec, stale), hipErrorContextIsDestroyed);
-    CHECK_CODE(hipStreamBeginCapture(stale, kGlobal), hipErrorContextIsDestroyed);
-    CHECK_CODE(hipStreamIsCapturing(stale, &status), hipErrorContextIsDestroyed);
-    CHECK_CODE(hipStreamGetCaptureInfo(stale, &status, nullptr), hipErrorContextIsDestroyed);
-    CHECK_CODE(hipStreamEndCapture(stale, &graph), hipErrorContextIsDestroyed);
+    const hipError_t refusal = kHip52 ? hipErrorInvalidValue : hipErrorContextIsDestroyed;
+    CHECK_CODE(hipGraphLaunch(v.exec, stale), refusal);
+    CHECK_CODE(hipStreamBeginCapture(stale, kGlobal), refusal);
+    CHECK_CODE(hipStreamIsCapturing(stale, &status), refusal);
+    CHECK_CODE(hipStreamGetCaptureInfo(stale, &status, nullptr), refusal);
+    CHECK_CODE(hipStreamEndCapture(stale, &graph), refusal);
 }
 
 // Such a launch may be refused or may run, but must not touch what is gone.

@@ -139,9 +139,14 @@ CASE(module_function_with_packed_arguments) {
     size_t size = sizeof packed;
     void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &packed, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
     Graph graph;
-    graph.kernel({dim3(1), extra, ramp.function(), dim3(1), nullptr, 4});
+    const Node node = graph.kernel({dim3(1), extra, ramp.function(), dim3(1), nullptr, 4});
     packed = {};
     CHECK_EQ(number_from(graph, output), 1005);
+
+    hipKernelNodeParams read = {};
+    HIP(hipGraphKernelNodeGetParams(node, &read));
+    REQUIRE(read.extra && !read.kernelParams);
+    CHECK_EQ(static_cast<decltype(packed)*>(read.extra[1])->offset, 5);
 }
 
 // Gives changed parameters to the three calls that take them, none of which may change anything.
@@ -159,12 +164,16 @@ template <class Change> void check_refused(hipError_t code, Change change) {
     CHECK_EQ(number_from(exec, number), 1);
 }
 
-CASE(bad_shapes) {
-    check_refused(hipErrorInvalidConfiguration, [](hipKernelNodeParams& call) { call.gridDim.y = 0; });
-    check_refused(hipErrorInvalidConfiguration, [](hipKernelNodeParams& call) { call.blockDim.x = 0; });
-    check_refused(hipErrorInvalidConfiguration, [](hipKernelNodeParams& call) { call.blockDim.x = 2048; });
+CASE(bad_shapes, abi) {
+    const hipError_t empty = kAbi == 7 ? hipErrorInvalidConfiguration : hipErrorInvalidValue;
+    check_refused(empty, [](hipKernelNodeParams& call) { call.gridDim.y = 0; });
+    check_refused(empty, [](hipKernelNodeParams& call) { call.blockDim.x = 0; });
+    check_refused(kHip52 ? hipErrorInvalidConfiguration : empty, [](hipKernelNodeParams& call) { call.blockDim.x = 2048; });
+    check_refused(kTooMuchSharedMemory, [](hipKernelNodeParams& call) { call.sharedMemBytes = MiB; });
+}
+
+CASE(grid_of_too_many_threads) {
     check_refused(hipErrorInvalidConfiguration, [](hipKernelNodeParams& call) { call.gridDim = 1 << 24, call.blockDim = 256; });
-    check_refused(hipErrorInvalidValue, [](hipKernelNodeParams& call) { call.sharedMemBytes = MiB; });
 }
 
 CASE(missing_function_or_arguments) {
@@ -200,6 +209,16 @@ CASE(attributes_are_kept_and_copied, since_5_7) {
     value.cooperative = 1;
     HIP(hipGraphKernelNodeSetAttribute(node, hipKernelNodeAttributeCooperative, &value));
     CHECK_EQ(attribute_of(node, hipKernelNodeAttributeCooperative).cooperative, 1);
+}
+
+CASE(only_the_last_attribute_is_read, since_5_7) {
+    Graph graph;
+    const Node node = graph.kernel(KernelCall(do_nothing)), other = graph.kernel(KernelCall(do_nothing));
+    hipKernelNodeAttrValue value = {};
+    HIP(hipGraphKernelNodeSetAttribute(node, hipKernelNodeAttributeCooperative, &value));
+    HIP(hipGraphKernelNodeSetAttribute(other, hipKernelNodeAttributeAccessPolicyWindow, &value));
+    CHECK_INVALID(hipGraphKernelNodeGetAttribute(node, hipKernelNodeAttributeAccessPolicyWindow, &value));
+    CHECK_CODE(hipGraphKernelNodeCopyAttributes(node, other), hipErrorInvalidContext);
 }
 
 CASE(bad_attributes, since_5_7) {

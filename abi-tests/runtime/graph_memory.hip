@@ -182,6 +182,23 @@ CASE(other_streams_allocate_during_a_capture) {
     stamps.check(1);
 }
 
+CASE(blocking_capture_keeps_other_streams_from_pools, since_6_4) {
+    const Stream capturing, other(hipStreamNonBlocking);
+    void* memory;
+    const Graph graph = capture(capturing, [&] { CHECK_CODE(hipMallocAsync(&memory, 4, other), hipErrorStreamCaptureUnsupported); });
+    CHECK(nodes_of(graph).empty());
+}
+
+CASE(free_node_has_one_executable) {
+    const Stream stream;
+    const Stamps stamps;
+    unsigned* memory;
+    const Graph first = producer(stream, stamps, memory), second = capture(stream, [&] { HIP(hipFreeAsync(memory, stream)); });
+    const Exec exec(second);
+    hipGraphExec_t another;
+    CHECK_CODE(hipGraphInstantiate(&another, second, nullptr, nullptr, 0), hipErrorNotSupported);
+}
+
 CASE(chain_needs_the_memory_of_one_link) {
     both_ways([] {
         constexpr size_t kLink = 16 * MiB;
@@ -476,7 +493,7 @@ CASE(node_gives_another_gpu_access, since_5_7) {
         Graph graph;
         HIP(hipGraphMemAllocNodeGetParams(graph.add(hipGraphAddMemAllocNode, {}, &wanted), &read));
         REQUIRE(read.accessDescCount == 1);
-        CHECK_EQ(read.accessDescs[0].flags, access.flags);
+        CHECK_EQ(read.accessDescs, &access);
         const Exec exec(graph);
         exec.run();
         hipPointerAttribute_t attributes;
@@ -542,6 +559,7 @@ CASE(bad_free_nodes, since_5_7) {
     for (void* pointer : std::initializer_list<void*>{nullptr, ordinary.get(), pooled, interior}) {
         CHECK_INVALID(hipGraphAddMemFreeNode(&node, graph, &allocation, 1, pointer));
     }
+    CHECK_INVALID(hipGraphAddMemFreeNode(&node, graph, &allocation, 0, wanted.dptr));
     const Node free = graph.add(hipGraphAddMemFreeNode, {allocation}, wanted.dptr);
     CHECK_INVALID(hipGraphAddMemFreeNode(&node, graph, &free, 1, wanted.dptr));
     CHECK_INVALID(hipGraphAddMemFreeNode(&node, other, nullptr, 0, wanted.dptr));

@@ -41,6 +41,12 @@ CASE(host_node_is_read_and_changed) {
     CHECK(read.fn == two.fn && read.userData == two.userData);
 }
 
+CASE(changed_host_node_needs_data_in_hip_5_2, abi) {
+    const hipHostNodeParams no_data = {[](void*) {}, nullptr};
+    Graph graph;
+    CHECK_CODE(hipGraphHostNodeSetParams(graph.host(no_data), &no_data), kHip52 ? hipErrorInvalidValue : hipSuccess);
+}
+
 // Checks that a launch records the event after a held kernel, and that other streams can wait for it.
 static void check_records(const Exec& exec, Hold& hold, hipEvent_t event) {
     const Stream stream, other;
@@ -183,7 +189,7 @@ CASE(child_is_changed_in_the_executable) {
     const Node node = graph.child(child);
     const Exec exec(graph);
     HIP(hipGraphExecChildGraphNodeSetParams(exec, node, same_shape));
-    CHECK(hipGraphExecChildGraphNodeSetParams(exec, node, digit_chain(number, {5})) != hipSuccess);
+    CHECK_CODE(hipGraphExecChildGraphNodeSetParams(exec, node, digit_chain(number, {5})), hipErrorUnknown);
     CHECK_EQ(number_from(exec, number), 34);
     CHECK_EQ(number_from(graph, number), 12);
 }
@@ -279,6 +285,43 @@ CASE(generic_calls_with_the_wrong_type, since_6_4) {
     CHECK_INVALID(hipGraphNodeSetParams(kernel, nullptr));
     CHECK_INVALID(hipGraphExecNodeSetParams(Exec(graph), kernel, &host));
     CHECK_INVALID(hipGraphNodeSetParams(kernel, &host));
+}
+#endif
+
+#if SINCE_HIP(7, 0)
+// No semaphore can be imported, so a valid node lists none.
+template <class Parameters, class Add, class Set, class SetInExec>
+void check_semaphore_node(hipGraphNodeType type, Add add, hipError_t (*get)(Node, Parameters*), Set set, SetInExec set_in_exec) {
+    hipExternalSemaphore_t semaphore = nullptr;
+    const Parameters none = {}, with_array = {&semaphore, nullptr, 0}, one = {&semaphore, nullptr, 1};
+    Parameters read = {};
+    Pinned<unsigned> number;
+    Graph graph;
+    Node first = graph.digit(number, 1), node = graph.add(add, {first}, &none), added;
+    graph.digit(number, 2, {node});
+    CHECK_EQ(type_of(node), type);
+    const Exec exec(graph);
+    HIP(set(node, &with_array));
+    HIP(set_in_exec(exec, node, &with_array));
+    HIP(get(node, &read));
+    CHECK_EQ(read.extSemArray, &semaphore);
+    for (const Parameters* bad : {&one, static_cast<const Parameters*>(nullptr)}) {
+        CHECK_INVALID(add(&added, graph, nullptr, 0, bad));
+        CHECK_INVALID(set(node, bad));
+        CHECK_INVALID(set_in_exec(exec, node, bad));
+    }
+    CHECK_INVALID(get(first, &read));
+    CHECK_INVALID(set(first, &none));
+    CHECK_EQ(number_from(exec, number), 12);
+}
+
+CASE(semaphore_nodes, since_7_0, abi) {
+    check_semaphore_node(hipGraphNodeTypeExtSemaphoreSignal, hipGraphAddExternalSemaphoresSignalNode,
+                         hipGraphExternalSemaphoresSignalNodeGetParams, hipGraphExternalSemaphoresSignalNodeSetParams,
+                         hipGraphExecExternalSemaphoresSignalNodeSetParams);
+    check_semaphore_node(hipGraphNodeTypeExtSemaphoreWait, hipGraphAddExternalSemaphoresWaitNode,
+                         hipGraphExternalSemaphoresWaitNodeGetParams, hipGraphExternalSemaphoresWaitNodeSetParams,
+                         hipGraphExecExternalSemaphoresWaitNodeSetParams);
 }
 #endif
 

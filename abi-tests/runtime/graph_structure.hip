@@ -65,6 +65,13 @@ CASE(edges_decide_the_order) {
     CHECK_EQ(number_from(graph, number), 321);
 }
 
+CASE(nodes_are_listed_behind_their_dependencies, abi) {
+    Graph graph;
+    const Node first = graph.empty(), second = graph.empty(), third = graph.empty();
+    HIP(hipGraphAddDependencies(graph, &second, &first, 1));
+    CHECK(nodes_of(graph) == (kHip52 ? Nodes{first, second, third} : Nodes{second, third, first}));
+}
+
 CASE(bad_edges) {
     Diamond d, other;
     CHECK_INVALID(hipGraphAddDependencies(d.graph, &d.top, &d.left, 1));
@@ -78,7 +85,7 @@ CASE(bad_edges) {
     CHECK_INVALID(hipGraphRemoveDependencies(d.graph, &d.left, &d.top, 1));
     CHECK_INVALID(hipGraphRemoveDependencies(d.graph, &other.top, &other.left, 1));
     CHECK_INVALID(hipGraphRemoveDependencies(d.graph, nullptr, nullptr, 1));
-    CHECK_CODE(hipGraphRemoveDependencies(d.graph, nullptr, nullptr, 0), hipSuccess);
+    CHECK_CODE(hipGraphRemoveDependencies(d.graph, nullptr, nullptr, 0), kHip52 ? hipErrorInvalidValue : hipSuccess);
     CHECK(d.is_intact() && other.is_intact());
 }
 
@@ -179,16 +186,16 @@ CASE(executable_is_a_snapshot) {
 }
 
 // The numbers are those of hipGraphInstantiateFlags, which HIP 5.2 declares only in part.
-CASE(instantiation_flags) {
+CASE(instantiation_flags, abi) {
     Pinned<unsigned> number;
     const Graph graph = digit_chain(number, {1, 2});
     hipGraphExec_t exec;
-    for (unsigned flags : {0, 1, 8}) {
-        HIP(hipGraphInstantiateWithFlags(&exec, graph, flags));
-        CHECK_EQ(number_from(Exec(exec), number), 12);
-    }
-    for (unsigned flags : {2, 4, 16}) {
-        CHECK_INVALID(hipGraphInstantiateWithFlags(&exec, graph, flags));
+    for (unsigned flags : {0, 1, 2, 4, 8, 9, 16}) {
+        const bool is_taken = flags <= 1 || (flags == 8 && kAbi >= 6) || (flags == 9 && kAbi == 7);
+        REQUIRE(hipGraphInstantiateWithFlags(&exec, graph, flags) == (is_taken ? hipSuccess : hipErrorInvalidValue));
+        if (is_taken) {
+            CHECK_EQ(number_from(Exec(exec), number), 12);
+        }
     }
 }
 

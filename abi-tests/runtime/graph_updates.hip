@@ -67,6 +67,34 @@ CASE(nodes_of_the_first_graph_stay_valid) {
     CHECK_INVALID(hipGraphExecKernelNodeSetParams(exec, graph.digit(number, 6), KernelCall(append_digit, number, 6)));
 }
 
+CASE(nodes_added_in_another_order, since_5_7) {
+    Pinned<unsigned> number;
+    Graph graph, reversed;
+    const Node last = graph.digit(number, 2, {graph.fill(row_fill(number, 1))});
+    const Node digit = reversed.digit(number, 4), fill = reversed.fill(row_fill(number, 3));
+    HIP(hipGraphAddDependencies(reversed, &fill, &digit, 1));
+    const Exec exec(graph);
+    exec.update(reversed);
+    CHECK_EQ(number_from(exec, number), 34);
+    HIP(hipGraphExecKernelNodeSetParams(exec, last, KernelCall(append_digit, number, 5)));
+    CHECK_EQ(number_from(exec, number), 35);
+}
+
+CASE(edges_added_in_another_order) {
+    Pinned<unsigned> numbers(2);
+    const auto fork = [&](unsigned digit, bool is_swapped) {
+        Graph graph;
+        const Node root = graph.empty(), from[] = {root, root};
+        Node to[] = {graph.digit(numbers, digit), graph.fill(row_fill(numbers + 1, digit))};
+        std::swap(to[0], to[is_swapped]);
+        HIP(hipGraphAddDependencies(graph, from, to, 2));
+        return graph;
+    };
+    const Exec exec(fork(1, false));
+    exec.update(fork(2, true));
+    CHECK(number_from(exec, numbers) == 2 && numbers[1] == 2);
+}
+
 // Returns the node that is blamed.
 static Node check_update_fails(const Exec& exec, hipGraph_t graph, hipGraphExecUpdateResult expected) {
     Node culprit = nullptr;
@@ -196,7 +224,7 @@ CASE(node_updates_cost_no_memory) {
 }
 
 #if SINCE_HIP(5, 7)
-static bool is_enabled(const Exec& exec, Node node) {
+static unsigned is_enabled(const Exec& exec, Node node) {
     unsigned enabled = 2;
     HIP(hipGraphNodeGetEnabled(exec, node, &enabled));
     return enabled;
@@ -213,7 +241,8 @@ CASE(disabled_kernel_keeps_its_edges, since_5_7) {
     CHECK(!is_enabled(exec, middle) && is_enabled(other, middle));
     CHECK_EQ(number_from(exec, number), 13);
     CHECK_EQ(number_from(other, number), 123);
-    HIP(hipGraphNodeSetEnabled(exec, middle, 1));
+    HIP(hipGraphNodeSetEnabled(exec, middle, 5));
+    CHECK_EQ(is_enabled(exec, middle), 5);
     CHECK_EQ(number_from(exec, number), 123);
 }
 

@@ -144,7 +144,7 @@ CASE(failed_capture_releases_its_objects, since_5_7) {
     const Counted object;
     HIP(hipStreamBeginCapture(stream, kGlobal));
     object.move_to(CaptureInfo(stream).graph);
-    CHECK_CODE(hipStreamSynchronize(stream), hipErrorStreamCaptureUnsupported);
+    invalidate(stream);
     check_capture_fails(stream, hipErrorStreamCaptureInvalidated);
     CHECK(object.is_destroyed_once());
 }
@@ -176,15 +176,26 @@ CASE(bad_arguments, since_5_7) {
     CHECK(object.is_destroyed_once());
 }
 
+// Programs count on these being no errors.
 CASE(references_that_do_not_exist, since_5_7) {
     const Counted object(2);
     const Graph graph;
-    CHECK_INVALID(hipUserObjectRelease(object, 3));
+    HIP(hipUserObjectRelease(object, 3));
     CHECK(object.stays_alive());
     HIP(hipUserObjectRelease(object, 2));
-    CHECK_INVALID(hipUserObjectRetain(object, 1));
-    CHECK_INVALID(hipUserObjectRelease(object, 1));
-    CHECK_INVALID(hipGraphRetainUserObject(graph, object, 1, 0));
+    HIP(hipUserObjectRetain(object, 1));
+    HIP(hipUserObjectRelease(object, 1));
+    HIP(hipGraphRetainUserObject(graph, object, 1, 0));
+    CHECK(object.is_destroyed_once());
+}
+
+CASE(program_cannot_release_what_a_graph_holds, since_5_7) {
+    const Counted object;
+    Graph graph;
+    object.move_to(graph);
+    HIP(hipUserObjectRelease(object, 1));
+    REQUIRE(object.stays_alive());
+    graph.destroy();
     CHECK(object.is_destroyed_once());
 }
 

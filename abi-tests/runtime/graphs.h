@@ -24,6 +24,11 @@ constexpr hipStreamCaptureMode kGlobal = hipStreamCaptureModeGlobal, kThreadLoca
                                kRelaxed = hipStreamCaptureModeRelaxed;
 constexpr hipStreamCaptureMode kModes[] = {kGlobal, kThreadLocal, kRelaxed};
 
+// Whether a call that a capture refuses also invalidates it.
+constexpr bool kRefusalInvalidates = kAbi >= 6;
+
+constexpr hipError_t kEndOfIdleStream = kHip52 ? hipErrorStreamCaptureUnmatched : hipErrorIllegalState;
+
 __global__ void copy_word(unsigned* to, const unsigned* from) { *to = *from; }
 
 __global__ void add_to(unsigned* sum, unsigned value) { atomicAdd(sum, value); }
@@ -295,6 +300,20 @@ inline void check_capture_fails(hipStream_t stream, hipError_t code) {
     hipGraph_t graph = reinterpret_cast<hipGraph_t>(16);
     CHECK_CODE(hipStreamEndCapture(stream, &graph), code);
     CHECK_EQ(graph, nullptr);
+}
+
+// Invalidates the capture that `stream` is in.
+inline void invalidate(hipStream_t stream) {
+    if (kRefusalInvalidates) {
+        CHECK_CODE(hipStreamSynchronize(stream), hipErrorStreamCaptureUnsupported);
+        return;
+    }
+    const Stream other(hipStreamNonBlocking);
+    const Event event;
+    HIP(hipStreamBeginCapture(other, kRelaxed));
+    HIP(hipEventRecord(event, other));
+    REQUIRE(hipStreamWaitEvent(stream, event, 0) == hipErrorStreamCaptureMerge);
+    check_capture_fails(other, hipErrorStreamCaptureInvalidated);
 }
 
 // Checks that a stream is out of any capture: it runs work, and can begin a new one.

@@ -196,6 +196,24 @@ pub struct hipMemcpyNodeParams {
     pub copyParams: hipMemcpy3DParms,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipExternalSemaphoreSignalNodeParams {
+    pub extSemArray: *mut *mut c_void,
+    /// Of `hipExternalSemaphoreSignalParams`.
+    pub paramsArray: *const c_void,
+    pub numExtSems: c_uint,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipExternalSemaphoreWaitNodeParams {
+    pub extSemArray: *mut *mut c_void,
+    /// Of `hipExternalSemaphoreWaitParams`.
+    pub paramsArray: *const c_void,
+    pub numExtSems: c_uint,
+}
+
 /// The member for a `hipGraphNodeParams`' type.
 #[repr(C)]
 pub union hipGraphNodeParamsOfType {
@@ -206,6 +224,8 @@ pub union hipGraphNodeParamsOfType {
     pub host: hipHostNodeParams,
     pub graph: hipGraph_t,
     pub event: hipEvent_t,
+    pub extSemSignal: hipExternalSemaphoreSignalNodeParams,
+    pub extSemWait: hipExternalSemaphoreWaitNodeParams,
     pub alloc: super::hipMemAllocNodeParams,
     pub free: *mut c_void,
 }

@@ -58,9 +58,6 @@ pub(super) const LAUNCH_7: LaunchRules = LaunchRules {
     ..LAUNCH_6
 };
 
-/// The codes for the size of a kernel node, on every ABI.
-pub const NODE_LAUNCH: LaunchRules = LAUNCH_7;
-
 pub(super) const MODULE_LAUNCH_7: LaunchRules = LaunchRules {
     grid_too_large: hipErrorInvalidValue,
     ..LAUNCH_6

@@ -21,6 +21,8 @@ mod error;
 pub mod exports;
 #[allow(dead_code, reason = "some values are only for the generated header")]
 mod graph;
+/// cbindgen:ignore
+mod graph_rules;
 mod image;
 /// cbindgen:ignore
 mod image_rules;
@@ -58,10 +60,11 @@ pub use copy::*;
 pub use entry_point::*;
 pub use error::hipError_t;
 pub use graph::*;
+pub use graph_rules::EventGuard;
 pub use image::*;
 pub use ipc::*;
 pub use launch::*;
-pub use launch_rules::{LaunchFault, LaunchRules, NODE_LAUNCH};
+pub use launch_rules::{LaunchFault, LaunchRules};
 pub use location::*;
 pub use memory::*;
 pub use pool::*;

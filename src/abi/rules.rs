@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use super::Release;
+use super::graph_rules::*;
 use super::hipError_t::{self, *};
 use super::image_rules::*;
 use super::launch_rules::*;
@@ -102,6 +103,8 @@ pub struct Rules {
     pub no_address_range: hipError_t,
     pub null_device_result: hipError_t,
     pub memory_types: MemoryTypes,
+    pub graphs: GraphRules,
+    pub captures: CaptureRules,
     pub pools: PoolRules,
     pub memory: MemoryRules,
     pub images: ImageRules,
@@ -133,6 +136,8 @@ const HIP_5_2: Rules = Rules {
         has_early_layout: true,
         ..VIRTUAL_MEMORY_6
     },
+    graphs: GRAPHS_5_2,
+    captures: CAPTURES_5_2,
     memory: MEMORY_5_2,
     images: IMAGES_5_2,
     launch: LAUNCH_5,
@@ -192,6 +197,8 @@ const HIP_5_7: Rules = Rules {
     checks_flags: true,
     truncates_names: true,
     virtual_memory: VIRTUAL_MEMORY_6,
+    graphs: GRAPHS_5_7,
+    captures: CAPTURES_5_7,
     memory: MEMORY_5_7,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
@@ -222,6 +229,8 @@ const ABI_6: Rules = Rules {
     bad_module_image: hipErrorInvalidImage,
     empty_module_file: hipErrorInvalidValue,
     no_address_range: hipErrorNotFound,
+    graphs: GRAPHS_6,
+    captures: CAPTURES_6,
     memory: MEMORY_6,
     images: IMAGES_6,
     functions: FUNCTIONS_6,
@@ -255,6 +264,8 @@ const ABI_7: Rules = Rules {
         no_device: hipErrorInvalidDevice,
         ..VIRTUAL_MEMORY_6
     },
+    graphs: GRAPHS_7,
+    captures: CAPTURES_7,
     memory: MEMORY_7,
     images: IMAGES_7,
     launch: LAUNCH_7,

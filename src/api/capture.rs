@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::entry::entry;
-use super::graph::node_list;
+use super::graph::{node_list, stream_of, strict_node_list};
 use super::{handle, per_thread, pointer, required, store_if_wanted};
 use crate::abi::hipStreamCaptureMode::*;
 use crate::abi::hipStreamCaptureStatus::*;
@@ -33,7 +33,7 @@ pub extern "C" fn hipStreamBeginCapture(
     entry("hipStreamBeginCapture", (stream, abi::raw(mode)), |call| {
         capture::begin(
             call.thread,
-            &*call.stream(stream)?,
+            &*stream_of(call, stream)?,
             mode_of(abi::raw(mode))?,
             None,
         )
@@ -60,11 +60,11 @@ pub unsafe extern "C" fn hipStreamBeginCaptureToGraph(
             }
             // SAFETY: the call's contract.
             let into = (Graph::get(handle(graph))?, unsafe {
-                node_list(dependencies, count)
+                strict_node_list(dependencies, count)
             }?);
             capture::begin(
                 call.thread,
-                &*call.stream(stream)?,
+                &*stream_of(call, stream)?,
                 mode_of(abi::raw(mode))?,
                 Some(into),
             )
@@ -80,8 +80,11 @@ pub extern "C" fn hipStreamEndCapture(
     mut graph: Option<&mut hipGraph_t>,
 ) -> hipError_t {
     entry("hipStreamEndCapture", stream, |call| {
+        if abi::rules().captures.end_needs_result {
+            required(graph.as_deref_mut())?;
+        }
         store_if_wanted(graph.as_deref_mut(), ptr::null_mut());
-        let captured = capture::end(call.thread, &*call.stream(stream)?, graph.is_some())?;
+        let captured = capture::end(call.thread, &*stream_of(call, stream)?, graph.is_some())?;
         store_if_wanted(graph, pointer(captured));
         Ok(())
     })
@@ -101,7 +104,7 @@ pub extern "C" fn hipStreamGetCaptureInfo_v2(
 ) -> hipError_t {
     entry("hipStreamGetCaptureInfo", stream, |call| {
         let status = required(status)?;
-        *status = match capture::info(&*call.stream(stream)?)? {
+        *status = match capture::info(&*stream_of(call, stream)?)? {
             None => hipStreamCaptureStatusNone,
             Some(info) if !info.is_valid => hipStreamCaptureStatusInvalidated,
             Some(info) => {
@@ -151,6 +154,9 @@ pub unsafe extern "C" fn hipStreamUpdateCaptureDependencies(
         (stream, count, flags),
         |call| {
             if flags > hipStreamSetCaptureDependencies {
+                if !abi::rules().captures.checks_flags {
+                    return capture::update_dependencies(&*stream_of(call, stream)?, &[], false);
+                }
                 bail!(
                     hipErrorInvalidValue,
                     "{flags:#x} is neither to add nor to set"
@@ -159,7 +165,7 @@ pub unsafe extern "C" fn hipStreamUpdateCaptureDependencies(
             // SAFETY: the call's contract.
             let nodes = unsafe { node_list(dependencies, count) }?;
             capture::update_dependencies(
-                &*call.stream(stream)?,
+                &*stream_of(call, stream)?,
                 nodes,
                 flags == hipStreamSetCaptureDependencies,
             )

@@ -10,7 +10,8 @@ use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::foreign;
 use crate::runtime::copy::{self, CopyJob, Return};
-use crate::runtime::{Result, Stream, bail};
+use crate::runtime::graph::CopyForm;
+use crate::runtime::{Result, Stream, bail, capture};
 
 /// What `kind` says of the target and the source. It is a `hipMemcpyKind`, or any other number.
 pub(super) fn said_to_be_on_device(kind: usize) -> Result<[bool; 2]> {
@@ -63,10 +64,13 @@ pub(super) unsafe fn submit(
     kind: usize,
     when: Return,
 ) -> Result<()> {
+    let Some(job) = linear(to, from, size, kind)? else {
+        return Ok(());
+    };
     // SAFETY: the caller's promise.
-    linear(to, from, size, kind)?.map_or(Ok(()), |job| unsafe {
-        copy::copy(call.runtime, stream, job, when)
-    })
+    unsafe { copy::copy(call.runtime, stream, job, when) }?;
+    capture::describe_copy(stream, CopyForm::Linear, kind);
+    Ok(())
 }
 
 /// # Safety
@@ -146,16 +150,19 @@ pub unsafe extern "C" fn hipMemcpyWithStream(
     kind: MaybeUninit<hipMemcpyKind>,
     stream: hipStream_t,
 ) -> hipError_t {
-    // SAFETY: the call's contract.
-    unsafe {
-        copy(
-            "hipMemcpyWithStream",
-            (to, from, size),
-            abi::raw(kind),
-            stream,
-            Return::WhenVisible,
-        )
-    }
+    let kind = abi::raw(kind);
+    entry(
+        "hipMemcpyWithStream",
+        (to, from, size, kind, stream),
+        |call| {
+            let stream = match abi::rules().captures.overlooks_some_copies {
+                true => call.stream(stream)?,
+                false => call.stream_to_wait_for(stream)?,
+            };
+            // SAFETY: the call's contract.
+            unsafe { submit(call, &stream, (to, from, size), kind, Return::WhenVisible) }
+        },
+    )
 }
 
 /// Copies in the order of `stream`. Pageable memory has been read or written on return.

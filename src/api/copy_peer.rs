@@ -34,6 +34,9 @@ unsafe fn copy(
     };
     let (stream, devices) = match stream {
         Some(stream) => (call.stream(stream)?, &[][..]),
+        None if abi::rules().captures.overlooks_some_copies => {
+            (call.stream(NULL_STREAM)?, &devices[..])
+        }
         None => (
             call.stream_for(NULL_STREAM, Return::WhenVisible)?,
             &devices[..],

@@ -39,19 +39,14 @@ impl<'a> Call<'a> {
         Ok(stream)
     }
 
-    /// The stream of a copy or a fill.
+    /// The stream of a copy or a fill. One that waits is on a default stream.
     #[inline]
     pub fn stream_for(self, stream: hipStream_t, when: Return) -> Result<StreamRef<'a>> {
-        if when == Return::Early {
-            return self.stream(stream);
+        let stream = self.stream(stream)?;
+        if when != Return::Early {
+            capture::admit_synchronous_work(self.thread, &stream)?;
         }
-        self.stream_to_wait_for(stream)
-            .map_err(|error| match error.code {
-                hipError_t::hipErrorStreamCaptureUnsupported if stream.is_null() => {
-                    error.with_code(hipError_t::hipErrorStreamCaptureImplicit)
-                }
-                _ => error,
-            })
+        Ok(stream)
     }
 }
 

@@ -46,9 +46,9 @@ fn mark(runtime: &Runtime, flags: c_uint) -> Result<Mark> {
 }
 
 /// The event of a call that waits for it or queries it, which no capture may forbid.
-fn event_to_wait_for(call: Call<'_>, event: hipEvent_t) -> Result<Arc<Event>> {
+fn event_to_wait_for(call: Call<'_>, event: hipEvent_t, is_query: bool) -> Result<Arc<Event>> {
     let event = Event::get(handle(event))?;
-    capture::admit_event_wait(call.thread, &event)?;
+    capture::admit_event_wait(call.thread, &event, is_query)?;
     Ok(event)
 }
 
@@ -132,7 +132,7 @@ pub extern "C" fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventQuery(event: hipEvent_t) -> hipError_t {
     entry("hipEventQuery", event, |call| {
-        event_to_wait_for(call, event)?.query()
+        event_to_wait_for(call, event, true)?.query()
     })
 }
 
@@ -141,7 +141,7 @@ pub extern "C" fn hipEventQuery(event: hipEvent_t) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventSynchronize(event: hipEvent_t) -> hipError_t {
     entry("hipEventSynchronize", event, |call| {
-        event_to_wait_for(call, event)?.synchronize()
+        event_to_wait_for(call, event, false)?.synchronize()
     })
 }
 

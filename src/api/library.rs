@@ -79,7 +79,7 @@ pub unsafe extern "C" fn hipLibraryLoadFromFile(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipLibraryUnload(library: hipLibrary_t) -> hipError_t {
     entry("hipLibraryUnload", library, |call| {
-        capture::admit_unsafe_call(call.thread)?;
+        capture::admit_unloading(call.thread)?;
         Library::unload(call.thread, handle(library))
     })
 }

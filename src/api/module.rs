@@ -103,7 +103,7 @@ pub extern "C" fn hipModuleGetFunctionCount(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipModuleUnload(module: hipModule_t) -> hipError_t {
     entry("hipModuleUnload", module, |call| {
-        capture::admit_unsafe_call(call.thread)?;
+        capture::admit_unloading(call.thread)?;
         Module::unload(call.thread, handle(module))
     })
 }

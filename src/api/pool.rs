@@ -101,6 +101,9 @@ fn allocate(
         };
         graph.add_allocation(request, dependencies)
     })?;
+    if captured.is_none() {
+        capture::check_pool_allocation(call.thread, &stream)?;
+    }
     *memory = pointer(captured.map_or_else(|| pool.allocate(&stream, size), Ok)?);
     Ok(())
 }

@@ -9,7 +9,8 @@ use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread, pointer, required};
 use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, hipError_t, hipStream_t};
 use crate::runtime::copy::Return;
-use crate::runtime::{Result, Variable, bail, registry};
+use crate::runtime::graph::CopyForm;
+use crate::runtime::{Result, Variable, bail, capture, registry};
 
 fn variable(call: Call<'_>, symbol: *const c_void) -> Result<Variable> {
     registry::variable(symbol.addr(), call.device())
@@ -45,6 +46,15 @@ pub extern "C" fn hipGetSymbolSize(size: Option<&mut usize>, symbol: *const c_vo
 pub(super) enum Other {
     From(*const c_void),
     To(*mut c_void),
+}
+
+impl Other {
+    pub(super) fn form(self) -> CopyForm {
+        match self {
+            Self::From(_) => CopyForm::ToSymbol,
+            Self::To(_) => CopyForm::FromSymbol,
+        }
+    }
 }
 
 /// The destination and the source of a copy to or from a variable.
@@ -91,9 +101,20 @@ unsafe fn copy(
     let kind = abi::raw(kind);
     entry(name, (symbol, other, size, offset, kind, stream), |call| {
         let stream = call.stream_for(stream, when)?;
-        let (to, from) = copy_addresses(call, (symbol, other, size, offset), kind)?;
+        let is_unchecked =
+            capture::is_capturing(&stream) && !abi::rules().captures.checks_symbol_direction;
+        let checked = if is_unchecked {
+            hipMemcpyDefault as usize
+        } else {
+            kind
+        };
+        let (to, from) = copy_addresses(call, (symbol, other, size, offset), checked)?;
         // SAFETY: the caller's promise.
-        unsafe { submit(call, &stream, (to, from, size), kind, when) }
+        unsafe { submit(call, &stream, (to, from, size), checked, when) }?;
+        if size != 0 {
+            capture::describe_copy(&stream, other.form(), kind);
+        }
+        Ok(())
     })
 }
 

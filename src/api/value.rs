@@ -25,6 +25,8 @@ fn wait_action(flags: c_uint, mask: u64) -> Result<Action> {
     Ok(Action::Wait { condition, mask })
 }
 
+const LARGEST_BATCH: c_uint = 256;
+
 /// # Safety
 /// `operations` must be null or have `count` elements.
 pub(super) unsafe fn batch(
@@ -32,13 +34,22 @@ pub(super) unsafe fn batch(
     count: c_uint,
     flags: c_uint,
 ) -> Result<Arc<[ValueOperation]>> {
-    const MOST: c_uint = 256;
-    if !(1..=MOST).contains(&count) || flags != 0 {
+    if !(1..=LARGEST_BATCH).contains(&count) || flags != 0 {
         bail!(
             hipErrorInvalidValue,
-            "a batch has 1 to {MOST} operations and no flags"
+            "a batch has 1 to {LARGEST_BATCH} operations and no flags"
         );
     }
+    // SAFETY: the caller's promise.
+    unsafe { unchecked_batch(operations, count) }
+}
+
+/// # Safety
+/// As for [`batch`].
+pub(super) unsafe fn unchecked_batch(
+    operations: *const hipStreamBatchMemOpParams,
+    count: c_uint,
+) -> Result<Arc<[ValueOperation]>> {
     let convert = |stated: &hipStreamBatchMemOpParams| {
         let number = abi::raw(stated.operation);
         let (len, action) = match hipStreamBatchMemOpType::from_repr(number) {

@@ -119,7 +119,7 @@ impl Code {
         let names = self.kernel_names(KernelKind::Init);
         for kernel in names.filter_map(|name| self.kernel(name.as_bytes()).ok()) {
             let stream = Stream::internal(self.device);
-            let shape = kernel.shape(Grid::Blocks([1; 3]), [1; 3], 0, || &abi::NODE_LAUNCH)?;
+            let shape = kernel.shape(Grid::Blocks([1; 3]), [1; 3], 0, || &abi::rules().launch)?;
             let launch = Launch::without_arguments(kernel, shape);
             activity::untraced(|| stream.submit(Command::Launch(launch)))?;
             stream.synchronize()?;

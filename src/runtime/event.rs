@@ -28,6 +28,7 @@ struct Record {
     clock: Clock,
     /// The id of the stream that it was on, or 0.
     stream: u64,
+    is_off_null_stream: bool,
     /// A later record inside one: that capture's id and the nodes before the record.
     captured: Option<(u64, Vec<u64>)>,
 }
@@ -119,12 +120,17 @@ impl Event {
             point,
             clock,
             stream: stream.id(),
+            is_off_null_stream: !stream.is_null(),
             captured: None,
         };
     }
 
     pub(super) fn was_recorded_on(&self, stream: &Stream) -> bool {
         self.record.lock().stream == stream.id()
+    }
+
+    pub(super) fn was_recorded_off_null_stream(&self) -> bool {
+        self.record.lock().is_off_null_stream
     }
 
     pub(super) fn point(&self) -> Point {

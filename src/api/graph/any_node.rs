@@ -1,14 +1,14 @@
 //! The calls that take a node of any type.
 
 use super::{
-    Spec, add_node, copy_node, fill_node, kernel_node, memory_node, other_nodes,
+    Spec, add_node, copy_node, fill_node, kernel_node, memory_node, other_nodes, semaphore_node,
     set_executable_node, set_node,
 };
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
 use crate::api::entry::Call;
 use crate::api::given;
-use crate::runtime::graph::Body;
+use crate::runtime::graph::{Body, NodeKind};
 use crate::runtime::{Result, bail};
 
 /// # Safety
@@ -24,7 +24,7 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
             Some(hipGraphNodeTypeMemset) => fill_node::spec(Some(&of.memset)),
             Some(hipGraphNodeTypeHost) => other_nodes::host_spec(Some(&of.host)),
             Some(hipGraphNodeTypeGraph) => other_nodes::child_spec(of.graph),
-            Some(hipGraphNodeTypeEmpty) => Ok(Body::Empty.into()),
+            Some(hipGraphNodeTypeEmpty) => Ok(Body::Idle(NodeKind::Empty).into()),
             Some(hipGraphNodeTypeWaitEvent) => other_nodes::wait_spec(of.event),
             Some(hipGraphNodeTypeEventRecord) => other_nodes::record_spec(of.event),
             Some(hipGraphNodeTypeMemAlloc | hipGraphNodeTypeMemFree) => {
@@ -33,10 +33,11 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
                     "a node that allocates or frees cannot be changed"
                 )
             }
-            Some(
-                kind @ (hipGraphNodeTypeExtSemaphoreSignal | hipGraphNodeTypeExtSemaphoreWait),
-            ) => {
-                bail!(hipErrorNotSupported, "{kind:?} is not implemented")
+            Some(hipGraphNodeTypeExtSemaphoreSignal) => {
+                semaphore_node::signal_spec(Some(&of.extSemSignal))
+            }
+            Some(hipGraphNodeTypeExtSemaphoreWait) => {
+                semaphore_node::wait_spec(Some(&of.extSemWait))
             }
             _ => bail!(
                 hipErrorInvalidValue,
@@ -51,7 +52,7 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
 unsafe fn change(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Result<Spec> {
     // SAFETY: the caller's promise.
     let spec = unsafe { spec(call, parameters) }?;
-    if let Body::Empty = spec.body {
+    if spec.body.kind() == NodeKind::Empty {
         bail!(hipErrorInvalidValue, "an empty node has no parameters");
     }
     Ok(spec)
@@ -78,7 +79,15 @@ pub unsafe extern "C" fn hipGraphAddNode(
                 memory_node::add_allocation(name, place, Some(&mut given.of.alloc))
             }
             (Some(hipGraphNodeTypeMemFree), Some(given)) => {
-                memory_node::add_free(name, place, given.of.free)
+                memory_node::add_free(name, place, given.of.free, false)
+            }
+            (Some(hipGraphNodeTypeExtSemaphoreSignal | hipGraphNodeTypeExtSemaphoreWait), _) => {
+                add_node(name, place, |_| {
+                    bail!(
+                        hipErrorNotSupported,
+                        "only its own call adds a semaphore node"
+                    )
+                })
             }
             (_, given) => add_node(name, place, |call| spec(call, given.as_deref())),
         }

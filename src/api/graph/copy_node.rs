@@ -2,9 +2,11 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::ptr;
 
 use super::{
-    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
+    Spec, add_node, check_same_device, get_node, set_executable_node, set_executable_node_if,
+    set_node, spec_of, stated, with_stated,
 };
 use crate::abi::hipMemcpyKind::*;
 use crate::abi::{self, *};
@@ -14,57 +16,198 @@ use crate::api::entry::Call;
 use crate::api::symbol::{Other, copy_addresses};
 use crate::api::{given, pointer};
 use crate::runtime::copy::{CopyJob, End};
-use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Result, bail};
+use crate::runtime::graph::{Body, CopyForm, NodeData, NodeKind, Plan};
+use crate::runtime::{Command, Result, bail, registry};
 
-/// The node for `job`, which reads back as `stated`.
-pub(super) fn node_of(
-    job: Option<CopyJob>,
-    stated: impl FnOnce(&CopyJob) -> hipMemcpy3DParms,
-) -> Result<Spec> {
-    let Some(job) = job.filter(|job| !job.is_onto_itself()) else {
-        bail!(
-            hipErrorInvalidValue,
-            "the copy is empty, or from a place to itself"
-        );
-    };
-    Ok(with_stated(spec_of(Command::Copy(job)), stated(&job)))
+/// The node for `job`, which does nothing if that is empty or from a place to itself.
+pub(super) fn node_of(job: Option<CopyJob>) -> Spec {
+    match job.filter(|job| !job.is_onto_itself()) {
+        Some(job) => spec_of(Command::Copy(job)),
+        None => Body::Idle(NodeKind::Copy).into(),
+    }
 }
 
-/// Nodes refuse an unknown direction on every ABI.
-fn check_kind(kind: MaybeUninit<hipMemcpyKind>) -> Result<()> {
-    let kind = abi::raw(kind);
-    if hipMemcpyKind::from_repr(kind).is_none() {
+fn stated_node(job: Option<CopyJob>, form: CopyForm, parameters: hipMemcpy3DParms) -> Spec {
+    Spec {
+        copy: Some((form, abi::raw(parameters.kind))),
+        ..with_stated(node_of(job), parameters)
+    }
+}
+
+fn check_kind(kind: usize) -> Result<()> {
+    if hipMemcpyKind::from_repr(kind).is_none() && abi::rules().graphs.checks_nodes {
         bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction");
     }
     Ok(())
 }
 
-fn linear(
+/// A linear copy, as the program gave it.
+#[derive(Clone, Copy)]
+struct Row {
     to: *mut c_void,
     from: *const c_void,
     size: usize,
     kind: MaybeUninit<hipMemcpyKind>,
-) -> Result<Spec> {
-    check_kind(kind)?;
-    node_of(copy::linear(to, from, size, abi::raw(kind))?, |job| {
-        hipMemcpy3DParms {
-            kind,
-            ..parameters_of(job)
-        }
-    })
 }
 
-fn of_symbol(
-    call: Call<'_>,
+impl Row {
+    /// With `kind` in place of its own direction.
+    fn job(self, kind: usize) -> Result<Option<CopyJob>> {
+        if self.to.is_null() || self.from.is_null() {
+            bail!(hipErrorInvalidValue, "an end of the copy is null");
+        } else if self.size == 0 && abi::rules().graphs.checks_nodes {
+            bail!(hipErrorInvalidValue, "the copy is empty");
+        }
+        copy::linear(self.to, self.from, self.size, kind)
+    }
+
+    fn node(self, form: CopyForm, job: Option<CopyJob>) -> Spec {
+        let stated = row_parameters(self.to.addr(), self.from.addr(), self.size, self.kind);
+        stated_node(job, form, stated)
+    }
+
+    fn new_node(self) -> Result<Spec> {
+        let kind = abi::raw(self.kind);
+        check_kind(kind)?;
+        let job = self.job(kind)?;
+        if let Some(CopyJob { to, from, .. }) = job
+            && to.is_pageable() != from.is_pageable()
+            && abi::rules().graphs.checks_nodes
+        {
+            let [to_device, from_device] = copy::said_to_be_on_device(kind)?;
+            if (to_device && to.is_pageable()) || (from_device && from.is_pageable()) {
+                bail!(
+                    hipErrorInvalidValue,
+                    "the direction puts pageable memory on the device"
+                );
+            }
+        }
+        Ok(self.node(CopyForm::Linear, job))
+    }
+
+    fn changed_node(self) -> Result<Spec> {
+        if self.size == 0 || self.to.cast_const() == self.from {
+            bail!(
+                hipErrorInvalidValue,
+                "the copy is empty, or from a place to itself"
+            );
+        }
+        self.new_node()
+    }
+}
+
+/// A copy to or from a variable, as the program gave it.
+#[derive(Clone, Copy)]
+struct SymbolCopy {
     symbol: *const c_void,
     other: Other,
     size: usize,
     offset: usize,
     kind: MaybeUninit<hipMemcpyKind>,
-) -> Result<Spec> {
-    let (to, from) = copy_addresses(call, (symbol, other, size, offset), abi::raw(kind))?;
-    linear(to, from, size, kind)
+}
+
+impl SymbolCopy {
+    fn find(self, call: Call<'_>) -> Result<(Row, Option<CopyJob>)> {
+        let Self { size, kind, .. } = self;
+        let any = hipMemcpyDefault as usize;
+        let (to, from) = copy_addresses(call, (self.symbol, self.other, size, self.offset), any)?;
+        let row = Row {
+            to,
+            from,
+            size,
+            kind,
+        };
+        Ok((row, row.job(any)?))
+    }
+
+    /// A new node takes any direction.
+    fn new_node(self, call: Call<'_>) -> Result<Spec> {
+        self.find(call)
+            .map(|(row, job)| row.node(self.other.form(), job))
+    }
+
+    fn changed_node(self, call: Call<'_>) -> Result<Spec> {
+        let (row, Some(job)) = self.find(call)? else {
+            bail!(hipErrorInvalidValue, "the copy is empty");
+        };
+        let (other, across, code) = match self.other {
+            Other::From(_) => (
+                job.from,
+                hipMemcpyHostToDevice,
+                hipError_t::hipErrorInvalidValue,
+            ),
+            Other::To(_) => (
+                job.to,
+                hipMemcpyDeviceToHost,
+                hipError_t::hipErrorInvalidMemcpyDirection,
+            ),
+        };
+        if registry::variable(other.address, call.device()).is_ok() {
+            bail!(hipErrorInvalidValue, "both ends are names of variables");
+        }
+        let fits = match hipMemcpyKind::from_repr(abi::raw(self.kind)) {
+            Some(hipMemcpyDefault) => true,
+            Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => !other.is_pageable(),
+            Some(kind) => kind == across && !other.is_on_device(),
+            None => !other.is_pageable() && !other.is_on_device(),
+        };
+        if !fits {
+            bail!({ code }, "the direction does not fit the memory");
+        }
+        Ok(row.node(self.other.form(), Some(job)))
+    }
+}
+
+/// A direction that is wrong is not the node's either, which an executable graph reports first.
+fn for_executable(spec: Result<Spec>) -> Result<Spec> {
+    spec.map_err(|error| match error.code {
+        hipError_t::hipErrorInvalidMemcpyDirection if abi::rules().graphs.checks_updates => {
+            error.with_code(hipError_t::hipErrorInvalidValue)
+        }
+        _ => error,
+    })
+}
+
+fn admit_symbol_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
+    let (Body::Command(Command::Copy(old)), Body::Command(Command::Copy(new))) = (old, new) else {
+        return Ok(());
+    };
+    check_same_device(old.to, new.to)?;
+    check_same_device(old.from, new.from)
+}
+
+/// Parameters that describe a linear copy.
+fn row_parameters(
+    to: usize,
+    from: usize,
+    size: usize,
+    kind: MaybeUninit<hipMemcpyKind>,
+) -> hipMemcpy3DParms {
+    let (pitch, ysize) = if abi::rules().graphs.states_pitch_of_row {
+        (size, 1)
+    } else {
+        (0, 0)
+    };
+    let memory = |address| hipPitchedPtr {
+        ptr: pointer(address),
+        pitch,
+        xsize: pitch,
+        ysize,
+    };
+    hipMemcpy3DParms {
+        srcArray: ptr::null_mut(),
+        srcPos: hipPos::default(),
+        srcPtr: memory(from),
+        dstArray: ptr::null_mut(),
+        dstPos: hipPos::default(),
+        dstPtr: memory(to),
+        extent: hipExtent {
+            width: size,
+            height: 1,
+            depth: 1,
+        },
+        kind,
+    }
 }
 
 /// Parameters that describe `job`.
@@ -109,15 +252,26 @@ pub(super) fn parameters_of(job: &CopyJob) -> hipMemcpy3DParms {
 pub(super) fn spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     let all = given(parameters)?;
     let description = Description::of_runtime_form(all)?;
-    check_kind(all.kind)?;
-    node_of(description.job()?, |_| *all)
+    check_kind(abi::raw(all.kind))?;
+    Ok(stated_node(description.job()?, CopyForm::Shaped, *all))
 }
 
 pub(super) fn read(node: &mut NodeData) -> Option<hipMemcpy3DParms> {
-    let Body::Command(Command::Copy(job)) = &node.spec.body else {
-        return None;
-    };
-    stated(node).or(Some(parameters_of(job)))
+    stated(node).or_else(|| match &node.spec.body {
+        Body::Command(Command::Copy(job)) => Some(match node.spec.copy {
+            Some((_, direction)) => {
+                let kind = hipMemcpyKind::from_repr(direction).unwrap_or(hipMemcpyDefault);
+                row_parameters(
+                    job.to.address,
+                    job.from.address,
+                    job.extent.width,
+                    MaybeUninit::new(kind),
+                )
+            }
+            None => parameters_of(job),
+        }),
+        _ => None,
+    })
 }
 
 fn direction(from_device: bool, to_device: bool) -> hipMemcpyKind {
@@ -168,7 +322,7 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParams(
     parameters: Option<&hipMemcpy3DParms>,
 ) -> hipError_t {
     set_executable_node("hipGraphExecMemcpyNodeSetParams", executable, node, |_| {
-        spec(parameters)
+        spec(parameters).map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))
     })
 }
 
@@ -205,7 +359,15 @@ pub unsafe extern "C" fn hipGraphAddMemcpyNode1D(
         add_node(
             "hipGraphAddMemcpyNode1D",
             (node, graph, dependencies, count),
-            |_| linear(to, from, size, kind),
+            |_| {
+                Row {
+                    to,
+                    from,
+                    size,
+                    kind,
+                }
+                .new_node()
+            },
         )
     }
 }
@@ -221,7 +383,13 @@ pub extern "C" fn hipGraphMemcpyNodeSetParams1D(
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> hipError_t {
     set_node("hipGraphMemcpyNodeSetParams1D", node, |_| {
-        linear(to, from, size, kind)
+        Row {
+            to,
+            from,
+            size,
+            kind,
+        }
+        .changed_node()
     })
 }
 
@@ -240,7 +408,17 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParams1D(
         "hipGraphExecMemcpyNodeSetParams1D",
         executable,
         node,
-        |_| linear(to, from, size, kind),
+        |_| {
+            for_executable(
+                Row {
+                    to,
+                    from,
+                    size,
+                    kind,
+                }
+                .changed_node(),
+            )
+        },
     )
 }
 
@@ -263,7 +441,16 @@ pub unsafe extern "C" fn hipGraphAddMemcpyNodeToSymbol(
         add_node(
             "hipGraphAddMemcpyNodeToSymbol",
             (node, graph, dependencies, count),
-            |call| of_symbol(call, symbol, Other::From(from), size, offset, kind),
+            |call| {
+                SymbolCopy {
+                    symbol,
+                    other: Other::From(from),
+                    size,
+                    offset,
+                    kind,
+                }
+                .new_node(call)
+            },
         )
     }
 }
@@ -280,7 +467,14 @@ pub extern "C" fn hipGraphMemcpyNodeSetParamsToSymbol(
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> hipError_t {
     set_node("hipGraphMemcpyNodeSetParamsToSymbol", node, |call| {
-        of_symbol(call, symbol, Other::From(from), size, offset, kind)
+        SymbolCopy {
+            symbol,
+            other: Other::From(from),
+            size,
+            offset,
+            kind,
+        }
+        .changed_node(call)
     })
 }
 
@@ -296,11 +490,23 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> hipError_t {
-    set_executable_node(
+    set_executable_node_if(
         "hipGraphExecMemcpyNodeSetParamsToSymbol",
         executable,
         node,
-        |call| of_symbol(call, symbol, Other::From(from), size, offset, kind),
+        admit_symbol_update,
+        |call| {
+            for_executable(
+                SymbolCopy {
+                    symbol,
+                    other: Other::From(from),
+                    size,
+                    offset,
+                    kind,
+                }
+                .changed_node(call),
+            )
+        },
     )
 }
 
@@ -323,7 +529,16 @@ pub unsafe extern "C" fn hipGraphAddMemcpyNodeFromSymbol(
         add_node(
             "hipGraphAddMemcpyNodeFromSymbol",
             (node, graph, dependencies, count),
-            |call| of_symbol(call, symbol, Other::To(to), size, offset, kind),
+            |call| {
+                SymbolCopy {
+                    symbol,
+                    other: Other::To(to),
+                    size,
+                    offset,
+                    kind,
+                }
+                .new_node(call)
+            },
         )
     }
 }
@@ -340,7 +555,14 @@ pub extern "C" fn hipGraphMemcpyNodeSetParamsFromSymbol(
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> hipError_t {
     set_node("hipGraphMemcpyNodeSetParamsFromSymbol", node, |call| {
-        of_symbol(call, symbol, Other::To(to), size, offset, kind)
+        SymbolCopy {
+            symbol,
+            other: Other::To(to),
+            size,
+            offset,
+            kind,
+        }
+        .changed_node(call)
     })
 }
 
@@ -356,10 +578,22 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: MaybeUninit<hipMemcpyKind>,
 ) -> hipError_t {
-    set_executable_node(
+    set_executable_node_if(
         "hipGraphExecMemcpyNodeSetParamsFromSymbol",
         executable,
         node,
-        |call| of_symbol(call, symbol, Other::To(to), size, offset, kind),
+        admit_symbol_update,
+        |call| {
+            for_executable(
+                SymbolCopy {
+                    symbol,
+                    other: Other::To(to),
+                    size,
+                    offset,
+                    kind,
+                }
+                .changed_node(call),
+            )
+        },
     )
 }

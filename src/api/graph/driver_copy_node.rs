@@ -2,44 +2,26 @@
 
 use std::ptr;
 
-use super::copy_node::{node_of, parameters_of, read};
-use super::{Spec, add_node, get_node, set_executable_node, set_node};
+use super::copy_node::{node_of, read};
+use super::{Spec, add_node, get_node, set_executable_node, set_node, stated, with_stated};
 use crate::abi::{self, *};
 use crate::api::copy_description::Description;
 use crate::api::given;
 use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Result};
+use crate::runtime::{Command, Result, bail};
 
 fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
     let all = given(parameters)?;
-    node_of(Description::of_driver_form(all)?.job()?, |job| {
-        let plain = parameters_of(job);
-        let as_given = |memory: hipPitchedPtr, mut position: hipPos, end: HIP_MEMCPY3D_END| {
-            let types = &abi::rules().memory_types;
-            if end.memoryType == types.array {
-                (position.y, position.z) = (end.position.y, end.position.z);
-                return (memory, position);
-            }
-            let ptr = if end.memoryType == types.host {
-                end.host
-            } else {
-                end.device
-            };
-            (hipPitchedPtr { ptr, ..memory }, end.position)
-        };
-        let (srcPtr, srcPos) = as_given(plain.srcPtr, plain.srcPos, all.src);
-        let (dstPtr, dstPos) = as_given(plain.dstPtr, plain.dstPos, all.dst);
-        hipMemcpy3DParms {
-            srcPos,
-            srcPtr,
-            dstPos,
-            dstPtr,
-            ..plain
-        }
-    })
+    let job = Description::of_driver_form(all)?.job()?;
+    Ok(with_stated(node_of(job), *all))
 }
 
 fn driver_read(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
+    stated(node).or_else(|| in_driver_form(node))
+}
+
+/// For a node that was given in another form.
+fn in_driver_form(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
     let all = read(node)?;
     let Body::Command(Command::Copy(job)) = &node.spec.body else {
         return None;
@@ -89,14 +71,19 @@ pub unsafe extern "C" fn hipDrvGraphAddMemcpyNode(
     dependencies: *const hipGraphNode_t,
     count: usize,
     parameters: Option<&HIP_MEMCPY3D>,
-    _context: hipCtx_t,
+    context: hipCtx_t,
 ) -> hipError_t {
     // SAFETY: the call's contract.
     unsafe {
         add_node(
             "hipDrvGraphAddMemcpyNode",
             (node, graph, dependencies, count),
-            |_| driver_spec(parameters),
+            |_| {
+                if context.is_null() && abi::rules().graphs.driver_copy_needs_context {
+                    bail!(hipErrorInvalidValue, "the context is null");
+                }
+                driver_spec(parameters)
+            },
         )
     }
 }
@@ -126,7 +113,10 @@ pub extern "C" fn hipDrvGraphExecMemcpyNodeSetParams(
         "hipDrvGraphExecMemcpyNodeSetParams",
         executable,
         node,
-        |_| driver_spec(parameters),
+        |_| {
+            driver_spec(parameters)
+                .map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))
+        },
     )
 }
 

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_uint, c_ulonglong};
 use std::ptr;
 
+use super::stream_of;
 use crate::abi::hipGraphExecUpdateResult::*;
 use crate::abi::*;
 use crate::api::entry::{Call, entry};
@@ -10,10 +11,10 @@ use crate::api::{handle, per_thread, pointer, required, store_if_wanted};
 use crate::runtime::graph::{ExecutableGraph, Graph, Mismatch, MismatchKind};
 use crate::runtime::{Object, Result, bail};
 
-const FLAGS_WITHOUT_PARAMETERS: c_ulonglong =
-    hipGraphInstantiateFlagAutoFreeOnLaunch | hipGraphInstantiateFlagUseNodePriority;
-const ALL_FLAGS: c_ulonglong =
-    FLAGS_WITHOUT_PARAMETERS | hipGraphInstantiateFlagUpload | hipGraphInstantiateFlagDeviceLaunch;
+const ALL_FLAGS: c_ulonglong = hipGraphInstantiateFlagAutoFreeOnLaunch
+    | hipGraphInstantiateFlagUseNodePriority
+    | hipGraphInstantiateFlagUpload
+    | hipGraphInstantiateFlagDeviceLaunch;
 
 fn instantiate(
     call: Call<'_>,
@@ -23,7 +24,8 @@ fn instantiate(
     allowed: c_ulonglong,
 ) -> Result<()> {
     let (executable, graph) = (required(executable)?, Graph::get(handle(graph))?);
-    if flags & !allowed != 0 {
+    if flags & !allowed != 0 || flags.count_ones() > 1 && !rules().graphs.combines_instantiate_flags
+    {
         bail!(
             hipErrorInvalidValue,
             "{flags:#x} has flags that this call does not take"
@@ -62,7 +64,13 @@ pub extern "C" fn hipGraphInstantiateWithFlags(
     flags: c_ulonglong,
 ) -> hipError_t {
     entry("hipGraphInstantiateWithFlags", (graph, flags), |call| {
-        instantiate(call, executable, graph, flags, FLAGS_WITHOUT_PARAMETERS)
+        instantiate(
+            call,
+            executable,
+            graph,
+            flags,
+            rules().graphs.instantiate_flags,
+        )
     })
 }
 
@@ -75,10 +83,12 @@ pub extern "C" fn hipGraphInstantiateWithParams(
     parameters: Option<&mut hipGraphInstantiateParams>,
 ) -> hipError_t {
     entry("hipGraphInstantiateWithParams", graph, |call| {
-        let parameters = required(parameters)?;
-        let result = instantiate(call, executable, graph, parameters.flags, ALL_FLAGS);
-        (parameters.result_out, parameters.errNode_out) = (result.is_err().into(), ptr::null_mut());
-        result
+        let (executable, parameters) = (required(executable)?, required(parameters)?);
+        Graph::get(handle(graph))?;
+        parameters.result_out = 1;
+        instantiate(call, Some(executable), graph, parameters.flags, ALL_FLAGS)?;
+        (parameters.result_out, parameters.errNode_out) = (0, ptr::null_mut());
+        Ok(())
     })
 }
 
@@ -109,7 +119,7 @@ pub extern "C" fn hipGraphExecDestroy(executable: hipGraphExec_t) -> hipError_t 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t) -> hipError_t {
     entry("hipGraphLaunch", (executable, stream), |call| {
-        ExecutableGraph::get(handle(executable))?.launch(&*call.stream(stream)?)
+        ExecutableGraph::get(handle(executable))?.launch(&*stream_of(call, stream)?)
     })
 }
 
@@ -128,13 +138,13 @@ pub extern "C" fn hipGraphLaunch_spt(
 pub extern "C" fn hipGraphUpload(executable: hipGraphExec_t, stream: hipStream_t) -> hipError_t {
     entry("hipGraphUpload", (executable, stream), |call| {
         let executable = ExecutableGraph::get(handle(executable))?;
-        call.stream(stream)?;
+        stream_of(call, stream)?;
         executable.upload()
     })
 }
 
-/// Gives later launches the parameters of `graph`, whose nodes must have been added in the same
-/// order, with the same types and edges. A failure changes nothing.
+/// Gives later launches the parameters of `graph`, whose nodes must have the same types and edges.
+/// A failure changes nothing.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphExecUpdate(
@@ -145,14 +155,18 @@ pub extern "C" fn hipGraphExecUpdate(
 ) -> hipError_t {
     entry("hipGraphExecUpdate", (executable, graph), |_| {
         let (failed_node, outcome) = (required(failed_node)?, required(outcome)?);
-        (*failed_node, *outcome) = (ptr::null_mut(), hipGraphExecUpdateError);
-        let executable = ExecutableGraph::get(handle(executable))?;
-        let Some(Mismatch { kind, node }) = executable.update(Graph::get(handle(graph))?.plan())?
-        else {
+        let (executable, graph) = (
+            ExecutableGraph::get(handle(executable))?,
+            Graph::get(handle(graph))?,
+        );
+        *outcome = hipGraphExecUpdateError;
+        let Some(Mismatch { kind, node }) = executable.update(graph.plan())? else {
             *outcome = hipGraphExecUpdateSuccess;
             return Ok(());
         };
-        *failed_node = pointer(node);
+        if node != 0 || rules().graphs.checks_updates {
+            *failed_node = pointer(node);
+        }
         *outcome = match kind {
             MismatchKind::Topology => hipGraphExecUpdateErrorTopologyChanged,
             MismatchKind::NodeType => hipGraphExecUpdateErrorNodeTypeChanged,
@@ -176,7 +190,7 @@ pub extern "C" fn hipGraphNodeSetEnabled(
     entry(
         "hipGraphNodeSetEnabled",
         (executable, node, is_enabled),
-        |_| ExecutableGraph::get(handle(executable))?.set_enabled(handle(node), is_enabled != 0),
+        |_| ExecutableGraph::get(handle(executable))?.set_enabled(handle(node), is_enabled),
     )
 }
 
@@ -189,9 +203,7 @@ pub extern "C" fn hipGraphNodeGetEnabled(
     is_enabled: Option<&mut c_uint>,
 ) -> hipError_t {
     entry("hipGraphNodeGetEnabled", (executable, node), |_| {
-        *required(is_enabled)? = ExecutableGraph::get(handle(executable))?
-            .is_enabled(handle(node))?
-            .into();
+        *required(is_enabled)? = ExecutableGraph::get(handle(executable))?.enabled(handle(node))?;
         Ok(())
     })
 }

@@ -3,13 +3,14 @@
 use std::ffi::c_void;
 
 use super::{
-    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
+    Spec, add_node, check_same_device, get_node, set_executable_node_if, set_node, spec_of, stated,
+    with_stated,
 };
 use crate::abi::{self, *};
 use crate::api::fill_shaped::Fill;
 use crate::api::{given, pointer};
 use crate::runtime::copy::FillJob;
-use crate::runtime::graph::{Body, NodeData, NodeKind};
+use crate::runtime::graph::{Body, NodeData, NodeKind, Plan};
 use crate::runtime::{Command, Pattern, Result, bail};
 
 pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
@@ -25,10 +26,28 @@ pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
         1 => all.width.saturating_mul(pattern.size()),
         _ => all.pitch,
     };
-    let Some(job) = Fill::plane(all.dst, pitch, pattern, all.width, all.height).job()? else {
-        bail!(hipErrorInvalidValue, "the fill is empty");
+    let body = match Fill::plane(all.dst, pitch, pattern, all.width, all.height).job()? {
+        Some(job) => spec_of(Command::Fill(job)),
+        None if all.height != 0 && !abi::rules().graphs.checks_nodes => {
+            Body::Idle(NodeKind::Fill).into()
+        }
+        None => bail!(hipErrorInvalidValue, "the fill is empty"),
     };
-    Ok(with_stated(spec_of(Command::Fill(job)), *all))
+    Ok(with_stated(body, *all))
+}
+
+/// In an executable graph a fill stays on its device, and only one of a single row changes its size.
+fn admit_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
+    let (Body::Command(Command::Fill(old)), Body::Command(Command::Fill(new))) = (old, new) else {
+        return Ok(());
+    };
+    if abi::rules().graphs.checks_updates && !new.extent.is_one_row() && new.extent != old.extent {
+        bail!(
+            hipErrorInvalidValue,
+            "a fill of several rows must keep its shape"
+        );
+    }
+    check_same_device(old.to, new.to)
 }
 
 /// # Safety
@@ -66,7 +85,7 @@ fn read(node: &mut NodeData) -> Option<hipMemsetParams> {
         pattern,
     })) = node.spec.body
     else {
-        return None;
+        return stated(node);
     };
     stated(node).or(Some(hipMemsetParams {
         dst: pointer(to.address),
@@ -120,9 +139,13 @@ pub extern "C" fn hipGraphExecMemsetNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipMemsetParams>,
 ) -> hipError_t {
-    set_executable_node("hipGraphExecMemsetNodeSetParams", executable, node, |_| {
-        spec(parameters)
-    })
+    set_executable_node_if(
+        "hipGraphExecMemsetNodeSetParams",
+        executable,
+        node,
+        admit_update,
+        |_| spec(parameters),
+    )
 }
 
 /// A fill node's parameters.
@@ -172,10 +195,11 @@ pub unsafe extern "C" fn hipDrvGraphExecMemsetNodeSetParams(
 ) -> hipError_t {
     // SAFETY: the call's contract.
     unsafe {
-        set_executable_node(
+        set_executable_node_if(
             "hipDrvGraphExecMemsetNodeSetParams",
             executable,
             node,
+            admit_update,
             |_| driver_spec(parameters),
         )
     }

@@ -7,11 +7,13 @@ use std::ptr;
 
 use zerocopy::IntoBytes;
 
-use super::{Spec, add_node, get_node, set_executable_node, set_node, spec_of};
+use super::{
+    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
+};
 use crate::abi::hipLaunchAttributeID::*;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
-use crate::api::launch::by_either;
+use crate::api::launch::{by_either, extra_for};
 use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
 use crate::api::{given, handle, pointer, required};
 use crate::runtime::graph::{Body, KernelAttributes, Node, NodeData, NodeKind};
@@ -40,20 +42,28 @@ pub(super) unsafe fn spec(
         parameters.blockDim.into(),
     );
     let shape = kernel.shape(grid, block, parameters.sharedMemBytes as usize, || {
-        &abi::NODE_LAUNCH
+        &abi::rules().graphs.kernel_node
     })?;
     // SAFETY: the caller's promise.
     let arguments = LaunchArguments::Borrowed(unsafe {
         by_either(&kernel, parameters.kernelParams, parameters.extra)
     }?);
-    Ok(spec_of(Command::Launch(Launch {
+    let spec = spec_of(Command::Launch(Launch {
         function,
         kernel: Cow::Borrowed(&kernel),
         shape,
         arguments,
         cooperative: None,
-    })))
+    }));
+    Ok(match parameters.extra.is_null() {
+        true => spec,
+        false => with_stated(spec, InOneBuffer),
+    })
 }
+
+/// Says that the program gave the arguments by `extra`.
+#[derive(Clone, Copy)]
+struct InOneBuffer;
 
 /// A copy of a node's arguments for the program to read and change. Programs keep its pointers and
 /// pass them in again and again, so it stays in place for as long as it is large enough.
@@ -62,16 +72,24 @@ struct LentArguments {
     /// In units that are aligned for any value.
     values: Vec<u128>,
     pointers: Vec<usize>,
+    size: usize,
+    extra: [usize; 5],
 }
 
 fn read(node: &mut NodeData) -> Option<hipKernelNodeParams> {
     let Body::Command(Command::Launch(launch)) = &node.spec.body else {
         return None;
     };
+    let is_in_one_buffer = stated::<InOneBuffer>(node).is_some();
     let lent = node
         .lent
         .get_or_insert_with(|| Box::new(LentArguments::default()));
-    let LentArguments { values, pointers } = lent.downcast_mut()?;
+    let LentArguments {
+        values,
+        pointers,
+        size,
+        extra,
+    } = lent.downcast_mut()?;
     let packed = launch.packed_arguments();
     values.resize(packed.len().div_ceil(size_of::<u128>()), 0);
     values.as_mut_bytes()[..packed.len()].copy_from_slice(&packed);
@@ -84,17 +102,23 @@ fn read(node: &mut NodeData) -> Option<hipKernelNodeParams> {
             .iter()
             .map(|bytes| values.as_ptr().addr() + bytes.start),
     );
+    *size = packed.len();
+    *extra = extra_for(values.as_ptr().cast(), size).map(|word| word.expose_provenance());
     Some(hipKernelNodeParams {
         func: pointer(launch.function),
         gridDim: launch.shape.blocks().into(),
         blockDim: launch.shape.group.map(u32::from).into(),
         sharedMemBytes: launch.shape.dynamic_lds,
-        kernelParams: if pointers.is_empty() {
+        kernelParams: if pointers.is_empty() || is_in_one_buffer {
             ptr::null_mut()
         } else {
             pointers.as_mut_ptr().cast::<*mut c_void>()
         },
-        extra: ptr::null_mut(),
+        extra: if is_in_one_buffer {
+            extra.as_mut_ptr().cast()
+        } else {
+            ptr::null_mut()
+        },
     })
 }
 
@@ -216,12 +240,13 @@ pub extern "C" fn hipGraphKernelNodeSetAttribute(
                     ),
                 }
             }
+            all.in_use = number;
             Ok(())
         })
     })
 }
 
-/// Reads what `hipGraphKernelNodeSetAttribute` sets.
+/// Reads the attribute that was set last, or any if none was.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphKernelNodeGetAttribute(
@@ -232,6 +257,13 @@ pub extern "C" fn hipGraphKernelNodeGetAttribute(
     let number = abi::raw(attribute);
     entry("hipGraphKernelNodeGetAttribute", (node, number), |_| {
         let (value, all) = (required(value)?, with_attributes(node, |all| Ok(*all))?);
+        if ![0, number].contains(&all.in_use) {
+            bail!(
+                hipErrorInvalidValue,
+                "only attribute {}, which was set last, can be read",
+                all.in_use
+            );
+        }
         match hipLaunchAttributeID::from_repr(number) {
             Some(hipLaunchAttributeCooperative) => value.cooperative = all.cooperative,
             Some(hipLaunchAttributePriority) => value.priority = all.priority,
@@ -263,6 +295,12 @@ pub extern "C" fn hipGraphKernelNodeCopyAttributes(
     entry("hipGraphKernelNodeCopyAttributes", (from, to), |_| {
         let copied = with_attributes(from, |all| Ok(*all))?;
         with_attributes(to, |all| {
+            if ![0, copied.in_use].contains(&all.in_use) {
+                bail!(
+                    hipErrorInvalidContext,
+                    "the nodes have different attributes in use"
+                );
+            }
             *all = copied;
             Ok(())
         })

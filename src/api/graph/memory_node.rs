@@ -2,14 +2,15 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::sync::Arc;
 
-use super::{Place, add_with, get_node};
+use super::{Place, Stated, add_with, get_node, stated, strict_node_list};
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
 use crate::api::pool::{Field, grants, owner};
 use crate::api::{pointer, required};
 use crate::runtime::graph::memory::{MemoryNode, Request};
-use crate::runtime::graph::{Body, NodeData, NodeKind};
+use crate::runtime::graph::{Body, Node, NodeData, NodeKind};
 use crate::runtime::{Device, Result, bail};
 
 /// # Safety
@@ -33,21 +34,32 @@ pub(super) unsafe fn add_allocation(
             };
             let (node, address) = graph.add_allocation(request, dependencies)?;
             parameters.dptr = pointer(address);
+            Node::with(node, |node| {
+                node.spec.stated = Some(Arc::new(Stated(*parameters)));
+                Ok(())
+            })?;
             Ok(node)
         })
     }
 }
 
+/// With `is_strict`, an empty list must be null.
+///
 /// # Safety
 /// The list in `place` must be as long as it says.
 pub(super) unsafe fn add_free(
     name: &'static str,
     place: Place<'_>,
     memory: *mut c_void,
+    is_strict: bool,
 ) -> hipError_t {
+    let (_, _, list, count) = place;
     // SAFETY: the caller's promise.
     unsafe {
         add_with(name, place, |_, graph, dependencies| {
+            if is_strict {
+                strict_node_list(list, count)?;
+            }
             graph.add_free(MemoryNode::free_of(memory.addr(), false)?, dependencies)
         })
     }
@@ -80,7 +92,7 @@ pub unsafe extern "C" fn hipGraphAddMemFreeNode(
 ) -> hipError_t {
     let place = (node, graph, dependencies, count);
     // SAFETY: the call's contract.
-    unsafe { add_free("hipGraphAddMemFreeNode", place, memory) }
+    unsafe { add_free("hipGraphAddMemFreeNode", place, memory, true) }
 }
 
 /// Another name of `hipGraphAddMemFreeNode`.
@@ -95,7 +107,7 @@ pub unsafe extern "C" fn hipDrvGraphAddMemFreeNode(
 ) -> hipError_t {
     let place = (node, graph, dependencies, count);
     // SAFETY: the call's contract.
-    unsafe { add_free("hipDrvGraphAddMemFreeNode", place, memory) }
+    unsafe { add_free("hipDrvGraphAddMemFreeNode", place, memory, true) }
 }
 
 fn location_of(device: &Device) -> hipMemLocation {
@@ -106,6 +118,9 @@ fn location_of(device: &Device) -> hipMemLocation {
 }
 
 fn allocation_parameters(node: &mut NodeData) -> Option<hipMemAllocNodeParams> {
+    if let Some(given) = stated(node) {
+        return Some(given);
+    }
     let Body::Memory(MemoryNode::Allocate(allocation)) = &node.spec.body else {
         return None;
     };
@@ -132,7 +147,7 @@ fn allocation_parameters(node: &mut NodeData) -> Option<hipMemAllocNodeParams> {
     })
 }
 
-/// The list of access in the result belongs to the node.
+/// The list of access in the result is the one that the program gave; a captured node has its own.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphMemAllocNodeGetParams(

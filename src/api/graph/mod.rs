@@ -9,6 +9,7 @@ mod fill_node;
 mod kernel_node;
 mod memory_node;
 mod other_nodes;
+mod semaphore_node;
 mod structure;
 mod user_object;
 
@@ -16,11 +17,12 @@ use std::sync::Arc;
 
 use super::entry::{Call, entry};
 use super::{handle, list, pointer, required};
-use crate::abi::{hipError_t, hipGraph_t, hipGraphExec_t, hipGraphNode_t};
+use crate::abi::{self, hipError_t, hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
+use crate::runtime::copy::End;
 use crate::runtime::graph::{
     Body, ExecutableGraph, Graph, Node, NodeData, NodeKind, NodeSpec, Plan,
 };
-use crate::runtime::{Command, Object, Result};
+use crate::runtime::{Command, Object, Result, StreamRef, bail, error};
 
 type Spec = NodeSpec<Plan>;
 
@@ -32,6 +34,29 @@ pub(super) unsafe fn node_list<'a>(
 ) -> Result<&'a [u64]> {
     // SAFETY: the caller's promise; a handle is 64 bits.
     unsafe { list(nodes.cast(), count) }
+}
+
+/// As [`node_list`], for the calls that want null for an empty list.
+///
+/// # Safety
+/// As for [`node_list`].
+pub(super) unsafe fn strict_node_list<'a>(
+    nodes: *const hipGraphNode_t,
+    count: usize,
+) -> Result<&'a [u64]> {
+    if count == 0 && !nodes.is_null() {
+        bail!(
+            hipErrorInvalidValue,
+            "an empty list of dependencies must be null"
+        );
+    }
+    // SAFETY: the caller's promise.
+    unsafe { node_list(nodes, count) }
+}
+
+pub(super) fn stream_of(call: Call<'_>, stream: hipStream_t) -> Result<StreamRef<'_>> {
+    let stream = call.stream(stream);
+    stream.map_err(|error| error.with_code(abi::rules().graphs.bad_stream))
 }
 
 fn spec_of(command: Command<'_>) -> Spec {
@@ -118,9 +143,33 @@ fn set_executable_node(
     node: hipGraphNode_t,
     spec: impl FnOnce(Call<'_>) -> Result<Spec>,
 ) -> hipError_t {
+    set_executable_node_if(name, graph, node, |_, _| Ok(()), spec)
+}
+
+/// `admit` sees the node's body and the new one.
+fn set_executable_node_if(
+    name: &'static str,
+    graph: hipGraphExec_t,
+    node: hipGraphNode_t,
+    admit: fn(&Body<Plan>, &Body<Plan>) -> Result<()>,
+    spec: impl FnOnce(Call<'_>) -> Result<Spec>,
+) -> hipError_t {
     entry(name, (graph, node), |call| {
-        ExecutableGraph::get(handle(graph))?.set_node(handle(node), spec(call)?.body)
+        ExecutableGraph::get(handle(graph))?.set_node(handle(node), spec(call)?, admit)
     })
+}
+
+/// Refuses to move an end of a node from one device's memory to another's.
+fn check_same_device(old: End, new: End) -> Result<()> {
+    match (old.device(), new.device()) {
+        (Some(old), Some(new)) if old != new && abi::rules().graphs.checks_nodes => {
+            bail!(
+                hipErrorInvalidValue,
+                "the node's memory must stay on its device"
+            )
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Stores what `read` gives of a node, which must be of type `kind`.
@@ -134,7 +183,12 @@ fn get_node<T>(
         let result = required(result)?;
         Node::with(handle(node), |node| {
             node.spec.body.check_kind(kind)?;
-            *result = read(node).expect("a node's body fits its type");
+            *result = read(node).ok_or_else(|| {
+                error!(
+                    hipErrorInvalidValue,
+                    "an empty copy is read in the form in which it was given"
+                )
+            })?;
             Ok(())
         })
     })

@@ -9,7 +9,7 @@ use crate::abi::*;
 use crate::api::callback::host_function;
 use crate::api::{given, handle, pointer, value};
 use crate::runtime::graph::{Body, Graph, NodeData, NodeKind};
-use crate::runtime::{Command, Event, HostCall, Object, Result};
+use crate::runtime::{Command, Event, HostCall, Object, Result, bail};
 
 pub(super) fn host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> {
     let parameters = given(parameters)?;
@@ -17,6 +17,13 @@ pub(super) fn host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> 
         parameters.r#fn,
         parameters.userData,
     )?)))
+}
+
+fn changed_host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> {
+    if rules().graphs.host_node_needs_data && given(parameters)?.userData.is_null() {
+        bail!(hipErrorInvalidValue, "the data is null");
+    }
+    host_spec(parameters)
 }
 
 fn read_host(node: &mut NodeData) -> Option<hipHostNodeParams> {
@@ -72,13 +79,22 @@ fn read_event(node: &mut NodeData) -> Option<hipEvent_t> {
 unsafe fn batch_spec(parameters: Option<&hipBatchMemOpNodeParams>) -> Result<Spec> {
     let all = given(parameters)?;
     // SAFETY: the caller's promise.
-    let operations = unsafe { value::batch(all.paramArray, all.count, all.flags) }?;
-    Ok(with_stated(spec_of(Command::Values(operations)), all.ctx))
+    let operations = unsafe {
+        match rules().graphs.checks_batches {
+            true if all.ctx.is_null() => bail!(hipErrorInvalidValue, "the context is null"),
+            true => value::batch(all.paramArray, all.count, all.flags),
+            false => value::unchecked_batch(all.paramArray, all.count),
+        }
+    }?;
+    Ok(with_stated(
+        spec_of(Command::Values(operations)),
+        (all.ctx, all.flags),
+    ))
 }
 
 fn read_batch(node: &mut NodeData) -> Option<hipBatchMemOpNodeParams> {
     type Lent = Vec<Stated<hipStreamBatchMemOpParams>>;
-    let ctx = stated(node).unwrap_or(ptr::null_mut());
+    let (ctx, flags) = stated(node).unwrap_or((ptr::null_mut(), 0));
     let Body::Command(Command::Values(operations)) = &node.spec.body else {
         return None;
     };
@@ -92,7 +108,7 @@ fn read_batch(node: &mut NodeData) -> Option<hipBatchMemOpNodeParams> {
         ctx,
         count: lent.len() as u32,
         paramArray: lent.as_mut_ptr().cast(),
-        flags: 0,
+        flags,
     })
 }
 
@@ -110,7 +126,7 @@ pub unsafe extern "C" fn hipGraphAddEmptyNode(
         add_node(
             "hipGraphAddEmptyNode",
             (node, graph, dependencies, count),
-            |_| Ok(Body::Empty.into()),
+            |_| Ok(Body::Idle(NodeKind::Empty).into()),
         )
     }
 }
@@ -142,7 +158,9 @@ pub extern "C" fn hipGraphHostNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipHostNodeParams>,
 ) -> hipError_t {
-    set_node("hipGraphHostNodeSetParams", node, |_| host_spec(parameters))
+    set_node("hipGraphHostNodeSetParams", node, |_| {
+        changed_host_spec(parameters)
+    })
 }
 
 /// Changes a node that calls a host function for the later launches of an executable graph.
@@ -154,7 +172,7 @@ pub extern "C" fn hipGraphExecHostNodeSetParams(
     parameters: Option<&hipHostNodeParams>,
 ) -> hipError_t {
     set_executable_node("hipGraphExecHostNodeSetParams", executable, node, |_| {
-        host_spec(parameters)
+        changed_host_spec(parameters)
     })
 }
 

@@ -9,7 +9,7 @@ use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
 use crate::api::entry::entry;
 use crate::api::{c_string, handle, list_mut, pointer, required};
-use crate::runtime::graph::{Graph, Node, NodeKind};
+use crate::runtime::graph::{CopyForm, Graph, Node, NodeKind};
 use crate::runtime::{Object, Result, bail, error};
 
 /// Makes an empty graph. `flags` must be 0.
@@ -67,16 +67,21 @@ pub extern "C" fn hipGraphDestroyNode(node: hipGraphNode_t) -> hipError_t {
     entry("hipGraphDestroyNode", node, |_| Node::destroy(handle(node)))
 }
 
-/// A node's `hipGraphNodeType`. Copies of every form have the one type.
+/// A node's `hipGraphNodeType`.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphNodeGetType(
     node: hipGraphNode_t,
     kind: Option<&mut std::mem::MaybeUninit<hipGraphNodeType>>,
 ) -> hipError_t {
+    /// HIP 5.2's `hipGraphNodeTypeMemcpy1D`, behind which come the types for variables.
+    const EARLY_LINEAR_COPY: usize = 9;
     entry("hipGraphNodeGetType", node, |_| {
         let kind = required(kind)?;
-        let own = match Node::with(handle(node), |node| Ok(node.spec.body.kind()))? {
+        let (of_body, copy) = Node::with(handle(node), |node| {
+            Ok((node.spec.body.kind(), node.spec.copy))
+        })?;
+        let own = match of_body {
             NodeKind::Kernel => hipGraphNodeTypeKernel,
             NodeKind::Copy => hipGraphNodeTypeMemcpy,
             NodeKind::Fill => hipGraphNodeTypeMemset,
@@ -87,11 +92,17 @@ pub extern "C" fn hipGraphNodeGetType(
             NodeKind::EventRecord => hipGraphNodeTypeEventRecord,
             NodeKind::Allocate => hipGraphNodeTypeMemAlloc,
             NodeKind::Free => hipGraphNodeTypeMemFree,
+            NodeKind::SignalSemaphores => hipGraphNodeTypeExtSemaphoreSignal,
+            NodeKind::WaitSemaphores => hipGraphNodeTypeExtSemaphoreWait,
             NodeKind::Values => hipGraphNodeTypeBatchMemOp,
         };
-        kind.write(
-            hipGraphNodeType::from_repr(own as usize + abi::rules().first_node_type).unwrap_or(own),
-        );
+        let number = match copy.filter(|_| abi::rules().graphs.has_types_of_copies) {
+            Some((CopyForm::Linear, _)) => EARLY_LINEAR_COPY,
+            Some((CopyForm::FromSymbol, _)) => EARLY_LINEAR_COPY + 1,
+            Some((CopyForm::ToSymbol, _)) => EARLY_LINEAR_COPY + 2,
+            _ => own as usize + abi::rules().first_node_type,
+        };
+        kind.write(hipGraphNodeType::from_repr(number).unwrap_or(own));
         Ok(())
     })
 }
@@ -153,14 +164,14 @@ pub unsafe extern "C" fn hipGraphRemoveDependencies(
     to: *const hipGraphNode_t,
     count: usize,
 ) -> hipError_t {
-    // SAFETY: the call's contract.
-    unsafe {
-        change_edges(
-            "hipGraphRemoveDependencies",
-            (graph, from, to, count),
-            Graph::remove_edges,
-        )
+    let name = "hipGraphRemoveDependencies";
+    if abi::rules().graphs.needs_edge_arrays && (from.is_null() || to.is_null()) {
+        return entry(name, (graph, count), |_| {
+            bail!(hipErrorInvalidValue, "an array of nodes is null")
+        });
     }
+    // SAFETY: the call's contract.
+    unsafe { change_edges(name, (graph, from, to, count), Graph::remove_edges) }
 }
 
 /// With a null `array`, gives how many `nodes` there are. Else fills its `room` elements, with null
@@ -242,7 +253,8 @@ pub unsafe extern "C" fn hipGraphDebugDotPrint(
     })
 }
 
-/// A graph's nodes, in the order in which they were added. With a null array, it gives their count.
+/// A graph's nodes, each behind its dependencies, or in HIP 5.2 as they were added.
+/// With a null array, it gives their count.
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphGetNodes(
@@ -253,7 +265,11 @@ pub unsafe extern "C" fn hipGraphGetNodes(
     // SAFETY: the call's contract.
     unsafe {
         list_nodes("hipGraphGetNodes", (handle(graph), nodes, count), |graph| {
-            Ok(Graph::get(graph)?.nodes())
+            let graph = Graph::get(graph)?;
+            match abi::rules().graphs.sorts_nodes {
+                true => graph.sorted_nodes(),
+                false => Ok(graph.nodes()),
+            }
         })
     }
 }

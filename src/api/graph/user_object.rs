@@ -51,7 +51,7 @@ pub extern "C" fn hipUserObjectCreate(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipUserObjectRetain(object: hipUserObject_t, count: c_uint) -> hipError_t {
     entry("hipUserObjectRetain", (object, count), |_| {
-        UserObject::get(handle(object))?.retain(references(count)?)
+        UserObject::retain(handle(object), references(count)?)
     })
 }
 
@@ -60,7 +60,7 @@ pub extern "C" fn hipUserObjectRetain(object: hipUserObject_t, count: c_uint) ->
 #[unsafe(no_mangle)]
 pub extern "C" fn hipUserObjectRelease(object: hipUserObject_t, count: c_uint) -> hipError_t {
     entry("hipUserObjectRelease", (object, count), |_| {
-        UserObject::get(handle(object))?.release(references(count)?)
+        UserObject::release(handle(object), references(count)?)
     })
 }
 
@@ -80,7 +80,8 @@ pub extern "C" fn hipGraphRetainUserObject(
             if flags & !hipGraphUserObjectMove != 0 {
                 bail!(hipErrorInvalidValue, "{flags:#x} has unknown flags");
             }
-            UserObject::get(handle(object))?.retain_in(
+            UserObject::retain_in(
+                handle(object),
                 &*Graph::get(handle(graph))?,
                 references(count)?,
                 flags != 0,
@@ -98,7 +99,10 @@ pub extern "C" fn hipGraphReleaseUserObject(
     count: c_uint,
 ) -> hipError_t {
     entry("hipGraphReleaseUserObject", (graph, object, count), |_| {
-        UserObject::get(handle(object))?
-            .release_in(&*Graph::get(handle(graph))?, references(count)?)
+        UserObject::release_in(
+            handle(object),
+            &*Graph::get(handle(graph))?,
+            references(count)?,
+        )
     })
 }

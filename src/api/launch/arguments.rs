@@ -40,7 +40,7 @@ const SIZE: usize = 2;
 const END: usize = 3;
 
 /// The list that [`by_buffer`] reads.
-pub(super) fn extra_for(buffer: *const u8, size: &usize) -> [*mut c_void; 5] {
+pub(in crate::api) fn extra_for(buffer: *const u8, size: &usize) -> [*mut c_void; 5] {
     let key = ptr::without_provenance_mut;
     let size = ptr::from_ref(size).cast_mut().cast();
     [

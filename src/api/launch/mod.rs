@@ -12,8 +12,8 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-pub(super) use arguments::by_either;
 use arguments::by_pointers;
+pub(super) use arguments::{by_either, extra_for};
 
 use super::entry::{Call, entry};
 use super::{handle, per_thread};

@@ -41,7 +41,7 @@ pub extern "C" fn hipExtMallocWithFlags(
     size: usize,
     flags: c_uint,
 ) -> hipError_t {
-    entry_outside_capture("hipExtMallocWithFlags", (size, flags), |call| {
+    entry("hipExtMallocWithFlags", (size, flags), |call| {
         let rules = &abi::rules().memory;
         let is_known = flags <= rules.last_device_kind;
         let kind = match flags {

@@ -11,12 +11,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 pub use rules::{
-    admit_device_wait, admit_event_wait, admit_stream_wait, admit_unsafe_call, admit_work,
-    check_unsafe_call, refuse_in_capture,
+    admit_device_wait, admit_event_wait, admit_stream_wait, admit_synchronous_work,
+    admit_unloading, admit_unsafe_call, admit_work, check_pool_allocation, check_unsafe_call,
+    is_capturing, refuse_in_capture,
 };
 
-use super::graph::{Body, Graph, NodeSpec};
+use super::graph::{Body, CopyForm, Graph, Node, NodeSpec};
 use super::{Command, Error, Event, Result, Stream, Thread, bail, error};
+use crate::abi;
 
 /// Which threads a capture forbids the calls that are unsafe during it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -149,15 +151,14 @@ impl Capture {
 
     /// A wait for an event from outside the capture is no part of the graph, and holds back what the
     /// stream does after the capture. It is refused where it looks like an edge that was meant.
-    fn admit_outside_wait(&mut self, event: &Event) -> Result<()> {
+    fn admit_outside_wait(&self, event: &Event) -> Result<()> {
         self.check_valid()?;
-        if self
-            .members
-            .iter()
-            .any(|member| event.was_recorded_on(&member.stream))
-        {
-            let cause = "the event was recorded on a capturing stream, before the capture";
-            return Err(self.invalidate(error!(hipErrorStreamCaptureIsolation, "{cause}")));
+        let is_its_stream = |member: &Member| event.was_recorded_on(&member.stream);
+        if abi::rules().captures.isolates && self.members.iter().any(is_its_stream) {
+            bail!(
+                hipErrorStreamCaptureIsolation,
+                "the event was recorded on a capturing stream, before the capture"
+            );
         }
         Ok(())
     }
@@ -235,7 +236,13 @@ pub fn begin(
 /// Unless the graph is `wanted`, one that was made for the capture is destroyed.
 pub fn end(thread: &Thread, stream: &Stream, wanted: bool) -> Result<u64> {
     let mut captures = CAPTURES.lock();
-    let (index, member) = find(&captures, stream).ok_or_else(not_capturing)?;
+    let (index, member) = find(&captures, stream).ok_or_else(|| {
+        let rules = &abi::rules().captures;
+        not_capturing().with_code(match stream.is_null() {
+            true => rules.end_of_null_stream,
+            false => rules.end_of_idle_stream,
+        })
+    })?;
     if member > 0 {
         bail!(
             hipErrorStreamCaptureUnmatched,
@@ -316,6 +323,23 @@ pub fn add_node<T>(
     added.transpose()
 }
 
+/// After a copy on `stream`: if it has become a node, tells that node about its call.
+#[inline]
+pub fn describe_copy(stream: &Stream, form: CopyForm, direction: usize) {
+    if !is_capturing(stream) {
+        return;
+    }
+    let captures = CAPTURES.lock();
+    if let Some((index, member)) = find(&captures, stream)
+        && let [last] = captures[index].members[member].frontier[..]
+    {
+        let _ = Node::with(last, |node| {
+            node.spec.copy = Some((form, direction));
+            Ok(())
+        });
+    }
+}
+
 /// If `event` was last recorded in a capture that is open, has `stream` wait for it in there.
 fn wait_for_captured(stream: &Arc<Stream>, event: &Event) -> Result<bool> {
     let Some((id, nodes)) = event.captured() else {
@@ -339,11 +363,8 @@ fn wait_for_captured(stream: &Arc<Stream>, event: &Event) -> Result<bool> {
             return Err(captures[index].invalidate(merge));
         }
         None if stream.is_null() => {
-            let implicit = error!(
-                hipErrorStreamCaptureImplicit,
-                "the null stream cannot join a capture"
-            );
-            return Err(captures[index].invalidate(implicit));
+            let code = abi::rules().captures.null_stream_join;
+            bail!({ code }, "the null stream cannot join a capture");
         }
         None => captures[index].join(stream, nodes),
     }
@@ -379,6 +400,7 @@ pub fn info(stream: &Stream) -> Result<Option<CaptureInfo>> {
     }
     let captures = CAPTURES.lock();
     if stream.is_null()
+        && abi::rules().captures.guards_null_stream_status
         && captures
             .iter()
             .any(|capture| capture.blocks_null_stream_of(stream.device()))

@@ -2,16 +2,17 @@
 
 use std::fmt::{self, Display, Formatter, Write as _};
 
-use super::{Body, Plan};
+use super::{Body, NodeKind, Plan};
 use crate::runtime::Command;
+use crate::runtime::copy::End;
 
 impl Plan {
     /// With `verbose`, labels give the nodes' parameters too.
     pub fn dot(&self, verbose: bool) -> impl Display {
         fmt::from_fn(move |f| {
-            writeln!(f, "digraph dot {{")?;
+            writeln!(f, "digraph dot {{\nsubgraph cluster {{")?;
             self.write_nodes(f, verbose)?;
-            writeln!(f, "}}")
+            writeln!(f, "}}\n}}")
         })
     }
 
@@ -36,13 +37,42 @@ impl Plan {
     }
 }
 
+/// Scripts search AMD's files for these words.
+fn title(kind: NodeKind) -> &'static str {
+    match kind {
+        NodeKind::Kernel => "KERNEL",
+        NodeKind::Copy => "MEMCPY",
+        NodeKind::Fill => "MEMSET",
+        NodeKind::Host => "HOST",
+        NodeKind::Child => "GRAPH",
+        NodeKind::Empty => "EMPTY",
+        NodeKind::EventWait => "EVENT_WAIT",
+        NodeKind::EventRecord => "EVENT_RECORD",
+        NodeKind::Values => "BATCH_MEM_OP_NODE",
+        NodeKind::Allocate => "MEM_ALLOC",
+        NodeKind::Free => "MEM_FREE",
+        NodeKind::SignalSemaphores => "EXTERNAL_SEMAPHORE_SIGNAL",
+        NodeKind::WaitSemaphores => "EXTERNAL_SEMAPHORE_WAIT",
+    }
+}
+
+fn letter(end: End) -> char {
+    match end.in_array() {
+        Some(_) => 'A',
+        None if end.is_on_device() => 'D',
+        None => 'H',
+    }
+}
+
 fn label(body: &Body<Plan>, verbose: bool) -> String {
-    let mut label = format!("{:?}", body.kind());
+    let mut label = title(body.kind()).to_owned();
     let Body::Command(command) = body else {
         return label;
     };
     if let Command::Launch(launch) = command {
         let _ = write!(label, "\n{}", launch.kernel.name().to_string_lossy());
+    } else if let Command::Copy(job) = command {
+        let _ = write!(label, "\n{}to{}", letter(job.from), letter(job.to));
     }
     let _ = match command {
         _ if !verbose => Ok(()),

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 use super::plan::PlannedNode;
 use super::program::Program;
 use super::user_object::References;
-use super::{Body, Mismatch, Node, NodeKind, Plan, program};
+use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::queue::WaitMode;
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
-use crate::runtime::stream::{Point, Tail};
-use crate::runtime::{Device, Result, Stream, bail, capture, error, workers};
+use crate::runtime::stream::{Locked, Point, Tail};
+use crate::runtime::{Command, Device, Result, Stream, bail, capture, error, workers};
 
 pub struct ExecutableGraph {
     device: &'static Device,
@@ -143,9 +143,11 @@ impl ExecutableGraph {
         self.state.lock().program(self.device).map(drop)
     }
 
-    /// Runs behind the stream's earlier work, and behind this graph's earlier launches.
+    /// Runs behind the stream's earlier work, and behind this graph's earlier launches. As after an
+    /// asynchronous copy, pageable memory has been written on return.
     pub fn launch(&self, stream: &Arc<Stream>) -> Result<()> {
         capture::refuse_in_capture(stream)?;
+        let mut written = Point::Passed;
         stream.serialized(self.device.serializes.kernels, || {
             let mut state = self.state.lock();
             let earlier = match &mut state.last_launch {
@@ -166,11 +168,20 @@ impl ExecutableGraph {
             frees
                 .into_iter()
                 .try_for_each(|free| locked.wait_for(free))?;
-            let mut result = program.commands.iter().try_for_each(|command| {
-                match self.device.serializes.kernels.any() {
-                    true => locked.push_marked(command),
-                    false => locked.push_traced(command),
+            let push = |locked: &mut Locked<'_>, commands: &[Command<'_>]| {
+                commands
+                    .iter()
+                    .try_for_each(|command| match self.device.serializes.kernels.any() {
+                        true => locked.push_marked(command),
+                        false => locked.push_traced(command),
+                    })
+            };
+            let (awaited, rest) = program.commands.split_at(program.awaited);
+            let mut result = push(&mut locked, awaited).and_then(|()| {
+                if !awaited.is_empty() {
+                    written = locked.tail()?.point()?;
                 }
+                push(&mut locked, rest)
             });
             let tail = locked.tail()?;
             drop(locked);
@@ -179,35 +190,44 @@ impl ExecutableGraph {
             }
             state.last_launch = Some((stream.id(), tail));
             result
-        })
+        })?;
+        written.wait(self.device.wait_mode())
     }
 
-    /// Gives the copy of the node `handle` new parameters of its own type.
-    pub fn set_node(&self, handle: u64, mut body: Body<Plan>) -> Result<()> {
+    /// Gives the copy of the node `handle` new parameters of its own type, if `admit` lets the
+    /// second body take the place of the first.
+    pub fn set_node(
+        &self,
+        handle: u64,
+        mut spec: NodeSpec<Plan>,
+        admit: impl FnOnce(&Body<Plan>, &Body<Plan>) -> Result<()>,
+    ) -> Result<()> {
         let mut state = self.state.lock();
-        if let Err(mismatch) = state.node(handle)?.check_update(&body) {
-            bail!(
-                hipErrorInvalidValue,
-                "the node cannot take this change: {mismatch:?}"
-            );
+        let node = state.node(handle)?;
+        admit(&node.spec.body, &spec.body)?;
+        if let Err(mismatch) = node.check_update(&spec) {
+            let code = match (&node.spec.body, &spec.body) {
+                (Body::Child(_), Body::Child(_)) => hipError_t::hipErrorUnknown,
+                _ => hipError_t::hipErrorInvalidValue,
+            };
+            bail!({ code }, "the node cannot take this change: {mismatch:?}");
         }
-        if let Body::Child(child) = &mut body {
+        if let Body::Child(child) = &mut spec.body {
             state.objects.append(child.take_objects());
         }
-        state.node(handle)?.update(body);
+        state.node(handle)?.update(spec);
         state.program = None;
         Ok(())
     }
 
-    pub fn is_enabled(&self, handle: u64) -> Result<bool> {
-        Ok(self.state.lock().switchable_node(handle)?.is_enabled)
+    pub fn enabled(&self, handle: u64) -> Result<u32> {
+        Ok(self.state.lock().switchable_node(handle)?.enabled)
     }
 
-    pub fn set_enabled(&self, handle: u64, is_enabled: bool) -> Result<()> {
+    /// 0 disables the node.
+    pub fn set_enabled(&self, handle: u64, enabled: u32) -> Result<()> {
         let mut state = self.state.lock();
-        if std::mem::replace(&mut state.switchable_node(handle)?.is_enabled, is_enabled)
-            != is_enabled
-        {
+        if std::mem::replace(&mut state.switchable_node(handle)?.enabled, enabled) != enabled {
             state.program = None;
         }
         Ok(())
@@ -216,11 +236,12 @@ impl ExecutableGraph {
     /// Takes all parameters from `plan`. With a mismatch, nothing changes.
     pub fn update(&self, mut plan: Plan) -> Result<Option<Mismatch>> {
         let mut state = self.state.lock();
-        if let Err(mismatch) = state.plan.check_update(&plan) {
-            return Ok(Some(mismatch));
-        }
+        let partners = match state.plan.check_update(&plan) {
+            Ok(partners) => partners,
+            Err(mismatch) => return Ok(Some(mismatch)),
+        };
         let retired = state.replace_objects(plan.take_objects())?;
-        state.plan.update(plan);
+        state.plan.update(plan, partners);
         state.program = None;
         drop(state);
         retired.release().map(|()| None)

@@ -44,6 +44,8 @@ pub struct Allocation {
     has_free_node: AtomicBool,
     /// The one executable graph that has it, or the last that had.
     user: Mutex<Option<Weak<()>>>,
+    /// The one executable graph that frees it without having allocated it.
+    heir: Mutex<Weak<()>>,
     /// What the next launch has to wait for: a free from outside its graph, or the launches of an
     /// executable graph that has been destroyed.
     last_free: Mutex<Option<Free>>,
@@ -199,6 +201,7 @@ impl Arena {
             is_reuse: reused.is_some(),
             has_free_node: AtomicBool::new(false),
             user: Mutex::default(),
+            heir: Mutex::default(),
             last_free: Mutex::default(),
             _lease: Arc::clone(lease),
         });
@@ -324,6 +327,14 @@ impl Books {
                 }
                 MemoryNode::Free(allocation) => {
                     if lasting.remove(&Arc::as_ptr(allocation)).is_none() {
+                        let mut heir = allocation.heir.lock();
+                        if heir.upgrade().is_some_and(|heir| !Arc::ptr_eq(&heir, user)) {
+                            bail!(
+                                hipErrorNotSupported,
+                                "a free node can be instantiated only once at a time"
+                            );
+                        }
+                        *heir = Arc::downgrade(user);
                         inherited.push(Arc::clone(allocation));
                     }
                 }

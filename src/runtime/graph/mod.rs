@@ -7,6 +7,7 @@ mod dot;
 mod executable;
 pub mod memory;
 mod node;
+mod order;
 mod plan;
 mod program;
 mod user_object;
@@ -18,7 +19,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 pub use executable::ExecutableGraph;
-pub use node::{Body, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
+pub use node::{Body, CopyForm, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
 pub use plan::{Mismatch, MismatchKind, Plan};
 pub(super) use program::Batch;
 pub use user_object::UserObject;
@@ -78,6 +79,12 @@ fn foreign(node: u64) -> Error {
 impl Contents {
     fn node(&mut self, handle: u64) -> Result<&mut NodeData> {
         self.nodes.get_mut(&handle).ok_or_else(|| foreign(handle))
+    }
+
+    fn indices(&self, nodes: &[u64]) -> impl Iterator<Item = usize> {
+        nodes
+            .iter()
+            .filter_map(|node| self.nodes.get_index_of(node))
     }
 
     fn check_nodes(&self, nodes: &[u64]) -> Result<()> {
@@ -207,33 +214,31 @@ impl Graph {
 
     fn fill(&self, plan: Plan) -> Result<()> {
         let (mut handles, mut edges) = (Vec::new(), Vec::new());
-        for (
-            index,
-            (
-                original,
-                PlannedNode {
-                    spec,
-                    attributes,
-                    dependencies,
-                    ..
-                },
-            ),
-        ) in plan.nodes.into_iter().enumerate()
-        {
+        for (original, planned) in plan.nodes {
+            let PlannedNode {
+                spec,
+                attributes,
+                dependencies,
+                dependents,
+                ..
+            } = planned;
             let handle = self.add(spec, &[])?;
             self.with_node(handle, |node| {
                 (node.original, node.attributes) = (original, attributes);
                 Ok(())
             })?;
             handles.push(handle);
-            edges.extend(dependencies.into_iter().map(|from| (from, index)));
+            edges.push((dependencies, dependents));
         }
         let mut contents = self.contents.lock();
         contents.objects = plan.objects;
         contents.check_nodes(&handles)?;
-        edges
-            .into_iter()
-            .for_each(|(from, to)| contents.link((handles[from], handles[to])));
+        let named =
+            |indices: SmallVec<[usize; 2]>| indices.iter().map(|&index| handles[index]).collect();
+        for (handle, (dependencies, dependents)) in handles.iter().zip(edges) {
+            let node = &mut contents.nodes[handle];
+            (node.dependencies, node.dependents) = (named(dependencies), named(dependents));
+        }
         Ok(())
     }
 
@@ -241,13 +246,14 @@ impl Graph {
     fn adopt(&self, spec: NodeSpec<Plan>) -> Result<NodeSpec<Arc<Self>>> {
         let body = match spec.body {
             Body::Command(command) => Body::Command(command),
-            Body::Empty => Body::Empty,
+            Body::Idle(kind) => Body::Idle(kind),
             Body::Memory(node) => Body::Memory(node),
             Body::Child(plan) => Body::Child(Self::build(plan, self.depth + 1)?),
         };
         Ok(NodeSpec {
             body,
             stated: spec.stated,
+            copy: spec.copy,
         })
     }
 
@@ -380,6 +386,18 @@ impl Graph {
         self.nodes_where(|_| true)
     }
 
+    /// Its nodes, each behind those that it depends on.
+    pub fn sorted_nodes(&self) -> Result<Vec<u64>> {
+        let contents = self.contents.lock();
+        let missing = contents.nodes.values().map(|node| node.dependencies.len());
+        let dependents = |index: usize| contents.indices(&contents.nodes[index].dependents);
+        let Some(order) = order::breadth_first(missing.collect(), dependents) else {
+            bail!(hipErrorInvalidValue, "the graph has a cycle");
+        };
+        let handles = contents.nodes.keys();
+        Ok(order.into_iter().map(|index| handles[index]).collect())
+    }
+
     pub fn roots(&self) -> Vec<u64> {
         self.nodes_where(|node| node.dependencies.is_empty())
     }
@@ -414,19 +432,17 @@ impl Graph {
             spec: NodeSpec {
                 body: match &node.spec.body {
                     Body::Command(command) => Body::Command(command.clone()),
-                    Body::Empty => Body::Empty,
+                    Body::Idle(kind) => Body::Idle(*kind),
                     Body::Memory(node) => Body::Memory(node.clone()),
                     Body::Child(child) => Body::Child(child.plan()),
                 },
                 stated: node.spec.stated.clone(),
+                copy: node.spec.copy,
             },
             attributes: node.attributes.clone(),
-            dependencies: node
-                .dependencies
-                .iter()
-                .filter_map(|from| contents.nodes.get_index_of(from))
-                .collect(),
-            is_enabled: true,
+            dependencies: contents.indices(&node.dependencies).collect(),
+            dependents: contents.indices(&node.dependents).collect(),
+            enabled: 1,
         };
         let nodes = contents
             .nodes

@@ -14,7 +14,8 @@ use crate::runtime::{Command, Result, bail, error};
 /// What a node does. `Child` is a [`Graph`] inside a graph, and a [`Plan`] everywhere else.
 pub enum Body<Child> {
     Command(Command<'static>),
-    Empty,
+    /// Only orders others: an empty node, or one of another type that has nothing to do.
+    Idle(NodeKind),
     Memory(MemoryNode),
     Child(Child),
 }
@@ -32,13 +33,15 @@ pub enum NodeKind {
     Values,
     Allocate,
     Free,
+    SignalSemaphores,
+    WaitSemaphores,
 }
 
 impl<Child> Body<Child> {
     pub fn kind(&self) -> NodeKind {
         let command = match self {
             Self::Command(command) => command,
-            Self::Empty => return NodeKind::Empty,
+            Self::Idle(kind) => return *kind,
             Self::Child(_) => return NodeKind::Child,
             Self::Memory(MemoryNode::Allocate(_)) => return NodeKind::Allocate,
             Self::Memory(_) => return NodeKind::Free,
@@ -75,16 +78,30 @@ impl Body<Arc<Graph>> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum CopyForm {
+    Linear,
+    Shaped,
+    FromSymbol,
+    ToSymbol,
+}
+
 /// All that a program gives to make or change a node.
 pub struct NodeSpec<Child> {
     pub body: Body<Child>,
     /// The parameters in the program's own form, where the command alone cannot give them back.
     pub stated: Option<Arc<dyn Any + Send + Sync>>,
+    /// For a copy: the form of its call, and the number that was given as its direction.
+    pub copy: Option<(CopyForm, usize)>,
 }
 
 impl<Child> From<Body<Child>> for NodeSpec<Child> {
     fn from(body: Body<Child>) -> Self {
-        Self { body, stated: None }
+        Self {
+            body,
+            stated: None,
+            copy: None,
+        }
     }
 }
 
@@ -98,6 +115,8 @@ pub struct KernelAttributes {
     pub miss: u32,
     pub cooperative: i32,
     pub priority: i32,
+    /// The id of the one that was set last, which alone can be read; or 0.
+    pub in_use: usize,
 }
 
 pub struct NodeData {

@@ -70,51 +70,23 @@ struct Schedule<'a> {
 /// All that a launch does.
 pub(super) struct Program {
     pub commands: Vec<Command<'static>>,
+    /// How many of the commands it takes to write all pageable memory.
+    pub awaited: usize,
     pub books: Books,
     /// The most that a work-item of its kernels needs.
     pub scratch_bytes: u32,
 }
 
-/// The indices of nodes with these dependencies, each behind those that it depends on; `None` if
-/// there is a cycle.
-fn topological_order(dependencies: &[&[usize]]) -> Option<Vec<usize>> {
-    let is_in_order = |(index, before): (usize, &&[usize])| before.iter().all(|&from| from < index);
-    if dependencies.iter().enumerate().all(is_in_order) {
-        return Some((0..dependencies.len()).collect());
-    }
-    let mut dependents = vec![Vec::new(); dependencies.len()];
-    for (to, before) in dependencies.iter().enumerate() {
-        before.iter().for_each(|&from| dependents[from].push(to));
-    }
-    let mut missing: Vec<usize> = dependencies.iter().map(|before| before.len()).collect();
-    let mut order: Vec<usize> = (0..missing.len())
-        .filter(|&index| missing[index] == 0)
-        .collect();
-    for next in 0..dependencies.len() {
-        for &to in &dependents[*order.get(next)?] {
-            missing[to] -= 1;
-            if missing[to] == 0 {
-                order.push(to);
-            }
-        }
-    }
-    Some(order)
-}
-
 /// Gives each enabled command a turn from `start` on, and returns the first turn behind them all.
 fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<Turn> {
-    let dependencies: Vec<&[usize]> = plan
-        .nodes
-        .values()
-        .map(|node| node.dependencies.as_slice())
-        .collect();
-    let Some(order) = topological_order(&dependencies) else {
+    let Some(order) = plan.order() else {
         bail!(hipErrorInvalidValue, "the graph has a cycle");
     };
     let mut ends = vec![start; order.len()];
     for index in order {
         let node = &plan.nodes[index];
-        let turn = dependencies[index]
+        let turn = node
+            .dependencies
             .iter()
             .map(|&from| ends[from])
             .max()
@@ -141,7 +113,7 @@ fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<T
                     distance: 0,
                 }
             }
-            Body::Command(command) if node.is_enabled => {
+            Body::Command(command) if node.enabled != 0 => {
                 all.commands.push(step(turn, command));
                 Turn {
                     distance: turn.distance + 1,
@@ -181,7 +153,13 @@ pub(super) fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) ->
         });
     }
     let scratch = all.iter().map(|step| step.command.scratch_bytes());
+    let writes_pageable =
+        |command: &Command<'_>| matches!(command, Command::Copy(job) if job.to.is_pageable());
     Ok(Program {
+        awaited: program
+            .iter()
+            .rposition(writes_pageable)
+            .map_or(0, |last| last + 1),
         commands: program,
         books,
         scratch_bytes: scratch.max().unwrap_or(0),
@@ -214,36 +192,4 @@ fn record(device: &'static Device, schedule: &[Step<'_>]) -> Result<Option<Batch
         recording: recording.finish(),
         commands,
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::topological_order;
-
-    #[test]
-    fn a_cycle_has_no_order() {
-        assert_eq!(topological_order(&[&[], &[0, 2], &[1]]), None);
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn every_node_comes_behind_its_dependencies(
-            rank in Just((0..12).collect::<Vec<usize>>()).prop_shuffle(),
-            pairs in prop::collection::btree_set((0..12usize, 0..12usize), 0..40),
-        ) {
-            let mut before = vec![Vec::new(); 12];
-            for &(from, to) in pairs.iter().filter(|(from, to)| rank[*from] < rank[*to]) {
-                before[to].push(from);
-            }
-            let order = topological_order(&before.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap();
-            let place = |node| order.iter().position(|&other| other == node).unwrap();
-            for (to, before) in before.iter().enumerate() {
-                prop_assert!(before.iter().all(|&from| place(from) < place(to)));
-            }
-        }
-    }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::Graph;
 use crate::abi::hipError_t;
 use crate::runtime::handle::{Kind, Object, Table};
-use crate::runtime::{HostCall, Result, bail, error};
+use crate::runtime::{HostCall, Result};
 
 /// Its destructor runs when the last holder lets go, on that holder's thread.
 struct Life {
@@ -51,17 +51,19 @@ impl References {
         }
     }
 
-    /// The caller holds `life`, so no destructor runs in here.
-    fn take(&mut self, life: &Arc<Life>, count: u64) -> Result<()> {
+    fn count(&self, life: &Arc<Life>) -> u64 {
+        self.position(life).map_or(0, |index| self.0[index].1)
+    }
+
+    /// Does nothing if it has fewer. The caller holds `life`, so no destructor runs in here.
+    fn take(&mut self, life: &Arc<Life>, count: u64) {
         match self.position(life).map(|index| (index, self.0[index].1)) {
             Some((index, held)) if held == count => drop(self.0.remove(index)),
             Some((index, held)) if held > count => self.0[index].1 -= count,
-            _ => bail!(
-                hipErrorInvalidValue,
-                "fewer than {count} references to the object are held"
+            _ => tracing::warn!(
+                "a user object keeps its references: {count} are more than their holder has"
             ),
         }
-        Ok(())
     }
 }
 
@@ -99,42 +101,51 @@ impl UserObject {
         Ok(*life.handle.get_or_init(|| handle))
     }
 
-    fn life(&self) -> Result<Arc<Life>> {
-        self.life
-            .upgrade()
-            .ok_or_else(|| error!(hipErrorInvalidValue, "the object has been destroyed"))
-    }
-
-    pub fn retain(&self, count: u64) -> Result<()> {
-        let life = self.life()?;
-        self.program.lock().add(life, count);
+    /// Has `change` take the program's references, unless the object has been destroyed. Programs
+    /// count on that being no error.
+    fn with(handle: u64, change: impl FnOnce(&Arc<Life>, &mut References)) -> Result<()> {
+        let object = match Self::get(handle) {
+            Err(_) if Self::is_kind_of(handle) => None,
+            found => Some(found?),
+        };
+        match object.and_then(|object| Some((object.life.upgrade()?, object))) {
+            Some((life, object)) => {
+                let mut program = object.program.lock();
+                change(&life, &mut program);
+            }
+            None => tracing::warn!("user object {handle:#x} has been destroyed"),
+        }
         Ok(())
     }
 
-    pub fn release(&self, count: u64) -> Result<()> {
-        let life = self.life()?;
-        let mut program = self.program.lock();
-        program.take(&life, count)
+    pub fn retain(handle: u64, count: u64) -> Result<()> {
+        Self::with(handle, |life, program| program.add(Arc::clone(life), count))
     }
 
-    /// Gives `graph` references: new ones, or with `moves` the program's.
-    pub fn retain_in(&self, graph: &Graph, count: u64, moves: bool) -> Result<()> {
-        let life = self.life()?;
-        if moves {
-            self.program.lock().take(&life, count)?;
-        }
-        graph.contents.lock().objects.add(life, count);
-        Ok(())
+    pub fn release(handle: u64, count: u64) -> Result<()> {
+        Self::with(handle, |life, program| program.take(life, count))
     }
 
-    /// Does nothing to a graph that has no reference.
-    pub fn release_in(&self, graph: &Graph, count: u64) -> Result<()> {
-        let life = self.life()?;
-        let objects = &mut graph.contents.lock().objects;
-        if objects.position(&life).is_some() {
-            objects.take(&life, count)
-        } else {
-            Ok(())
-        }
+    /// Gives `graph` references: new ones, or with `moves` as many of the program's as it has.
+    pub fn retain_in(handle: u64, graph: &Graph, count: u64, moves: bool) -> Result<()> {
+        Self::with(handle, |life, program| {
+            let count = if moves {
+                count.min(program.count(life))
+            } else {
+                count
+            };
+            if count == 0 {
+                return;
+            } else if moves {
+                program.take(life, count);
+            }
+            graph.contents.lock().objects.add(Arc::clone(life), count);
+        })
+    }
+
+    pub fn release_in(handle: u64, graph: &Graph, count: u64) -> Result<()> {
+        Self::with(handle, |life, _| {
+            graph.contents.lock().objects.take(life, count)
+        })
     }
 }

@@ -1,0 +1,168 @@
+//! Where the ABIs differ in graphs, and in what a capture forbids.
+
+use super::hipError_t::{self, *};
+use super::launch_rules::*;
+use super::{
+    hipGraphInstantiateFlagAutoFreeOnLaunch as AUTO_FREE,
+    hipGraphInstantiateFlagUseNodePriority as NODE_PRIORITY,
+};
+
+pub struct GraphRules {
+    pub kernel_node: LaunchRules,
+    /// Whether `hipGraphGetNodes` lists nodes behind their dependencies, rather than as added.
+    pub sorts_nodes: bool,
+    /// Whether linear copies and those of variables have node types of their own.
+    pub has_types_of_copies: bool,
+    /// Whether a copy's direction is checked, and a new linear copy or fill must have a size.
+    pub checks_nodes: bool,
+    /// Whether an update must keep a copy's direction, and the shape of a fill of several rows.
+    pub checks_updates: bool,
+    /// Whether a linear copy reads back with its size as its pitch, rather than with none.
+    pub states_pitch_of_row: bool,
+    /// Whether a batch's node needs a context, operations, and no flags.
+    pub checks_batches: bool,
+    pub driver_copy_needs_context: bool,
+    /// Whether a host node that is changed must get data that is not null.
+    pub host_node_needs_data: bool,
+    /// Whether `hipGraphRemoveDependencies` needs its arrays even for no edges.
+    pub needs_edge_arrays: bool,
+    /// What `hipGraphInstantiateWithFlags` takes.
+    pub instantiate_flags: u64,
+    pub combines_instantiate_flags: bool,
+    pub bad_stream: hipError_t,
+}
+
+pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
+    kernel_node: LAUNCH_5,
+    sorts_nodes: false,
+    has_types_of_copies: true,
+    checks_nodes: false,
+    checks_updates: false,
+    states_pitch_of_row: true,
+    checks_batches: false,
+    driver_copy_needs_context: true,
+    host_node_needs_data: true,
+    needs_edge_arrays: true,
+    instantiate_flags: AUTO_FREE,
+    combines_instantiate_flags: false,
+    bad_stream: hipErrorInvalidValue,
+};
+
+pub(super) const GRAPHS_5_7: GraphRules = GraphRules {
+    kernel_node: LAUNCH_6,
+    sorts_nodes: true,
+    has_types_of_copies: false,
+    checks_nodes: true,
+    host_node_needs_data: false,
+    needs_edge_arrays: false,
+    bad_stream: hipErrorContextIsDestroyed,
+    ..GRAPHS_5_2
+};
+
+pub(super) const GRAPHS_6: GraphRules = GraphRules {
+    checks_updates: true,
+    instantiate_flags: AUTO_FREE | NODE_PRIORITY,
+    ..GRAPHS_5_7
+};
+
+pub(super) const GRAPHS_7: GraphRules = GraphRules {
+    kernel_node: LAUNCH_7,
+    states_pitch_of_row: false,
+    checks_batches: true,
+    driver_copy_needs_context: false,
+    combines_instantiate_flags: true,
+    ..GRAPHS_6
+};
+
+/// What keeps the host from asking about an event during a capture.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EventGuard {
+    Nothing,
+    /// That it was recorded in the capture.
+    Captured,
+    /// Also the capture modes, if it was recorded on a stream other than the null one.
+    ModesForStreams,
+    /// Also the capture modes.
+    Modes,
+}
+
+pub struct CaptureRules {
+    /// Whether a call that a capture refuses also invalidates it.
+    pub refusal_invalidates: bool,
+    pub guards_stream_waits: bool,
+    pub guards_device_waits: bool,
+    pub guards_unloading: bool,
+    /// Whether the modes keep other streams from a pool while a blocking stream captures.
+    pub guards_pools: bool,
+    pub event_wait: EventGuard,
+    pub event_query: EventGuard,
+    /// Whether synchronous copies and fills are refused during captures that are not global.
+    pub every_mode_guards_copies: bool,
+    /// Whether `hipMemcpyWithStream` becomes a node, and `hipMemcpyPeer` is let through.
+    pub overlooks_some_copies: bool,
+    /// Whether a captured copy of a variable must have a direction that fits.
+    pub checks_symbol_direction: bool,
+    /// Whether a capturing stream refuses to wait for what it did before the capture.
+    pub isolates: bool,
+    /// Whether asking about the null stream fails while a blocking stream captures.
+    pub guards_null_stream_status: bool,
+    /// Whether the dependencies of a capture are only updated with known flags.
+    pub checks_flags: bool,
+    /// Whether `hipStreamEndCapture` needs a place for the graph.
+    pub end_needs_result: bool,
+    pub end_of_null_stream: hipError_t,
+    pub end_of_idle_stream: hipError_t,
+    pub null_stream_join: hipError_t,
+}
+
+pub(super) const CAPTURES_5_2: CaptureRules = CaptureRules {
+    refusal_invalidates: false,
+    guards_stream_waits: false,
+    guards_device_waits: false,
+    guards_unloading: false,
+    guards_pools: false,
+    event_wait: EventGuard::Nothing,
+    event_query: EventGuard::Nothing,
+    every_mode_guards_copies: false,
+    overlooks_some_copies: true,
+    checks_symbol_direction: false,
+    isolates: false,
+    guards_null_stream_status: false,
+    checks_flags: false,
+    end_needs_result: true,
+    end_of_null_stream: hipErrorInvalidValue,
+    end_of_idle_stream: hipErrorStreamCaptureUnmatched,
+    null_stream_join: hipErrorInvalidValue,
+};
+
+pub(super) const CAPTURES_5_7: CaptureRules = CaptureRules {
+    guards_stream_waits: true,
+    event_wait: EventGuard::ModesForStreams,
+    isolates: true,
+    guards_null_stream_status: true,
+    checks_flags: true,
+    end_of_null_stream: hipErrorIllegalState,
+    end_of_idle_stream: hipErrorIllegalState,
+    null_stream_join: hipErrorInvalidHandle,
+    ..CAPTURES_5_2
+};
+
+pub(super) const CAPTURES_6: CaptureRules = CaptureRules {
+    refusal_invalidates: true,
+    guards_device_waits: true,
+    guards_pools: true,
+    event_query: EventGuard::Captured,
+    every_mode_guards_copies: true,
+    ..CAPTURES_5_7
+};
+
+pub(super) const CAPTURES_7: CaptureRules = CaptureRules {
+    guards_unloading: true,
+    event_wait: EventGuard::Modes,
+    event_query: EventGuard::Modes,
+    overlooks_some_copies: false,
+    checks_symbol_direction: true,
+    end_needs_result: false,
+    null_stream_join: hipErrorStreamCaptureImplicit,
+    ..CAPTURES_6
+};

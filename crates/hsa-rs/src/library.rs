@@ -25,7 +25,8 @@ impl Library {
         Self::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NODELETE)
     }
 
-    /// Finds `name` only if it is in the process already. The empty name is the program.
+    /// Finds `name` only if it is in the process already. The empty name is the program. During
+    /// the start of a process, this runs the object's constructors if they are still to come.
     pub fn already_loaded(name: &Path) -> Option<Self> {
         Self::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD).ok()
     }
@@ -57,12 +58,6 @@ impl Library {
 
     /// The file that the loader mapped.
     pub fn path(&self) -> PathBuf {
-        /// The public head of `struct link_map`.
-        #[repr(C)]
-        struct LinkMap {
-            base: usize,
-            name: *const c_char,
-        }
         let mut map: *const LinkMap = ptr::null();
         // SAFETY: the request writes one pointer, to a map that lives as long as the handle.
         unsafe {
@@ -79,24 +74,8 @@ impl Library {
 
     /// The folders in which the loader looks for what this object needs, in order.
     pub fn search_path(&self) -> Vec<PathBuf> {
-        // `Dl_serinfo` is a size and a count, then a name and flags for each folder: two words each.
-        let request = |request, words: &mut [usize]| {
-            // SAFETY: `words` has the size that the request needs, as the first one reports.
-            unsafe { libc::dlinfo(self.0.as_ptr(), request, words.as_mut_ptr().cast()) == 0 }
-        };
-        let mut words = vec![0; 4];
-        if !request(libc::RTLD_DI_SERINFOSIZE, &mut words) {
-            return Vec::new();
-        }
-        words.resize(words[0].div_ceil(size_of::<usize>()).max(4), 0);
-        if !request(libc::RTLD_DI_SERINFO, &mut words) {
-            return Vec::new();
-        }
-        let entries = words[2..].chunks_exact(2).take(words[1] as u32 as usize);
-        // SAFETY: each name points to a C string inside `words`.
-        entries
-            .map(|entry| unsafe { path_at(entry[0] as *const c_char) })
-            .collect()
+        // SAFETY: the handle is open.
+        unsafe { search_path(self.0.as_ptr()) }
     }
 }
 
@@ -107,17 +86,77 @@ impl Drop for Library {
     }
 }
 
-/// The names of all objects in the process, the program's (empty) first.
-pub fn loaded_objects() -> Vec<PathBuf> {
-    unsafe extern "C" fn push(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record, and `list` is the vector below.
-        unsafe { (*list.cast::<Vec<PathBuf>>()).push(path_at((*info).dlpi_name)) };
-        0
+/// The public head of `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    base: usize,
+    name: *const c_char,
+    dynamic: *const c_void,
+    next: *mut LinkMap,
+}
+
+/// An object in the process.
+pub struct Object {
+    /// Empty for the program.
+    pub path: PathBuf,
+    /// The folders in which the loader looks for what this object needs, in order.
+    pub search_path: Vec<PathBuf>,
+}
+
+/// All objects in the process, the program first. None is opened, so no constructor runs early.
+pub fn loaded_objects() -> Vec<Object> {
+    struct Walk {
+        next: *mut LinkMap,
+        objects: Vec<Object>,
     }
-    let mut list = Vec::new();
-    // SAFETY: `list` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(push), (&raw mut list).cast()) };
-    list
+    unsafe extern "C" fn walk(_: *mut libc::dl_phdr_info, _: usize, walk: *mut c_void) -> c_int {
+        // SAFETY: `walk` is the one below, no object comes or goes during this callback, and in
+        // glibc an object's map is its handle.
+        unsafe {
+            let Walk { next, objects } = &mut *walk.cast();
+            while !next.is_null() {
+                objects.push(Object {
+                    path: path_at((**next).name),
+                    search_path: search_path(next.cast()),
+                });
+                *next = (**next).next;
+            }
+        }
+        1
+    }
+    let Some(program) = Library::already_loaded("".as_ref()) else {
+        return Vec::new();
+    };
+    let mut state = Walk {
+        next: program.0.as_ptr().cast(),
+        objects: Vec::new(),
+    };
+    // SAFETY: `state` outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(walk), (&raw mut state).cast()) };
+    state.objects
+}
+
+/// # Safety
+/// `handle` must be that of an object which stays loaded.
+unsafe fn search_path(handle: *mut c_void) -> Vec<PathBuf> {
+    // `Dl_serinfo` is a size and a count, then a name and flags for each folder: two words each.
+    let request = |request, words: &mut [usize]| {
+        // SAFETY: `words` has the size that the request needs, as the first one reports.
+        unsafe { libc::dlinfo(handle, request, words.as_mut_ptr().cast()) == 0 }
+    };
+    let mut words = vec![0; 4];
+    if !request(libc::RTLD_DI_SERINFOSIZE, &mut words) {
+        return Vec::new();
+    }
+    words.resize(words[0].div_ceil(size_of::<usize>()).max(4), 0);
+    if !request(libc::RTLD_DI_SERINFO, &mut words) {
+        return Vec::new();
+    }
+    let entries = words[2..].chunks_exact(2).take(words[1] as u32 as usize);
+    // SAFETY: each name points to a C string inside `words`.
+    entries
+        .map(|entry| unsafe { path_at(entry[0] as *const c_char) })
+        .collect()
 }
 
 /// # Safety

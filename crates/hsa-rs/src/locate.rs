@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::library::{Library, loaded_objects};
+use crate::library::{Library, Object, loaded_objects};
 use crate::{Error, Result};
 
 /// Python wheels ship the library without its number.
@@ -20,9 +20,9 @@ pub fn open_rocr() -> Result<Library> {
     let objects = loaded_objects();
     let present = objects
         .iter()
-        .find(|path| file_name_starts_with(path, ROCR_NAMES[1]));
-    if let Some(path) = present {
-        return Library::open(path).map_err(Error::NotLoaded);
+        .find(|object| file_name_starts_with(&object.path, ROCR_NAMES[1]));
+    if let Some(object) = present {
+        return Library::open(&object.path).map_err(Error::NotLoaded);
     }
     if let Some(folder) = folder_from("ROSEHIP_ROCR_DIR") {
         let absent = || {
@@ -66,17 +66,15 @@ pub fn open_rocr() -> Result<Library> {
 }
 
 /// The folders that objects in the process add to the loader's common search path.
-fn run_paths(objects: &[PathBuf]) -> Vec<PathBuf> {
-    let search_path = |name: &Path| {
-        Library::already_loaded(name)
-            .map(|object| object.search_path())
-            .unwrap_or_default()
-    };
-    let common = search_path(Path::new("libc.so.6"));
+fn run_paths(objects: &[Object]) -> Vec<PathBuf> {
+    let libc = objects
+        .iter()
+        .find(|object| file_name_starts_with(&object.path, "libc.so.6"));
+    let common = libc.map_or(&[][..], |libc| &libc.search_path);
     let mut folders = Vec::new();
-    for folder in objects.iter().flat_map(|name| search_path(name)) {
-        if !common.contains(&folder) && !folders.contains(&folder) {
-            folders.push(folder);
+    for folder in objects.iter().flat_map(|object| &object.search_path) {
+        if !common.contains(folder) && !folders.contains(folder) {
+            folders.push(folder.clone());
         }
     }
     folders

@@ -42,7 +42,7 @@ impl Next {
             // usually does. The reference is kept, so that the address stays good.
             let names = [c"libdrm_amdgpu.so.1", c"libdrm_amdgpu.so", c"libdrm.so.2"];
             names.into_iter().find_map(|name| {
-                // SAFETY: with `RTLD_NOLOAD` no code runs.
+                // SAFETY: with `RTLD_NOLOAD` nothing new is loaded.
                 let library =
                     unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
                 find(NonNull::new(library)?.as_ptr())

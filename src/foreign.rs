@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-const SMALLEST_PAGE: usize = 4096;
+/// The smallest page of the host and of GPUs. ROCr's allocations start on one.
+pub const PAGE_BYTES: usize = 4096;
 
 /// A name in a program or library, not read until it is needed.
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl ForeignImage {
         let checked_to = Cell::new(self.0);
         self.bytes_if(|range| {
             let rest = checked_to.get()..range.end;
-            let is_sound = is_readable(rest.clone()) && can_read(rest.step_by(SMALLEST_PAGE));
+            let is_sound = is_readable(rest.clone()) && can_read(rest.step_by(PAGE_BYTES));
             if is_sound {
                 checked_to.set(checked_to.get().max(range.end));
             }

@@ -12,9 +12,7 @@ use parking_lot::Mutex;
 use super::code::{Code, Variable};
 use super::memory::{self, Block, Origin, unified};
 use super::{Command, Result, Runtime, Stream, activity, bail, copy, error};
-use crate::foreign::ForeignName;
-
-const PAGE_BYTES: usize = 4096;
+use crate::foreign::{ForeignName, PAGE_BYTES};
 
 /// Its memory is never freed, since late destructors may read the variable.
 pub struct Managed {

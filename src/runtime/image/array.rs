@@ -6,12 +6,10 @@ use hsa_rs::{Geometry, Image, ImageWords};
 
 use super::slot::{Directory, Slot};
 use super::{Format, Reading, limits, refused};
+use crate::foreign::PAGE_BYTES;
 use crate::runtime::copy::{Extent, Pitches};
 use crate::runtime::memory::{self, Block, DeviceMemory};
 use crate::runtime::{Device, Result, Runtime, bail, error};
-
-/// ROCr's allocations start on a page.
-const PAGE_BYTES: usize = 4096;
 
 static ARRAYS: Directory<Array> = Directory::new("array");
 

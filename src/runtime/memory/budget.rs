@@ -3,9 +3,8 @@
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use crate::abi::hipError_t;
+use crate::foreign::PAGE_BYTES;
 use crate::runtime::{Device, Result, error};
-
-const PAGE_BYTES: usize = 4096;
 
 pub struct Budget {
     held: AtomicUsize,

@@ -27,6 +27,9 @@ pub use physical::PhysicalMemory;
 use super::{Device, Error, Result, Runtime, bail, error, pool};
 use crate::abi;
 
+/// The driver moves and maps aligned pieces of this size as one, and GPUs translate them fastest.
+pub const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 /// Where an allocation came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {

@@ -8,9 +8,7 @@ use hsa_rs::{Agent, SharedRange};
 use parking_lot::Mutex;
 use rangemap::{RangeMap, RangeSet};
 
-use crate::foreign;
-
-const PAGE_BYTES: usize = 4096;
+use crate::foreign::{self, PAGE_BYTES};
 
 /// The latest request for each page, until the driver has had it.
 static WAITING: LazyLock<Mutex<RangeMap<usize, (u64, Agent)>>> = LazyLock::new(Mutex::default);

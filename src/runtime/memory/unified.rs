@@ -7,12 +7,9 @@ use hsa_rs::{Advice, Agent, Coherence, SharedRange};
 
 use super::host::{self, Caching};
 use super::prefetch::{self, Prefetch};
-use super::{Backing, Block, Origin, map};
+use super::{Backing, Block, HUGE_PAGE_BYTES, Origin, map};
 use crate::runtime::{Command, Device, HostCall, Result, Runtime, Stream, bail, capture, error};
 use crate::{abi, foreign};
-
-/// The driver moves aligned pieces of this size, and can map each with one entry.
-const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Where managed memory can live.
 #[derive(Clone, Copy)]

@@ -326,8 +326,10 @@ impl MemoryPool {
             Some(range) => state.store.spare_large_block(range),
             None => {
                 let peak = state.peak.max(state.attributes.used.now + len);
-                let may_ask = state.allows(Reuse::WhenPassed);
-                state.store.grow(room, peak, may_ask)?
+                if state.allows(Reuse::WhenPassed) {
+                    state.store.heap.forget(Free::has_passed);
+                }
+                state.store.grow(room, peak)?
             }
         };
         Ok(state.hand_out(range, len))

@@ -10,11 +10,9 @@ use rangemap::RangeSet;
 use super::free::Free;
 use super::heap::Heap;
 use crate::runtime::memory::budget::Charge;
-use crate::runtime::memory::{Backing, DeviceMemory};
+use crate::runtime::memory::{Backing, DeviceMemory, HUGE_PAGE_BYTES};
 use crate::runtime::{Device, Result, bail, error};
 
-/// GPUs translate addresses fastest in pages of this size.
-const PAGE_BYTES: usize = 2 << 20;
 /// A new block has at least this part of the pool's size, so that large pools have few blocks.
 const BLOCK_SHARE: usize = 16;
 /// An idle block of this size is kept for allocations of at least this part of it.
@@ -62,7 +60,9 @@ impl Store {
         Self {
             device,
             is_virtual,
-            limit: limit.min(isize::MAX as usize).next_multiple_of(PAGE_BYTES),
+            limit: limit
+                .min(isize::MAX as usize)
+                .next_multiple_of(HUGE_PAGE_BYTES),
             heap: Heap::default(),
             segments: BTreeMap::new(),
             addresses: None,
@@ -115,28 +115,32 @@ impl Store {
         segment
     }
 
-    /// The segments that hold no allocation, and that no work can be using. Unless it `may_ask`
-    /// how far the GPU has got, only what the host has waited for counts.
-    fn idle(&self, may_ask: bool) -> Vec<Range<usize>> {
+    /// The segments that hold no allocation.
+    fn empty(&self) -> impl Iterator<Item = Range<usize>> {
         let ranges = self.segments.iter().map(|(&at, (len, _))| at..at + len);
+        ranges.filter(|range| self.heap.is_free(range))
+    }
+
+    /// The empty segments of which the heap remembers no free.
+    fn settled(&self) -> Vec<Range<usize>> {
+        let is_settled =
+            |range: &Range<usize>| self.heap.hazards_in(range.clone()).next().is_none();
+        self.empty().filter(is_settled).collect()
+    }
+
+    /// Gives back empty segments whose frees have passed, the largest first, for as long as `goes`
+    /// says of the bytes that the pool has and would have.
+    pub fn shrink(&mut self, goes: impl Fn(usize, usize) -> bool) {
         let is_idle = |range: &Range<usize>| {
             let mut frees = self.heap.hazards_in(range.clone());
-            self.heap.is_free(range) && frees.all(|(_, free)| may_ask && free.has_passed())
+            frees.all(|(_, free)| free.has_passed())
         };
-        ranges.filter(is_idle).collect()
-    }
-
-    /// Gives idle memory back, the largest first, for as long as `goes` says of the bytes that the
-    /// pool has and would have.
-    pub fn shrink(&mut self, goes: impl Fn(usize, usize) -> bool) {
-        self.shrink_by(true, goes);
-    }
-
-    fn shrink_by(&mut self, may_ask: bool, goes: impl Fn(usize, usize) -> bool) {
-        if !goes(self.reserved, self.reserved) {
-            return;
+        if goes(self.reserved, self.reserved) {
+            self.release(self.empty().filter(is_idle).collect(), goes);
         }
-        let mut idle = self.idle(may_ask);
+    }
+
+    fn release(&mut self, mut idle: Vec<Range<usize>>, goes: impl Fn(usize, usize) -> bool) {
         idle.sort_by_key(|range| std::cmp::Reverse((range.len(), range.start)));
         for range in idle {
             if goes(self.reserved, self.reserved - range.len()) {
@@ -148,13 +152,13 @@ impl Store {
         }
     }
 
-    /// Finds `len` free bytes that no work uses, with new memory if need be. `peak` is the most
-    /// that the pool has had to hand out.
-    pub fn grow(&mut self, len: usize, peak: usize, may_ask: bool) -> Result<Range<usize>> {
+    /// Finds `len` free bytes of which the heap remembers no free, with new memory if need be.
+    /// `peak` is the most that the pool has had to hand out.
+    pub fn grow(&mut self, len: usize, peak: usize) -> Result<Range<usize>> {
         let before = self.reserved;
         let start = match self.is_virtual {
-            true => self.add_pieces(len, may_ask),
-            false => self.add_block(len, peak, may_ask),
+            true => self.add_pieces(len),
+            false => self.add_block(len, peak),
         };
         let start = start.inspect_err(|_| self.shrink(|reserved, _| reserved > before))?;
         Ok(start..start + len)
@@ -171,12 +175,14 @@ impl Store {
         Ok(())
     }
 
-    fn add_block(&mut self, len: usize, peak: usize, may_ask: bool) -> Result<usize> {
-        let least = len.next_multiple_of(PAGE_BYTES);
-        let wanted = least.max(peak / BLOCK_SHARE / PAGE_BYTES * PAGE_BYTES);
+    fn add_block(&mut self, len: usize, peak: usize) -> Result<usize> {
+        let least = len.next_multiple_of(HUGE_PAGE_BYTES);
+        let wanted = least.max(peak / BLOCK_SHARE / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES);
         // Idle blocks that are too small make way, once the pool would be far above its need.
         let fair = self.limit.min(peak + peak / 8);
-        self.shrink_by(may_ask, |reserved, _| reserved + wanted > fair);
+        if self.reserved + wanted > fair {
+            self.release(self.settled(), |reserved, _| reserved + wanted > fair);
+        }
         self.new_block(wanted).or_else(|_| self.new_block(least))
     }
 
@@ -199,20 +205,20 @@ impl Store {
                     && *size >= LARGE_BLOCK_BYTES.max(len * SMALL_SHARE)
                     && self.heap.is_free(&(range.start..range.start + size))
             });
-        let own = pins.then(|| self.new_block(len.next_multiple_of(PAGE_BYTES)));
+        let own = pins.then(|| self.new_block(len.next_multiple_of(HUGE_PAGE_BYTES)));
         own.and_then(Result::ok)
             .map_or(range, |start| start..start + len)
     }
 
     /// Moves idle pieces side by side, with new ones as far as those do not reach.
-    fn add_pieces(&mut self, len: usize, may_ask: bool) -> Result<usize> {
+    fn add_pieces(&mut self, len: usize) -> Result<usize> {
         let piece_bytes = ((self.reserved + len) / PIECE_SHARE).max(1);
-        let piece_bytes = piece_bytes.next_multiple_of(PAGE_BYTES);
-        let (start, mut end) = self.vacancy(len, piece_bytes, may_ask)?;
-        let mut idle = self.idle(may_ask);
+        let piece_bytes = piece_bytes.next_multiple_of(HUGE_PAGE_BYTES);
+        let (start, mut end) = self.vacancy(len, piece_bytes)?;
+        let mut idle = self.settled();
         idle.retain(|range| range.end <= start || range.start >= end);
         while end < start + len {
-            let missing = (start + len - end).next_multiple_of(PAGE_BYTES);
+            let missing = (start + len - end).next_multiple_of(HUGE_PAGE_BYTES);
             let piece = match idle.pop() {
                 Some(range) => self.remove(range).into_piece(),
                 None => self.new_piece(missing.min(piece_bytes))?,
@@ -244,11 +250,12 @@ impl Store {
 
     /// Where `len` bytes would start, and where the vacant addresses among them do. As many as
     /// possible are free memory that is there already.
-    fn vacancy(&mut self, len: usize, piece_bytes: usize, may_ask: bool) -> Result<(usize, usize)> {
+    fn vacancy(&mut self, len: usize, piece_bytes: usize) -> Result<(usize, usize)> {
         if self.addresses.is_none() {
-            let len =
-                (self.device.properties.memory_bytes * ADDRESS_SLACK).next_multiple_of(PAGE_BYTES);
-            let all = Reservation::new(len, PAGE_BYTES, 0).or_else(|_| Reservation::new(len, 0, 0));
+            let len = (self.device.properties.memory_bytes * ADDRESS_SLACK)
+                .next_multiple_of(HUGE_PAGE_BYTES);
+            let all =
+                Reservation::new(len, HUGE_PAGE_BYTES, 0).or_else(|_| Reservation::new(len, 0, 0));
             let all = Arc::new(all?);
             let vacant = std::iter::once(all.address()..all.address() + len).collect();
             self.addresses = Some(Addresses { all, vacant });
@@ -260,8 +267,7 @@ impl Store {
                 .heap
                 .around(gap.start - 1)
                 .unwrap_or(gap.start..gap.start);
-            let mut frees = self.heap.hazards_in(free.clone()).rev();
-            let in_use = frees.find(|(_, free)| !(may_ask && free.has_passed()));
+            let in_use = self.heap.hazards_in(free.clone()).next_back();
             let start = in_use.map_or(free.start, |(range, _)| range.end);
             (start + len + overshoot <= gap.end).then_some((start, gap.start))
         };

@@ -13,6 +13,7 @@ mod svm;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unmapped;
 mod view;
 
 use std::collections::BTreeMap;
@@ -128,6 +129,7 @@ pub struct Memory {
     sharing: Mutex<Sharing>,
     allocations: Mutex<BTreeMap<u64, Allocation>>,
     space: RwLock<AddressSpace>,
+    unmapped: unmapped::Unmapped,
 }
 
 impl Memory {
@@ -148,6 +150,7 @@ impl Memory {
             imports: Mutex::default(),
             sharing: Mutex::default(),
             allocations: Mutex::default(),
+            unmapped: unmapped::Unmapped::default(),
             space: RwLock::new(AddressSpace {
                 tables: gpus().map(|_| Table::default()).collect(),
                 shared: SharedRanges::new(gpus().len()),
@@ -319,10 +322,27 @@ impl Memory {
         Ok(())
     }
 
+    /// Hears that the program is about to unmap some of its memory.
+    pub fn note_munmap(&self, address: u64, size: u64) {
+        let whole = size.checked_next_multiple_of(PAGE).unwrap_or(0);
+        if let Ok(range) = pages(address, whole) {
+            self.unmapped.add(range);
+        }
+    }
+
+    /// The address space, without the attributes of what has been unmapped.
+    fn current_space(&self) -> RwLockWriteGuard<'_, AddressSpace> {
+        let mut space = self.space();
+        while let Some(range) = self.unmapped.take_one() {
+            space.shared.forget(range);
+        }
+        space
+    }
+
     /// Changes the attributes of a range of the program's memory.
     pub fn set_shared(&self, address: u64, size: u64, changes: &[Attribute]) -> Result<(), Errno> {
         let range = program_pages(address, size)?;
-        let mut space = self.space();
+        let mut space = self.current_space();
         space.check_shareable(&range)?;
         space.shared.set(&range, changes)
     }
@@ -334,7 +354,7 @@ impl Memory {
         queries: &mut [Attribute],
     ) -> Result<(), Errno> {
         let range = program_pages(address, size)?;
-        let space = self.space.read().unpoisoned();
+        let space = self.current_space();
         space.check_shareable(&range)?;
         space.shared.get(&range, queries)
     }

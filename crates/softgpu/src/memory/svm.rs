@@ -69,7 +69,7 @@ impl Attributes {
     }
 }
 
-/// The ranges that have attributes. The runtime never says when one ends.
+/// The ranges that have attributes.
 pub struct SharedRanges {
     ranges: RangeMap<u64, Attributes>,
     gpus: usize,

@@ -1,4 +1,4 @@
-//! The C library's functions that meet the memory of other processes.
+//! The C library's functions that map memory, or meet that of other processes.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -56,6 +56,18 @@ unsafe fn map(
     })
 }
 
+/// # Safety
+/// As for `munmap`.
+unsafe fn unmap(address: *mut c_void, length: usize) -> Option<c_int> {
+    if !LOADED.load(Ordering::Relaxed) {
+        // SAFETY: the caller's promise.
+        return Some(unsafe { libc::syscall(libc::SYS_munmap, address, length) } as c_int);
+    }
+    let memory = &Device::current()?.driver.machine.memory;
+    memory.note_munmap(address.addr() as u64, length as u64);
+    None
+}
+
 /// A dma-buf tells its size by a seek to its end. Ours must keep their real position.
 fn seek(descriptor: c_int, offset: off_t, whence: c_int) -> Option<off_t> {
     if offset != 0 || !matches!(whence, libc::SEEK_SET | libc::SEEK_END) {
@@ -75,6 +87,8 @@ interpose! {
     else MAP_FAILED => map(address, length, access, flags, descriptor, offset);
     fn mmap64(address: *mut c_void, length: usize, access: c_int, flags: c_int, descriptor: c_int, offset: off_t) -> *mut c_void,
     else MAP_FAILED => map(address, length, access, flags, descriptor, offset);
+    fn munmap(address: *mut c_void, length: usize) -> c_int,
+    else -1 => unmap(address, length);
     fn lseek(descriptor: c_int, offset: off_t, whence: c_int) -> off_t,
     else -1 => seek(descriptor, offset, whence);
     fn lseek64(descriptor: c_int, offset: off_t, whence: c_int) -> off_t,

@@ -219,6 +219,7 @@ CASE(bad_advice_and_questions, abi) {
     CHECK_CODE(hipMemAdvise(managed, 0, hipMemAdviseSetReadMostly, 0), hipErrorInvalidValue);
     CHECK_CODE(hipMemAdvise(managed, kSize, hipMemoryAdvise(7), 0), hipErrorInvalidValue);
     CHECK_CODE(hipMemAdvise(managed, kSize, hipMemAdviseSetAccessedBy, 99), kHip52 ? hipErrorInvalidValue : hipErrorInvalidDevice);
+    CHECK_CODE(hipMemAdvise(managed, kSize, hipMemAdviseSetReadMostly, 99), kHip52 ? hipErrorInvalidValue : hipSuccess);
     CHECK_CODE(hipMemRangeGetAttribute(nullptr, 4, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
     CHECK_CODE(hipMemRangeGetAttribute(values, 8, hipMemRangeAttributeReadMostly, managed, kSize), hipErrorInvalidValue);
     CHECK_CODE(hipMemRangeGetAttribute(values, 6, hipMemRangeAttributeAccessedBy, managed, kSize), hipErrorInvalidValue);
@@ -232,6 +233,25 @@ CASE(advice_past_the_end_changes_nothing) {
         CHECK_CODE(hipMemAdvise(managed, size, hipMemAdviseSetReadMostly, 0), hipErrorInvalidValue);
     }
     CHECK_EQ(range_attribute(hipMemRangeAttributeReadMostly, managed), 0);
+}
+
+CASE(questions_that_the_driver_would_refuse) {
+    Managed<char> managed(kSize);
+    DeviceArray<char> device(kSize);
+    int value = 99;
+    for (auto name : {hipMemRangeAttributeLastPrefetchLocation, hipMemRangeAttributeReadMostly}) {
+        CHECK_CODE(hipMemRangeGetAttribute(&value, sizeof value, name, managed, kSize + 1), hipErrorInvalidValue);
+        CHECK_CODE(hipMemRangeGetAttribute(&value, sizeof value, name, device, kSize), hipErrorInvalidValue);
+    }
+    CHECK_EQ(value, 99);
+}
+
+CASE(advice_ends_with_the_allocation) {
+    for (int round = 0; round < 4; ++round) {
+        Managed<char> managed(kSize);
+        CHECK_EQ(range_attribute(hipMemRangeAttributeReadMostly, managed), 0);
+        HIP(hipMemAdvise(managed, kSize, hipMemAdviseSetReadMostly, 0));
+    }
 }
 
 CASE(prefetches_are_recorded, sample) {

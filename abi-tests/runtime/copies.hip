@@ -144,6 +144,8 @@ CASE(unknown_direction, abi) {
     DeviceArray<unsigned> cell(1);
     unsigned host = 4;
     CHECK_CODE(hipMemcpy(cell, &host, 4, hipMemcpyKind(7)), kAbi == 5 ? hipSuccess : hipErrorInvalidMemcpyDirection);
+    unsigned other = 0;
+    CHECK_CODE(hipMemcpy(&other, &host, 4, hipMemcpyKind(7)), kAbi == 5 ? hipErrorInvalidValue : hipErrorInvalidMemcpyDirection);
 }
 
 CASE(past_the_end, abi) {

@@ -67,6 +67,12 @@ CASE(memory_lasts_until_the_last_buffer_is_freed, since_6_0) {
     CHECK(free_bytes() > before - slack);
 }
 
+CASE(memory_of_no_size, abi) {
+    hipExternalMemory_t memory = nullptr;
+    const hipExternalMemoryHandleDesc description = described(open("/dev/null", O_RDONLY), 0);
+    CHECK_CODE(hipImportExternalMemory(&memory, &description), kHip52 ? hipErrorOutOfMemory : hipErrorInvalidValue);
+}
+
 CASE(not_gpu_memory, abi) {
     hipExternalMemory_t memory = nullptr;
     const hipExternalMemoryHandleDesc description = described(open("/dev/null", O_RDONLY), kPiece);

@@ -127,10 +127,19 @@ CASE(wrong_kind_changes_nothing) {
     HIP(hipHostUnregister(&registered[8]));
 }
 
+CASE(flags_of_registered_memory, abi) {
+    Pages page(4 * KiB);
+    HIP(hipHostRegister(page, 64, hipHostRegisterMapped));
+    hipPointerAttribute_t attributes{};
+    HIP(hipPointerGetAttributes(&attributes, page));
+    CHECK_EQ(attributes.allocationFlags, kHip52 ? 0u : unsigned(hipHostRegisterMapped));
+    HIP(hipHostUnregister(page));
+}
+
 CASE(registering_again, abi) {
     Pages page(4 * KiB);
     HIP(hipHostRegister(page, 64, 0));
-    CHECK_CODE(hipHostRegister(page, 64, hipHostRegisterPortable), kAbi < 7 ? hipSuccess : hipErrorHostMemoryAlreadyRegistered);
+    HIP(hipHostRegister(page, 64, hipHostRegisterPortable));
     check_that_a_kernel_uses(reinterpret_cast<unsigned*>(page + 0));
     HIP(hipHostUnregister(page));
     CHECK_CODE(hipHostUnregister(page), hipErrorHostMemoryNotRegistered);

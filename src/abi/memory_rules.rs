@@ -18,8 +18,6 @@ pub struct MemoryRules {
     pub unpinnable: hipError_t,
     /// For a row so long that its pitch overflows.
     pub row_too_long: hipError_t,
-    /// Whether a range that is registered may be registered again, to no effect.
-    pub registers_twice: bool,
     /// Whether calls that are meant for allocated host memory refuse other kinds.
     pub checks_kind: bool,
     /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` is for every address, where it cannot be set.
@@ -36,6 +34,10 @@ pub struct MemoryRules {
     pub checks_pitched_width: bool,
     /// Whether the pitch that 0 stands for in a `hip_Memcpy2D` includes the first column.
     pub implies_pitch_from_column: bool,
+    /// Whether the attributes of registered memory have the flags that it was registered with.
+    pub keeps_register_flags: bool,
+    /// Whether advice that is about no device needs a valid one all the same.
+    pub checks_unused_advice_device: bool,
     pub bad_advice_device: hipError_t,
     /// For a prefetch of ordinary memory to a GPU that cannot reach it.
     pub pageable_prefetch: hipError_t,
@@ -60,7 +62,6 @@ pub const MEMORY_5_2: MemoryRules = MemoryRules {
     has_uncached_host_memory: false,
     unpinnable: hipErrorOutOfMemory,
     row_too_long: hipErrorOutOfMemory,
-    registers_twice: true,
     checks_kind: false,
     fixed_sync_memops: Some(true),
     tells_ipc_capability: false,
@@ -69,6 +70,8 @@ pub const MEMORY_5_2: MemoryRules = MemoryRules {
     shape_on_bad_stream: hipErrorInvalidValue,
     checks_pitched_width: false,
     implies_pitch_from_column: false,
+    keeps_register_flags: false,
+    checks_unused_advice_device: true,
     bad_advice_device: hipErrorInvalidValue,
     pageable_prefetch: hipErrorInvalidValue,
     prefetches_pageable_to_host: false,
@@ -88,6 +91,8 @@ pub const MEMORY_6: MemoryRules = MemoryRules {
     shape_on_bad_stream: hipErrorContextIsDestroyed,
     checks_pitched_width: true,
     implies_pitch_from_column: true,
+    keeps_register_flags: true,
+    checks_unused_advice_device: false,
     bad_advice_device: hipErrorInvalidDevice,
     pageable_prefetch: hipErrorNotSupported,
     prefetches_pageable_to_host: true,
@@ -107,7 +112,6 @@ pub const MEMORY_7: MemoryRules = MemoryRules {
     host_alloc_flags: PLAIN_HOST_FLAGS | hipHostMallocUncached,
     register_flags: PLAIN_REGISTER_FLAGS | hipExtHostRegisterUncached,
     has_uncached_host_memory: true,
-    registers_twice: false,
     tells_ipc_capability: true,
     plane_on_bad_stream: hipErrorContextIsDestroyed,
     capture_forbids_managed: true,

@@ -40,6 +40,9 @@ pub(super) fn linear(
     let mut job = CopyJob::linear(to.addr(), from.addr(), size)?;
     job.prefers_engine = kind == hipMemcpyDeviceToDeviceNoCU as usize;
     let (CopyJob { to, from, .. }, [to_device, from_device]) = (job, said_to_be_on_device(kind)?);
+    if to.is_pageable() && from.is_pageable() && hipMemcpyKind::from_repr(kind).is_none() {
+        bail!(hipErrorInvalidValue, "{kind} is not a direction");
+    }
     // Programs get away with a wrong direction. But where nothing supports it, the "device"
     // pointer is stale or made up, and the CPU must not follow it.
     for (end, other, is_said_to_be_device) in [(to, from, to_device), (from, to, from_device)] {

@@ -63,6 +63,18 @@ pub unsafe extern "C" fn hipMemGetHandleForAddressRange(
     )
 }
 
+fn check_description(description: &hipExternalMemoryHandleDesc) -> Result<()> {
+    if description.size == 0 || description.flags & !hipExternalMemoryDedicated != 0 {
+        bail!(hipErrorInvalidValue, "the size is 0, or a flag is unknown");
+    }
+    let kind = description.r#type;
+    let known = hipExternalMemoryHandleTypeOpaqueFd..=hipExternalMemoryHandleTypeD3D11ResourceKmt;
+    if !known.contains(&kind) {
+        bail!(hipErrorInvalidValue, "there is no type of handle {kind}");
+    }
+    Ok(())
+}
+
 /// Imports a dma-buf for the current device. The descriptor stays the caller's.
 #[traced]
 #[unsafe(no_mangle)]
@@ -75,14 +87,10 @@ pub unsafe extern "C" fn hipImportExternalMemory(
         description.map(ptr::from_ref),
         |call| {
             let (memory, description) = (required(memory)?, given(description)?);
-            if description.size == 0 || description.flags & !hipExternalMemoryDedicated != 0 {
-                bail!(hipErrorInvalidValue, "the size is 0, or a flag is unknown");
-            }
-            let kind = description.r#type;
-            let known =
-                hipExternalMemoryHandleTypeOpaqueFd..=hipExternalMemoryHandleTypeD3D11ResourceKmt;
-            if !known.contains(&kind) {
-                bail!(hipErrorInvalidValue, "there is no type of handle {kind}");
+            if rules().checks_flags {
+                check_description(description)?;
+            } else if description.size == 0 {
+                bail!(hipErrorOutOfMemory, "the size is 0");
             }
             // SAFETY: on Linux every handle is a descriptor, which stays open during the call.
             let Some(descriptor) = (unsafe { open_descriptor(description.handle.fd) }) else {

@@ -116,7 +116,7 @@ pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uin
             Caching::Coherent
         };
         let block = Block {
-            flags,
+            flags: if rules.keeps_register_flags { flags } else { 0 },
             ..Block::new(Origin::Registered, call.device(), memory.addr(), size)
         };
         memory::register(call.runtime, block, caching).map(drop)

@@ -79,10 +79,15 @@ fn advise(
         let Some(advice) = hipMemoryAdvise::from_repr(number) else {
             bail!(hipErrorInvalidValue, "there is no advice {number}");
         };
+        let rules = &abi::rules().memory;
         let agent = match place(call, location) {
             Ok(place) => Ok(place.agent(call.runtime)),
             Err(error) if error.code == hipError_t::hipErrorInvalidDevice => {
-                Err(error.with_code(abi::rules().memory.bad_advice_device))
+                let error = error.with_code(rules.bad_advice_device);
+                if rules.checks_unused_advice_device {
+                    return Err(error);
+                }
+                Err(error)
             }
             Err(error) => return Err(error),
         };

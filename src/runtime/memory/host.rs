@@ -123,9 +123,7 @@ pub fn register(runtime: &Runtime, block: Block, caching: Caching) -> Result<usi
     static REGISTERING: Mutex<()> = Mutex::new(());
     let _one_at_a_time = REGISTERING.lock();
     let is_repeated = |other: &Block| {
-        let is_covered =
-            other.origin == Origin::Registered && other.base == base && other.len >= len;
-        is_covered && abi::rules().memory.registers_twice
+        other.origin == Origin::Registered && other.base == base && other.len >= len
     };
     match map::overlapping(base..end) {
         Some(other) if is_repeated(&other) => return Ok(other.device_base),

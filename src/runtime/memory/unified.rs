@@ -8,8 +8,9 @@ use hsa_rs::{Advice, Agent, Coherence, SharedRange};
 use super::host::{self, Caching};
 use super::prefetch::{self, Prefetch};
 use super::{Backing, Block, HUGE_PAGE_BYTES, Origin, map};
+use crate::abi;
+use crate::foreign::{self, PAGE_BYTES};
 use crate::runtime::{Command, Device, HostCall, Result, Runtime, Stream, bail, capture, error};
-use crate::{abi, foreign};
 
 /// Where managed memory can live.
 #[derive(Clone, Copy)]
@@ -178,6 +179,14 @@ impl Range {
                 "the driver has no shared virtual memory"
             );
         }
+        let SharedRange { address, len } = self.shared;
+        let last_page_end = |block: Block| (block.base + block.len).next_multiple_of(PAGE_BYTES);
+        if super::identify(address).is_some_and(|block| address + len > last_page_end(block)) {
+            bail!(
+                hipErrorInvalidValue,
+                "{len} bytes at {address:#x} run past their allocation"
+            );
+        }
         question(self.shared).map_err(|cause| error!(hipErrorInvalidValue, "{cause}"))
     }
 
@@ -240,6 +249,8 @@ impl Range {
     }
 
     pub fn prefetched(self) -> Result<Option<Place>> {
+        // ROCr may abort if the driver refuses this question, but not if it refuses another.
+        self.is_read_mostly()?;
         let agent = self.ask(prefetch::last_target)?;
         Ok(agent.and_then(|agent| Place::of(self.runtime, agent)))
     }

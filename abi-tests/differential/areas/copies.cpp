@@ -127,8 +127,8 @@ ACTION(copy_batch, 15) {
                                  has_attributes ? &attributes : nullptr, has_attributes ? &start : nullptr,
                                  size_t(has_attributes), e.or_null(&failed, "failed"), stream);
     e.observe("failed", failed);
-    e.settle();
-    row.compare(e, outcome);
+    // A batch that fails may have done some of its copies.
+    row.compare(e, failed == 1 ? Outcome(e, hipSuccess) : outcome);
 }
 #endif
 

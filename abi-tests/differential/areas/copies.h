@@ -27,7 +27,7 @@ struct Ends {
     explicit Ends(Episode& e, unsigned target_kinds = kAnyMemory, unsigned source_kinds = kAnyMemory)
         : target(any_buffer(e, "dst", target_kinds)),
           // Device 1 has no room for both.
-          source(is_remote(target) ? e.buffer(source_kinds, "src") : any_buffer(e, "src", source_kinds)) {
+          source(is_remote(target) ? local_buffer(e, "src", source_kinds) : any_buffer(e, "src", source_kinds)) {
         const bool target_is_first = e.one_in(2);
         to = target.base + (target_is_first ? 0 : target.size - kEndSize);
         from = source.base + (target_is_first ? source.size - kEndSize : 0);

@@ -87,7 +87,7 @@ ACTION(fill_rows_of_values, 60) {
     const size_t unit = e.one_of({1, 2, 4});
     const Shaped f(e, 2, unit);
     // A width in bytes is only told from one in values where it equals the pitch.
-    const bool in_bytes = f.layout.pitch == f.extent.width && f.layout.pitch > 0 && e.one_in(2);
+    const bool in_bytes = f.layout.pitch == f.extent.width && f.layout.pitch > 0 && !e.one_in(4);
     e.tag(unit == 1 || in_bytes ? "width:bytes" : "width:values");
     char* const to = f.layout.base;
     const size_t pitch = f.layout.pitch, width = f.extent.width / (in_bytes ? 1 : unit), height = f.extent.height;

@@ -1,6 +1,8 @@
 // What the actions on memory share.
 #pragma once
 
+#include <set>
+
 #include "episode.h"
 
 // More than any machine has, and far from overflowing.
@@ -75,9 +77,26 @@ inline Buffer remote_buffer(Episode& e, const std::string& name) {
     return buffer;
 }
 
+// The episode's buffers that hipMemMap made.
+struct MappedBuffers {
+    std::set<const char*> bases;
+};
+
+// As `Episode::buffer`, and tags "NAME:mapped" too.
+inline Buffer local_buffer(Episode& e, const std::string& name, unsigned kinds) {
+    const Buffer buffer = e.buffer(kinds, name);
+    if (e.state<MappedBuffers>().bases.count(buffer.base)) {
+        e.tag(name + ":mapped");
+    }
+    return buffer;
+}
+
 // A buffer of one of `kinds`, or now and then that of device 1.
 inline Buffer any_buffer(Episode& e, const std::string& name, unsigned kinds = kAnyMemory) {
-    return (kinds & kDevice) && !e.capturing() && e.one_in(8) ? remote_buffer(e, name) : e.buffer(kinds, name);
+    if ((kinds & kDevice) && !e.capturing() && e.one_in(8)) {
+        return remote_buffer(e, name);
+    }
+    return local_buffer(e, name, kinds);
 }
 
 // The start of such a buffer, or "NAME:interior".

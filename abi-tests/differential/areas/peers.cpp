@@ -23,6 +23,9 @@ ACTION(link_attribute, 15) {
     const auto [device, peer] = two_devices(e);
     const auto attribute = e.choice("attribute", {hipDevP2PAttrPerformanceRank, hipDevP2PAttrAccessSupported,
                                                   hipDevP2PAttrNativeAtomicSupported, hipDevP2PAttrHipArrayAccessSupported});
+    if (attribute == hipDevP2PAttrNativeAtomicSupported) {
+        e.tag("attribute:atomics");
+    }
     int value = 77;
     CALL(hipDeviceGetP2PAttribute, e.or_null(&value, "result"), attribute, device, peer).out("value", value);
 }

@@ -12,6 +12,11 @@ struct Shaped : Ends {
           target_layout(e, "dst", target, to, extent, placed_axes),
           source_layout(e, "src", source, from, extent, placed_axes) {}
 
+    void tag_spans(Episode& e) const {
+        target_layout.tag_span(e, "dst", extent);
+        source_layout.tag_span(e, "src", extent);
+    }
+
     // Fills in hipMemcpy3DParms or hipMemcpy3DPeerParms.
     template <class Parameters> Parameters runtime_form(Episode& e) {
         Parameters all{};
@@ -20,6 +25,7 @@ struct Shaped : Ends {
         all.dstPos = target_layout.position;
         all.srcPos = source_layout.position;
         all.extent = extent;
+        tag_spans(e);
         return all;
     }
 
@@ -29,6 +35,11 @@ struct Shaped : Ends {
         all.dstMemoryType = memory_type(e, "dst", target);
         all.srcMemoryType = memory_type(e, "src", source);
         (all.dstMemoryType == hipMemoryTypeHost ? all.dstHost : all.dstDevice) = target_layout.base;
+        if (HIP_SINCE(5, 3) || e.one_in(4)) {
+            e.tag("dst:in-one-field");
+        } else {
+            all.dstHost = all.dstDevice = target_layout.base;
+        }
         if (all.srcMemoryType == hipMemoryTypeHost) {
             all.srcHost = source_layout.base;
         } else {
@@ -38,6 +49,7 @@ struct Shaped : Ends {
         all.srcXInBytes = source_layout.position.x, all.srcY = source_layout.position.y;
         all.dstPitch = target_layout.pitch, all.srcPitch = source_layout.pitch;
         all.WidthInBytes = extent.width, all.Height = extent.height;
+        tag_spans(e);
         return all;
     }
 

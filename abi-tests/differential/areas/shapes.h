@@ -30,6 +30,8 @@ struct Layout {
         }
         const size_t row = position.x + std::max(extent.width, unit);
         pitch = e.one_of({row, row + unit * e.between(1, 8), (row + 15) / 16 * 16, size_t(128)});
+        // Rows of wider values can only be compared where they have no gap.
+        pitch = unit > 1 && e.one_in(2) ? row : pitch;
         rows = position.y + std::max<size_t>(extent.height, 1) + e.below(2);
         const size_t span = pitch * rows * (position.z + std::max<size_t>(extent.depth, 1));
         base = room + (e.one_in(2) ? 0 : unit * e.below((kEndSize - span) / unit + 1));
@@ -47,6 +49,15 @@ struct Layout {
             base = buffer.base + buffer.size + unit - ((slices * rows + last_row) * pitch + row);
         }
         base = e.or_null(base, name);
+    }
+
+    // Notes a position that lies as many bytes in as the extent spans.
+    void tag_span(Episode& e, const std::string& name, hipExtent extent) const {
+        const size_t row = pitch ? pitch : extent.width, slice = row * (pitch && rows ? rows : extent.height);
+        const size_t span = (extent.depth - 1) * slice + (extent.height - 1) * row + extent.width;
+        if (position.z * slice + position.y * row + position.x == span) {
+            e.tag(name + ":starts-at-its-span");
+        }
     }
 
     // For the calls that take slices.

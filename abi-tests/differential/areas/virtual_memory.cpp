@@ -15,6 +15,9 @@ constexpr size_t kGranule = 4096, kPiece = 2 * kGranule;
 // HIP 5.2 has the calls but reserves and maps nothing, so there they get made-up addresses and handles.
 constexpr bool kCanMap = HIP_SINCE(5, 3);
 
+// There a call also ends the comparison of its episode, so it is drawn less often.
+constexpr unsigned weight(unsigned usual) { return kCanMap ? usual : usual / 5; }
+
 hipMemAllocationProp properties_of(int device, hipMemAllocationHandleType shared_as) {
     hipMemAllocationProp properties{};
     properties.type = hipMemAllocationTypePinned;
@@ -103,7 +106,7 @@ size_t some_granules(Episode& e) {
 
 unsigned long long no_flags(Episode& e) { return e.choice<unsigned long long>("flags", {0}); }
 
-ACTION(granularity, 10) {
+ACTION(granularity, weight(10)) {
     const hipMemAllocationProp properties = some_properties(e);
     const auto option = e.choice("option", {hipMemAllocationGranularityMinimum, hipMemAllocationGranularityRecommended});
     size_t size = 0;
@@ -111,7 +114,7 @@ ACTION(granularity, 10) {
         .out("size", size);
 }
 
-ACTION(reserve_addresses, 10) {
+ACTION(reserve_addresses, weight(10)) {
     const size_t size = some_granules(e);
     const size_t alignment = e.or_bad(e.one_of<size_t>({0, 1, kGranule, 1 << 21}), "alignment:odd", 3 * kGranule);
     void* range = nullptr;
@@ -121,7 +124,7 @@ ACTION(reserve_addresses, 10) {
     }
 }
 
-ACTION(free_addresses, 10) {
+ACTION(free_addresses, weight(10)) {
     char* const range = reserve(e, kPiece);
     char* start = e.or_bad(range, "ptr:interior", range + kGranule);
     start = e.fault("ptr:allocated") ? e.buffer(kDevice).base : e.or_null(start, "ptr");
@@ -141,7 +144,7 @@ void compare_properties(Episode& e, Handle handle) {
         .out("location", found.location.id);
 }
 
-ACTION(create_physical_memory, 15) {
+ACTION(create_physical_memory, weight(15)) {
     const hipMemAllocationProp properties = some_properties(e);
     Handle handle;
     if (CALL(hipMemCreate, e.or_null(&handle, "result"), some_granules(e), e.or_null(&properties, "properties"), no_flags(e))) {
@@ -150,16 +153,16 @@ ACTION(create_physical_memory, 15) {
     }
 }
 
-ACTION(properties_of_handle, 5) { compare_properties(e, e.draw(kPhysical)); }
+ACTION(properties_of_handle, weight(5)) { compare_properties(e, e.draw(kPhysical)); }
 
-ACTION(release_physical_memory, 10) {
+ACTION(release_physical_memory, weight(10)) {
     const Handle handle = e.draw(kPhysical);
     if (CALL(hipMemRelease, handle)) {
         e.remove(kPhysical, handle);
     }
 }
 
-ACTION(map, 15) {
+ACTION(map, weight(15)) {
     const auto mapping = new_mapping(e, true);
     char* start = e.or_bad(mapping->start + kPiece, "ptr:mapped-already", mapping->start);
     start = e.or_bad(start, "ptr:misaligned", mapping->start + kPiece + 1);
@@ -171,7 +174,7 @@ ACTION(map, 15) {
     }
 }
 
-ACTION(unmap, 10) {
+ACTION(unmap, weight(10)) {
     const auto mapping = new_mapping(e, e.one_in(2));
     char* start = or_not_mapped(e, *mapping, e.or_bad(mapping->start, "ptr:interior", mapping->start + kGranule));
     const size_t size = e.or_bad(e.or_bad(kPiece, "size:zero", 0), "size:partial", kGranule);
@@ -179,16 +182,17 @@ ACTION(unmap, 10) {
 }
 
 // Its mapping goes on to serve the actions of all areas.
-ACTION(use_mapping, 8) {
+ACTION(use_mapping, weight(8)) {
     if (!kCanMap) {
         e.skip();
     }
     const auto mapping = new_mapping(e, true);
     e.adopt(mapping->start, kPiece, kOtherDevice, [] {});
+    e.state<MappedBuffers>().bases.insert(mapping->start);
     CALL(hipMemset, mapping->start + e.below(100), int(e.below(256)), kGranule).wrote(mapping->start);
 }
 
-ACTION(set_and_get_access, 20) {
+ACTION(set_and_get_access, weight(20)) {
     const auto mapping = new_mapping(e, e.one_in(2));
     const auto flags = e.choice("access", {hipMemAccessFlagsProtNone, hipMemAccessFlagsProtRead, hipMemAccessFlagsProtReadWrite});
     const hipMemAccessDesc grant{some_location(e), flags};
@@ -203,7 +207,7 @@ ACTION(set_and_get_access, 20) {
         .out("access", found);
 }
 
-ACTION(retain_handle, 10) {
+ACTION(retain_handle, weight(10)) {
     const auto mapping = new_mapping(e, true);
     char* const address = start_or_inside(e, {mapping->start, kPiece, kOtherDevice}, "ptr");
     // It is not released, since AMD's library counts no reference before HIP 7.
@@ -233,7 +237,7 @@ int some_descriptor(Episode& e) {
     return closed_later(e, descriptor);
 }
 
-ACTION(export_physical_memory, 10) {
+ACTION(export_physical_memory, weight(10)) {
     const bool is_private = e.fault("handle:not-for-export");
     const Handle handle = is_private ? new_memory(e, hipMemHandleTypeNone) : e.draw(kPhysical);
     int descriptor = -1;
@@ -244,7 +248,7 @@ ACTION(export_physical_memory, 10) {
     }
 }
 
-ACTION(import_physical_memory, 10) {
+ACTION(import_physical_memory, weight(10)) {
     int descriptor = some_descriptor(e);
     void* const given = HIP_SINCE(7, 1) ? reinterpret_cast<void*>(intptr_t(descriptor)) : &descriptor;
     Handle handle;

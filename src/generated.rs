@@ -5,6 +5,54 @@ use std::path::Path;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// Why a name is not implemented, by a part of it.
+const EXCEPTIONS: [(&[&str], &str); 2] = [
+    (
+        &["hipGL", "hipGraphics"],
+        "They share the objects of an OpenGL context, which needs OpenGL's driver.",
+    ),
+    (
+        &["ExternalSemaphore"],
+        "The semaphore comes from Vulkan's driver. ROCr cannot import one, so neither can AMD's \
+         library on Linux.",
+    ),
+];
+
+/// The calls that check their arguments, and then have nothing to do on any GPU.
+const REFUSALS: [(&[&str], &str); 5] = [
+    (
+        &[
+            "hipBindTextureToMipmappedArray",
+            "hipFreeMipmappedArray",
+            "hipGetMipmappedArrayLevel",
+            "hipMallocMipmappedArray",
+            "hipMipmappedArrayCreate",
+            "hipMipmappedArrayDestroy",
+            "hipMipmappedArrayGetLevel",
+            "hipTexRefGetMipMappedArray",
+            "hipTexRefSetMipmappedArray",
+        ],
+        "ROCr's images have one level. Only HIP 5.2 makes [such an array](textures.md#arrays).",
+    ),
+    (
+        &[
+            "hipDestroyExternalSemaphore",
+            "hipSignalExternalSemaphoresAsync",
+            "hipWaitExternalSemaphoresAsync",
+        ],
+        "No semaphore can be imported, so only an empty list is taken.",
+    ),
+    (&["hipMemMapArrayAsync"], "HIP has no sparse arrays."),
+    (
+        &["hipProfilerStart", "hipProfilerStop"],
+        "HIP does not control profilers. A [tracer](tracing.md) sees the call.",
+    ),
+    (
+        &["hipDevicePrimaryCtxSetFlags"],
+        "A device's context is always in use; `hipSetDeviceFlags` sets its flags.",
+    ),
+];
+
 fn assert_current(file: &str, expected: &str) {
     let path = Path::new(ROOT).join(file);
     if std::env::var_os("UPDATE_GENERATED").is_some() {
@@ -52,9 +100,30 @@ fn the_coverage_page_is_current() {
             |list: &[&Vec<&str>]| list.iter().filter(|entry| entry[2].contains(abi)).count();
         page += &format!("| {abi} | {} | {} |\n", count(&present), count(&missing));
     }
-    for (title, list) in [("Implemented", present), ("Not implemented", missing)] {
-        let names: Vec<String> = list.iter().map(|entry| format!("`{}`", entry[0])).collect();
-        page += &format!("\n## {title}\n\n{}\n", names.join(",\n"));
+    let mut missing: Vec<&str> = missing.iter().map(|entry| entry[0]).collect();
+    let present: Vec<&str> = present.iter().map(|entry| entry[0]).collect();
+
+    page += "\n## Not implemented\n\n| calls | why |\n|---|---|\n";
+    for (parts, reason) in EXCEPTIONS {
+        let is_meant = |name: &mut &str| parts.iter().any(|part| name.contains(part));
+        let names: Vec<&str> = missing.extract_if(.., is_meant).collect();
+        page += &format!("| {} | {reason} |\n", quoted(&names, ", "));
     }
+    assert!(missing.is_empty(), "{missing:?} need a reason");
+
+    page += "\n## Refused, as by AMD's library\n\n\
+             These count as implemented: they check their arguments, and give the code that AMD's \
+             library gives\non every GPU under Linux.\n\n| calls | why |\n|---|---|\n";
+    for (names, reason) in REFUSALS {
+        assert!(names.iter().all(|name| present.contains(name)), "{names:?}");
+        page += &format!("| {} | {reason} |\n", quoted(names, ", "));
+    }
+
+    page += &format!("\n## Implemented\n\n{}\n", quoted(&present, ",\n"));
     assert_current("docs/coverage.md", &page);
+}
+
+fn quoted(names: &[&str], separator: &str) -> String {
+    let names: Vec<String> = names.iter().map(|name| format!("`{name}`")).collect();
+    names.join(separator)
 }

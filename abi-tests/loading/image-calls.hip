@@ -186,7 +186,7 @@ void mipmaps() {
     SHOW(hipMipmappedArrayGetLevel(nullptr, nullptr, 0));
     hipResourceDesc resource = {};
     resource.resType = hipResourceTypeMipmappedArray;
-    SHOW_AFTER_5_2(texture(resource));
+    SHOW(texture(resource));
 }
 
 void textures_of_memory(char* memory) {
@@ -217,6 +217,8 @@ void textures_of_memory(char* memory) {
     SHOW(hipDeviceGetTexture1DLinearMaxWidth(&width, &byte, 0));
     std::printf("%zu\n", width);
     SHOW(hipDeviceGetTexture1DLinearMaxWidth(&width, &none, 0));
+    const hipChannelFormatDesc uneven = {8, 16, 0, 0, kUnsigned};
+    if (SHOW(hipDeviceGetTexture1DLinearMaxWidth(&width, &uneven, 0))) std::printf("%zu\n", width);
     SHOW(hipDeviceGetTexture1DLinearMaxWidth(nullptr, &kWord, 0));
     SHOW(hipDeviceGetTexture1DLinearMaxWidth(&width, nullptr, 0));
     SHOW(hipDeviceGetTexture1DLinearMaxWidth(&width, &kWord, 99));
@@ -304,6 +306,8 @@ void references(hipArray_t array, char* memory) {
     SHOW(hipTexRefSetBorderColor(nullptr, color));
     SHOW(hipTexRefGetAddress(&address, &unknown));
     SHOW(hipGetTextureAlignmentOffset(&offset, &unknown));
+    SHOW(hipGetTextureAlignmentOffset(&offset, nullptr));
+    SHOW(hipBindTextureToMipmappedArray(&unknown, nullptr, &kWord));
     SHOW(hipGetTextureReference(nullptr, &unknown));
     SHOW(hipGetTextureReference(&found, &unknown));
     SHOW(hipUnbindTexture(&unknown));
@@ -311,7 +315,8 @@ void references(hipArray_t array, char* memory) {
     SHOW(hipBindTexture(&offset, nullptr, memory, &kWord, 256));
     SHOW(hipBindTexture(&offset, &unknown, memory, &kWord, 256));
     SHOW(hipBindTexture2D(&offset, &unknown, memory, &kWord, 4, 4, 256));
-    SHOW_AFTER_5_2(hipBindTextureToArray(nullptr, array, &kWord));
+    SHOW(hipBindTexture2D(&offset, nullptr, memory, &kWord, 4, 4, 256));
+    SHOW(hipBindTextureToArray(nullptr, array, &kWord));
     SHOW(hipBindTextureToArray(&unknown, array, &kWord));
     SHOW(hipTexRefSetArray(&unknown, array, 0));
     SHOW(hipTexRefSetArray(&unknown, array, HIP_TRSA_OVERRIDE_FORMAT));
@@ -351,6 +356,7 @@ void refused_copies(hipArray_t array, char* memory) {
     SHOW(hipMemcpyHtoA(array, 4, host, 64));
     SHOW(hipMemcpyHtoA(array, 0, nullptr, 64));
     SHOW(hipMemcpyAtoH(host, array, 0, 128));
+    SHOW_AFTER_5_2(hipMemcpyAtoH(host, array, 0, 0));
 #if HIP_VERSION_MAJOR > 5
     SHOW(hipMemcpy2DToArray(array, 0, 0, host, 64, 64, 8, hipMemcpyKind(9)));
     SHOW(hipMemcpy2DArrayToArray(array, 0, 0, nullptr, 0, 0, 64, 8, hipMemcpyDeviceToDevice));

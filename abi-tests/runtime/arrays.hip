@@ -315,6 +315,16 @@ CASE(bad_copies_change_nothing) {
     CHECK_AS_EXPECTED(array);
 }
 
+CASE(copy_on_a_destroyed_stream, abi) {
+    Array array({16, 2, 0});
+    const hipStream_t gone = Stream();
+    const hipError_t code = kAbi >= 7 ? hipErrorContextIsDestroyed : hipErrorInvalidValue;
+    Bytes bytes(128);
+    CHECK_CODE(hipMemcpy2DToArrayAsync(array, 0, 0, bytes.data(), 64, 64, 2, hipMemcpyHostToDevice, gone), code);
+    CHECK_CODE(hipMemcpy2DFromArrayAsync(bytes.data(), 64, array, 0, 0, 64, 2, hipMemcpyDeviceToHost, gone), code);
+    CHECK_AS_EXPECTED(array);
+}
+
 CASE(stale_and_made_up_arrays) {
     const hipArray_t stale = Array({4, 4, 0});
     const Array newer({4, 4, 0});

@@ -86,6 +86,15 @@ CASE(bad_arguments, abi) {
     CHECK_CODE(hipDevicePrimaryCtxSetFlags(0, 0), hipErrorContextAlreadyInUse);
 }
 
+CASE(creating_sets_the_flags_of_the_device, abi) {
+    hipCtx_t context;
+    unsigned flags = 0;
+    HIP(hipSetDeviceFlags(hipDeviceScheduleSpin));
+    HIP(hipCtxCreate(&context, hipDeviceScheduleYield, 0));
+    HIP(hipGetDeviceFlags(&flags));
+    CHECK_EQ(flags, kAbi == 5 ? hipDeviceScheduleSpin : hipDeviceScheduleYield);
+}
+
 CASE(made_up_context) {
     const auto made_up = reinterpret_cast<hipCtx_t>(0x1230);
     CHECK_CODE(hipCtxSetCurrent(made_up), hipErrorInvalidContext);
@@ -116,7 +125,8 @@ CASE(calls_on_the_current_context) {
 
     hipCtx_t context;
     unsigned flags = 0;
-    HIP(hipCtxCreate(&context, hipDeviceScheduleYield, 0));
+    HIP(hipSetDeviceFlags(hipDeviceScheduleYield));
+    HIP(hipCtxGetCurrent(&context));
     HIP(hipCtxGetFlags(&flags));
     CHECK_EQ(flags, hipDeviceScheduleYield);
     std::conditional_t<kAbi >= 7, unsigned, int> version = 0;

@@ -167,6 +167,13 @@ CASE(name_in_a_short_buffer, abi) {
     CHECK_EQ(std::string(name + 4), "####");
 }
 
+CASE(pci_address_in_a_short_buffer, abi) {
+    char address[] = "########";
+    CHECK_CODE(hipDeviceGetPCIBusId(address, 6, 0), after_hip_5_2(hipErrorInvalidValue));
+    CHECK_EQ(std::string(address), format("%04x:", first_device_properties().pciDomainID));
+    CHECK_EQ(std::string(address + 6), "##");
+}
+
 CASE(first_calls_race) {
     on_threads(6, [](unsigned) { check_that_kernels_run(); });
 }

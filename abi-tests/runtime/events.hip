@@ -128,6 +128,11 @@ CASE(stream_waits_for_event, sample) {
     check_wait_across_streams([](hipEvent_t event) { CHECK_CODE(hipEventQuery(event), hipErrorNotReady); });
 }
 
+CASE(hip_5_has_no_external_wait, abi, before_6_0) {
+    const Event event;
+    CHECK_CODE(hipStreamWaitEvent(Stream(), event, 1), hipErrorInvalidValue);
+}
+
 CASE(wait_survives_a_new_record) {
     check_wait_across_streams([](hipEvent_t event) { HIP(hipEventRecord(event, nullptr)); });
 }

@@ -93,6 +93,17 @@ CASE(ids_are_never_reused, abi, since_7_2) {
     CHECK_CODE(hipStreamGetId(kept, nullptr), hipErrorInvalidValue);
 }
 
+CASE(a_destroyed_stream_has_no_id_or_attributes, abi, since_7_2) {
+    const hipStream_t gone = Stream();
+    unsigned long long id = 0;
+    hipStreamAttrValue value = {};
+    value.syncPolicy = hipSyncPolicyYield;
+    CHECK_CODE(hipStreamGetId(gone, &id), hipErrorInvalidHandle);
+    CHECK_CODE(hipStreamGetAttribute(gone, hipStreamAttributeSynchronizationPolicy, &value), hipErrorInvalidHandle);
+    CHECK_CODE(hipStreamSetAttribute(gone, hipStreamAttributeSynchronizationPolicy, &value), hipErrorInvalidHandle);
+    CHECK_CODE(hipStreamCopyAttributes(nullptr, gone), hipErrorInvalidHandle);
+}
+
 CASE(stream_attributes, abi, since_7_2) {
     constexpr auto kPolicy = hipStreamAttributeSynchronizationPolicy;
     const auto policy_of = [](hipStream_t stream) {

@@ -23,6 +23,12 @@ __global__ void fetch_from(float*, hipTextureObject_t, int) {}
 
 const hipChannelFormatDesc kFloat = {32, 0, 0, 0, hipChannelFormatKindFloat};
 
+#if HIP_VERSION_MAJOR >= 7
+constexpr hipError_t kBadResource = hipErrorInvalidChannelDescriptor;
+#else
+constexpr hipError_t kBadResource = hipErrorInvalidValue;
+#endif
+
 static std::vector<float> ramp(size_t size) {
     return tabulate(size, [](unsigned i) { return float(i); });
 }
@@ -283,8 +289,11 @@ CASE(reference_of_a_module, abi) {
     CHECK_EQ(bound, hipArray_t(array));
 #endif
     textureReference* other = nullptr;
+    size_t offset = 0;
     CHECK_CODE(hipModuleGetTexRef(&other, picture.module, "not_a_texture"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetTexRef(&other, picture.module, "absent"), hipErrorNotFound);
+    CHECK_CODE(hipModuleGetTexRef(&other, picture.module, ""), kHip52 ? hipErrorNotFound : hipErrorInvalidValue);
+    CHECK_CODE(hipTexRefSetAddress(&offset, picture.reference, nullptr, 256), kBadResource);
     HIP(hipModuleUnload(picture.module));
 }
 

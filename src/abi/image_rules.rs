@@ -11,6 +11,14 @@ pub struct ImageRules {
     pub has_early_mipmaps: bool,
     /// For a pitch that is less than the width, in a copy of an array.
     pub short_pitch: hipError_t,
+    /// Whether `hipMemcpyHtoA` and its kin take a size of 0.
+    pub takes_empty_row: bool,
+    pub empty_reference_name: hipError_t,
+    /// For a null reference in `hipGetTextureAlignmentOffset`, `hipBindTexture2D` and
+    /// `hipBindTextureToArray`.
+    pub offset_of_null: hipError_t,
+    pub rows_for_null: hipError_t,
+    pub array_for_null: hipError_t,
     /// For a null description of a texture, and for linear memory that cannot be one.
     pub bad_resource: hipError_t,
     pub view_of_memory: hipError_t,
@@ -31,6 +39,11 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
     null_array: hipErrorInvalidValue,
     has_early_mipmaps: true,
     short_pitch: hipErrorInvalidValue,
+    takes_empty_row: false,
+    empty_reference_name: hipErrorNotFound,
+    offset_of_null: hipErrorInvalidValue,
+    rows_for_null: hipErrorInvalidSymbol,
+    array_for_null: hipErrorInvalidSymbol,
     bad_resource: hipErrorInvalidValue,
     view_of_memory: hipErrorInvalidValue,
     takes_empty_texture: false,
@@ -40,17 +53,26 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
     has_pitched_limits: false,
 };
 
-pub const IMAGES_6: ImageRules = ImageRules {
+pub const IMAGES_5_7: ImageRules = ImageRules {
     cubemap: hipErrorInvalidValue,
-    null_array: hipErrorInvalidHandle,
     has_early_mipmaps: false,
     short_pitch: hipErrorInvalidPitchValue,
-    checks_surface_flag: true,
+    empty_reference_name: hipErrorInvalidValue,
     checks_filter: true,
     ..IMAGES_5_2
 };
 
+pub const IMAGES_6: ImageRules = ImageRules {
+    null_array: hipErrorInvalidHandle,
+    array_for_null: hipErrorInvalidValue,
+    checks_surface_flag: true,
+    ..IMAGES_5_7
+};
+
 pub const IMAGES_7: ImageRules = ImageRules {
+    takes_empty_row: true,
+    offset_of_null: hipErrorInvalidTexture,
+    rows_for_null: hipErrorUnknown,
     bad_resource: hipErrorInvalidChannelDescriptor,
     view_of_memory: hipErrorUnknown,
     takes_empty_texture: true,

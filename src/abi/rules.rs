@@ -74,6 +74,12 @@ pub struct Rules {
     pub waits_for_peer_copy: bool,
     /// Whether a name that does not fit its buffer is cut short, rather than refused.
     pub truncates_names: bool,
+    /// Whether it is an error that a PCI address was cut short.
+    pub needs_room_for_address: bool,
+    /// Whether `hipCtxCreate` sets the device's flags.
+    pub context_sets_flags: bool,
+    /// Whether `hipStreamWaitEvent` knows `hipEventWaitExternal`.
+    pub has_external_wait: bool,
     /// Whether `hipDeviceGetByPCIBusId` needs the function of an address, rather than ignoring it.
     pub reads_pci_function: bool,
     pub null_has_attributes: bool,
@@ -130,6 +136,9 @@ const HIP_5_2: Rules = Rules {
     takes_zero_pitch: true,
     waits_for_peer_copy: true,
     truncates_names: false,
+    needs_room_for_address: false,
+    context_sets_flags: false,
+    has_external_wait: false,
     reads_pci_function: false,
     null_has_attributes: false,
     virtual_memory: VirtualMemoryRules {
@@ -196,10 +205,12 @@ const HIP_5_7: Rules = Rules {
     first_node_type: 0,
     checks_flags: true,
     truncates_names: true,
+    needs_room_for_address: true,
     virtual_memory: VIRTUAL_MEMORY_6,
     graphs: GRAPHS_5_7,
     captures: CAPTURES_5_7,
     memory: MEMORY_5_7,
+    images: IMAGES_5_7,
     launch: LAUNCH_6,
     module_launch: LAUNCH_6,
     cooperative: COOPERATIVE_6,
@@ -223,6 +234,8 @@ const ABI_6: Rules = Rules {
     checks_copy_kind: true,
     takes_zero_pitch: false,
     waits_for_peer_copy: false,
+    context_sets_flags: true,
+    has_external_wait: true,
     reads_pci_function: true,
     null_function: hipErrorInvalidHandle,
     bad_module: hipErrorInvalidHandle,

@@ -7,7 +7,7 @@ use std::ptr;
 use super::device::store_flags;
 use super::entry::{Call, entry};
 use super::{required, store_if_wanted};
-use crate::abi::*;
+use crate::abi::{self, *};
 use crate::runtime::memory::peers;
 use crate::runtime::{Device, Result, bail, error};
 
@@ -21,7 +21,7 @@ fn device_of(call: Call<'_>, context: hipCtx_t) -> Result<&'static Device> {
     found.ok_or_else(|| error!(hipErrorInvalidContext, "{context:p} is not a context"))
 }
 
-/// Pushes a device's one context. `flags` are those of `hipSetDeviceFlags`, and are not checked.
+/// Pushes a device's one context. From ABI 6, `flags` are set as by `hipSetDeviceFlags`, unchecked.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipCtxCreate(
@@ -32,7 +32,9 @@ pub extern "C" fn hipCtxCreate(
     entry("hipCtxCreate", (flags, device), |call| {
         let (context, device) = (required(context)?, call.runtime.device(device));
         let device = device.map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))?;
-        store_flags(device, flags);
+        if abi::rules().context_sets_flags {
+            store_flags(device, flags);
+        }
         call.thread.push_context(device);
         *context = context_of(device);
         Ok(())

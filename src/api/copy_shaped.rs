@@ -23,6 +23,20 @@ pub(super) unsafe fn copy(
     unsafe { copy_or_refuse(name, (stream, bad_stream), when, description) }
 }
 
+/// For the calls that have "2D" and "Async" in their names, and no structure.
+///
+/// # Safety
+/// As for [`copy`].
+pub(super) unsafe fn copy_plane_async(
+    name: &'static str,
+    stream: hipStream_t,
+    description: Result<Description>,
+) -> hipError_t {
+    let bad_stream = abi::rules().memory.plane_on_bad_stream;
+    // SAFETY: the caller's promise.
+    unsafe { copy_or_refuse(name, (stream, bad_stream), Return::Early, description) }
+}
+
 /// Gives `bad_stream` if the stream is gone.
 ///
 /// # Safety
@@ -152,10 +166,9 @@ pub unsafe extern "C" fn hipMemcpy2DAsync(
 ) -> hipError_t {
     // SAFETY: the call's contract.
     unsafe {
-        copy_or_refuse(
+        copy_plane_async(
             "hipMemcpy2DAsync",
-            (stream, abi::rules().memory.plane_on_bad_stream),
-            Return::Early,
+            stream,
             plane((to, to_pitch), (from, from_pitch), (width, height), kind),
         )
     }

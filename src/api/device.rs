@@ -146,7 +146,7 @@ pub unsafe extern "C" fn hipDeviceGetPCIBusId(
     entry("hipDeviceGetPCIBusId", (id, len, device), |call| {
         let text = call.runtime.device(device)?.properties.pci.to_string();
         // SAFETY: the call's contract.
-        if !unsafe { store_text(&text, id, room(len)) }? {
+        if !unsafe { store_text(&text, id, room(len)) }? && abi::rules().needs_room_for_address {
             bail!(
                 hipErrorInvalidValue,
                 "the address needs {} bytes",

@@ -142,7 +142,7 @@ pub extern "C" fn hipStreamWaitEvent(
 ) -> hipError_t {
     entry("hipStreamWaitEvent", (stream, event, flags), |call| {
         let event = Event::get(handle(event))?;
-        if flags > hipEventWaitExternal {
+        if flags > hipEventWaitExternal || (flags != 0 && !abi::rules().has_external_wait) {
             bail!(
                 hipErrorInvalidValue,
                 "{flags:#x} are not the flags of a wait"

@@ -3,14 +3,14 @@
 use std::ffi::c_ulonglong;
 use std::mem::MaybeUninit;
 
-use super::entry::entry;
+use super::entry::{Call, entry};
 use super::stream::priority_number;
 use super::{list, list_mut, pointer, required};
 use crate::abi::hipLaunchAttributeID::{self, *};
 use crate::abi::hipSynchronizationPolicy::{self, *};
 use crate::abi::{self, hipError_t, hipLaunchAttributeValue, hipStream_t};
 use crate::queue::WaitMode;
-use crate::runtime::{Stream, StreamOptions, bail, error};
+use crate::runtime::{Result, Stream, StreamOptions, StreamRef, bail, error};
 
 const POLICIES: [(hipSynchronizationPolicy, Option<WaitMode>); 4] = [
     (hipSyncPolicyAuto, None),
@@ -19,13 +19,19 @@ const POLICIES: [(hipSynchronizationPolicy, Option<WaitMode>); 4] = [
     (hipSyncPolicyBlockingSync, Some(WaitMode::Sleep)),
 ];
 
+/// For the calls that take a stream that is gone as a bad handle.
+fn by_handle(call: Call<'_>, stream: hipStream_t) -> Result<StreamRef<'_>> {
+    call.stream(stream)
+        .map_err(|error| error.with_code(hipError_t::hipErrorInvalidHandle))
+}
+
 /// A number that no other stream of the process has had.
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetId(stream: hipStream_t, id: Option<&mut c_ulonglong>) -> hipError_t {
     entry("hipStreamGetId", stream, |call| {
         let id = required(id)?;
-        *id = call.stream(stream)?.id();
+        *id = by_handle(call, stream)?.id();
         Ok(())
     })
 }
@@ -40,7 +46,7 @@ pub extern "C" fn hipStreamGetAttribute(
 ) -> hipError_t {
     let number = abi::raw(attribute);
     entry("hipStreamGetAttribute", (stream, number), |call| {
-        let (value, stream) = (required(value)?, call.stream(stream)?);
+        let (value, stream) = (required(value)?, by_handle(call, stream)?);
         match hipLaunchAttributeID::from_repr(number) {
             Some(hipLaunchAttributePriority) => value.priority = priority_number(&stream),
             Some(hipLaunchAttributeSynchronizationPolicy) => {
@@ -66,7 +72,7 @@ pub extern "C" fn hipStreamSetAttribute(
 ) -> hipError_t {
     let number = abi::raw(attribute);
     entry("hipStreamSetAttribute", (stream, number), |call| {
-        let (value, stream) = (super::given(value)?, call.stream(stream)?);
+        let (value, stream) = (super::given(value)?, by_handle(call, stream)?);
         if number != hipLaunchAttributeSynchronizationPolicy as usize {
             bail!(
                 hipErrorInvalidValue,
@@ -90,9 +96,9 @@ pub extern "C" fn hipStreamSetAttribute(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamCopyAttributes(to: hipStream_t, from: hipStream_t) -> hipError_t {
     entry("hipStreamCopyAttributes", (to, from), |call| {
-        call.stream(to)?
+        by_handle(call, to)?
             .wait_mode
-            .store(call.stream(from)?.wait_mode.load());
+            .store(by_handle(call, from)?.wait_mode.load());
         Ok(())
     })
 }

@@ -56,9 +56,12 @@ Box draw_box(Episode& e, Form form) {
     const hipExtent room = draw_room(e, box.shape, form);
     box.extent = e.one_in(4) ? room : hipExtent{e.between(1, room.width), e.between(1, room.height), e.between(1, room.depth)};
     box.corner = draw_corner(e, room, box.extent);
+    if (box.shape.has_lines() && box.corner.y + box.extent.height + box.corner.z + box.extent.depth > 2) e.tag("layers:later");
     if (e.fault("width:past-end")) box.corner.x = room.width - box.extent.width + 1;
-    if (dimensions > 1 && e.fault("height:past-end")) box.corner.y = room.height - box.extent.height + 1;
-    if (dimensions > 2 && e.fault("depth:past-end")) box.corner.z = room.depth - box.extent.depth + 1;
+    // Past the end of one line there is the next layer.
+    const auto has_end = [&](size_t side) { return side > 1 || !box.shape.has_lines(); };
+    if (dimensions > 1 && has_end(room.height) && e.fault("height:past-end")) box.corner.y = room.height - box.extent.height + 1;
+    if (dimensions > 2 && has_end(room.depth) && e.fault("depth:past-end")) box.corner.z = room.depth - box.extent.depth + 1;
     if (e.fault("width:zero")) box.extent.width = 0;
     if (dimensions > 1 && e.fault("height:zero")) box.extent.height = 0;
     if (form != kVolume && box.texel() > 1) {
@@ -98,8 +101,10 @@ Linear draw_linear(Episode& e, const Box& box, unsigned kinds, bool has_pitch) {
     const bool may_lose_offset = buffer.kind != kPageable && (!HIP_SINCE(5, 3) || !has_pitch);
     if (e.one_in(may_lose_offset ? 40 : 2)) e.tag("memory:interior"), linear.address += 16 * e.between(1, 16);
     if (has_pitch) {
-        if (e.one_in(2)) e.tag("pitch:padded"), linear.pitch += box.texel() * e.between(1, 2) - box.odd_width;
-        if (box.extent.depth > 1 && e.one_in(2)) e.tag("rows:padded"), linear.rows += 1;
+        // AMD's 5.2 ignores the pitch of memory that the GPU can reach.
+        const unsigned odds = buffer.kind != kPageable && !HIP_SINCE(5, 3) ? 40 : 2;
+        if (e.one_in(odds)) e.tag("pitch:padded"), linear.pitch += box.texel() * e.between(1, 2) - box.odd_width;
+        if (box.extent.depth > 1 && e.one_in(odds)) e.tag("rows:padded"), linear.rows += 1;
         if (box.texel() > 1 && rare_fault(e, "pitch:inside-texel")) linear.pitch += 1;
         if (box.extent.width > 1 && e.fault("pitch:short")) linear.pitch = box.width() - box.texel();
         if (e.fault("pitch:zero")) linear.pitch = 0;

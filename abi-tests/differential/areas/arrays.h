@@ -13,6 +13,7 @@ struct TexelFormat {
     unsigned count = 1;
 
     size_t bytes() const { return bits / 8 * count; }
+    bool has_wide_integers() const { return bits == 32 && kind != hipChannelFormatKindFloat; }
     hipChannelFormatDesc channels() const {
         return {bits, count > 1 ? bits : 0, count > 2 ? bits : 0, count > 2 ? bits : 0, kind};
     }

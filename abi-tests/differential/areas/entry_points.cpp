@@ -58,7 +58,12 @@ ACTION(driver_entry_point, 30) {
 
 ACTION(profiler, 10) { e.one_in(2) ? CALL(hipProfilerStart) : CALL(hipProfilerStop); }
 
-ACTION(api_name, 20) { CALL(hipApiName, e.or_bad<uint32_t>(e.below(460), "id:unknown", 0x7654)); }
+ACTION(api_name, 20) {
+    constexpr uint32_t kLastOf5_2 = 333;
+    const uint32_t id = e.or_bad<uint32_t>(e.below(460), "id:unknown", 0x7654);
+    if (id > kLastOf5_2) e.tag("id:after-5.2");
+    CALL(hipApiName, id);
+}
 
 ACTION(command_name, 10) {
     constexpr unsigned kFirstCommand = 0x11f0;

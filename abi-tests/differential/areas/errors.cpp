@@ -21,6 +21,8 @@ static void read_last_error(Episode& e) {
 }
 
 ACTION(last_error, 20) {
+    // hipExtGetLastError would else give the result of a call that only one library has seen.
+    SETUP(hipSetDevice(0));
     for (int steps = e.between(1, 6); steps > 0; --steps) {
         if (e.one_in(2)) {
             leave_an_outcome(e);

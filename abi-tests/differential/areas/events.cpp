@@ -41,18 +41,37 @@ ACTION(destroy_event, 10) {
     if (CALL(hipEventDestroy, event)) e.remove(kEvent, event);
 }
 
+// AMD's library crashes in a wait for an event of hipStreamLegacy, so that has an action of its own.
+static void leave_fit_for_waits([[maybe_unused]] Episode& e, [[maybe_unused]] hipEvent_t event,
+                                [[maybe_unused]] hipStream_t stream) {
+#ifdef hipStreamLegacy
+    if (stream == hipStreamLegacy) SETUP(hipEventRecord(event, nullptr));
+#endif
+}
+
 ACTION(record_event, 25) {
     const Event foreign(e, hipEventDefault, 1);
     hipStream_t stream = e.stream();
     hipEvent_t event = e.fault("event:of-other-device") ? foreign.get() : e.draw(kEvent);
 #if HIP_SINCE(6, 4)
     if (e.one_in(3)) {
-        CALL(hipEventRecordWithFlags, event, stream, e.choice<unsigned>("flags", {hipEventRecordDefault, hipEventRecordExternal}));
+        const auto flags = e.choice<unsigned>("flags", {hipEventRecordDefault, hipEventRecordExternal});
+        if (CALL(hipEventRecordWithFlags, event, stream, flags)) leave_fit_for_waits(e, event, stream);
         return;
     }
 #endif
-    CALL_OR_SPT(hipEventRecord, event, stream);
+    if (CALL_OR_SPT(hipEventRecord, event, stream)) leave_fit_for_waits(e, event, stream);
 }
+
+#ifdef hipStreamLegacy
+ACTION(wait_for_legacy_stream, 1) {
+    const Event event(e);
+    SETUP(hipEventRecord(event.get(), hipStreamLegacy));
+    hipStream_t stream = e.pick(kStream);
+    e.tag("event:of-legacy-stream");
+    CALL(hipStreamWaitEvent, stream, event.get(), 0u);
+}
+#endif
 
 ACTION(wait_for_event, 20) {
     const Event foreign(e, hipEventDefault, 1);

@@ -57,7 +57,7 @@ void read_setting(Episode& e, const textureReference* reference) {
     case 1: CALL(hipTexRefGetFilterMode, result(&filter), reference).out("filter", filter); break;
     case 2: CALL(hipTexRefGetFlags, result(&flags), reference).out("flags", flags); break;
     case 3: CALL(hipTexRefGetFormat, result(&format), result(&number), reference).out("format", format).out("channels", number); break;
-    case 4: CALL(hipTexRefGetMaxAnisotropy, result(&number), reference).out("most", number); break;
+    case 4: CALL(hipTexRefGetMaxAnisotropy, result(&number), reference), e.observe("most", number); break;
     case 5: CALL(hipTexRefGetMipmapFilterMode, result(&filter), reference), e.observe("filter", filter); break;
     case 6: CALL(hipTexRefGetMipmapLevelBias, result(+reals), reference), e.observe("bias", reals[0]); break;
     case 7:
@@ -168,7 +168,10 @@ ACTION(bind_reference, 35) {
     const textureReference* reference = reference_or_bad(e, own);
     size_t offset = 9;
     const auto bind = [&] {
-        if (type == hipResourceTypeArray) return CALL(hipBindTextureToArray, reference, array_or_bad(e, shape), channels);
+        if (type == hipResourceTypeArray) {
+            if (shape.format.has_wide_integers() && own->readMode != hipReadModeElementType) e.tag("view:fractions-of-wide");
+            return CALL(hipBindTextureToArray, reference, array_or_bad(e, shape), channels);
+        }
         const void* memory = draw_texels(e);
         if (type == hipResourceTypeLinear) {
             const size_t size = e.or_bad<size_t>(draw_linear_size(e, shape.format), "size:default", UINT32_MAX);
@@ -196,7 +199,8 @@ ACTION(bind_reference_of_module, 35) {
     SETUP(hipModuleGetTexRef(&own, module_of(e), kTextureName));
     SETUP(hipModuleGetGlobal(&on_device, &size, module_of(e), kTextureName));
     const auto type = e.one_of({hipResourceTypeLinear, hipResourceTypePitch2D, hipResourceTypeArray});
-    const TexelFormat format = type == hipResourceTypeArray ? draw_format(e, shape.format.bytes()) : code_or_bad(e, shape.format);
+    TexelFormat format = type == hipResourceTypeArray ? shape.format : code_or_bad(e, shape.format);
+    if (type == hipResourceTypeArray && e.one_in(3)) e.tag("format:not-the-array's"), format = draw_format(e, format.bytes());
     *own = draw_settings(e, format);
     textureReference* reference = reference_or_bad(e, own);
     const auto bind = [&] {

@@ -28,6 +28,7 @@ void draw_view(Episode& e, Plan& plan, const ArrayShape& shape) {
     plan.view = {hipResourceViewFormat(format), shape.sides.width, shape.sides.height, shape.sides.depth, 0, 0, 0, 0};
     plan.has_view = true;
     e.tag("view:given");
+    if (shape.format.has_wide_integers() && plan.sampling.readMode != hipReadModeElementType) e.tag("view:fractions-of-wide");
 }
 
 // `channels` gives those of plain memory, and may spoil them.

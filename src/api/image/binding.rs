@@ -6,8 +6,8 @@ use std::ptr;
 
 use super::check_support;
 use super::format::{self, NO_CHANNELS};
-use super::texture::Stated;
-use crate::abi::*;
+use super::texture::{Stated, format_of_memory};
+use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
 use crate::api::{NULL_STREAM, c_string, copy, given, handle, pointer, required, store_if_wanted};
 use crate::runtime::copy::Return;
@@ -105,7 +105,7 @@ impl<'a> Copies<'a> {
         offset: Option<&mut usize>,
     ) -> Result<()> {
         let below = memory.devPtr.addr() % Texture::ALIGNMENT;
-        let texel = format::of_channels(&memory.desc)?.bytes();
+        let texel = format_of_memory(&memory)?.bytes();
         if memory.devPtr.is_null()
             || !below.is_multiple_of(texel)
             || (below != 0 && offset.is_none())
@@ -125,6 +125,13 @@ impl<'a> Copies<'a> {
         store_if_wanted(offset, below);
         Ok(())
     }
+}
+
+fn check_given(reference: *const textureReference, code: hipError_t) -> Result<()> {
+    if reference.is_null() {
+        bail!({ code }, "the reference is null");
+    }
+    Ok(())
 }
 
 fn resource(resType: c_uint, start: *const c_void, desc: hipChannelFormatDesc) -> hipResourceDesc {
@@ -200,6 +207,7 @@ pub unsafe extern "C" fn hipBindTexture2D(
 ) -> hipError_t {
     let (channels, shape) = (channels.copied(), [width, height, pitch]);
     entry("hipBindTexture2D", (reference, memory, shape), |call| {
+        check_given(reference, abi::rules().images.rows_for_null)?;
         // SAFETY: the call's contract.
         let mut copies = unsafe { Copies::of_program(call, reference) }?;
         copies.bind_memory(
@@ -220,8 +228,9 @@ pub unsafe extern "C" fn hipBindTextureToArray(
 ) -> hipError_t {
     let channels = channels.copied();
     entry("hipBindTextureToArray", (reference, array), |call| {
-        if reference.is_null() || array.is_null() {
-            bail!(hipErrorInvalidValue, "the reference or the array is null");
+        check_given(reference, abi::rules().images.array_for_null)?;
+        if array.is_null() {
+            bail!(hipErrorInvalidValue, "the array is null");
         }
         let format = format::of_channels(given(channels.as_ref())?)?;
         // SAFETY: the call's contract.
@@ -259,7 +268,8 @@ pub unsafe extern "C" fn hipModuleGetTexRef(
         // SAFETY: the call's contract.
         let (result, name) = (required(reference)?, unsafe { c_string(name, "name") }?);
         if name.is_empty() {
-            bail!(hipErrorInvalidValue, "the name is empty");
+            let code = abi::rules().images.empty_reference_name;
+            bail!({ code }, "the name is empty");
         }
         Module::get(handle(module))?;
         check_support(call)?;
@@ -301,7 +311,12 @@ pub extern "C" fn hipTexRefSetAddress(
 ) -> hipError_t {
     entry("hipTexRefSetAddress", (memory, size), |call| {
         let mut copies = Copies::of_module(reference)?;
-        let format = format::of_code(copies.host.format, copies.host.numChannels as c_uint)?;
+        let code = abi::rules().images.bad_resource;
+        let format = format::of_code(copies.host.format, copies.host.numChannels as c_uint)
+            .map_err(|error| error.with_code(code))?;
+        if memory.is_null() {
+            bail!({ code }, "the memory is null");
+        }
         copies.bind_memory(call, linear(memory, format::channels(format), size), offset)
     })
 }

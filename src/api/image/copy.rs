@@ -7,7 +7,7 @@ use super::array::by_handle;
 use crate::abi::hipMemcpyKind::*;
 use crate::abi::{self, *};
 use crate::api::copy_description::{Description, Linear, Operand};
-use crate::api::copy_shaped::copy;
+use crate::api::copy_shaped::{copy, copy_plane_async};
 use crate::api::entry::entry;
 use crate::api::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
 use crate::runtime::copy::{self as jobs, Return};
@@ -37,7 +37,7 @@ fn plane(ends: [Operand; 2], (width, height): (usize, usize), kind: usize) -> Re
 }
 
 fn row(ends: [Operand; 2], size: usize, kind: hipMemcpyKind) -> Result<Description> {
-    if size == 0 {
+    if size == 0 && !abi::rules().images.takes_empty_row {
         bail!(hipErrorInvalidValue, "the copy has no bytes");
     }
     plane(ends, (size, 1), kind as usize)
@@ -183,7 +183,7 @@ pub unsafe extern "C" fn hipMemcpy2DToArrayAsync(
     let ends = [in_array(array, x, y), pitched(from, pitch)];
     let plane = checked_plane(ends, (width, height), kind);
     // SAFETY: the call's contract.
-    unsafe { copy("hipMemcpy2DToArrayAsync", stream, Return::Early, plane) }
+    unsafe { copy_plane_async("hipMemcpy2DToArrayAsync", stream, plane) }
 }
 
 #[traced]
@@ -283,7 +283,7 @@ pub unsafe extern "C" fn hipMemcpy2DFromArrayAsync(
     let ends = [pitched(to, pitch), in_array(array, x, y)];
     let plane = checked_plane(ends, (width, height), kind);
     // SAFETY: the call's contract.
-    unsafe { copy("hipMemcpy2DFromArrayAsync", stream, Return::Early, plane) }
+    unsafe { copy_plane_async("hipMemcpy2DFromArrayAsync", stream, plane) }
 }
 
 #[traced]

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint};
 
 use super::format::{self, NO_CHANNELS};
 use super::texture::{Stated, destroy, read};
-use crate::abi::*;
+use crate::abi::{self, *};
 use crate::api::entry::entry;
 use crate::api::{given, pointer, required};
 use crate::runtime::Result;
@@ -41,11 +41,17 @@ fn has_format(resource_type: c_uint) -> bool {
 }
 
 fn resource_of(all: &HIP_RESOURCE_DESC) -> Result<hipResourceDesc> {
+    let format = || {
+        format::of_code(all.format, all.numChannels).map_err(|error| match all.resType {
+            hipResourceTypeLinear => error.with_code(abi::rules().images.bad_resource),
+            _ => error,
+        })
+    };
     Ok(hipResourceDesc {
         resType: all.resType,
         devPtr: all.devPtr,
         desc: match has_format(all.resType) {
-            true => format::channels(format::of_code(all.format, all.numChannels)?),
+            true => format::channels(format()?),
             false => NO_CHANNELS,
         },
         width: all.width,

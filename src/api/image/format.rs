@@ -63,6 +63,14 @@ fn index_of(format: Format) -> usize {
     index.expect("every number has a row")
 }
 
+/// The size of all channels together, whether or not they make a format.
+pub fn bits(desc: &hipChannelFormatDesc) -> usize {
+    let all = [desc.x, desc.y, desc.z, desc.w];
+    all.iter()
+        .map(|&one| usize::try_from(one).unwrap_or(0))
+        .sum()
+}
+
 /// How many channels there are, if there are some and all have one size.
 pub fn count_channels(desc: &hipChannelFormatDesc) -> Result<u32> {
     let bits = [desc.x, desc.y, desc.z, desc.w];

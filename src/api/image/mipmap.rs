@@ -10,7 +10,7 @@ use crate::abi::{self, *};
 use crate::api::entry::{Call, entry, entry_outside_capture};
 use crate::api::{given, pointer, required};
 use crate::runtime::image::Mipmap;
-use crate::runtime::{Error, Result, error};
+use crate::runtime::{Error, Result, error, registry};
 
 /// What a `hipMipmappedArray_t` points to in the headers of HIP 5.2.
 #[derive(Clone, Copy)]
@@ -25,8 +25,16 @@ struct Header {
     format: c_uint,
 }
 
-pub(super) fn absent(code: hipError_t) -> Error {
+fn absent(code: hipError_t) -> Error {
     error!({ code }, "ROCr has no images of several levels")
+}
+
+/// For a texture whose resource is a mipmapped array.
+pub(super) fn no_resource() -> Error {
+    match abi::rules().images.has_early_mipmaps {
+        true => absent(hipErrorInvalidValue),
+        false => absent(hipErrorNotSupported),
+    }
 }
 
 fn check_runtime_style() -> Result<()> {
@@ -158,7 +166,10 @@ pub extern "C" fn hipBindTextureToMipmappedArray(
     entry(
         "hipBindTextureToMipmappedArray",
         (reference, levels),
-        |_| Err(absent(hipErrorInvalidValue)),
+        |call| {
+            registry::variable(reference.addr(), call.device())?;
+            Err(absent(hipErrorInvalidValue))
+        },
     )
 }
 

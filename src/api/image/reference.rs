@@ -74,8 +74,13 @@ pub extern "C" fn hipGetTextureAlignmentOffset(
     offset: Option<&mut usize>,
     reference: Option<&textureReference>,
 ) -> hipError_t {
-    get("hipGetTextureAlignmentOffset", offset, reference, |all| {
-        Ok(Stated::of(all.textureObject).map_or(0, |stated| stated.offset))
+    entry("hipGetTextureAlignmentOffset", (), |call| {
+        let code = crate::abi::rules().images.offset_of_null;
+        let reference = given(reference).map_err(|error| error.with_code(code))?;
+        let offset = required(offset)?;
+        check_support(call)?;
+        *offset = Stated::of(reference.textureObject).map_or(0, |stated| stated.offset);
+        Ok(())
     })
 }
 

@@ -8,7 +8,7 @@ use crate::api::entry::{Call, entry};
 use crate::api::properties::current_layout;
 use crate::api::{given, pointer, required};
 use crate::runtime::image::{Addressing, Array, Format, Number, Reading, Sampler, Source, Texture};
-use crate::runtime::{Result, bail};
+use crate::runtime::{Device, Result, bail};
 
 /// A texture as the program describes it.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ impl Stated {
     /// Gives the new texture's handle.
     pub fn create(self, call: Call<'_>) -> Result<usize> {
         check_support(call)?;
-        let (source, format) = self.texels()?;
+        let (source, format) = self.texels(call.device())?;
         let reading = self.reading(&source)?;
         let (texels, sampler) = ((source, format, reading), self.sampler()?);
         Texture::create(call.runtime, call.device(), texels, sampler, Box::new(self))
@@ -55,19 +55,18 @@ impl Stated {
         })
     }
 
-    fn texels(&self) -> Result<(Source, Format)> {
+    fn texels(&self, device: &Device) -> Result<(Source, Format)> {
         let hipResourceDesc { width, height, .. } = self.resource;
         let (address, pitch) = (self.resource.devPtr.addr(), self.resource.pitchInBytes);
         let source = match self.resource.resType {
             hipResourceTypeArray => {
                 let array = Array::get(address)?;
+                self.check_filter(device, &array)?;
                 let view = self.view.map_or(hipResViewFormatNone, |view| view.format);
                 let format = format::of_view(view)?.unwrap_or(array.format);
                 return Ok((Source::Array(array), format));
             }
-            hipResourceTypeMipmappedArray => {
-                return Err(mipmap::absent(hipError_t::hipErrorNotSupported));
-            }
+            hipResourceTypeMipmappedArray => return Err(mipmap::no_resource()),
             hipResourceTypeLinear => Source::Linear {
                 address,
                 bytes: width,
@@ -84,7 +83,19 @@ impl Stated {
             let code = abi::rules().images.view_of_memory;
             bail!({ code }, "only an array can have a view");
         }
-        Ok((source, format::of_channels(&self.resource.desc)?))
+        Ok((source, format_of_memory(&self.resource)?))
+    }
+
+    fn check_filter(&self, device: &Device, array: &Array) -> Result<()> {
+        let is_refused =
+            abi::rules().images.checks_filter && device.properties.version == (9, 0, 10);
+        if is_refused && array.sides[2] != 0 && self.sampling.filterMode == hipFilterModeLinear {
+            bail!(
+                hipErrorNotSupported,
+                "gfx90a cannot filter three-dimensional or layered arrays"
+            );
+        }
+        Ok(())
     }
 
     fn sampler(&self) -> Result<Sampler> {
@@ -117,6 +128,16 @@ impl Stated {
             addressing: modes.map(|mode| addressing(mode, is_normalized)),
         })
     }
+}
+
+/// The format of linear or pitched memory.
+pub(super) fn format_of_memory(memory: &hipResourceDesc) -> Result<Format> {
+    format::of_channels(&memory.desc).map_err(|error| {
+        match memory.resType == hipResourceTypeLinear && format::bits(&memory.desc) == 0 {
+            true => error.with_code(abi::rules().images.bad_resource),
+            false => error,
+        }
+    })
 }
 
 fn addressing(mode: c_uint, is_normalized: bool) -> Addressing {
@@ -252,7 +273,10 @@ pub extern "C" fn hipDeviceGetTexture1DLinearMaxWidth(
     entry("hipDeviceGetTexture1DLinearMaxWidth", device, |call| {
         let (width, channels) = (required(width)?, given(channels)?);
         let bytes = current_layout(&call.runtime.device(device)?.properties).maxTexture1DLinear;
-        *width = bytes as usize / format::of_channels(channels)?.bytes();
+        let Some(texels) = (bytes as usize).checked_div(format::bits(channels) / 8) else {
+            bail!(hipErrorInvalidValue, "a texel has less than a byte");
+        };
+        *width = texels;
         Ok(())
     })
 }

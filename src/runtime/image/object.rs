@@ -140,15 +140,6 @@ impl Texture {
         #[repr(C)]
         struct Words(ImageWords, SamplerWords);
 
-        let is_deep = matches!(&source, Source::Array(array) if array.sides[2] != 0);
-        let is_refused =
-            abi::rules().images.checks_filter && device.properties.version == (9, 0, 10);
-        if is_deep && sampler.is_linear && is_refused {
-            bail!(
-                hipErrorNotSupported,
-                "gfx90a cannot filter three-dimensional or layered arrays"
-            );
-        }
         let image = source.words(device, format, reading)?;
         let mut slot = Slot::new(runtime, device)?;
         slot.write(Words(image, sampler.words(device.gpu.agent())?));

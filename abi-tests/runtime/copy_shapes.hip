@@ -74,6 +74,8 @@ CASE(bad_volumes, abi) {
     CHECK_INVALID(s.copy_3d([](auto& copy) { copy.dstPtr.pitch = INT32_MAX; }));
     CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPtr.xsize = 65, copy.extent.depth = 0; }),
                kHip52 ? hipSuccess : hipErrorInvalidPitchValue);
+    CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPos.x = 33, copy.extent.depth = 0; }),
+               kHip52 ? hipSuccess : hipErrorInvalidValue);
     CHECK_INVALID(s.copy_driver_3d([](auto& copy) { copy.dstHeight = 3; }));
     s.verify();
 }

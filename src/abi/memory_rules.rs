@@ -30,7 +30,8 @@ pub struct MemoryRules {
     pub plane_on_bad_stream: hipError_t,
     /// For the other copies of rows and slices on such a stream.
     pub shape_on_bad_stream: hipError_t,
-    /// Whether a copy refuses a `hipPitchedPtr` whose `xsize` is more than its pitch.
+    /// Whether a copy refuses a `hipPitchedPtr` whose `xsize` is more than its pitch, and an empty
+    /// copy one whose rows would not fit.
     pub checks_pitched_width: bool,
     /// Whether the pitch that 0 stands for in a `hip_Memcpy2D` includes the first column.
     pub implies_pitch_from_column: bool,

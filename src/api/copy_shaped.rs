@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::copy_description::{Description, Linear, Operand};
+use super::copy_description::{Description, Linear, Operand, extent_of};
 use super::entry::entry;
 use super::{NULL_STREAM, PER_THREAD_STREAM, given, per_thread};
 use crate::abi::{self, *};
@@ -91,6 +91,9 @@ fn volume(parameters: Option<&hipMemcpy3DParms>) -> Result<Description> {
     let mut all = *given(parameters)?;
     if !abi::rules().memory.checks_pitched_width {
         (all.dstPtr.xsize, all.srcPtr.xsize) = (0, 0);
+        if extent_of(all.extent).is_none() {
+            (all.extent.width, all.dstPos.x, all.srcPos.x) = (0, 0, 0);
+        }
     }
     Description::of_runtime_form(&all)
 }

@@ -119,4 +119,18 @@ ACTION(share_pool, 25) {
     }
 }
 
+#if !HIP_SINCE(5, 3)
+// HIP 5.2 exports no pool, so `share_pool` never gets to these.
+ACTION(share_from_private_pool, 8) {
+    hipMemPoolPtrExportData ticket{};
+    hipMemPool_t imported;
+    void* memory;
+    switch (e.below(3)) {
+    case 0: CALL(hipMemPoolImportFromShareableHandle, &imported, nullptr, kDescriptor, 0u); break;
+    case 1: CALL(hipMemPoolExportPointer, e.or_null(&ticket, "result"), e.buffer(kDevice, "ptr").base); break;
+    default: CALL(hipMemPoolImportPointer, e.or_null(&memory, "result"), e.pick(kPool), &ticket);
+    }
+}
+#endif
+
 } // namespace

@@ -16,7 +16,7 @@ constexpr size_t kGranule = 4096, kPiece = 2 * kGranule;
 constexpr bool kCanMap = HIP_SINCE(5, 3);
 
 // There a call also ends the comparison of its episode, so it is drawn less often.
-constexpr unsigned weight(unsigned usual) { return kCanMap ? usual : usual / 5; }
+constexpr unsigned weight(unsigned usual) { return kCanMap ? usual : usual / 10 + 2; }
 
 hipMemAllocationProp properties_of(int device, hipMemAllocationHandleType shared_as) {
     hipMemAllocationProp properties{};
@@ -192,6 +192,14 @@ ACTION(use_mapping, weight(8)) {
     CALL(hipMemset, mapping->start + e.below(100), int(e.below(256)), kGranule).wrote(mapping->start);
 }
 
+void compare_access(Episode& e, const Mapping& mapping) {
+    const hipMemLocation location = some_location(e);
+    char* const address = start_or_inside(e, {mapping.start, kPiece, kOtherDevice}, "ptr");
+    unsigned long long found = 77;
+    CALL(hipMemGetAccess, e.or_null(&found, "result"), e.or_null(&location, "location"), or_not_mapped(e, mapping, address))
+        .out("access", found);
+}
+
 ACTION(set_and_get_access, weight(20)) {
     const auto mapping = new_mapping(e, e.one_in(2));
     const auto flags = e.choice("access", {hipMemAccessFlagsProtNone, hipMemAccessFlagsProtRead, hipMemAccessFlagsProtReadWrite});
@@ -199,13 +207,10 @@ ACTION(set_and_get_access, weight(20)) {
     const size_t size = e.or_bad(e.or_bad(kPiece, "size:zero", 0), "size:partial", kGranule);
     CALL(hipMemSetAccess, or_not_mapped(e, *mapping, mapping->start), size, e.or_null(&grant, "list"),
          e.or_bad<size_t>(1, "count:zero", 0));
-
-    const hipMemLocation location = some_location(e);
-    char* const address = start_or_inside(e, {mapping->start, kPiece, kOtherDevice}, "ptr");
-    unsigned long long found = 77;
-    CALL(hipMemGetAccess, e.or_null(&found, "result"), e.or_null(&location, "location"), or_not_mapped(e, *mapping, address))
-        .out("access", found);
+    compare_access(e, *mapping);
 }
+
+ACTION(get_access, weight(5)) { compare_access(e, *new_mapping(e, e.one_in(2))); }
 
 ACTION(retain_handle, weight(10)) {
     const auto mapping = new_mapping(e, true);

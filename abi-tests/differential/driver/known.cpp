@@ -63,10 +63,14 @@ void Known::read(const std::string& path, const std::string& docs, int abi) {
             std::string page = words[1].substr(0, words[1].size() - 1), start = line.substr(colon + 2);
             require(has_row(docs + page, start), "no row in the differences of docs/" + page + " begins so");
             row = page + ": " + start;
-        } else if (words[0] == "exempt") {
+        } else if (words[0] == "exempt" || (words.size() > 1 && words[1] == "exempt")) {
+            std::string abis = words[0] == "exempt" ? "*" : words[0];
+            words.erase(words.begin(), words.begin() + (words[0] != "exempt"));
             require(words.size() > 3 && (words[1] == "valid" || words[1] == "invalid") && words[2].back() == ':',
-                    "expected `exempt valid|invalid CALLS: REASON`");
-            exemptions_.push_back({words[1], split(words[2].substr(0, words[2].size() - 1), ',')});
+                    "expected `[ABIS] exempt valid|invalid CALLS: REASON`");
+            if (any_matches(split(abis, ','), std::to_string(abi))) {
+                exemptions_.push_back({words[1], split(words[2].substr(0, words[2].size() - 1), ',')});
+            }
         } else {
             require(words.size() == 5 && words[0].find_first_not_of("567,") == std::string::npos,
                     "expected `ABIS CALLS TAGS AMD'S ROSEHIP'S`");

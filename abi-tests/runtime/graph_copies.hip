@@ -129,8 +129,9 @@ CASE(bad_plain_copies, abi) {
     check(w.target, w.source + 3, 5, kToHost, hipErrorInvalidValue);
     CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, w.target, w.source, 0, kToHost));
     CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, w.source, w.source, 4, kOnDevice));
+    unsigned pageable;
+    CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, &pageable, w.source, 4, kToDevice));
     if (!kHip52) {
-        unsigned pageable;
         check(w.target, w.source, 0, kToHost, hipErrorInvalidValue);
         check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
         check(&pageable, w.source, 4, kToDevice, hipErrorInvalidValue);
@@ -152,9 +153,29 @@ CASE(bad_row_copies) {
     CHECK_INVALID(add_changed([](auto& copy) { copy.dstPtr.ptr = nullptr; }));
     CHECK_INVALID(add_changed([](auto& copy) { copy.extent.width = 17; }));
     CHECK_INVALID(add_changed([](auto& copy) { copy.dstPos.x = 1; }));
+    CHECK_INVALID(add_changed([](auto& copy) { copy.dstPtr.pitch = size_t(1) << 31; }));
     CHECK_CODE(add_changed([](auto& copy) { copy.srcPtr.pitch = 0; }), hipErrorInvalidPitchValue);
     CHECK_EQ(nodes_of(graph).size(), 0);
     CHECK_CODE(add_changed([](auto& copy) { copy.kind = hipMemcpyKind(7); }), after_hip_5_2(hipErrorInvalidMemcpyDirection));
+}
+
+CASE(position_stays_in_its_allocation) {
+    const Pinned<unsigned> to;
+    const DeviceArray<unsigned> from(1);
+    hipMemcpy3DParms copy = row_copy(to, from, 4, kToHost);
+    Graph graph;
+    Node node;
+    for (copy.dstPos.z = 1024; copy.dstPos.z < 64 * MiB; copy.dstPos.z *= 2) {
+        CHECK_INVALID(hipGraphAddMemcpyNode(&node, graph, nullptr, 0, &copy));
+    }
+}
+
+CASE(empty_row_copy_is_refused_from_hip_7, abi) {
+    WordCopy w;
+    hipMemcpy3DParms copy = row_copy(w.target, w.source, 4, kToHost);
+    copy.extent.depth = 0;
+    Node node;
+    CHECK_CODE(hipGraphAddMemcpyNode(&node, w.graph, nullptr, 0, &copy), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
 }
 
 CASE(bad_symbol_copies) {

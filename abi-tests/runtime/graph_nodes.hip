@@ -266,6 +266,18 @@ CASE(generic_calls_on_events, since_6_4) {
     }
 }
 
+CASE(generic_calls_check_more_from_hip_7, since_6_4, abi) {
+    Pinned<unsigned> cell;
+    const AnyNode any(cell, 1);
+    hipGraphNodeParams kernel = any.parameters(hipGraphNodeTypeKernel), copy = any.parameters(hipGraphNodeTypeMemcpy);
+    Graph graph;
+    Node node = graph.add(hipGraphAddNode, {}, &copy);
+    copy.memcpy.copyParams.kind = hipMemcpyDefault;
+    CHECK_CODE(hipGraphExecNodeSetParams(Exec(graph), node, &copy), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
+    kernel.kernel.func = nullptr;
+    CHECK_CODE(hipGraphAddNode(&node, graph, nullptr, 0, &kernel), kAbi == 7 ? hipErrorInvalidDeviceFunction : hipErrorInvalidValue);
+}
+
 CASE(generic_empty_node, since_6_4) {
     hipGraphNodeParams empty = {};
     empty.type = hipGraphNodeTypeEmpty;

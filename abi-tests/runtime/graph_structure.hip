@@ -191,7 +191,7 @@ CASE(instantiation_flags, abi) {
     const Graph graph = digit_chain(number, {1, 2});
     hipGraphExec_t exec;
     for (unsigned flags : {0, 1, 2, 4, 8, 9, 16}) {
-        const bool is_taken = flags <= 1 || (flags == 8 && kAbi >= 6) || (flags == 9 && kAbi == 7);
+        const bool is_taken = flags <= 1 || (flags == 8 && kAbi >= 6);
         REQUIRE(hipGraphInstantiateWithFlags(&exec, graph, flags) == (is_taken ? hipSuccess : hipErrorInvalidValue));
         if (is_taken) {
             CHECK_EQ(number_from(Exec(exec), number), 12);

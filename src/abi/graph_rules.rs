@@ -17,6 +17,10 @@ pub struct GraphRules {
     pub checks_nodes: bool,
     /// Whether an update must keep a copy's direction, and the shape of a fill of several rows.
     pub checks_updates: bool,
+    /// Whether that also holds for `hipGraphExecNodeSetParams`.
+    pub checks_generic_updates: bool,
+    /// Whether a node takes a shaped copy of no bytes.
+    pub takes_empty_shapes: bool,
     /// Whether a linear copy reads back with its size as its pitch, rather than with none.
     pub states_pitch_of_row: bool,
     /// Whether a batch's node needs a context, operations, and no flags.
@@ -28,7 +32,8 @@ pub struct GraphRules {
     pub needs_edge_arrays: bool,
     /// What `hipGraphInstantiateWithFlags` takes.
     pub instantiate_flags: u64,
-    pub combines_instantiate_flags: bool,
+    /// For a null function in the calls that take a node of any type.
+    pub no_generic_function: hipError_t,
     pub bad_stream: hipError_t,
 }
 
@@ -38,13 +43,15 @@ pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
     has_types_of_copies: true,
     checks_nodes: false,
     checks_updates: false,
+    checks_generic_updates: false,
+    takes_empty_shapes: true,
     states_pitch_of_row: true,
     checks_batches: false,
     driver_copy_needs_context: true,
     host_node_needs_data: true,
     needs_edge_arrays: true,
     instantiate_flags: AUTO_FREE,
-    combines_instantiate_flags: false,
+    no_generic_function: hipErrorInvalidValue,
     bad_stream: hipErrorInvalidValue,
 };
 
@@ -67,10 +74,12 @@ pub(super) const GRAPHS_6: GraphRules = GraphRules {
 
 pub(super) const GRAPHS_7: GraphRules = GraphRules {
     kernel_node: LAUNCH_7,
+    takes_empty_shapes: false,
     states_pitch_of_row: false,
     checks_batches: true,
     driver_copy_needs_context: false,
-    combines_instantiate_flags: true,
+    no_generic_function: hipErrorInvalidDeviceFunction,
+    checks_generic_updates: true,
     ..GRAPHS_6
 };
 

@@ -88,6 +88,9 @@ impl Operand {
             }
         };
         let (address, pitches) = linear.locate(extent)?;
+        if address != linear.base {
+            End::check_same_allocation(linear.base, address)?;
+        }
         let end = End::find(address, pitches, extent)?;
         if linear.is_allocated && end.is_pageable() {
             bail!(hipErrorInvalidValue, "{address:#x} is in no HIP allocation");
@@ -223,7 +226,7 @@ fn pitched(
         );
     }
     // A linear node of any size reads back as one row, which must be good to set again.
-    if pitch >= PITCH_LIMIT && (extent.height, extent.depth) != (1, 1) {
+    if pitch >= PITCH_LIMIT && (extent.width, extent.height, extent.depth) != (pitch, 1, 1) {
         bail!(hipErrorInvalidValue, "a pitch of {pitch} is too large");
     }
     let is_implied = pitch == 0 && takes_zero_pitch;

@@ -29,9 +29,10 @@ void add_work(Bench& b, hipStream_t stream) {
         Route ends = route(kShapedCopy);
         hipMemcpy3DParms all = draw_box(b, ends);
         all.kind = draw_direction(b, ends);
+        void* first_row = all.dstPos.z ? b.operands.end(ends.to) : all.dstPtr.ptr;
         return done("graph:shaped-copy",
                     e.one_in(2) ? CALL_OR_SPT(hipMemcpy3DAsync, &all, stream)
-                                : CALL_OR_SPT(hipMemcpy2DAsync, all.dstPtr.ptr, all.dstPtr.pitch, all.srcPtr.ptr,
+                                : CALL_OR_SPT(hipMemcpy2DAsync, first_row, all.dstPtr.pitch, all.srcPtr.ptr,
                                               all.srcPtr.pitch, all.extent.width, all.extent.height, all.kind, stream));
     }
     case 4: {

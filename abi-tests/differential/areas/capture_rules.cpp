@@ -237,6 +237,9 @@ void intrude(Episode& e, Call (*prepare)(Scene&)) {
         std::rethrow_exception(left);
     }
     observe_status(e, "status", s.capturing);
+    if (s.blocks && s.tag == "stream:default") {
+        e.tag("after:null-stream");
+    }
     CALL(hipMemsetAsync, b.operands.target(e, kOnDevice), 6, size_t(16), s.capturing);
     if (capture.end()) {
         size_t count;

@@ -97,6 +97,9 @@ class Bench {
     // The traits that new nodes are to have, if the action has chosen.
     const Traits* like = nullptr;
 
+    // Whether new nodes go into a child graph, where they avoid what AMD's library refuses to update.
+    bool in_child = false;
+
     // Faults. A call has many, so each is rarer than Episode makes it.
 
     bool fault(const std::string& tag) {

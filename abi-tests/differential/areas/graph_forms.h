@@ -100,7 +100,7 @@ inline bool apply_kernel(Bench& b, Use use, Node node) {
     if (all.kernelParams && all.func == kAddKernel && e.one_in(6) && !spares_hip_5_2(e)) {
         b.tag("arguments:packed");
         all.extra = launch.extra, all.kernelParams = b.or_bad<void**>(nullptr, "arguments:both", launch.list);
-    } else if (all.func == kEmptyKernel && (use == kAdd ? e.one_in(2) && !b.like && !spares_hip_5_2(e) : seldom(e))) {
+    } else if (all.func == kEmptyKernel && !b.in_child && (use == kAdd ? e.one_in(2) && !b.like && !spares_hip_5_2(e) : seldom(e))) {
         b.tag("arguments:none");
         all.kernelParams = nullptr;
     }
@@ -110,6 +110,10 @@ inline bool apply_kernel(Bench& b, Use use, Node node) {
 }
 
 inline bool is_on_host(Side side) { return side == kInPinned || side == kInPageable; }
+
+inline bool has_symbol_and_pageable(Form form, const Route& route) {
+    return (form == kToSymbol && route.from == kInPageable) || (form == kFromSymbol && route.to == kInPageable);
+}
 
 // A change mostly keeps the route. One end may have to be on the device.
 inline Route draw_route(Bench& b, Use use, const Node& node) {
@@ -124,10 +128,11 @@ inline Route draw_route(Bench& b, Use use, const Node& node) {
         if (node.form == kPlainCopy && seldom(e)) {
             route.to = kOnPeer;
         } else if (is_on_host(route.to) && is_on_host(route.from) && !seldom(e)) {
-            route.from = node.form == kPlainCopy ? route.to : kOnDevice;
+            bool stays = node.form == kPlainCopy && (route.to == kInPinned || HIP_SINCE(5, 7));
+            route.from = stays ? route.to : kOnDevice;
         }
         route.kind = hipMemcpyKind(!is_on_host(route.to) + 2 * !is_on_host(route.from));
-        route.kind = (node.form == kToSymbol && route.from == kInPageable ? seldom(e) : e.one_in(5)) ? hipMemcpyDefault : route.kind;
+        route.kind = (has_symbol_and_pageable(node.form, route) ? seldom(e) : e.one_in(5)) ? hipMemcpyDefault : route.kind;
     }
     const Route& old = node.traits.route;
     if (use == kSetInExecutable && route.kind != old.kind && node.form != kDriverCopy) {
@@ -141,8 +146,14 @@ inline Route draw_route(Bench& b, Use use, const Node& node) {
     }
     if (route.to == kOnPeer) {
         b.note("graph:copy-to-peer");
-    } else if (node.form == kToSymbol && route.from == kInPageable && route.kind == hipMemcpyDefault) {
-        b.note("graph:pageable-to-symbol-by-default");
+    } else if (has_symbol_and_pageable(node.form, route) && route.kind == hipMemcpyDefault) {
+        b.note("graph:pageable-and-symbol-by-default");
+    }
+    if (use == kSetInExecutable && (is_on_host(route.to) || is_on_host(route.from))) {
+        b.note("executable:host-copy-updated");
+    }
+    if (route.to == kInPageable && route.from == kInPageable) {
+        b.note("graph:pageable-to-pageable");
     }
     if (is_on_host(route.to) && is_on_host(route.from)) {
         b.note(node.form == kPlainCopy ? "graph:host-to-host" : "graph:shaped-host-to-host");
@@ -201,8 +212,11 @@ struct SymbolCopy {
         symbol = to_symbol || b.chained ? kVariable : kConstant;
         size = e.between(1, to_symbol && !b.chained ? 4 : 64), offset = b.operands.variable_offset();
         kind = b.or_bad(draw_direction(b, route), "direction:host-to-host", hipMemcpyHostToHost);
-        other = b.or_null(other, "other"), symbol = b.or_null(symbol, "symbol");
-        symbol = b.or_bad(symbol, "symbol:unknown", &b);
+        other = b.or_null(other, "other");
+        // A new direction may be a fault itself, and a call has one at most.
+        if (!b.has_noted("direction:changed")) {
+            symbol = b.or_bad(b.or_null(symbol, "symbol"), "symbol:unknown", &b);
+        }
         size = b.or_bad(size, "size:zero", 0), offset = b.or_bad(offset, "offset:past-end", kVariableSize);
     }
 };
@@ -264,11 +278,14 @@ inline hipMemsetParams draw_fill(Bench& b, Use use, Traits& traits) {
         traits.element = traits.height > 1 && !e.one_in(4) ? 1 : traits.element;
     }
     hipMemsetParams all{};
-    bool is_pinned = traits.height > 1 ? seldom(e) : e.one_in(5);
+    bool is_pinned = !b.in_child && (traits.height > 1 ? seldom(e) : e.one_in(10));
     all.dst = b.operands.target(e, is_pinned ? kInPinned : kOnDevice);
     all.elementSize = traits.element, all.width = traits.width, all.height = traits.height;
     all.pitch = traits.height > 1 ? 64 : e.one_of({0, 64});
     all.value = e.below(256) * 0x01020305;
+    if (is_pinned) {
+        b.note("fill:pinned");
+    }
     if (traits.height > 1) {
         b.tag("fill:rows");
         traits.element > 1 ? b.tag("fill:wide-rows") : (void)0;
@@ -349,6 +366,7 @@ inline hipGraph_t new_child(Bench& b, unsigned shape) {
     std::vector<hipGraphNode_t> last;
     auto* behind = std::exchange(b.behind, &last);
     auto* like = std::exchange(b.like, nullptr);
+    b.in_child = true;
     b.quietly([&] {
         for (; shape > 1; shape /= 2) {
             if (!(shape % 2 ? apply_kernel(b, kAdd, {kKernel}) : apply_fill(b, kAdd, {kFill}))) {
@@ -357,7 +375,7 @@ inline hipGraph_t new_child(Bench& b, unsigned shape) {
             last = {b.nodes.back().handle};
         }
     });
-    b.nodes = siblings, b.behind = behind, b.like = like;
+    b.nodes = siblings, b.behind = behind, b.like = like, b.in_child = false;
     return std::exchange(b.graph, parent);
 }
 

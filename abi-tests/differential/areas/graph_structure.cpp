@@ -51,7 +51,8 @@ bool has_edge(Bench& b, hipGraphNode_t from, hipGraphNode_t to) {
 
 void change_edges(Bench& b) {
     Episode& e = b.e;
-    bool adds = e.one_in(2);
+    bool adds = e.one_in(2) && !(b.has_noted("graph:clone") && spares_hip_5_2(e));
+    b.tag_history();
     // Edges lead to later nodes, so there is no cycle.
     std::vector<hipGraphNode_t> from, to, wrong;
     for (size_t i = 0; i < b.nodes.size(); ++i) {
@@ -86,7 +87,15 @@ void change_edges(Bench& b) {
 void destroy_node(Bench& b) {
     Episode& e = b.e;
     auto node = b.nodes.begin() + e.below(b.nodes.size());
-    if (b.nodes.size() > 1 && b.went(CALL(hipGraphDestroyNode, b.draw(node->handle)))) {
+    size_t before, behind;
+    SETUP(hipGraphNodeGetDependencies(node->handle, nullptr, &before));
+    SETUP(hipGraphNodeGetDependentNodes(node->handle, nullptr, &behind));
+    if (b.nodes.size() == 1 || ((before || behind || b.has_noted("graph:clone")) && spares_hip_5_2(e))) {
+        return;
+    }
+    b.tag_history();
+    e.tag(before || behind ? "node:has-edges" : "node:alone");
+    if (b.went(CALL(hipGraphDestroyNode, b.draw(node->handle)))) {
         b.nodes.erase(node);
         b.note("graph:node-destroyed");
     }
@@ -154,6 +163,7 @@ ACTION(create_and_destroy, 3) {
         b.own(graph);
     }
     populate(b, 0, 2);
+    b.note(b.nodes.empty() ? "graph:empty" : "graph:filled");
     b.instantiate();
     if (b.went(CALL(hipGraphDestroy, b.draw(b.graph)))) {
         b.disown(b.graph);
@@ -178,8 +188,8 @@ ACTION(edit, 25) {
 ACTION(cycle, 1) {
     Bench b(e, true);
     populate(b, 2, 3);
-    b.note("graph:cycle");
-    SETUP(hipGraphAddDependencies(b.graph, &b.nodes.back().handle, &b.nodes[0].handle, 1));
+    b.tag("graph:cycle");
+    CALL(hipGraphAddDependencies, b.graph, &b.nodes.back().handle, &b.nodes[0].handle, size_t(1));
     query(b);
     b.instantiate();
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Spec, add_node, copy_node, fill_node, kernel_node, memory_node, other_nodes, semaphore_node,
-    set_executable_node, set_node,
+    set_executable_node, set_executable_node_if, set_node,
 };
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
@@ -19,6 +19,10 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
     // SAFETY: the caller's promise.
     unsafe {
         match hipGraphNodeType::from_repr(number) {
+            Some(hipGraphNodeTypeKernel) if of.kernel.func.is_null() => {
+                let code = abi::rules().graphs.no_generic_function;
+                bail!({ code }, "the function is null")
+            }
             Some(hipGraphNodeTypeKernel) => kernel_node::spec(call, Some(&of.kernel)),
             Some(hipGraphNodeTypeMemcpy) => copy_node::spec(Some(&of.memcpy.copyParams)),
             Some(hipGraphNodeTypeMemset) => fill_node::spec(Some(&of.memset)),
@@ -117,10 +121,16 @@ pub unsafe extern "C" fn hipGraphExecNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipGraphNodeParams>,
 ) -> hipError_t {
+    let name = "hipGraphExecNodeSetParams";
     // SAFETY: the call's contract.
-    unsafe {
-        set_executable_node("hipGraphExecNodeSetParams", executable, node, |call| {
-            change(call, parameters)
-        })
+    let changed = |call: Call<'_>| unsafe { change(call, parameters) };
+    if abi::rules().graphs.checks_generic_updates {
+        return set_executable_node_if(name, executable, node, fill_node::admit_update, |call| {
+            copy_node::for_executable(changed(call))
+        });
     }
+    // A copy that states no direction may take the place of any.
+    set_executable_node(name, executable, node, |call| {
+        changed(call).map(|spec| Spec { copy: None, ..spec })
+    })
 }

@@ -27,6 +27,14 @@ pub(super) fn node_of(job: Option<CopyJob>) -> Spec {
     }
 }
 
+pub(super) fn shaped_job(description: &Description) -> Result<Option<CopyJob>> {
+    let job = description.job()?;
+    if job.is_none() && !abi::rules().graphs.takes_empty_shapes {
+        bail!(hipErrorInvalidValue, "the copy is empty");
+    }
+    Ok(job)
+}
+
 fn stated_node(job: Option<CopyJob>, form: CopyForm, parameters: hipMemcpy3DParms) -> Spec {
     Spec {
         copy: Some((form, abi::raw(parameters.kind))),
@@ -66,23 +74,37 @@ impl Row {
         stated_node(job, form, stated)
     }
 
-    fn new_node(self) -> Result<Spec> {
+    fn check_direction(self, job: Option<CopyJob>) -> Result<()> {
         let kind = abi::raw(self.kind);
-        check_kind(kind)?;
-        let job = self.job(kind)?;
         if let Some(CopyJob { to, from, .. }) = job
             && to.is_pageable() != from.is_pageable()
-            && abi::rules().graphs.checks_nodes
         {
             let [to_device, from_device] = copy::said_to_be_on_device(kind)?;
-            if (to_device && to.is_pageable()) || (from_device && from.is_pageable()) {
+            if hipMemcpyKind::from_repr(kind).is_none()
+                || (to_device && to.is_pageable())
+                || (from_device && from.is_pageable())
+            {
                 bail!(
                     hipErrorInvalidValue,
-                    "the direction puts pageable memory on the device"
+                    "the direction does not fit the pageable end"
                 );
             }
         }
+        Ok(())
+    }
+
+    fn linear_node(self, checks_direction: bool) -> Result<Spec> {
+        let kind = abi::raw(self.kind);
+        check_kind(kind)?;
+        let job = self.job(kind)?;
+        if checks_direction {
+            self.check_direction(job)?;
+        }
         Ok(self.node(CopyForm::Linear, job))
+    }
+
+    fn new_node(self) -> Result<Spec> {
+        self.linear_node(abi::rules().graphs.checks_nodes)
     }
 
     fn changed_node(self) -> Result<Spec> {
@@ -92,7 +114,7 @@ impl Row {
                 "the copy is empty, or from a place to itself"
             );
         }
-        self.new_node()
+        self.linear_node(true)
     }
 }
 
@@ -159,7 +181,7 @@ impl SymbolCopy {
 }
 
 /// A direction that is wrong is not the node's either, which an executable graph reports first.
-fn for_executable(spec: Result<Spec>) -> Result<Spec> {
+pub(super) fn for_executable(spec: Result<Spec>) -> Result<Spec> {
     spec.map_err(|error| match error.code {
         hipError_t::hipErrorInvalidMemcpyDirection if abi::rules().graphs.checks_updates => {
             error.with_code(hipError_t::hipErrorInvalidValue)
@@ -253,7 +275,11 @@ pub(super) fn spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     let all = given(parameters)?;
     let description = Description::of_runtime_form(all)?;
     check_kind(abi::raw(all.kind))?;
-    Ok(stated_node(description.job()?, CopyForm::Shaped, *all))
+    Ok(stated_node(
+        shaped_job(&description)?,
+        CopyForm::Shaped,
+        *all,
+    ))
 }
 
 pub(super) fn read(node: &mut NodeData) -> Option<hipMemcpy3DParms> {

@@ -24,11 +24,10 @@ fn instantiate(
     allowed: c_ulonglong,
 ) -> Result<()> {
     let (executable, graph) = (required(executable)?, Graph::get(handle(graph))?);
-    if flags & !allowed != 0 || flags.count_ones() > 1 && !rules().graphs.combines_instantiate_flags
-    {
+    if flags & !allowed != 0 || flags.count_ones() > 1 {
         bail!(
             hipErrorInvalidValue,
-            "{flags:#x} has flags that this call does not take"
+            "{flags:#x} has several flags, or one that this call does not take"
         );
     }
     *executable = pointer(ExecutableGraph::create(call.device(), graph.plan(), flags)?);

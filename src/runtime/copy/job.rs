@@ -56,6 +56,17 @@ impl End {
         })
     }
 
+    /// Refuses an `address` behind `base` that has left the allocation of `base`, and so would be
+    /// taken for other memory. Mappings of one reservation may follow each other.
+    pub fn check_same_allocation(base: usize, address: usize) -> Result<()> {
+        match memory::identify(base) {
+            Some(block) if block.origin != Origin::Mapped => block
+                .region(base, (address - base).saturating_add(1))
+                .map(drop),
+            _ => Ok(()),
+        }
+    }
+
     /// Looks up `extent` at `corner` of an array. Both count their widths in bytes.
     pub fn find_in_array(handle: usize, corner: [usize; 3], extent: Extent) -> Result<Self> {
         let array = Array::get(handle)?;

@@ -12,6 +12,8 @@ pub enum LaunchFault {
     OverLaunchBounds,
     PartialBlock,
     TooMuchSharedMemory,
+    /// The dynamic shared memory would fit, but for the kernel's own.
+    SharedMemoryTaken,
 }
 
 /// The codes that one family of launch calls gives.
@@ -21,6 +23,8 @@ pub struct LaunchRules {
     block_too_large: hipError_t,
     grid_too_large: hipError_t,
     too_much_shared_memory: hipError_t,
+    shared_memory_taken: hipError_t,
+    pub bad_stream: hipError_t,
 }
 
 impl LaunchRules {
@@ -33,6 +37,7 @@ impl LaunchRules {
             LaunchFault::OverLaunchBounds => hipErrorLaunchFailure,
             LaunchFault::PartialBlock => hipErrorInvalidValue,
             LaunchFault::TooMuchSharedMemory => self.too_much_shared_memory,
+            LaunchFault::SharedMemoryTaken => self.shared_memory_taken,
         }
     }
 }
@@ -43,11 +48,14 @@ pub(super) const LAUNCH_5: LaunchRules = LaunchRules {
     block_too_large: hipErrorInvalidConfiguration,
     grid_too_large: hipErrorInvalidConfiguration,
     too_much_shared_memory: hipErrorOutOfMemory,
+    shared_memory_taken: hipErrorOutOfMemory,
+    bad_stream: hipErrorInvalidValue,
 };
 
 pub(super) const LAUNCH_6: LaunchRules = LaunchRules {
     block_too_large: hipErrorInvalidValue,
     too_much_shared_memory: hipErrorInvalidValue,
+    shared_memory_taken: hipErrorInvalidValue,
     ..LAUNCH_5
 };
 
@@ -58,9 +66,54 @@ pub(super) const LAUNCH_7: LaunchRules = LaunchRules {
     ..LAUNCH_6
 };
 
-pub(super) const MODULE_LAUNCH_7: LaunchRules = LaunchRules {
+/// For the calls that take a module's function.
+pub struct ModuleLaunchRules {
+    pub in_blocks: LaunchRules,
+    pub cooperative: LaunchRules,
+    /// For `hipExtModuleLaunchKernel` and `hipHccModuleLaunchKernel`.
+    pub ext: LaunchRules,
+    pub hcc: LaunchRules,
+    /// Whether a buffer of arguments has to be empty for a kernel that takes none.
+    pub refuses_surplus_buffer: bool,
+}
+
+pub(super) const MODULE_LAUNCH_5_2: ModuleLaunchRules = ModuleLaunchRules {
+    in_blocks: LAUNCH_5,
+    cooperative: LAUNCH_5,
+    ext: LAUNCH_5,
+    hcc: LAUNCH_5,
+    refuses_surplus_buffer: false,
+};
+
+pub(super) const MODULE_LAUNCH_5_7: ModuleLaunchRules = ModuleLaunchRules {
+    in_blocks: LAUNCH_6,
+    cooperative: resident(LAUNCH_6),
+    ext: LAUNCH_6,
+    hcc: LAUNCH_6,
+    ..MODULE_LAUNCH_5_2
+};
+
+pub(super) const MODULE_LAUNCH_6: ModuleLaunchRules = ModuleLaunchRules {
+    ext: checking_the_block(LAUNCH_6),
+    hcc: checking_the_block(LAUNCH_6),
+    ..MODULE_LAUNCH_5_7
+};
+
+const IN_BLOCKS_7: LaunchRules = LaunchRules {
     grid_too_large: hipErrorInvalidValue,
+    bad_stream: hipErrorContextIsDestroyed,
     ..LAUNCH_6
+};
+
+pub(super) const MODULE_LAUNCH_7: ModuleLaunchRules = ModuleLaunchRules {
+    in_blocks: IN_BLOCKS_7,
+    cooperative: resident(IN_BLOCKS_7),
+    ext: LaunchRules {
+        block_too_large: hipErrorInvalidConfiguration,
+        ..IN_BLOCKS_7
+    },
+    hcc: LAUNCH_7,
+    refuses_surplus_buffer: true,
 };
 
 pub struct CooperativeRules {
@@ -69,18 +122,28 @@ pub struct CooperativeRules {
     /// For `hipExtLaunchMultiKernelMultiDevice`.
     pub plain_multi_device: LaunchRules,
     pub null_stub: hipError_t,
-    pub bad_stream: hipError_t,
     pub too_many_devices: hipError_t,
+    /// Whether launches on several devices need one size and one host stub.
+    pub needs_equal_launches: bool,
 }
 
-const fn cooperative(rules: LaunchRules) -> LaunchRules {
+/// For a launch whose blocks all have to fit the device at once.
+const fn resident(rules: LaunchRules) -> LaunchRules {
     LaunchRules {
-        too_much_shared_memory: hipErrorCooperativeLaunchTooLarge,
+        shared_memory_taken: hipErrorCooperativeLaunchTooLarge,
         ..rules
     }
 }
 
-const fn multi_device(rules: LaunchRules) -> LaunchRules {
+const fn cooperative(rules: LaunchRules, bad_stream: hipError_t) -> LaunchRules {
+    LaunchRules {
+        too_much_shared_memory: hipErrorCooperativeLaunchTooLarge,
+        bad_stream,
+        ..resident(rules)
+    }
+}
+
+const fn checking_the_block(rules: LaunchRules) -> LaunchRules {
     LaunchRules {
         empty_block: hipErrorInvalidConfiguration,
         ..rules
@@ -88,27 +151,27 @@ const fn multi_device(rules: LaunchRules) -> LaunchRules {
 }
 
 pub(super) const COOPERATIVE_5_2: CooperativeRules = CooperativeRules {
-    launch: cooperative(LAUNCH_5),
-    multi_device: cooperative(multi_device(LAUNCH_5)),
-    plain_multi_device: multi_device(LAUNCH_5),
+    launch: cooperative(LAUNCH_5, hipErrorInvalidValue),
+    multi_device: cooperative(checking_the_block(LAUNCH_5), hipErrorInvalidValue),
+    plain_multi_device: checking_the_block(LAUNCH_5),
     null_stub: hipErrorInvalidSymbol,
-    bad_stream: hipErrorInvalidValue,
     too_many_devices: hipErrorInvalidValue,
+    needs_equal_launches: false,
 };
 
 pub(super) const COOPERATIVE_6: CooperativeRules = CooperativeRules {
-    multi_device: multi_device(LAUNCH_6),
-    plain_multi_device: multi_device(LAUNCH_6),
+    launch: cooperative(LAUNCH_5, hipErrorContextIsDestroyed),
+    multi_device: resident(checking_the_block(LAUNCH_6)),
+    plain_multi_device: checking_the_block(LAUNCH_6),
     null_stub: hipErrorInvalidDeviceFunction,
-    bad_stream: hipErrorContextIsDestroyed,
     ..COOPERATIVE_5_2
 };
 
 pub(super) const COOPERATIVE_7: CooperativeRules = CooperativeRules {
-    launch: cooperative(LAUNCH_7),
-    multi_device: LAUNCH_7,
+    launch: cooperative(LAUNCH_7, hipErrorInvalidHandle),
+    multi_device: resident(LAUNCH_7),
     plain_multi_device: LAUNCH_7,
-    bad_stream: hipErrorInvalidHandle,
+    needs_equal_launches: true,
     too_many_devices: hipErrorInvalidDevice,
     ..COOPERATIVE_6
 };

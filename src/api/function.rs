@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use super::entry::{Call, entry};
+use super::launch::as_bad_symbol;
 use super::{handle, pointer, required};
 use crate::abi::hipFunction_attribute::*;
 use crate::abi::{self, *};
@@ -48,7 +49,14 @@ pub extern "C" fn hipFuncGetAttributes(
 ) -> hipError_t {
     entry("hipFuncGetAttributes", function, |call| {
         let attributes = required(attributes)?;
-        *attributes = attributes_of(&*kernel_of_stub(call, function)?);
+        let kernel = kernel_of_stub(call, function).map_err(|error| {
+            if function.is_null() {
+                error
+            } else {
+                as_bad_symbol(error)
+            }
+        })?;
+        *attributes = attributes_of(&kernel);
         Ok(())
     })
 }

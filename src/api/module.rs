@@ -1,13 +1,13 @@
 //! Modules, and the names of kernels.
 
-use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
 use super::entry::{entry, guarded};
 use super::{c_string, handle, pointer, required, store_if_wanted};
-use crate::abi::*;
+use crate::abi::{self, *};
 use crate::foreign::ForeignImage;
 use crate::runtime::{Kernel, Module, Object, Result, bail, capture, registry};
 
@@ -26,6 +26,27 @@ pub(super) unsafe fn foreign_image(image: *const c_void) -> Result<ForeignImage>
     }
     // SAFETY: the caller's promise.
     Ok(unsafe { ForeignImage::new(image) })
+}
+
+/// A module's handle, as the runtime takes it.
+pub(super) fn given_module(module: hipModule_t) -> Result<u64> {
+    if module.is_null() {
+        bail!({ abi::rules().null_module }, "the module is null");
+    }
+    Ok(handle(module))
+}
+
+/// The name of something in a module.
+///
+/// # Safety
+/// As for [`c_string`].
+pub(super) unsafe fn symbol_name<'a>(name: *const c_char) -> Result<&'a CStr> {
+    // SAFETY: the caller's promise.
+    let name = unsafe { c_string(name, "name") }?;
+    if name.is_empty() {
+        bail!({ abi::rules().empty_name }, "the name is empty");
+    }
+    Ok(name)
 }
 
 /// Loads a code object or a bundle of them from a file, onto the current device.
@@ -92,7 +113,7 @@ pub extern "C" fn hipModuleGetFunctionCount(
     module: hipModule_t,
 ) -> hipError_t {
     entry("hipModuleGetFunctionCount", module, |_| {
-        let module = Module::get(handle(module))?;
+        let module = Module::get(given_module(module)?)?;
         *required(count)? = module.kernel_names().count() as c_uint;
         Ok(())
     })
@@ -104,7 +125,7 @@ pub extern "C" fn hipModuleGetFunctionCount(
 pub extern "C" fn hipModuleUnload(module: hipModule_t) -> hipError_t {
     entry("hipModuleUnload", module, |call| {
         capture::admit_unloading(call.thread)?;
-        Module::unload(call.thread, handle(module))
+        Module::unload(call.thread, given_module(module)?)
     })
 }
 
@@ -118,8 +139,8 @@ pub unsafe extern "C" fn hipModuleGetFunction(
 ) -> hipError_t {
     entry("hipModuleGetFunction", (module, name), |_| {
         // SAFETY: the call's contract.
-        let (function, name) = (required(function)?, unsafe { c_string(name, "name") }?);
-        *function = pointer(Module::get(handle(module))?.function(name.to_bytes())?);
+        let (function, name) = (required(function)?, unsafe { symbol_name(name) }?);
+        *function = pointer(Module::get(given_module(module)?)?.function(name.to_bytes())?);
         Ok(())
     })
 }
@@ -135,8 +156,8 @@ pub unsafe extern "C" fn hipModuleGetGlobal(
 ) -> hipError_t {
     entry("hipModuleGetGlobal", (module, name), |_| {
         // SAFETY: the call's contract.
-        let name = unsafe { c_string(name, "name") }?;
-        let variable = Module::get(handle(module))?.variable(name.to_bytes())?;
+        let name = unsafe { symbol_name(name) }?;
+        let variable = Module::get(given_module(module)?)?.variable(name.to_bytes())?;
         store_if_wanted(address, pointer(variable.address));
         store_if_wanted(size, variable.len);
         Ok(())

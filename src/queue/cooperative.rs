@@ -69,13 +69,14 @@ impl Gpu {
         Ok(self.cooperative.queue.get_or_init(|| queue))
     }
 
-    /// Runs `set_up` and then `kernel` on the cooperative queue, once `after` is done.
+    /// Runs `set_up` and then `kernel` on the cooperative queue, once `after` is done. With no
+    /// `place` the kernel gets 1 for the address of its state, as HIP 5.2's expect of a single grid.
     pub(super) fn run_cooperatively(
         &'static self,
         after: Option<Arc<Completion>>,
         set_up: Option<&Dispatch<'_>>,
         kernel: &Dispatch<'_>,
-        place: GridPlace,
+        place: Option<GridPlace>,
     ) -> Result<Arc<Completion>> {
         let queue = self.cooperative_queue()?;
         let _turn = self.cooperative.turn.lock();
@@ -87,14 +88,15 @@ impl Gpu {
             writer.dispatch(set_up)?;
         }
         let state = GridState {
-            place,
+            place: place.unwrap_or_default(),
             meeting: 0,
             workgroups: kernel.shape.block_count(),
         };
         writer.dispatch_with(kernel, size_of_val(&state), |arguments, behind| {
             behind.copy_from_slice(state.as_bytes());
             if let Some(offset) = kernel.kernel.grid_state {
-                arguments[offset..][..8].copy_from_slice(behind.as_ptr().addr().as_bytes());
+                let address = place.map_or(1, |_| behind.as_ptr().addr());
+                arguments[offset..][..8].copy_from_slice(address.as_bytes());
             }
         })?;
         writer.mark(&[], Mark::PLAIN)

@@ -185,7 +185,7 @@ impl Sequence {
         &mut self,
         set_up: Option<&Dispatch<'_>>,
         kernel: &Dispatch<'_>,
-        place: GridPlace,
+        place: Option<GridPlace>,
     ) -> Result<()> {
         let before = self.completion(Mark::PLAIN)?;
         self.go_on_after(self.gpu.run_cooperatively(before, set_up, kernel, place)?)

@@ -10,6 +10,7 @@ use zerocopy::IntoBytes;
 
 use super::code::Code;
 use super::{Command, Device, Kernel, Launch, Result, Runtime, Stream, bail};
+use crate::abi::Release;
 use crate::kernels;
 use crate::queue::{Arguments, Dispatch, GridPlace, Mark, Sequence, Shape};
 
@@ -79,7 +80,8 @@ pub(super) fn encode(
         stack_limit: 0,
         arguments: Arguments::packed(others.as_bytes()),
     });
-    Ok(sequence.dispatch_cooperatively(set_up.as_ref(), kernel, *place)?)
+    let place = (place.count > 0 || !Release::current().is_early_5()).then_some(*place);
+    Ok(sequence.dispatch_cooperatively(set_up.as_ref(), kernel, place)?)
 }
 
 /// For each set of devices, the word at which its grids meet. A meeting leaves it ready for the next.

@@ -112,7 +112,9 @@ impl Device {
             agent,
             generation: properties.version.0,
             cache_line: agent.get(agent_info::CACHE_LINE_SIZE)? as usize,
-            kernarg_pool: host_pool(Grain::Kernarg),
+            // As in AMD's library: ROCr's pool for arguments is uncached, so that each wave would
+            // fetch them over the bus.
+            kernarg_pool: pools.host_cached,
             ticks_per_second: hsa.timestamp_frequency()?,
             queues_per_priority: settings.queues_per_priority,
             ring_slots: settings

@@ -216,7 +216,11 @@ impl Kernel {
             return Err(LaunchFault::GridTooLarge);
         }
         if dynamic_lds > self.max_dynamic_lds() {
-            return Err(LaunchFault::TooMuchSharedMemory);
+            return Err(if dynamic_lds > properties.lds_bytes {
+                LaunchFault::TooMuchSharedMemory
+            } else {
+                LaunchFault::SharedMemoryTaken
+            });
         }
         if threads > self.max_group_size.into() {
             let is_over_device = threads > properties.max_group_size.into();
@@ -265,7 +269,7 @@ impl Kernel {
                     self.max_group_size
                 )
             }
-            LaunchFault::TooMuchSharedMemory => format!(
+            LaunchFault::TooMuchSharedMemory | LaunchFault::SharedMemoryTaken => format!(
                 "{dynamic_lds} bytes of dynamic shared memory are over the {} that are left",
                 self.max_dynamic_lds()
             ),

@@ -31,7 +31,7 @@ impl Object for Module {
     }
 
     fn stale_code() -> hipError_t {
-        abi::rules().bad_module
+        hipError_t::hipErrorNotFound
     }
 }
 
@@ -56,10 +56,13 @@ impl Module {
     }
 
     pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+        if path.as_os_str().is_empty() {
+            bail!(hipErrorInvalidValue, "the path is empty");
+        }
         let unreadable = |cause| error!(hipErrorFileNotFound, "cannot read {path:?}: {cause}");
         // A device or a pipe might never end.
         if !path.metadata().map_err(unreadable)?.is_file() {
-            bail!({ abi::rules().bad_module_image }, "{path:?} is not a file");
+            bail!({ abi::rules().module_is_no_file }, "{path:?} is not a file");
         }
         let image = std::fs::read(path).map_err(unreadable)?;
         if image.is_empty() {

@@ -75,6 +75,7 @@ void Library::start() {
     }
     close(ends[1]);
     channel_ = ends[0];
+    ++starts_;
     send("avoid", avoided_);
 }
 

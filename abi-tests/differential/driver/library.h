@@ -50,6 +50,8 @@ class Library {
     Transcript run(const EpisodeRequest& request);
     // The next episode gets a new process.
     void stop();
+    // How many processes there have been. Starting them is much of a run's time.
+    unsigned starts() const { return starts_; }
 
   private:
     void start();
@@ -60,6 +62,7 @@ class Library {
 
     std::vector<std::string> command_, avoided_;
     int patience_;
+    unsigned starts_ = 0;
     pid_t process_ = 0;
     int channel_ = -1, log_ = -1;
     std::string received_;

@@ -21,6 +21,7 @@ constexpr const char* kUsage = R"(usage: differential [OPTION]...
   --no-exec        do not run kernels, and have only the actions of hardware/
   --apu            present the GPUs as APUs
   --coverage       fail unless every export is reached, validly and not
+  --once           do not try a new difference again in new processes
   --patience N     take so many seconds of silence for a hang (30)
 )";
 
@@ -30,7 +31,7 @@ struct Options {
     std::optional<uint64_t> episode;
     std::string areas = "*", actions = "*", gpus = "gfx90a,gfx90a";
     std::vector<std::string> device_flags;
-    bool coverage = false;
+    bool coverage = false, tries_again = true;
 };
 
 Options parse_options(std::vector<std::string> words) {
@@ -61,6 +62,8 @@ Options parse_options(std::vector<std::string> words) {
             options.gpus = text();
         } else if (option == "--no-exec" || option == "--apu") {
             options.device_flags.push_back(option);
+        } else if (option == "--once") {
+            options.tries_again = false;
         } else if (option == "--coverage") {
             options.coverage = true;
         } else {
@@ -122,6 +125,7 @@ class Run {
             judge(number);
         }
         report_.print(HIP_ABI, known_, options_.coverage);
+        printf("processes: %u of rosehip, %u of AMD's library\n", ours_.starts(), stock_.starts());
         bool is_covered = !options_.coverage || report_.print_coverage(exports_, lacking_, known_);
         return is_covered && !report_.has_unlisted();
     }
@@ -150,7 +154,7 @@ class Run {
         Round round = play(number);
         const std::vector<Difference>& found = round.comparison.unlisted;
         auto is_new = [&](const Difference& difference) { return !report_.has_seen(difference); };
-        if (round.ours.death.empty() && std::any_of(found.begin(), found.end(), is_new)) {
+        if (options_.tries_again && round.ours.death.empty() && std::any_of(found.begin(), found.end(), is_new)) {
             ours_.stop(), stock_.stop();
             Round again = play(number);
             if (again.ours.calls == round.ours.calls) {

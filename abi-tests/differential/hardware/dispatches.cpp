@@ -78,6 +78,7 @@ void see(const SeenDispatch* dispatch) {
     }
 }
 
+// The completion signal is left out: it is each library's own way to learn of progress.
 void observe_packet(Episode& e, const Dispatch& dispatch) {
     const Packet& packet = dispatch.packet;
     const char* scopes[] = {"none", "agent", "system", "reserved"};
@@ -87,7 +88,6 @@ void observe_packet(Episode& e, const Dispatch& dispatch) {
     e.observe("barrier", packet.header >> 8 & 1);
     e.observe("acquire", std::string(scopes[packet.header >> 9 & 3]));
     e.observe("release", std::string(scopes[packet.header >> 11 & 3]));
-    e.observe("signal", packet.signal != 0);
     e.observe("setup", packet.setup);
     e.observe("block", dim3(packet.block[0], packet.block[1], packet.block[2]));
     e.observe("grid", dim3(packet.grid[0], packet.grid[1], packet.grid[2]));

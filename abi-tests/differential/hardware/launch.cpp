@@ -1,10 +1,8 @@
 #include "launch.h"
 
-Launch::Launch(Episode& e, unsigned form, int device) : e(e) {
-    Probe probe = draw_probe(e, device);
+Launch::Launch(Episode& e, unsigned form, const Probe& probe, unsigned memory) : e(e) {
     stub = probe.stub, function = probe.function, has_arguments = probe.has_arguments;
-    // Another device reaches host memory only.
-    Buffer buffer = e.buffer(device ? kPinned : kDevice | kPinned);
+    Buffer buffer = e.buffer(memory);
     values.data = buffer.base + 4 * e.below(1000);
     values.small = e.below(100), values.real = e.below(1000) / 8.0, values.value = e.below(UINT32_MAX);
     for (short& part : values.odd) {

@@ -8,7 +8,9 @@ struct Launch {
     enum Form { kPlain = 0, kOfModule = 1, kCooperative = 2, kByBuffer = 4, kValid = 8 };
 
     // `form` is a set of those, which decides the faults that it may have.
-    Launch(Episode& e, unsigned form, int device = 0);
+    Launch(Episode& e, unsigned form) : Launch(e, form, draw_probe(e), kDevice | kPinned) {}
+    // The probe writes to one of these kinds of memory.
+    Launch(Episode& e, unsigned form, const Probe& probe, unsigned memory);
     Launch(const Launch&) = delete;
 
     // Compares what the launch did, if the call succeeded.

@@ -60,6 +60,7 @@ ACTION(launch_with_chevrons, 15) {
             .out("block", block)
             .out("shared", shared)
             .out("stream", stream)) {
+        tag_gpu(e);
         l.finish(CALL(hipLaunchKernel, l.stub, grid, block, l.pointers, shared, stream));
     }
 }
@@ -76,6 +77,7 @@ ACTION(launch_by_pointer, 20) {
         }
         CALL(hipSetupArgument, l.pointers[i], sizes[i], offset);
     }
+    tag_gpu(e);
     if (block.x == 0) {
         e.tag("block:empty");
     }
@@ -179,15 +181,20 @@ ACTION(launch_on_devices, 40) {
         streams[device] = kStream.make(e);
         e.defer([stream = streams[device]] { (void)hipStreamDestroy(stream); });
     }
-    Launch second(e, Launch::kValid | Launch::kCooperative, 1);
-    Launch first(e, Launch::kValid | Launch::kCooperative);
-    // One size suits the bounds of any probe.
+    Probe probe = draw_probe(e);
+    // Another device reaches host memory only.
+    Launch second(e, Launch::kValid | Launch::kCooperative, probe_on(e, 1, probe), kPinned);
+    Launch first(e, Launch::kValid | Launch::kCooperative, probe, kDevice | kPinned);
     second.shared = first.shared;
     second.grid = first.grid, second.block = first.block = dim3(e.between(1, 16), e.between(1, 4));
     std::string fault = e.one_fault({"list:null", "count:zero", "count:too-many", "flags:unknown", "stream:default",
-                                     "stream:twice", "function:null", "grid:empty", "block:empty", "grid:unequal"});
+                                     "stream:twice", "function:null", "grid:empty", "block:empty", "grid:unequal",
+                                     "function:unequal"});
     if (fault == "function:null") {
         first.stub = first.function = nullptr;
+    } else if (fault == "function:unequal") {
+        Probe other = draw_probe(e);
+        first.stub = other.stub, first.function = other.function;
     } else if (fault == "grid:empty" || fault == "block:empty") {
         dim3 Launch::*size = fault == "grid:empty" ? &Launch::grid : &Launch::block;
         first.*size = second.*size = dim3(0);
@@ -197,6 +204,9 @@ ACTION(launch_on_devices, 40) {
     int count = fault == "count:zero" ? 0 : fault == "count:too-many" ? 3 : !fault.empty() ? 2 : e.between(1, 2);
     unsigned flags = fault == "flags:unknown" ? 0x7654 : e.below(4);
     e.tag("count:" + std::to_string(count));
+    if (flags & hipCooperativeLaunchMultiDeviceNoPreSync) {
+        e.tag("flags:no-wait-before");
+    }
     if (fault == "stream:twice") {
         first.function = second.function, first.values.data = second.values.data;
     }
@@ -255,5 +265,6 @@ ACTION(replay, 40) {
         hipKernelNodeParams changed = parameters(second);
         SETUP(hipGraphExecKernelNodeSetParams(executable, node, &changed));
     }
+    tag_gpu(e);
     second.finish(CALL(hipGraphLaunch, executable, e.pick(kStream)));
 }

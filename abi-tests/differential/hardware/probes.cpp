@@ -18,6 +18,16 @@ std::string symbol_of(const char* name, int version) {
     return std::string("probe_") + name + "_v" + std::to_string(version);
 }
 
+std::string first_gpu() {
+    std::string gpus = getenv("ROSEHIP_GPU");
+    return gpus.substr(0, gpus.find(','));
+}
+
+bool is_set(const char* variable) {
+    const char* setting = getenv(variable);
+    return setting && strcmp(setting, "1") == 0;
+}
+
 // Reads the msgpack values that follow the keys of a code object's metadata, which are in sorted order.
 class Metadata {
   public:
@@ -78,8 +88,7 @@ struct Probes {
     }
 
     static std::string read_probes(int version) {
-        std::string gpu = getenv("ROSEHIP_GPU");
-        std::string path = "probes-" + gpu.substr(0, gpu.find(',')) + "-v" + std::to_string(version) + ".co";
+        std::string path = "probes-" + first_gpu() + "-v" + std::to_string(version) + ".co";
         std::ifstream file(path, std::ios::binary);
         if (!file) {
             fprintf(stderr, "%s has not been built\n", path.c_str());
@@ -101,6 +110,9 @@ struct Probes {
 
     // It also launches a kernel that needs the heap, so that no later launch has to set that up.
     void load(Episode& e, int device) {
+        if (functions.count(device)) {
+            return;
+        }
         SETUP(hipSetDevice(device));
         void* data = nullptr;
         SETUP(hipMalloc(&data, kProbeBytes));
@@ -131,22 +143,27 @@ struct Loaded {
 
 } // namespace
 
-Probe draw_probe(Episode& e, int device) {
+Probe draw_probe(Episode& e) {
     // Whether this skips must not depend on earlier episodes.
     bool& is_loaded = e.state<Loaded>().in_episode;
     if (e.capturing() && !is_loaded) {
         e.skip();
     }
-    if (!probes().functions.count(device)) {
-        probes().load(e, device);
-    }
-    is_loaded |= device == 0;
+    probes().load(e, 0);
+    is_loaded = true;
     size_t version = e.below(std::size(kVersions)), kernel = e.below(std::size(kNames));
     std::string name = kNames[kernel];
+    tag_gpu(e);
     e.tag("kernel:" + name);
     e.tag("code:v" + std::to_string(kVersions[version]));
     const std::string& symbol = probes().codes[version].symbols[kernel];
-    return {&symbol, probes().functions[device][symbol], name == "bounded", name != "nothing"};
+    return {&symbol, probes().functions[0][symbol], name == "bounded", name != "nothing"};
+}
+
+Probe probe_on(Episode& e, int device, Probe probe) {
+    probes().load(e, device);
+    probe.function = probes().functions[device][*static_cast<const std::string*>(probe.stub)];
+    return probe;
 }
 
 const std::vector<KernelArgument>* arguments_of(const std::string& kernel) {
@@ -154,7 +171,11 @@ const std::vector<KernelArgument>* arguments_of(const std::string& kernel) {
     return found == probes().arguments.end() ? nullptr : &found->second;
 }
 
-bool kernels_run() {
-    const char* setting = getenv("ROSEHIP_NO_EXEC");
-    return !setting || strcmp(setting, "1") != 0;
+void tag_gpu(Episode& e) {
+    e.tag("gpu:" + first_gpu());
+    if (is_set("ROSEHIP_APU")) {
+        e.tag("gpu:apu");
+    }
 }
+
+bool kernels_run() { return !is_set("ROSEHIP_NO_EXEC"); }

@@ -21,8 +21,11 @@ struct ProbeArguments {
 
 constexpr size_t kProbeBytes = 20;
 
-// A kernel on that device, with the tags "kernel:NAME" and "code:vN". In a capture it may skip the action.
-Probe draw_probe(Episode& e, int device = 0);
+// A kernel on device 0, with the tags "kernel:NAME" and "code:vN". In a capture it may skip the action.
+Probe draw_probe(Episode& e);
+
+// The same kernel on another device.
+Probe probe_on(Episode& e, int device, Probe probe);
 
 // An argument in a kernel's metadata.
 struct KernelArgument {
@@ -32,6 +35,9 @@ struct KernelArgument {
 
 // Those of the probe with that symbol, or null if it is no probe.
 const std::vector<KernelArgument>* arguments_of(const std::string& kernel);
+
+// Tags the next call "gpu:NAME", and "gpu:apu" if it is one.
+void tag_gpu(Episode& e);
 
 // Whether the software GPU executes code in this run.
 bool kernels_run();

@@ -9,6 +9,7 @@ use super::format::{self, NO_CHANNELS};
 use super::texture::{Stated, format_of_memory};
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
+use crate::api::module::given_module;
 use crate::api::{NULL_STREAM, c_string, copy, given, handle, pointer, required, store_if_wanted};
 use crate::runtime::copy::Return;
 use crate::runtime::image::{Array, Format, Texture, reference};
@@ -271,7 +272,7 @@ pub unsafe extern "C" fn hipModuleGetTexRef(
             let code = abi::rules().images.empty_reference_name;
             bail!({ code }, "the name is empty");
         }
-        Module::get(handle(module))?;
+        Module::get(given_module(module)?)?;
         check_support(call)?;
         let first = textureReference {
             normalized: 0,

@@ -71,8 +71,15 @@ unsafe fn by_buffer<'a>(kernel: &Kernel, extra: *mut *mut c_void) -> Result<Argu
             (SIZE, _, None) => size = Some(value().cast::<usize>()),
             (END, Some(buffer), Some(size)) if !size.is_null() => {
                 // SAFETY: the caller's promise.
-                let len = unsafe { size.read_unaligned() }.min(kernel.layout.packed_len());
-                if len == 0 && kernel.layout.argument_count() == 0 {
+                let size = unsafe { size.read_unaligned() };
+                let len = size.min(kernel.layout.packed_len());
+                if kernel.layout.argument_count() == 0 {
+                    if size > 0 && abi::rules().module_launch.refuses_surplus_buffer {
+                        bail!(
+                            hipErrorLaunchOutOfResources,
+                            "{kernel} takes no arguments, and got {size} bytes"
+                        );
+                    }
                     return Ok(Arguments::packed(&[]));
                 }
                 if len == 0 || buffer.is_null() {

@@ -10,7 +10,7 @@ use crate::api::per_thread;
 use crate::runtime::{Error, Result};
 
 /// In these calls, what is not a kernel is a bad symbol.
-pub(super) fn as_bad_symbol(error: Error) -> Error {
+pub(in crate::api) fn as_bad_symbol(error: Error) -> Error {
     match error.code {
         hipErrorInvalidDeviceFunction => error.with_code(hipErrorInvalidSymbol),
         _ => error,
@@ -24,8 +24,6 @@ impl Request {
     /// As for [`Request::submit`].
     pub(super) unsafe fn submit_cooperative(self, call: Call<'_>) -> Result<()> {
         let rules = &abi::rules().cooperative;
-        call.stream(self.stream)
-            .map_err(|error| error.with_code(rules.bad_stream))?;
         // SAFETY: the caller's promise.
         unsafe { self.submit(call, &rules.launch, Manner::COOPERATIVE) }.map_err(
             |error| match error.code {
@@ -113,6 +111,10 @@ pub unsafe extern "C" fn hipModuleLaunchCooperativeKernel(
     );
     // SAFETY: the call's contract.
     entry("hipModuleLaunchCooperativeKernel", request, |call| unsafe {
-        request.submit_handle(call, &abi::rules().module_launch, Manner::COOPERATIVE)
+        request.submit_handle(
+            call,
+            &abi::rules().module_launch.cooperative,
+            Manner::COOPERATIVE,
+        )
     })
 }

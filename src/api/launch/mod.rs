@@ -14,13 +14,16 @@ use std::sync::Arc;
 
 use arguments::by_pointers;
 pub(super) use arguments::{by_either, extra_for};
+pub(super) use cooperative::as_bad_symbol;
 
 use super::entry::{Call, entry};
 use super::{handle, per_thread};
 use crate::abi::{self, *};
 use crate::queue::{Arguments, GridPlace, Shape};
 use crate::runtime::kernel::Grid;
-use crate::runtime::{Command, Event, Kernel, Launch, LaunchArguments, Object, Result, bail};
+use crate::runtime::{
+    Command, Error, Event, Kernel, Launch, LaunchArguments, Object, Result, bail,
+};
 
 #[inline(always)]
 fn launch_of<'a>(
@@ -35,6 +38,15 @@ fn launch_of<'a>(
         shape,
         arguments: LaunchArguments::Borrowed(arguments),
         cooperative: None,
+    }
+}
+
+/// Gives the failure to find a stream the code that `rules` have for it.
+#[cold]
+fn as_bad_stream(error: Error, rules: &LaunchRules) -> Error {
+    match error.code {
+        hipError_t::hipErrorContextIsDestroyed => error.with_code(rules.bad_stream),
+        _ => error,
     }
 }
 
@@ -126,7 +138,9 @@ impl Request {
         rules: &'static LaunchRules,
         manner: Manner,
     ) -> Result<()> {
-        let stream = call.stream(self.stream)?;
+        let stream = call
+            .stream(self.stream)
+            .map_err(|error| as_bad_stream(error, rules))?;
         let kernel = Kernel::resolve(call.thread, handle(self.function), stream.device())?;
         // SAFETY: the caller's promise.
         let launch = unsafe { self.check(&kernel, rules, manner.is_cooperative) }?;
@@ -181,7 +195,9 @@ pub unsafe extern "C" fn hipLaunchKernel(
         "hipLaunchKernel",
         (function, &grid, &block, shared_bytes, stream),
         |call| {
-            let stream = call.stream(stream)?;
+            let stream = call
+                .stream(stream)
+                .map_err(|error| as_bad_stream(error, &abi::rules().launch))?;
             let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
             let shape = kernel.shape(
                 Grid::Blocks(grid.into()),

@@ -39,7 +39,7 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     };
     // SAFETY: the call's contract.
     entry("hipModuleLaunchKernel", launch, |call| unsafe {
-        launch.submit_handle(call, &abi::rules().module_launch, Manner::PLAIN)
+        launch.submit_handle(call, &abi::rules().module_launch.in_blocks, Manner::PLAIN)
     })
 }
 
@@ -83,7 +83,7 @@ pub unsafe extern "C" fn hipExtModuleLaunchKernel(
         |call| unsafe {
             launch.submit_handle(
                 call,
-                &abi::rules().module_launch,
+                &abi::rules().module_launch.ext,
                 Manner::between(start, stop),
             )
         },
@@ -108,25 +108,22 @@ pub unsafe extern "C" fn hipHccModuleLaunchKernel(
     start: hipEvent_t,
     stop: hipEvent_t,
 ) -> hipError_t {
+    let launch = Request {
+        function: function.cast(),
+        grid: Grid::WorkItems([items_x, items_y, items_z]),
+        block: [block_x, block_y, block_z],
+        shared_bytes,
+        stream,
+        pointers,
+        extra,
+    };
+    let rules = &abi::rules().module_launch.hcc;
     // SAFETY: the call's contract.
-    unsafe {
-        hipExtModuleLaunchKernel(
-            function,
-            items_x,
-            items_y,
-            items_z,
-            block_x,
-            block_y,
-            block_z,
-            shared_bytes,
-            stream,
-            pointers,
-            extra,
-            start,
-            stop,
-            0,
-        )
-    }
+    entry(
+        "hipHccModuleLaunchKernel",
+        (&launch, start, stop),
+        |call| unsafe { launch.submit_handle(call, rules, Manner::between(start, stop)) },
+    )
 }
 
 /// `hip_impl::hipLaunchKernelGGLImpl`, which old headers call with a host stub and a buffer.

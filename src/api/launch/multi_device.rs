@@ -12,10 +12,15 @@ use crate::runtime::{Command, Kernel, Launch, Result, Stream, bail, capture, coo
 
 /// An element of the list of launches.
 trait Parameters {
+    /// Whether the function is a host stub, and so the same for every device.
+    const HAS_STUB: bool;
+
     fn request(&self) -> Result<Request>;
 }
 
 impl Parameters for hipLaunchParams {
+    const HAS_STUB: bool = true;
+
     fn request(&self) -> Result<Request> {
         Ok(Request::new(
             self.func,
@@ -29,6 +34,8 @@ impl Parameters for hipLaunchParams {
 }
 
 impl Parameters for hipFunctionLaunchParams {
+    const HAS_STUB: bool = false;
+
     fn request(&self) -> Result<Request> {
         let request = Request::new(
             self.function.cast(),
@@ -72,9 +79,9 @@ unsafe fn check(
 ///
 /// # Safety
 /// `all` must be null or have `count` elements, each as [`Request::check`] needs it.
-unsafe fn launch_all(
+unsafe fn launch_all<P: Parameters>(
     call: Call<'_>,
-    all: *const impl Parameters,
+    all: *const P,
     count: usize,
     flags: c_uint,
     is_cooperative: bool,
@@ -111,6 +118,17 @@ unsafe fn launch_all(
             );
         }
         capture::refuse_in_capture(&stream)?;
+        let matches = |first: &Launch<'_>| {
+            first.shape == launch.shape && (!P::HAS_STUB || first.function == launch.function)
+        };
+        if rules.cooperative.needs_equal_launches
+            && launches.first().is_some_and(|(_, first)| !matches(first))
+        {
+            bail!(
+                hipErrorInvalidValue,
+                "the launches differ in their kernel or their size"
+            );
+        }
         launches.push((stream, launch));
     }
     let synchronize_unless = |flag| {

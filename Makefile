@@ -32,6 +32,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
+.PHONY: differential test-differential
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -81,6 +82,16 @@ test-cmake: setup all ## Build and test the projects of examples/cmake [ABI=N] [
 test-dist: setup cli dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
 	@scripts/setup g++
 	@scripts/with-abi own scripts/test-dist
+
+differential: setup all ## Compare with AMD's library on generated calls, on each ABI that is here [ABI=N] [SEED=N]
+	@$(setup) cmake g++
+	@failed=0; for abi in $${ABI:-$$(scripts/abis available)}; do \
+		scripts/with-abi $$abi scripts/test-differential full $$SEED || failed=1; \
+	done; exit $$failed
+
+test-differential: setup all ## Make a short differential run [ABI=N] [SEED=N]
+	@$(setup) cmake g++
+	@$(with_abi) scripts/test-differential short $$SEED
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
 	@$(setup) g++

@@ -38,7 +38,9 @@ __global__ void describe_grids(unsigned* facts) {
     }
 }
 
-__global__ void ask_validity(unsigned* answer) { *answer = groups::this_grid().is_valid(); }
+__global__ void ask_validity(unsigned* answer) {
+    *answer = groups::this_grid().is_valid() + 2 * groups::this_multi_grid().is_valid();
+}
 
 const void* const kInOneGrid = reinterpret_cast<const void*>(in_one_grid);
 
@@ -312,14 +314,33 @@ CASE(unmatched_grids_without_waits, abi) {
         std::swap(pair.launches[0], pair.launches[1]);
         Gate gate(pair.launches[0].stream);
         for (unsigned blocks : {5, 1, 2}) {
-            pair.launches[1].gridDim = blocks;
+            pair.launches[0].gridDim = kAbi < 7 ? 3 : std::min(blocks, 4u);
+            pair.launches[1].gridDim = kAbi < 7 ? blocks : std::min(blocks, 4u);
             HIP(hipLaunchCooperativeKernelMultiDevice(pair.launches, 2, kNoWaits));
-            ring.expect(3 + blocks);
+            ring.expect(pair.launches[0].gridDim.x + pair.launches[1].gridDim.x);
         }
         CHECK_CODE(hipStreamQuery(pair.launches[1].stream), hipErrorNotReady);
         gate.open();
         HIP(hipStreamSynchronize(pair.launches[0].stream));
         ring.check_after(pair.launches[1].stream);
+    });
+}
+
+CASE(launches_have_to_match_from_hip_7, abi) {
+    on_two_gpus({}, [] {
+        const auto with = [](auto change) {
+            Pinned<unsigned> cell;
+            unsigned *address = cell, value = 8;
+            void* arguments[] = {&address, &value};
+            Pair pair(reinterpret_cast<const void*>(do_nothing), arguments);
+            change(pair.launches[1]);
+            return hipExtLaunchMultiKernelMultiDevice(pair.launches, 2, 0);
+        };
+        const hipError_t expected = kAbi < 7 ? hipSuccess : hipErrorInvalidValue;
+        CHECK_CODE(with([](auto& it) { it.gridDim = 2; }), expected);
+        CHECK_CODE(with([](auto& it) { it.blockDim = 32; }), expected);
+        CHECK_CODE(with([](auto& it) { it.sharedMem = 4; }), expected);
+        CHECK_CODE(with([](auto& it) { it.func = reinterpret_cast<void*>(store_value); }), expected);
     });
 }
 

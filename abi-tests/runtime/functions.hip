@@ -69,6 +69,8 @@ CASE(bad_questions, abi) {
     hipFuncAttributes attributes;
     int number = 0;
     CHECK_CODE(hipFuncGetAttributes(&attributes, null), no_kernel);
+    CHECK_CODE(hipFuncGetAttributes(&attributes, &number), hipErrorInvalidSymbol);
+    CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, static_cast<const void*>(&number), 64, 0), no_kernel);
     CHECK_CODE(hipFuncGetAttribute(&number, HIP_FUNC_ATTRIBUTE_NUM_REGS, nullptr),
                kAbi == 5 ? hipErrorInvalidValue : hipErrorInvalidHandle);
     CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, null, 64, 0), no_kernel);

@@ -34,7 +34,7 @@ static void check_stream_is_refused(hipStream_t stream) {
     CHECK_CODE(hipMemcpyAsync(cell, &host, 4, hipMemcpyHostToDevice, stream), kBadStream);
     CHECK_CODE(hipMemsetAsync(cell, 0, 4, stream), kBadStream);
     store_value<<<1, 1, 0, stream>>>(cell, 1);
-    CHECK(hipGetLastError() != hipSuccess);
+    CHECK_CODE(hipGetLastError(), hipErrorInvalidValue);
     CHECK_EQ(cell.read()[0], 3);
 }
 
@@ -98,9 +98,10 @@ static void check_module_is_refused(hipModule_t module, hipFunction_t function) 
     size_t size;
     uint64_t zero = 0;
     void* params[] = {&zero, &zero, &zero};
-    CHECK(hipModuleGetFunction(&found, module, "ramp") != hipSuccess);
-    CHECK(hipModuleGetGlobal(&address, &size, module, "bias") != hipSuccess);
-    CHECK(hipModuleUnload(module) != hipSuccess);
+    const hipError_t refusal = module || kAbi == 5 ? hipErrorNotFound : hipErrorInvalidHandle;
+    CHECK_CODE(hipModuleGetFunction(&found, module, "ramp"), refusal);
+    CHECK_CODE(hipModuleGetGlobal(&address, &size, module, "bias"), refusal);
+    CHECK_CODE(hipModuleUnload(module), refusal);
     CHECK(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 4, nullptr, params, nullptr) != hipSuccess);
     check_that_kernels_run();
 }

@@ -118,6 +118,7 @@ CASE(bad_lookups, abi) {
     CHECK_CODE(hipModuleGetFunction(&function, module, "absent"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetFunction(&function, module, "bias"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetFunction(&function, module, nullptr), hipErrorInvalidValue);
+    CHECK_CODE(hipModuleGetFunction(&function, module, ""), kHip52 ? hipErrorNotFound : hipErrorInvalidValue);
     CHECK_CODE(hipModuleGetFunction(nullptr, module, "ramp"), hipErrorInvalidValue);
     CHECK_CODE(hipModuleGetGlobal(&address, &size, module, "absent"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetGlobal(&address, &size, module, nullptr), hipErrorInvalidValue);
@@ -136,6 +137,9 @@ CASE(bad_module_launches, abi) {
     CHECK_CODE(launch(1, 1025, 8192), kHip52 ? hipErrorInvalidConfiguration : hipErrorInvalidValue);
     CHECK_CODE(launch(1, 1, 64 * KiB + 1), kTooMuchSharedMemory);
     CHECK_CODE(launch(1 << 24, 256, 1024), kAbi == 7 ? hipErrorInvalidValue : hipErrorInvalidConfiguration);
+    if (kAbi > 5) {
+        CHECK_CODE(hipModuleLaunchKernel(function, 1, 65537, 1, 1, 1, 1, 4, nullptr, ramp.params, nullptr), hipErrorInvalidValue);
+    }
     CHECK_CODE(ramp.launch(function, ramp.params, ramp.extra), hipErrorInvalidValue);
     ramp.extra[2] = HIP_LAUNCH_PARAM_END;
     CHECK_CODE(ramp.launch(function, nullptr, ramp.extra), kHip52 ? hipErrorNotInitialized : hipErrorInvalidValue);
@@ -154,6 +158,7 @@ CASE(bad_loads, abi) {
     const hipError_t not_code = kAbi == 5 ? hipErrorInvalidKernelFile : hipErrorInvalidImage;
     CHECK_CODE(hipModuleLoad(&module, built_file("absent").c_str()), hipErrorFileNotFound);
     CHECK_CODE(hipModuleLoad(&module, nullptr), hipErrorInvalidValue);
+    CHECK_CODE(hipModuleLoad(&module, ""), hipErrorInvalidValue);
     CHECK_CODE(hipModuleLoad(nullptr, built_file("module.elf").c_str()), hipErrorInvalidValue);
     CHECK_CODE(hipModuleLoadData(&module, nullptr), hipErrorInvalidValue);
     CHECK_CODE(hipModuleLoadData(&module, text.data()), not_code);

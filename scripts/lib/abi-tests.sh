@@ -37,6 +37,14 @@ build_abi_tests() {
     cmake --build "$folder" -j "$(nproc)" --target "${2:-all}"
 }
 
+# build_differential AREAS GPUS: both are CMake lists. Also sets folder.
+build_differential() {
+    cd "$checkout" || exit
+    folder=build/abi-$(own_toolchain)/differential
+    quietly cmake -S abi-tests/differential -B "$folder" -DHIPCC="$(command -v hipcc)" -DAREAS="$1" -DPROBE_GPUS="$2"
+    quietly cmake --build "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-1}"
+}
+
 # run_tests RUNTIME [CTEST_OPTION...]
 run_tests() {
     local checks=()

@@ -75,6 +75,8 @@ pub struct ModuleLaunchRules {
     pub hcc: LaunchRules,
     /// Whether a buffer of arguments has to be empty for a kernel that takes none.
     pub refuses_surplus_buffer: bool,
+    /// Whether `hipModuleLaunchKernel` keeps a grid to the size in the device's properties.
+    pub keeps_to_grid_size: bool,
 }
 
 pub(super) const MODULE_LAUNCH_5_2: ModuleLaunchRules = ModuleLaunchRules {
@@ -83,6 +85,7 @@ pub(super) const MODULE_LAUNCH_5_2: ModuleLaunchRules = ModuleLaunchRules {
     ext: LAUNCH_5,
     hcc: LAUNCH_5,
     refuses_surplus_buffer: false,
+    keeps_to_grid_size: false,
 };
 
 pub(super) const MODULE_LAUNCH_5_7: ModuleLaunchRules = ModuleLaunchRules {
@@ -96,6 +99,7 @@ pub(super) const MODULE_LAUNCH_5_7: ModuleLaunchRules = ModuleLaunchRules {
 pub(super) const MODULE_LAUNCH_6: ModuleLaunchRules = ModuleLaunchRules {
     ext: checking_the_block(LAUNCH_6),
     hcc: checking_the_block(LAUNCH_6),
+    keeps_to_grid_size: true,
     ..MODULE_LAUNCH_5_7
 };
 
@@ -109,12 +113,16 @@ pub(super) const MODULE_LAUNCH_7: ModuleLaunchRules = ModuleLaunchRules {
     in_blocks: IN_BLOCKS_7,
     cooperative: resident(IN_BLOCKS_7),
     ext: LaunchRules {
-        block_too_large: hipErrorInvalidConfiguration,
-        ..IN_BLOCKS_7
+        bad_stream: hipErrorContextIsDestroyed,
+        ..LAUNCH_7
     },
     hcc: LAUNCH_7,
     refuses_surplus_buffer: true,
+    keeps_to_grid_size: true,
 };
+
+/// For `hipDrvLaunchKernelEx` with the cooperative attribute.
+pub const ATTRIBUTED_COOPERATIVE: LaunchRules = resident(LAUNCH_7);
 
 pub struct CooperativeRules {
     pub launch: LaunchRules,

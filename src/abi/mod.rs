@@ -64,7 +64,7 @@ pub use graph_rules::EventGuard;
 pub use image::*;
 pub use ipc::*;
 pub use launch::*;
-pub use launch_rules::{LaunchFault, LaunchRules};
+pub use launch_rules::{ATTRIBUTED_COOPERATIVE, LaunchFault, LaunchRules};
 pub use location::*;
 pub use memory::*;
 pub use pool::*;

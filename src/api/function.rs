@@ -5,7 +5,6 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use super::entry::{Call, entry};
-use super::launch::as_bad_symbol;
 use super::{handle, pointer, required};
 use crate::abi::hipFunction_attribute::*;
 use crate::abi::{self, *};
@@ -13,10 +12,25 @@ use crate::runtime::{Kernel, Object, Result, bail, error};
 
 /// The kernel whose host stub is `function`, on the current device.
 pub(super) fn kernel_of_stub(call: Call<'_>, function: *const c_void) -> Result<Arc<Kernel>> {
+    find_kernel(call, function, abi::rules().functions.null_stub)
+}
+
+/// As [`kernel_of_stub`], with the code for an address that is not null and no stub.
+fn find_kernel(
+    call: Call<'_>,
+    function: *const c_void,
+    unknown: hipError_t,
+) -> Result<Arc<Kernel>> {
     if function.is_null() {
         bail!({ abi::rules().functions.null_stub }, "the function is null");
     }
-    Kernel::resolve(call.thread, handle(function), call.device()).map(|kernel| Arc::clone(&kernel))
+    match Kernel::resolve(call.thread, handle(function), call.device()) {
+        Ok(kernel) => Ok(Arc::clone(&kernel)),
+        Err(error) if error.code == hipError_t::hipErrorInvalidDeviceFunction => {
+            Err(error.with_code(unknown))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 fn attributes_of(kernel: &Kernel) -> hipFuncAttributes {
@@ -49,13 +63,7 @@ pub extern "C" fn hipFuncGetAttributes(
 ) -> hipError_t {
     entry("hipFuncGetAttributes", function, |call| {
         let attributes = required(attributes)?;
-        let kernel = kernel_of_stub(call, function).map_err(|error| {
-            if function.is_null() {
-                error
-            } else {
-                as_bad_symbol(error)
-            }
-        })?;
+        let kernel = find_kernel(call, function, hipError_t::hipErrorInvalidSymbol)?;
         *attributes = attributes_of(&kernel);
         Ok(())
     })

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_uint, c_void};
 use std::ptr;
 
 use super::entry::entry;
-use super::module::{foreign_image, path_of, symbol_name};
-use super::{handle, list_mut, pointer, required};
+use super::module::{foreign_image, path_of};
+use super::{c_string, handle, list_mut, pointer, required};
 use crate::abi::*;
 use crate::runtime::{Kernel, Library, Module, Object, Result, bail, capture, error};
 
@@ -94,7 +94,7 @@ pub unsafe extern "C" fn hipLibraryGetKernel(
 ) -> hipError_t {
     entry("hipLibraryGetKernel", (library, name), |call| {
         // SAFETY: the call's contract.
-        let (kernel, name) = (required(kernel)?, unsafe { symbol_name(name) }?);
+        let (kernel, name) = (required(kernel)?, unsafe { c_string(name, "name") }?);
         let module = Library::get(check_given(library)?)?.on(call.device())?;
         *kernel = pointer(module.function(name.to_bytes())?);
         Ok(())

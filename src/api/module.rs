@@ -40,7 +40,7 @@ pub(super) fn given_module(module: hipModule_t) -> Result<u64> {
 ///
 /// # Safety
 /// As for [`c_string`].
-pub(super) unsafe fn symbol_name<'a>(name: *const c_char) -> Result<&'a CStr> {
+unsafe fn symbol_name<'a>(name: *const c_char) -> Result<&'a CStr> {
     // SAFETY: the caller's promise.
     let name = unsafe { c_string(name, "name") }?;
     if name.is_empty() {

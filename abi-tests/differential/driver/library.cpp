@@ -131,11 +131,14 @@ std::vector<std::string> Library::lacking(const std::vector<std::string>& export
     send("find", exports);
     std::vector<std::string> names;
     for (std::string line; (line = receive()) != "end";) {
-        if (!starts_with(line, "lacks ")) {
+        if (line == "no-gpu") {
+            throw NoGpu();
+        } else if (!starts_with(line, "lacks ")) {
             throw std::runtime_error("the program does not start:\n" + log());
         }
         names.push_back(line.substr(strlen("lacks ")));
     }
+    send("avoid", names);
     return names;
 }
 

@@ -37,6 +37,8 @@ struct EpisodeRequest {
     std::vector<size_t> withheld = {};
 };
 
+struct NoGpu {};
+
 class Library {
   public:
     // `command` starts the process, which hangs if it says nothing for `patience` seconds.
@@ -44,9 +46,10 @@ class Library {
     Library(const Library&) = delete;
     ~Library() { stop(); }
 
+    // Throws NoGpu if the library finds none.
     std::vector<std::string> lacking(const std::vector<std::string>& exports);
     // Has the episodes leave these exports alone.
-    void avoid(const std::vector<std::string>& exports) { avoided_ = exports, stop(); }
+    void avoid(const std::vector<std::string>& exports) { avoided_ = exports; }
     Transcript run(const EpisodeRequest& request);
     // The next episode gets a new process.
     void stop();

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <future>
+#include <mutex>
 #include <optional>
 
 #include "report.h"
@@ -21,12 +23,13 @@ constexpr const char* kUsage = R"(usage: differential [OPTION]...
   --no-exec        do not run kernels, and have only the actions of hardware/
   --apu            present the GPUs as APUs
   --coverage       fail unless every export is reached, validly and not
+  --jobs N         run so many episodes at once (1)
   --once           do not try a new difference again in new processes
   --patience N     take so many seconds of silence for a hang (30)
 )";
 
 struct Options {
-    uint64_t calls = 100000, seed = 1;
+    uint64_t calls = 100000, seed = 1, jobs = 1;
     int patience = 30;
     std::optional<uint64_t> episode;
     std::string areas = "*", actions = "*", gpus = "gfx90a,gfx90a";
@@ -50,6 +53,8 @@ Options parse_options(std::vector<std::string> words) {
             options.calls = number();
         } else if (option == "--seed") {
             options.seed = number();
+        } else if (option == "--jobs") {
+            options.jobs = std::min(number(), 256ull);
         } else if (option == "--patience") {
             options.patience = std::min(number(), 86400ull);
         } else if (option == "--episode") {
@@ -104,45 +109,79 @@ struct Round {
     Comparison comparison;
 };
 
+// A process on each library.
+struct Pair {
+    explicit Pair(const Options& options)
+        : ours(command(options, "rosehip"), options.patience), stock(command(options, "stock"), options.patience) {}
+
+    Library ours, stock;
+};
+
 class Run {
   public:
-    explicit Run(const Options& options)
-        : options_(options), ours_(command(options, "rosehip"), options.patience),
-          stock_(command(options, "stock"), options.patience), lacking_(stock_.lacking(exports_)) {
-        ours_.avoid(lacking_), stock_.avoid(lacking_);
-    }
+    explicit Run(const Options& options) : options_(options) {}
 
     bool run() {
-        if (options_.episode) {
-            show(*options_.episode);
+        Pair first(options_);
+        lacking_ = first.stock.lacking(exports_);
+        std::vector<std::future<void>> others;
+        for (uint64_t i = 1; !options_.episode && i < options_.jobs; ++i) {
+            others.push_back(std::async(std::launch::async, [&] {
+                Pair pair(options_);
+                work(pair);
+            }));
         }
-        // Episodes that compare nothing would otherwise go on for good.
-        for (uint64_t number = 0; !options_.episode && report_.compared() < options_.calls; ++number) {
-            if (number > 20 + report_.compared()) {
-                report_.print(HIP_ABI, known_, false);
-                throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
-            }
-            judge(number);
+        work(first);
+        for (std::future<void>& other : others) {
+            other.get();
         }
         report_.print(HIP_ABI, known_, options_.coverage);
-        printf("processes: %u of rosehip, %u of AMD's library\n", ours_.starts(), stock_.starts());
+        printf("processes: %u of rosehip, %u of AMD's library\n", our_starts_, stock_starts_);
+        if (compares_nothing()) {
+            throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
+        }
         bool is_covered = !options_.coverage || report_.print_coverage(exports_, lacking_, known_);
         return is_covered && !report_.has_unlisted();
     }
 
   private:
-    Round play(uint64_t number) {
+    // The run would then go on for good.
+    bool compares_nothing() const { return begun_ > 20 + options_.jobs + report_.compared(); }
+
+    std::optional<uint64_t> next_episode() {
+        std::lock_guard guard(lock_);
+        if (report_.compared() >= options_.calls || compares_nothing()) {
+            return std::nullopt;
+        }
+        return begun_++;
+    }
+
+    void work(Pair& pair) {
+        pair.ours.avoid(lacking_), pair.stock.avoid(lacking_);
+        if (options_.episode) {
+            show(pair, *options_.episode);
+        }
+        while (std::optional<uint64_t> number = options_.episode ? std::nullopt : next_episode()) {
+            judge(pair, *number);
+        }
+        std::lock_guard guard(lock_);
+        our_starts_ += pair.ours.starts(), stock_starts_ += pair.stock.starts();
+    }
+
+    Round play(Pair& pair, uint64_t number) {
         EpisodeRequest request{options_.seed, number};
         Round round;
-        round.ours = ours_.run(request);
+        round.ours = pair.ours.run(request);
         if (round.ours.death.empty()) {
             request = request_for_stock(request, round.ours, known_);
+            std::unique_lock guard(lock_);
             for (size_t i = 0; i < round.ours.calls.size(); ++i) {
                 if (report_.has_killed_stock(round.ours.calls[i])) {
                     request.withheld.push_back(i);
                 }
             }
-            round.stock = stock_.run(request);
+            guard.unlock();
+            round.stock = pair.stock.run(request);
         }
         round.comparison = compare(round.stock, round.ours, known_);
         return round;
@@ -150,13 +189,16 @@ class Run {
 
     // AMD's library has races, and may have been damaged by an earlier episode's bad input. So a new
     // kind of difference is tried again in new processes, and dropped if only AMD's side changes.
-    void judge(uint64_t number) {
-        Round round = play(number);
+    void judge(Pair& pair, uint64_t number) {
+        Round round = play(pair, number);
         const std::vector<Difference>& found = round.comparison.unlisted;
         auto is_new = [&](const Difference& difference) { return !report_.has_seen(difference); };
+        std::unique_lock guard(lock_);
         if (options_.tries_again && round.ours.death.empty() && std::any_of(found.begin(), found.end(), is_new)) {
-            ours_.stop(), stock_.stop();
-            Round again = play(number);
+            guard.unlock();
+            pair.ours.stop(), pair.stock.stop();
+            Round again = play(pair, number);
+            guard.lock();
             if (again.ours.calls == round.ours.calls) {
                 if (again.comparison.unlisted.empty()) {
                     report_.add_unsteady(number, found[0]);
@@ -171,8 +213,8 @@ class Run {
         report_.add(number, round.stock, round.ours, round.comparison);
     }
 
-    void show(uint64_t number) {
-        Round round = play(number);
+    void show(Pair& pair, uint64_t number) {
+        Round round = play(pair, number);
         for (size_t i = 0; i < round.ours.calls.size(); ++i) {
             const Call& ours = round.ours.calls[i];
             printf("%3zu %-28s %s\n", i, ours.action.c_str(), ours.text().c_str());
@@ -189,9 +231,12 @@ class Run {
     Options options_;
     Known known_{CHECKOUT, HIP_ABI};
     std::vector<std::string> exports_ = implemented_exports();
-    Library ours_, stock_;
     std::vector<std::string> lacking_;
+    // The jobs share what follows.
+    std::mutex lock_;
     Report report_;
+    uint64_t begun_ = 0;
+    unsigned our_starts_ = 0, stock_starts_ = 0;
 };
 
 } // namespace
@@ -205,6 +250,9 @@ int main(int count, char** arguments) {
             unsetenv(name);
         }
         return Run(options).run() ? 0 : 1;
+    } catch (NoGpu) {
+        fprintf(stderr, "AMD's library finds no GPU; it or ROCr does not know this one\n");
+        return 77;
     } catch (const std::exception& error) {
         fprintf(stderr, "error: %s\n", error.what());
         return 2;

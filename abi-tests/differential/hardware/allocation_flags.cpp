@@ -80,6 +80,12 @@ ACTION(managed_memory, 5) {
 ACTION(physical_memory, 5) {
     hipMemAllocationProp properties{};
     properties.type = hipMemAllocationTypePinned;
+#if HIP_SINCE(7, 1)
+    if (e.one_in(2)) {
+        e.tag("type:uncached");
+        properties.type = hipMemAllocationTypeUncached;
+    }
+#endif
     properties.location = {hipMemLocationTypeDevice, int(e.below(2))};
     hipMemGenericAllocationHandle_t handle;
     if (CALL(hipMemCreate, &handle, kLarge, &properties, 0).out("driver-flags", driver_flags_of_size(kLarge))) {

@@ -23,6 +23,8 @@ Launch::Launch(Episode& e, unsigned form, const Probe& probe, unsigned memory) :
     if (e.one_in(2)) {
         spoil(e.one_fault({"function:null", "grid:empty", "grid:too-large", "block:empty", "block:too-large",
                            "shared:too-large"}));
+    } else if (!kernels_run() && !(form & kCooperative) && e.one_in(4)) {
+        spoil(e.one_fault({"grid:many-rows"}));
     } else if (probe.is_bounded && e.one_in(2)) {
         spoil(e.one_fault({"block:over-bounds", "shared:over-the-rest"}));
     } else if (form & kCooperative && e.one_in(2)) {
@@ -59,6 +61,8 @@ void Launch::spoil(const std::string& fault) {
         grid.*side = 0;
     } else if (fault == "grid:too-large") {
         grid = block = dim3(1), grid.*side = 1 << 30, block.*side = 8;
+    } else if (fault == "grid:many-rows") {
+        grid = e.one_of({dim3(1, 65537), dim3(1, 1, 65537)});
     } else if (fault == "grid:not-resident") {
         grid = dim3(100000);
     } else if (fault == "block:empty") {

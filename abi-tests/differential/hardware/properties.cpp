@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "episode.h"
+#include "probes.h"
 
 #if HIP_SINCE(6, 0)
 #include <hip/hip_deprecated.h>
@@ -14,6 +14,7 @@ namespace {
 // Word by word, so that no field and no padding escapes.
 template <class Properties> void observe_properties(Episode& e, const char* symbol) {
     Properties all{};
+    tag_gpu(e);
     if (!CALL_SYMBOL(symbol, hipError_t(Properties*, int), &all, e.below(2))) {
         return;
     }
@@ -33,7 +34,7 @@ struct Asked {
 
 } // namespace
 
-ACTION(all_properties, 2) {
+ACTION(all_properties, 4) {
     if (std::exchange(e.state<Asked>().already, true)) {
         e.skip();
     }
@@ -44,6 +45,7 @@ ACTION(all_properties, 2) {
     observe_properties<hipDeviceProp_t>(e, "hipGetDeviceProperties");
 #endif
     size_t total = 0;
+    tag_gpu(e);
     CALL(hipDeviceTotalMem, &total, 0).out("bytes", total);
     // These are outputs of that call, so that they do not swell the count of calls.
     for (int first : {0, int(hipDeviceAttributeAmdSpecificBegin)}) {

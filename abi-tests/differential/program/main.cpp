@@ -88,7 +88,8 @@ int main(int count, char** arguments) {
                     send("lacks " + name);
                 }
             }
-            send("end");
+            int devices = 0;
+            send(hipGetDeviceCount(&devices) == hipSuccess ? "end" : "no-gpu");
         } else if (command == "avoid") {
             while (words >> name) {
                 lacking_exports().insert(name);

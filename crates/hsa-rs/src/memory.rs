@@ -64,6 +64,9 @@ impl Link {
 const SEGMENT_GLOBAL: u32 = 0;
 const SEGMENT_GROUP: u32 = 3;
 
+/// A flag of `hsa_amd_memory_pool_allocate`.
+const CONTIGUOUS: u32 = 2;
+
 impl Pool {
     /// # Safety
     /// `T` must be the attribute's type.
@@ -177,8 +180,16 @@ impl Pool {
 
     /// Allocates memory that is in one piece physically, too.
     pub fn allocate_contiguous(self, len: usize) -> Result<Allocation> {
-        const CONTIGUOUS: u32 = 2;
         self.allocate_with(len, CONTIGUOUS)
+    }
+
+    /// Allocates memory that the GPU does not cache, whatever the pool is like. A ROCr before 7
+    /// ignores the wish or refuses it, and then gives the pool's usual memory.
+    pub fn allocate_uncached(self, len: usize, is_contiguous: bool) -> Result<Allocation> {
+        const UNCACHED: u32 = 8;
+        let placement = if is_contiguous { CONTIGUOUS } else { 0 };
+        self.allocate_with(len, placement | UNCACHED)
+            .or_else(|_| self.allocate_with(len, placement))
     }
 
     fn allocate_with(self, len: usize, flags: u32) -> Result<Allocation> {

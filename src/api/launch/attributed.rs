@@ -94,11 +94,11 @@ pub unsafe extern "C" fn hipDrvLaunchKernelEx(
         };
         // SAFETY: the call's contract.
         unsafe {
-            let manner = Manner {
-                is_cooperative: is_cooperative(it.attrs, it.numAttrs)?,
-                ..Manner::PLAIN
-            };
-            request.submit_handle(call, &abi::rules().launch, manner)
+            if is_cooperative(it.attrs, it.numAttrs)? {
+                request.submit_handle(call, &ATTRIBUTED_COOPERATIVE, Manner::COOPERATIVE)
+            } else {
+                request.submit_handle(call, &abi::rules().launch, Manner::PLAIN)
+            }
         }
     })
 }

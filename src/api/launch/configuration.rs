@@ -147,6 +147,6 @@ pub extern "C" fn hipLaunchByPtr(function: *const c_void) -> hipError_t {
             extra: extra.as_mut_ptr(),
         };
         // SAFETY: `extra` names `staged` and its length.
-        unsafe { request.submit(call, &abi::rules().module_launch.hcc, Manner::PLAIN) }
+        unsafe { request.submit(call, &abi::rules().module_launch.in_blocks, Manner::PLAIN) }
     })
 }

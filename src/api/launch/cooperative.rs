@@ -10,7 +10,7 @@ use crate::api::per_thread;
 use crate::runtime::{Error, Result};
 
 /// In these calls, what is not a kernel is a bad symbol.
-pub(in crate::api) fn as_bad_symbol(error: Error) -> Error {
+pub(super) fn as_bad_symbol(error: Error) -> Error {
     match error.code {
         hipErrorInvalidDeviceFunction => error.with_code(hipErrorInvalidSymbol),
         _ => error,

@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 use arguments::by_pointers;
 pub(super) use arguments::{by_either, extra_for};
-pub(super) use cooperative::as_bad_symbol;
 
 use super::entry::{Call, entry};
 use super::{handle, per_thread};

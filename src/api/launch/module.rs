@@ -5,6 +5,7 @@ use std::ffi::{c_uint, c_void};
 use super::{Manner, Request};
 use crate::abi::{self, *};
 use crate::api::entry::entry;
+use crate::runtime::bail;
 use crate::runtime::kernel::Grid;
 
 /// Launches a module's kernel. Its arguments are in `pointers`, one pointer each, or else in the
@@ -37,9 +38,13 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
         pointers,
         extra,
     };
-    // SAFETY: the call's contract.
-    entry("hipModuleLaunchKernel", launch, |call| unsafe {
-        launch.submit_handle(call, &abi::rules().module_launch.in_blocks, Manner::PLAIN)
+    entry("hipModuleLaunchKernel", launch, |call| {
+        let rules = &abi::rules().module_launch;
+        if (grid_x > i32::MAX as u32 || grid_y.max(grid_z) > 1 << 16) && rules.keeps_to_grid_size {
+            bail!(hipErrorInvalidValue, "the grid is too long on one axis");
+        }
+        // SAFETY: the call's contract.
+        unsafe { launch.submit_handle(call, &rules.in_blocks, Manner::PLAIN) }
     })
 }
 

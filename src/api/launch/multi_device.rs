@@ -97,10 +97,12 @@ unsafe fn launch_all<P: Parameters>(
         );
     }
     if count > call.runtime.devices().len() {
-        bail!(
-            { rules.cooperative.too_many_devices },
-            "there are not {count} devices"
-        );
+        let code = if P::HAS_STUB {
+            rules.cooperative.too_many_devices
+        } else {
+            hipError_t::hipErrorInvalidValue
+        };
+        bail!({ code }, "there are not {count} devices");
     }
     let mut launches = Vec::<(Arc<Stream>, Launch<'_>)>::new();
     // SAFETY: the caller's promise.

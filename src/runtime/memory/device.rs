@@ -105,6 +105,10 @@ pub fn allocate_device_as(
     };
     let pool = pool.unwrap_or(pools.device);
     let allocate = || match kind {
+        // gfx12 has no pool of uncached memory.
+        DeviceKind::Uncached | DeviceKind::Contiguous if device.properties.version.0 == 12 => {
+            pool.allocate_uncached(exportable_len(len), kind == DeviceKind::Contiguous)
+        }
         DeviceKind::Contiguous => pool.allocate_contiguous(exportable_len(len)),
         _ => pool.allocate(exportable_len(len)),
     };

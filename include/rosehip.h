@@ -1110,6 +1110,20 @@ typedef struct hipHostNodeParams {
   void *userData;
 } hipHostNodeParams;
 
+typedef struct hipExternalSemaphoreSignalNodeParams {
+  void **extSemArray;
+  // Of `hipExternalSemaphoreSignalParams`.
+  const void *paramsArray;
+  unsigned int numExtSems;
+} hipExternalSemaphoreSignalNodeParams;
+
+typedef struct hipExternalSemaphoreWaitNodeParams {
+  void **extSemArray;
+  // Of `hipExternalSemaphoreWaitParams`.
+  const void *paramsArray;
+  unsigned int numExtSems;
+} hipExternalSemaphoreWaitNodeParams;
+
 typedef unsigned int hipMemAllocationType;
 
 typedef unsigned int hipMemAllocationHandleType;
@@ -1150,6 +1164,8 @@ typedef union hipGraphNodeParamsOfType {
   struct hipHostNodeParams host;
   hipGraph_t graph;
   hipEvent_t event;
+  struct hipExternalSemaphoreSignalNodeParams extSemSignal;
+  struct hipExternalSemaphoreWaitNodeParams extSemWait;
   struct hipMemAllocNodeParams alloc;
   void *free;
 } hipGraphNodeParamsOfType;
@@ -1652,7 +1668,7 @@ enum hipError_t hipChooseDeviceR0600(int *device, const struct hipDeviceProp_tR0
 // is ever too busy to be used, so the others are only checked.
 enum hipError_t hipSetValidDevices(const int *devices, int count);
 
-// Pushes a device's one context. `flags` are those of `hipSetDeviceFlags`.
+// Pushes a device's one context. From ABI 6, `flags` are set as by `hipSetDeviceFlags`, unchecked.
 enum hipError_t hipCtxCreate(hipCtx_t *context, unsigned int flags, hipDevice_t device);
 
 // Pops the context if it is on top. Its memory and streams stay, since they are the device's.
@@ -1942,10 +1958,10 @@ enum hipError_t hipGetDriverEntryPoint_spt(const char *name,
 // Gives and clears the outcome of the thread's last call or, from ABI 7, its last failure.
 enum hipError_t hipGetLastError(void);
 
-// As `hipGetLastError`, without clearing.
+// As `hipGetLastError`, without clearing. For `hipExtGetLastError`, it is a call with that outcome.
 enum hipError_t hipPeekAtLastError(void);
 
-// Gives and clears the outcome of the thread's last call.
+// Gives and clears the outcome of the thread's last call. `hipGetLastError` still gives its own.
 enum hipError_t hipExtGetLastError(void);
 
 // The identifier of an error.
@@ -2280,7 +2296,7 @@ enum hipError_t hipDrvGraphAddMemcpyNode(hipGraphNode_t *node,
                                          const hipGraphNode_t *dependencies,
                                          size_t count,
                                          const struct HIP_MEMCPY3D *parameters,
-                                         hipCtx_t _context);
+                                         hipCtx_t context);
 
 // Changes a driver-style copy node.
 enum hipError_t hipDrvGraphMemcpyNodeSetParams(hipGraphNode_t node,
@@ -2327,8 +2343,8 @@ enum hipError_t hipGraphLaunch_spt(hipGraphExec_t executable, hipStream_t stream
 // Does now what an update has left for the next launch.
 enum hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t stream);
 
-// Gives later launches the parameters of `graph`, whose nodes must have been added in the same
-// order, with the same types and edges. A failure changes nothing.
+// Gives later launches the parameters of `graph`, whose nodes must have the same types and edges.
+// A failure changes nothing.
 enum hipError_t hipGraphExecUpdate(hipGraphExec_t executable,
                                    hipGraph_t graph,
                                    hipGraphNode_t *failed_node,
@@ -2403,7 +2419,7 @@ enum hipError_t hipGraphKernelNodeSetAttribute(hipGraphNode_t node,
                                                enum hipLaunchAttributeID attribute,
                                                const union hipLaunchAttributeValue *value);
 
-// Reads what `hipGraphKernelNodeSetAttribute` sets.
+// Reads the attribute that was set last, or any if none was.
 enum hipError_t hipGraphKernelNodeGetAttribute(hipGraphNode_t node,
                                                enum hipLaunchAttributeID attribute,
                                                union hipLaunchAttributeValue *value);
@@ -2432,7 +2448,7 @@ enum hipError_t hipDrvGraphAddMemFreeNode(hipGraphNode_t *node,
                                           size_t count,
                                           hipDeviceptr_t memory);
 
-// The list of access in the result belongs to the node.
+// The list of access in the result is the one that the program gave; a captured node has its own.
 enum hipError_t hipGraphMemAllocNodeGetParams(hipGraphNode_t node,
                                               struct hipMemAllocNodeParams *parameters);
 
@@ -2549,6 +2565,46 @@ enum hipError_t hipGraphExecBatchMemOpNodeSetParams(hipGraphExec_t executable,
 enum hipError_t hipGraphBatchMemOpNodeGetParams(hipGraphNode_t node,
                                                 struct hipBatchMemOpNodeParams *parameters);
 
+// Adds a node that signals semaphores.
+enum hipError_t hipGraphAddExternalSemaphoresSignalNode(hipGraphNode_t *node,
+                                                        hipGraph_t graph,
+                                                        const hipGraphNode_t *dependencies,
+                                                        size_t count,
+                                                        const struct hipExternalSemaphoreSignalNodeParams *parameters);
+
+// Changes a node that signals semaphores.
+enum hipError_t hipGraphExternalSemaphoresSignalNodeSetParams(hipGraphNode_t node,
+                                                              const struct hipExternalSemaphoreSignalNodeParams *parameters);
+
+// Changes a node that signals semaphores for the later launches of an executable graph.
+enum hipError_t hipGraphExecExternalSemaphoresSignalNodeSetParams(hipGraphExec_t executable,
+                                                                  hipGraphNode_t node,
+                                                                  const struct hipExternalSemaphoreSignalNodeParams *parameters);
+
+// The parameters of a node that signals semaphores.
+enum hipError_t hipGraphExternalSemaphoresSignalNodeGetParams(hipGraphNode_t node,
+                                                              struct hipExternalSemaphoreSignalNodeParams *parameters);
+
+// Adds a node that waits for semaphores.
+enum hipError_t hipGraphAddExternalSemaphoresWaitNode(hipGraphNode_t *node,
+                                                      hipGraph_t graph,
+                                                      const hipGraphNode_t *dependencies,
+                                                      size_t count,
+                                                      const struct hipExternalSemaphoreWaitNodeParams *parameters);
+
+// Changes a node that waits for semaphores.
+enum hipError_t hipGraphExternalSemaphoresWaitNodeSetParams(hipGraphNode_t node,
+                                                            const struct hipExternalSemaphoreWaitNodeParams *parameters);
+
+// Changes a node that waits for semaphores for the later launches of an executable graph.
+enum hipError_t hipGraphExecExternalSemaphoresWaitNodeSetParams(hipGraphExec_t executable,
+                                                                hipGraphNode_t node,
+                                                                const struct hipExternalSemaphoreWaitNodeParams *parameters);
+
+// The parameters of a node that waits for semaphores.
+enum hipError_t hipGraphExternalSemaphoresWaitNodeGetParams(hipGraphNode_t node,
+                                                            struct hipExternalSemaphoreWaitNodeParams *parameters);
+
 // Makes an empty graph. `flags` must be 0.
 enum hipError_t hipGraphCreate(hipGraph_t *graph, unsigned int flags);
 
@@ -2566,7 +2622,7 @@ enum hipError_t hipGraphNodeFindInClone(hipGraphNode_t *node,
 // Removes a node and its edges.
 enum hipError_t hipGraphDestroyNode(hipGraphNode_t node);
 
-// A node's `hipGraphNodeType`. Copies of every form have the one type.
+// A node's `hipGraphNodeType`.
 enum hipError_t hipGraphNodeGetType(hipGraphNode_t node, enum hipGraphNodeType *kind);
 
 // Has each node of `to` depend on the one of `from` at its index: all, or on an error none.
@@ -2590,7 +2646,8 @@ enum hipError_t hipGraphGetEdges(hipGraph_t graph,
 // Writes a graph to a file in the DOT language. Any flag adds the nodes' parameters.
 enum hipError_t hipGraphDebugDotPrint(hipGraph_t graph, const char *path, unsigned int flags);
 
-// A graph's nodes, in the order in which they were added. With a null array, it gives their count.
+// A graph's nodes, each behind its dependencies, or in HIP 5.2 as they were added.
+// With a null array, it gives their count.
 enum hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count);
 
 // The nodes that depend on no other. With a null array, it gives their count.
@@ -3373,7 +3430,8 @@ enum hipError_t hipMemPrefetchAsync(const void *memory,
                                     int device,
                                     hipStream_t stream);
 
-// As `hipMemPrefetchAsync`, to a device or a NUMA node. `flags` must be 0.
+// As `hipMemPrefetchAsync`, to a device or a NUMA node. A location of no known type is a device.
+// `flags` must be 0.
 enum hipError_t hipMemPrefetchAsync_v2(const void *memory,
                                        size_t size,
                                        struct hipMemLocation location,
@@ -3595,6 +3653,21 @@ enum hipError_t hipGetDeviceProperties(struct hipDeviceProp_tR0000 *properties, 
 
 // A device's properties, in the layout of ABI 6 and 7.
 enum hipError_t hipGetDevicePropertiesR0600(struct hipDeviceProp_tR0600 *properties, int device);
+
+// Fails unless `count` is 0, since no semaphore can be imported.
+enum hipError_t hipSignalExternalSemaphoresAsync(void *const *semaphores,
+                                                 const void *parameters,
+                                                 unsigned int count,
+                                                 hipStream_t stream);
+
+// As `hipSignalExternalSemaphoresAsync`.
+enum hipError_t hipWaitExternalSemaphoresAsync(void *const *semaphores,
+                                               const void *parameters,
+                                               unsigned int count,
+                                               hipStream_t stream);
+
+// Fails, since no semaphore can be imported.
+enum hipError_t hipDestroyExternalSemaphore(void *semaphore);
 
 // Stores an `int`: a descriptor for other processes, which the caller closes.
 enum hipError_t hipMemPoolExportToShareableHandle(void *descriptor,

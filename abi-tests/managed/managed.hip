@@ -294,6 +294,7 @@ CASE(bad_prefetches, abi) {
     CHECK_CODE(hipMemPrefetchAsync(managed, kSize, hipInvalidDeviceId), hipErrorInvalidDevice);
     if (!device_attribute(hipDeviceAttributePageableMemoryAccess)) {
         CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 0), kHip52 ? hipErrorInvalidValue : hipErrorNotSupported);
+        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 99), kHip52 ? hipErrorInvalidValue : hipErrorInvalidDevice);
         CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, hipCpuDeviceId), kHip52 ? hipErrorInvalidValue : hipSuccess);
     }
     HIP(hipDeviceSynchronize());

@@ -502,7 +502,8 @@ CASE(bad_pools) {
     hipMemPool_t pool;
     CHECK_INVALID(hipMemPoolCreate(nullptr, &good));
     CHECK_INVALID(hipMemPoolCreate(&pool, nullptr));
-    CHECK_INVALID(create([](auto& wanted) { wanted.allocType = hipMemAllocationTypeInvalid; }));
+    CHECK_CODE(create([](auto& wanted) { wanted.allocType = hipMemAllocationTypeInvalid; }),
+               kHip52 ? hipSuccess : hipErrorInvalidValue);
     CHECK_INVALID(create([](auto& wanted) { wanted.location.type = hipMemLocationTypeInvalid; }));
     CHECK_INVALID(create([](auto& wanted) { wanted.location.id = -1; }));
     CHECK_INVALID(create([](auto& wanted) { wanted.location.id = 99; }));

@@ -164,7 +164,10 @@ pub extern "C" fn hipMemPoolCreate(
 ) -> hipError_t {
     entry("hipMemPoolCreate", (), |call| {
         let (pool, properties) = (required(pool)?, given(properties)?);
-        let device = owner(call, properties)?;
+        let device = match rules().checks_flags {
+            true => owner(call, properties)?,
+            false => device_or_invalid_value(call, ordinal_at(properties.location)?)?,
+        };
         admit_change(call)?;
         let options = PoolOptions {
             is_exportable: properties.handleTypes & hipMemHandleTypePosixFileDescriptor != 0,

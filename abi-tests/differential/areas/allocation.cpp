@@ -81,6 +81,10 @@ unsigned host_flags(Episode& e) {
     if (e.fault("flags:contradictory")) {
         return hipHostMallocCoherent | hipHostMallocNonCoherent;
     }
+    if (e.one_in(4)) {
+        e.tag("flags:default");
+        return hipHostMallocDefault;
+    }
     const unsigned uncached = 0x10000000;
     const unsigned upper =
         e.one_of<unsigned>({0, 0, 0, hipHostMallocCoherent, hipHostMallocNonCoherent, hipHostMallocNumaUser, uncached});

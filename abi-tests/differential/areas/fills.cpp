@@ -3,6 +3,11 @@
 
 namespace {
 
+bool is_inside_a_word(const char* start, size_t size) {
+    const size_t offset = reinterpret_cast<uintptr_t>(start) % 8;
+    return offset > 0 && size > 0 && size < 8 - offset;
+}
+
 struct Target {
     Buffer buffer;
 
@@ -27,6 +32,9 @@ struct Row : Target {
             count = SIZE_MAX / unit + (unit > 1 ? 2 : 0);
         } else if (e.one_in(16)) {
             e.tag("count:zero"), count = 0;
+        }
+        if (is_inside_a_word(to, count * unit)) {
+            e.tag("dst:inside-a-word");
         }
         to = or_bad_pointer(e, to, "dst");
     }
@@ -58,7 +66,14 @@ struct Shaped : Target {
 
     Shaped(Episode& e, int dimensions, size_t unit = 1)
         : Target(e), extent(some_extent(e, dimensions, unit)), layout(e, "dst", buffer, buffer.base, extent, 0, unit),
-          value(int(e.below(size_t(1) << 32))) {}
+          value(int(e.below(size_t(1) << 32))) {
+        for (size_t row = 0; layout.base && row < layout.rows * extent.depth; ++row) {
+            if (is_inside_a_word(layout.base + row * layout.pitch, extent.width)) {
+                e.tag("dst:inside-a-word");
+                break;
+            }
+        }
+    }
 };
 
 ACTION(fill_rows, 20) {

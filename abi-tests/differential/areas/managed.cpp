@@ -106,12 +106,12 @@ struct Question {
         size = e.or_bad(size, "room:odd", e.one_of({3, 6}));
     }
 
-    void compare(const Outcome& outcome) const {
+    void compare(const Outcome& outcome, const char* output = nullptr) const {
         std::string text;
         for (const int number : answer) {
             text += (text.empty() ? "" : "/") + std::to_string(number);
         }
-        outcome.out(name, text);
+        outcome.out(output ? output : name, text);
     }
 };
 
@@ -134,7 +134,7 @@ ACTION(range_attributes, 15) {
                                  e.or_null(attributes, "attributes"), e.or_bad<size_t>(2, "count:zero", 0), range.start,
                                  range.size);
     first.compare(outcome);
-    second.compare(outcome);
+    second.compare(outcome, "second");
 }
 
 ACTION(attach, 10) {

@@ -150,7 +150,15 @@ fn prefetch(
                 ..location
             },
         };
-        match place(call, location)? {
+        let rules = &abi::rules().memory;
+        let place = place(call, location).map_err(|error| {
+            // Where no ordinary memory can be prefetched, that is the first complaint.
+            match rules.prefetches_pageable_to_host || memory::describe(memory.addr()).is_some() {
+                true => error,
+                false => error.with_code(rules.pageable_prefetch),
+            }
+        });
+        match place? {
             place @ Place::Device(device) if stream.is_null() => {
                 range.prefetch(place, device.null_stream())
             }

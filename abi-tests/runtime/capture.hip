@@ -92,14 +92,16 @@ CASE(driver_and_symbol_copies) {
     CHECK_EQ(host[2], 31);
 }
 
-CASE(direction_of_a_symbol_copy_counts_from_hip_7, abi) {
+CASE(direction_of_a_copy_counts_from_hip_7, abi) {
     const Stream stream;
     Pinned<unsigned> host;
+    unsigned pageable = 0;
     const Graph graph = capture(stream, [&] {
         CHECK_CODE(hipMemcpyToSymbolAsync(HIP_SYMBOL(captured_symbol), host, 4, 0, kToHost, stream),
                    kAbi == 7 ? hipErrorInvalidMemcpyDirection : hipSuccess);
+        CHECK_CODE(hipMemcpyAsync(&pageable, host, 4, kToDevice, stream), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
     });
-    CHECK_EQ(nodes_of(graph).size(), kAbi < 7);
+    CHECK_EQ(nodes_of(graph).size(), kAbi < 7 ? 2 : 0);
 }
 
 CASE(fills_of_every_width) {

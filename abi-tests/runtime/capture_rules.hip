@@ -255,6 +255,11 @@ CASE(modes_guard_synchronous_copies, abi) {
     check_calls(synchronous_copies(), kAbi >= 6 ? kImplicit : hipSuccess, {kThreadLocal, kSameThread, kGlobal, hipStreamNonBlocking});
 }
 
+CASE(modes_guard_a_peer_copy_in_some_releases, abi) {
+    check_calls({CALL_IF(kHip52 || kAbi == 7, hipMemcpyPeer(s.spare, 0, s.cell, 0, 4))}, kImplicit,
+                {kGlobal, kSameThread, kGlobal, hipStreamNonBlocking});
+}
+
 CASE(joined_blocking_stream_guards_the_null_stream) {
     const Stream origin(hipStreamNonBlocking), side;
     const Event event;

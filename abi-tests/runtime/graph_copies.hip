@@ -170,12 +170,12 @@ CASE(position_stays_in_its_allocation) {
     }
 }
 
-CASE(empty_row_copy_is_refused_from_hip_7, abi) {
+CASE(empty_row_copy_is_added_but_not_always_set, abi) {
     WordCopy w;
     hipMemcpy3DParms copy = row_copy(w.target, w.source, 4, kToHost);
     copy.extent.depth = 0;
-    Node node;
-    CHECK_CODE(hipGraphAddMemcpyNode(&node, w.graph, nullptr, 0, &copy), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
+    const Node node = w.graph.add(hipGraphAddMemcpyNode, {}, &copy);
+    CHECK_CODE(hipGraphMemcpyNodeSetParams(node, &copy), kHip52 || kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
 }
 
 CASE(bad_symbol_copies) {

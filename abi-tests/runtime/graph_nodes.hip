@@ -274,6 +274,9 @@ CASE(generic_calls_check_more_from_hip_7, since_6_4, abi) {
     Node node = graph.add(hipGraphAddNode, {}, &copy);
     copy.memcpy.copyParams.kind = hipMemcpyDefault;
     CHECK_CODE(hipGraphExecNodeSetParams(Exec(graph), node, &copy), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
+    hipGraphNodeParams host = any.parameters(hipGraphNodeTypeHost);
+    host.host.userData = nullptr;
+    CHECK_CODE(hipGraphNodeSetParams(graph.host(any.digit), &host), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
     kernel.kernel.func = nullptr;
     CHECK_CODE(hipGraphAddNode(&node, graph, nullptr, 0, &kernel), kAbi == 7 ? hipErrorInvalidDeviceFunction : hipErrorInvalidValue);
 }

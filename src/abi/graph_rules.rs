@@ -17,9 +17,9 @@ pub struct GraphRules {
     pub checks_nodes: bool,
     /// Whether an update must keep a copy's direction, and the shape of a fill of several rows.
     pub checks_updates: bool,
-    /// Whether that also holds for `hipGraphExecNodeSetParams`.
+    /// Whether `hipGraphExecNodeSetParams` must keep a direction too.
     pub checks_generic_updates: bool,
-    /// Whether a node takes a shaped copy of no bytes.
+    /// Whether a change, or a new driver-style node, may be a shaped copy of no bytes.
     pub takes_empty_shapes: bool,
     /// Whether a linear copy reads back with its size as its pitch, rather than with none.
     pub states_pitch_of_row: bool,
@@ -28,6 +28,8 @@ pub struct GraphRules {
     pub driver_copy_needs_context: bool,
     /// Whether a host node that is changed must get data that is not null.
     pub host_node_needs_data: bool,
+    /// The same, for the calls that take a node of any type.
+    pub generic_host_node_needs_data: bool,
     /// Whether `hipGraphRemoveDependencies` needs its arrays even for no edges.
     pub needs_edge_arrays: bool,
     /// What `hipGraphInstantiateWithFlags` takes.
@@ -44,11 +46,12 @@ pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
     checks_nodes: false,
     checks_updates: false,
     checks_generic_updates: false,
-    takes_empty_shapes: true,
+    takes_empty_shapes: false,
     states_pitch_of_row: true,
     checks_batches: false,
     driver_copy_needs_context: true,
     host_node_needs_data: true,
+    generic_host_node_needs_data: false,
     needs_edge_arrays: true,
     instantiate_flags: AUTO_FREE,
     no_generic_function: hipErrorInvalidValue,
@@ -60,6 +63,7 @@ pub(super) const GRAPHS_5_7: GraphRules = GraphRules {
     sorts_nodes: true,
     has_types_of_copies: false,
     checks_nodes: true,
+    takes_empty_shapes: true,
     host_node_needs_data: false,
     needs_edge_arrays: false,
     bad_stream: hipErrorContextIsDestroyed,
@@ -77,6 +81,7 @@ pub(super) const GRAPHS_7: GraphRules = GraphRules {
     takes_empty_shapes: false,
     states_pitch_of_row: false,
     checks_batches: true,
+    generic_host_node_needs_data: true,
     driver_copy_needs_context: false,
     no_generic_function: hipErrorInvalidDeviceFunction,
     checks_generic_updates: true,
@@ -107,10 +112,11 @@ pub struct CaptureRules {
     pub event_query: EventGuard,
     /// Whether synchronous copies and fills are refused during captures that are not global.
     pub every_mode_guards_copies: bool,
-    /// Whether `hipMemcpyWithStream` becomes a node, and `hipMemcpyPeer` is let through.
-    pub overlooks_some_copies: bool,
-    /// Whether a captured copy of a variable must have a direction that fits.
-    pub checks_symbol_direction: bool,
+    /// Whether `hipMemcpyWithStream` counts as a wait, rather than becoming a node.
+    pub guards_copy_with_stream: bool,
+    pub guards_peer_copy: bool,
+    /// Whether a captured linear copy, or one of a variable, must have a direction that fits.
+    pub checks_directions: bool,
     /// Whether a capturing stream refuses to wait for what it did before the capture.
     pub isolates: bool,
     /// Whether asking about the null stream fails while a blocking stream captures.
@@ -133,8 +139,9 @@ pub(super) const CAPTURES_5_2: CaptureRules = CaptureRules {
     event_wait: EventGuard::Nothing,
     event_query: EventGuard::Nothing,
     every_mode_guards_copies: false,
-    overlooks_some_copies: true,
-    checks_symbol_direction: false,
+    guards_copy_with_stream: false,
+    guards_peer_copy: true,
+    checks_directions: false,
     isolates: false,
     guards_null_stream_status: false,
     checks_flags: false,
@@ -146,6 +153,7 @@ pub(super) const CAPTURES_5_2: CaptureRules = CaptureRules {
 
 pub(super) const CAPTURES_5_7: CaptureRules = CaptureRules {
     guards_stream_waits: true,
+    guards_peer_copy: false,
     event_wait: EventGuard::ModesForStreams,
     isolates: true,
     guards_null_stream_status: true,
@@ -169,8 +177,9 @@ pub(super) const CAPTURES_7: CaptureRules = CaptureRules {
     guards_unloading: true,
     event_wait: EventGuard::Modes,
     event_query: EventGuard::Modes,
-    overlooks_some_copies: false,
-    checks_symbol_direction: true,
+    guards_copy_with_stream: true,
+    guards_peer_copy: true,
+    checks_directions: true,
     end_needs_result: false,
     null_stream_join: hipErrorStreamCaptureImplicit,
     ..CAPTURES_6

@@ -58,6 +58,21 @@ pub(super) fn linear(
     Ok(Some(job))
 }
 
+/// A node is held to its direction where one end is pageable, though a stream is not.
+#[cold]
+pub(super) fn check_node_direction(job: &CopyJob, kind: usize) -> Result<()> {
+    let (to, from) = (job.to.is_pageable(), job.from.is_pageable());
+    let [to_device, from_device] = said_to_be_on_device(kind)?;
+    let is_unknown = hipMemcpyKind::from_repr(kind).is_none();
+    if to != from && (is_unknown || (to_device && to) || (from_device && from)) {
+        bail!(
+            hipErrorInvalidValue,
+            "the direction does not fit the pageable end"
+        );
+    }
+    Ok(())
+}
+
 /// # Safety
 /// An end that is not HIP's memory must be `size` bytes of the program's.
 pub(super) unsafe fn submit(
@@ -70,9 +85,15 @@ pub(super) unsafe fn submit(
     let Some(job) = linear(to, from, size, kind)? else {
         return Ok(());
     };
+    let is_captured = capture::is_capturing(stream);
+    if is_captured && abi::rules().captures.checks_directions {
+        check_node_direction(&job, kind)?;
+    }
     // SAFETY: the caller's promise.
     unsafe { copy::copy(call.runtime, stream, job, when) }?;
-    capture::describe_copy(stream, CopyForm::Linear, kind);
+    if is_captured {
+        capture::describe_copy(stream, CopyForm::Linear, kind);
+    }
     Ok(())
 }
 
@@ -158,9 +179,9 @@ pub unsafe extern "C" fn hipMemcpyWithStream(
         "hipMemcpyWithStream",
         (to, from, size, kind, stream),
         |call| {
-            let stream = match abi::rules().captures.overlooks_some_copies {
-                true => call.stream(stream)?,
-                false => call.stream_to_wait_for(stream)?,
+            let stream = match abi::rules().captures.guards_copy_with_stream {
+                true => call.stream_to_wait_for(stream)?,
+                false => call.stream(stream)?,
             };
             // SAFETY: the call's contract.
             unsafe { submit(call, &stream, (to, from, size), kind, Return::WhenVisible) }

@@ -34,7 +34,7 @@ unsafe fn copy(
     };
     let (stream, devices) = match stream {
         Some(stream) => (call.stream(stream)?, &[][..]),
-        None if abi::rules().captures.overlooks_some_copies => {
+        None if !abi::rules().captures.guards_peer_copy => {
             (call.stream(NULL_STREAM)?, &devices[..])
         }
         None => (

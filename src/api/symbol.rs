@@ -102,7 +102,7 @@ unsafe fn copy(
     entry(name, (symbol, other, size, offset, kind, stream), |call| {
         let stream = call.stream_for(stream, when)?;
         let is_unchecked =
-            capture::is_capturing(&stream) && !abi::rules().captures.checks_symbol_direction;
+            capture::is_capturing(&stream) && !abi::rules().captures.checks_directions;
         let checked = if is_unchecked {
             hipMemcpyDefault as usize
         } else {

@@ -87,12 +87,14 @@ void add_work(Bench& b, hipStream_t stream) {
 void ask(Bench& b, hipStream_t stream) {
     Episode& e = b.e;
     b.tag_history();
+    b.has_few_faults = true;
     if (e.one_in(5)) {
         e.tag("stream:default"), stream = nullptr;
     } else if (b.fault("stream:stale")) {
         stream = e.stale(kStream);
     }
     auto status = hipStreamCaptureStatus(3), *result = b.or_null(&status, "status");
+    b.has_few_faults = false;
     unsigned long long id = ~0ull;
     hipGraph_t graph = nullptr;
     const hipGraphNode_t* nodes = nullptr;

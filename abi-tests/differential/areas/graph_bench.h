@@ -100,10 +100,12 @@ class Bench {
     // Whether new nodes go into a child graph, where they avoid what AMD's library refuses to update.
     bool in_child = false;
 
-    // Faults. A call has many, so each is rarer than Episode makes it.
+    // Faults. Most calls have many, so each is rarer than Episode makes it, unless the action says otherwise.
+
+    bool has_few_faults = false;
 
     bool fault(const std::string& tag) {
-        if (quiet_ || !e.one_in(3) || !e.fault(tag)) {
+        if (quiet_ || !(has_few_faults || e.one_in(3)) || !e.fault(tag)) {
             return false;
         }
         fault_ = tag;

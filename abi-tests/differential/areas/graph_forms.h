@@ -154,6 +154,9 @@ inline Route draw_route(Bench& b, Use use, const Node& node) {
     }
     if (route.to == kInPageable && route.from == kInPageable) {
         b.note("graph:pageable-to-pageable");
+    } else if (route.to == kInPageable || route.from == kInPageable) {
+        route.kind == hipMemcpyDefault ? b.note("graph:pageable-by-default") : (void)0;
+        is_on_host(route.to) && is_on_host(route.from) ? b.note("graph:pinned-and-pageable") : (void)0;
     }
     if (is_on_host(route.to) && is_on_host(route.from)) {
         b.note(node.form == kPlainCopy ? "graph:host-to-host" : "graph:shaped-host-to-host");

@@ -113,6 +113,7 @@ void switch_node([[maybe_unused]] Bench& b, [[maybe_unused]] const Node& node) {
 
 void exercise(Episode& e, Form form) {
     Bench b(e, e.one_in(2));
+    b.has_few_faults = form >= kHostCall;
     populate(b, 0, 2);
     for (int tries = 0; !apply(b, kAdd, {form}); ++tries) {
         if (tries == 3) {

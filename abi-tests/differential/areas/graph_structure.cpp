@@ -80,8 +80,11 @@ void change_edges(Bench& b) {
     from.reserve(1), to.reserve(1);
     hipGraphNode_t *sources = b.or_null(from.data(), "from"), *targets = b.or_null(to.data(), "to");
     hipGraph_t graph = count && b.fault("graph:other") ? b.new_graph() : b.draw(b.graph);
-    b.went(adds ? CALL(hipGraphAddDependencies, graph, sources, targets, count)
-                : CALL(hipGraphRemoveDependencies, graph, sources, targets, count));
+    bool changed = b.went(adds ? CALL(hipGraphAddDependencies, graph, sources, targets, count)
+                               : CALL(hipGraphRemoveDependencies, graph, sources, targets, count));
+    if (changed && count && !adds) {
+        b.note("graph:edge-removed");
+    }
 }
 
 void destroy_node(Bench& b) {
@@ -156,8 +159,9 @@ struct Outline {
 
 } // namespace
 
-ACTION(create_and_destroy, 3) {
+ACTION(create_and_destroy, 10) {
     Bench b(e, false);
+    b.has_few_faults = true;
     hipGraph_t graph, *result = b.or_null(&graph, "result");
     if (b.went(CALL(hipGraphCreate, result, b.or_bad(0u, "flags:unknown", 1)))) {
         b.own(graph);
@@ -299,8 +303,9 @@ ACTION(update, 20) {
 }
 
 #if HIP_SINCE(5, 7)
-ACTION(dot, 2) {
+ACTION(dot, 4) {
     Bench b(e, false);
+    b.has_few_faults = true;
     populate(b, 0, 3);
     const char* path = b.or_null(b.or_bad<const char*>("/dev/null", "path:absent", "/dev/null/graph.dot"), "path");
     unsigned flags = e.one_of({0u, 1u, 4u, ~0u});

@@ -2,7 +2,7 @@
 
 use super::{
     Spec, add_node, copy_node, fill_node, kernel_node, memory_node, other_nodes, semaphore_node,
-    set_executable_node, set_executable_node_if, set_node,
+    set_executable_node, set_node,
 };
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
@@ -56,8 +56,16 @@ unsafe fn spec(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Resul
 unsafe fn change(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Result<Spec> {
     // SAFETY: the caller's promise.
     let spec = unsafe { spec(call, parameters) }?;
-    if spec.body.kind() == NodeKind::Empty {
-        bail!(hipErrorInvalidValue, "an empty node has no parameters");
+    let of = &given(parameters)?.of;
+    match spec.body.kind() {
+        NodeKind::Empty => bail!(hipErrorInvalidValue, "an empty node has no parameters"),
+        // SAFETY: the node's type is that of the parameters, and names their member.
+        NodeKind::Copy => copy_node::check_not_empty(unsafe { of.memcpy.copyParams.extent })?,
+        NodeKind::Host if abi::rules().graphs.generic_host_node_needs_data => {
+            // SAFETY: as above.
+            other_nodes::check_data(unsafe { &of.host })?
+        }
+        _ => {}
     }
     Ok(spec)
 }
@@ -121,16 +129,13 @@ pub unsafe extern "C" fn hipGraphExecNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipGraphNodeParams>,
 ) -> hipError_t {
-    let name = "hipGraphExecNodeSetParams";
-    // SAFETY: the call's contract.
-    let changed = |call: Call<'_>| unsafe { change(call, parameters) };
-    if abi::rules().graphs.checks_generic_updates {
-        return set_executable_node_if(name, executable, node, fill_node::admit_update, |call| {
-            copy_node::for_executable(changed(call))
-        });
-    }
-    // A copy that states no direction may take the place of any.
-    set_executable_node(name, executable, node, |call| {
-        changed(call).map(|spec| Spec { copy: None, ..spec })
+    set_executable_node("hipGraphExecNodeSetParams", executable, node, |call| {
+        // SAFETY: the call's contract.
+        let spec = unsafe { change(call, parameters) };
+        match abi::rules().graphs.checks_generic_updates {
+            true => copy_node::for_executable(spec),
+            // A copy that states no direction may take the place of any.
+            false => spec.map(|spec| Spec { copy: None, ..spec }),
+        }
     })
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::abi::hipMemcpyKind::*;
 use crate::abi::{self, *};
 use crate::api::copy;
-use crate::api::copy_description::Description;
+use crate::api::copy_description::{Description, extent_of};
 use crate::api::entry::Call;
 use crate::api::symbol::{Other, copy_addresses};
 use crate::api::{given, pointer};
@@ -27,12 +27,11 @@ pub(super) fn node_of(job: Option<CopyJob>) -> Spec {
     }
 }
 
-pub(super) fn shaped_job(description: &Description) -> Result<Option<CopyJob>> {
-    let job = description.job()?;
-    if job.is_none() && !abi::rules().graphs.takes_empty_shapes {
+pub(super) fn check_not_empty(extent: hipExtent) -> Result<()> {
+    if extent_of(extent).is_none() && !abi::rules().graphs.takes_empty_shapes {
         bail!(hipErrorInvalidValue, "the copy is empty");
     }
-    Ok(job)
+    Ok(())
 }
 
 fn stated_node(job: Option<CopyJob>, form: CopyForm, parameters: hipMemcpy3DParms) -> Spec {
@@ -74,31 +73,12 @@ impl Row {
         stated_node(job, form, stated)
     }
 
-    fn check_direction(self, job: Option<CopyJob>) -> Result<()> {
-        let kind = abi::raw(self.kind);
-        if let Some(CopyJob { to, from, .. }) = job
-            && to.is_pageable() != from.is_pageable()
-        {
-            let [to_device, from_device] = copy::said_to_be_on_device(kind)?;
-            if hipMemcpyKind::from_repr(kind).is_none()
-                || (to_device && to.is_pageable())
-                || (from_device && from.is_pageable())
-            {
-                bail!(
-                    hipErrorInvalidValue,
-                    "the direction does not fit the pageable end"
-                );
-            }
-        }
-        Ok(())
-    }
-
     fn linear_node(self, checks_direction: bool) -> Result<Spec> {
         let kind = abi::raw(self.kind);
         check_kind(kind)?;
         let job = self.job(kind)?;
-        if checks_direction {
-            self.check_direction(job)?;
+        if let Some(job) = job.filter(|_| checks_direction) {
+            copy::check_node_direction(&job, kind)?;
         }
         Ok(self.node(CopyForm::Linear, job))
     }
@@ -275,11 +255,13 @@ pub(super) fn spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     let all = given(parameters)?;
     let description = Description::of_runtime_form(all)?;
     check_kind(abi::raw(all.kind))?;
-    Ok(stated_node(
-        shaped_job(&description)?,
-        CopyForm::Shaped,
-        *all,
-    ))
+    Ok(stated_node(description.job()?, CopyForm::Shaped, *all))
+}
+
+fn changed_spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
+    let spec = spec(parameters)?;
+    check_not_empty(given(parameters)?.extent)?;
+    Ok(spec)
 }
 
 pub(super) fn read(node: &mut NodeData) -> Option<hipMemcpy3DParms> {
@@ -336,7 +318,9 @@ pub extern "C" fn hipGraphMemcpyNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipMemcpy3DParms>,
 ) -> hipError_t {
-    set_node("hipGraphMemcpyNodeSetParams", node, |_| spec(parameters))
+    set_node("hipGraphMemcpyNodeSetParams", node, |_| {
+        changed_spec(parameters)
+    })
 }
 
 /// Changes a copy node for the later launches of an executable graph.
@@ -348,7 +332,7 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParams(
     parameters: Option<&hipMemcpy3DParms>,
 ) -> hipError_t {
     set_executable_node("hipGraphExecMemcpyNodeSetParams", executable, node, |_| {
-        spec(parameters).map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))
+        changed_spec(parameters).map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::copy_node::{node_of, read, shaped_job};
+use super::copy_node::{check_not_empty, node_of, read};
 use super::{Spec, add_node, get_node, set_executable_node, set_node, stated, with_stated};
 use crate::abi::{self, *};
 use crate::api::copy_description::Description;
@@ -12,7 +12,8 @@ use crate::runtime::{Command, Result, bail};
 
 fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
     let all = given(parameters)?;
-    let job = shaped_job(&Description::of_driver_form(all)?)?;
+    let job = Description::of_driver_form(all)?.job()?;
+    check_not_empty(all.extent)?;
     Ok(with_stated(node_of(job), *all))
 }
 

@@ -37,7 +37,7 @@ pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
 }
 
 /// In an executable graph a fill stays on its device, and only one of a single row changes its size.
-pub(super) fn admit_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
+fn admit_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
     let (Body::Command(Command::Fill(old)), Body::Command(Command::Fill(new))) = (old, new) else {
         return Ok(());
     };

@@ -19,9 +19,16 @@ pub(super) fn host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> 
     )?)))
 }
 
-fn changed_host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> {
-    if rules().graphs.host_node_needs_data && given(parameters)?.userData.is_null() {
+pub(super) fn check_data(parameters: &hipHostNodeParams) -> Result<()> {
+    if parameters.userData.is_null() {
         bail!(hipErrorInvalidValue, "the data is null");
+    }
+    Ok(())
+}
+
+fn changed_host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> {
+    if rules().graphs.host_node_needs_data {
+        check_data(given(parameters)?)?;
     }
     host_spec(parameters)
 }

@@ -202,6 +202,14 @@ CASE(binding_unaligned_memory_gives_an_offset) {
     CHECK_EQ(line.textureObject, nullptr);
 }
 
+CASE(binding_null_memory, abi) {
+    size_t offset = 0;
+    if (!device_attribute(hipDeviceAttributeImageSupport)) {
+        skip("the GPU has no image hardware");
+    }
+    CHECK_CODE(hipBindTexture(&offset, &line, nullptr, &kFloat, 40), kAbi >= 7 ? hipErrorNotFound : hipErrorInvalidValue);
+}
+
 CASE(each_device_has_its_own_binding) {
     on_two_gpus({}, [] {
         const Pinned<float> texels(2);

@@ -19,6 +19,8 @@ pub struct ImageRules {
     pub offset_of_null: hipError_t,
     pub rows_for_null: hipError_t,
     pub array_for_null: hipError_t,
+    /// For null memory in `hipBindTexture`.
+    pub null_texels: hipError_t,
     /// For a null description of a texture, and for linear memory that cannot be one.
     pub bad_resource: hipError_t,
     pub view_of_memory: hipError_t,
@@ -44,6 +46,7 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
     offset_of_null: hipErrorInvalidValue,
     rows_for_null: hipErrorInvalidSymbol,
     array_for_null: hipErrorInvalidSymbol,
+    null_texels: hipErrorInvalidValue,
     bad_resource: hipErrorInvalidValue,
     view_of_memory: hipErrorInvalidValue,
     takes_empty_texture: false,
@@ -73,6 +76,7 @@ pub const IMAGES_7: ImageRules = ImageRules {
     takes_empty_row: true,
     offset_of_null: hipErrorInvalidTexture,
     rows_for_null: hipErrorUnknown,
+    null_texels: hipErrorNotFound,
     bad_resource: hipErrorInvalidChannelDescriptor,
     view_of_memory: hipErrorUnknown,
     takes_empty_texture: true,

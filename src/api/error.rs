@@ -92,8 +92,9 @@ fn describe(
 ) -> hipError_t {
     let number = abi::raw(error);
     let outcome = guarded(name, number, || {
-        let error = named(number);
-        *required(result)? = text(error.unwrap_or(hipError_t::hipErrorUnknown)).as_ptr();
+        let unknown = hipError_t::hipErrorUnknown;
+        let error = named(number).filter(|&error| error == unknown || text(error) != text(unknown));
+        *required(result)? = text(error.unwrap_or(unknown)).as_ptr();
         error.ok_or_else(|| error!(hipErrorInvalidValue, "{number} is not an error code"))
     });
     outcome.err().unwrap_or(hipError_t::hipSuccess)

@@ -131,7 +131,7 @@ ACTION(mipmapped_array, 25) {
     const ArrayShape shape = draw_shape(e);
     const hipChannelFormatDesc channels = shape.format.channels();
     HIP_ARRAY3D_DESCRIPTOR all = describe(shape, shape.format);
-    const unsigned count = e.below(3);
+    const unsigned count = e.below(2) * 3;
     hipMipmappedArray_t levels = nullptr;
     hipArray_t level = nullptr;
     if (count == 0) e.tag("levels:zero");

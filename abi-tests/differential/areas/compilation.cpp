@@ -69,29 +69,28 @@ template <class Result, class State, class Option, class Type> struct Linker {
         }
         const bool is_good = !input.empty(), adds = is_good || !completes || e.one_in(2);
         if (!is_good) input = "no code";
-        if (adds) add(e, state, input);
+        const bool has_input = adds && add(e, state, input);
         void* code = nullptr;
         size_t size = 0;
         void** const code_result = e.or_null(&code, "code");
         size_t* const size_result = e.or_null(&size, "size");
         const State drawn = draw(e, state);
         if (completes || !code_result || !size_result || drawn != state) {
-            if (adds && !is_good) e.tag("input:no-code");
+            if (!has_input || !is_good) e.tag(has_input ? "input:no-code" : "input:none");
             if (call(e, "Complete", drawn, code_result, size_result)) e.observe_bytes("magic", code, 4);
         }
         if (!call(e, "Destroy", draw(e, state))) quietly(e, "Destroy", state);
     }
 
-    void add(Episode& e, State state, std::string& input) const {
+    bool add(Episode& e, State state, std::string& input) const {
         const Type type = Type(draw_input_type(e, input_type));
         if (e.one_in(2)) {
             const size_t size = e.or_bad(input.size(), "size:zero", 0);
-            call(e, "AddData", draw(e, state), type, e.or_null(input.data(), "data"), size, "input", 0u, nullptr, nullptr);
-        } else {
-            const std::string path = "/proc/self/fd/" + std::to_string(fileno(file(input)));
-            const char* given = e.or_bad(path.c_str(), "path:absent", "/dev/null/input");
-            call(e, "AddFile", draw(e, state), type, e.or_null(given, "path"), 0u, nullptr, nullptr);
+            return bool(call(e, "AddData", draw(e, state), type, e.or_null(input.data(), "data"), size, "input", 0u, nullptr, nullptr));
         }
+        const std::string path = "/proc/self/fd/" + std::to_string(fileno(file(input)));
+        const char* given = e.or_bad(path.c_str(), "path:absent", "/dev/null/input");
+        return bool(call(e, "AddFile", draw(e, state), type, e.or_null(given, "path"), 0u, nullptr, nullptr));
     }
 
     static FILE* file(const std::string& bytes) {
@@ -115,7 +114,7 @@ ACTION(link, 15) {
 #endif
 
 ACTION(precompiled_header, 1) {
-    if (!e.one_in(10)) e.skip();
+    if (!e.one_in(2)) e.skip();
     const char* header = nullptr;
     unsigned size = 0;
     CALL_SYMBOL("__hipGetPCH", void(const char**, unsigned*), &header, &size)
@@ -208,7 +207,7 @@ ACTION(add_expression, 10) { CALL(hiprtcAddNameExpression, e.draw(kProgram), dra
 
 ACTION(ask_before_compiling, 5) { ask_about(e, e.pick(kProgram)); }
 
-ACTION(refused_compilation, 3) {
+ACTION(refused_compilation, 6) {
     const char* options[] = {nullptr};
     if (e.fault("program:null")) CALL(hiprtcCompileProgram, hiprtcProgram(nullptr), 0, +options);
     if (e.fault("option:null")) CALL(hiprtcCompileProgram, e.pick(kProgram), 1, +options);
@@ -216,7 +215,6 @@ ACTION(refused_compilation, 3) {
 }
 
 ACTION(compile, 1) {
-    if (!e.one_in(3)) e.skip();
     const hiprtcProgram program = make_program(e.or_bad(kSource, "source:wrong", "#error wrong\n"));
     e.defer([program] { (void)destroy_program(program); });
     hiprtcAddNameExpression(program, "scale<1>");

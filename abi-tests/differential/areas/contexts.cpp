@@ -122,7 +122,7 @@ ACTION(current_context, 10) {
     CALL(hipCtxGetDevice, e.or_null(&device, "result")).out("device", device);
 }
 
-ACTION(context_settings, 15) {
+ACTION(context_settings, 50) {
     hipFuncCache_t cache = hipFuncCachePreferEqual;
     hipSharedMemConfig banks = hipSharedMemBankSizeDefault;
     std::conditional_t<HIP_SINCE(7, 0), unsigned, int> version = 0;
@@ -168,7 +168,7 @@ ACTION(primary_context_flags, 10) { CALL(hipDevicePrimaryCtxSetFlags, e.device()
 ACTION(reset_primary_context, 2) {
     const int device = e.device();
     if (device == 0 || device == 1) {
-        if (!e.one_in(8)) e.skip();
+        if (!e.one_in(2)) e.skip();
         e.end_process();
     }
     CALL(hipDevicePrimaryCtxReset, device);

@@ -35,7 +35,6 @@ ACTION(synchronize_device, 10) {
 }
 
 ACTION(reset_device, 1) {
-    if (!e.one_in(4)) e.skip();
     e.end_process();
     hipStream_t stream = e.pick(kStream);
     unsigned flags = 0;

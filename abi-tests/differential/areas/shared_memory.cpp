@@ -1,4 +1,4 @@
-// Memory and pools that processes share.
+// Memory, events and pools that processes share.
 #include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,21 +12,29 @@ namespace {
 constexpr const char* kExporterVariable = "DIFFERENTIAL_EXPORTER";
 constexpr size_t kSharedSize = 4096;
 
-// With the variable set, this program only writes a handle to its input, and waits for that to close.
+struct Handles {
+    hipIpcMemHandle_t memory;
+    hipIpcEventHandle_t event;
+};
+
+// With the variable set, this program only writes handles to its input, and waits for that to close.
 [[gnu::constructor]] void serve_as_exporter() {
     if (!getenv(kExporterVariable)) {
         return;
     }
     void* memory;
-    hipIpcMemHandle_t handle;
+    hipEvent_t event = nullptr;
+    Handles handles;
     const bool is_sent = hipMalloc(&memory, kSharedSize) == hipSuccess && hipMemset(memory, 0x3c, kSharedSize) == hipSuccess &&
-                         hipDeviceSynchronize() == hipSuccess && hipIpcGetMemHandle(&handle, memory) == hipSuccess &&
-                         write(STDIN_FILENO, &handle, sizeof handle) == sizeof handle;
-    _exit(is_sent && read(STDIN_FILENO, &handle, 1) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+                         hipDeviceSynchronize() == hipSuccess && hipIpcGetMemHandle(&handles.memory, memory) == hipSuccess &&
+                         hipEventCreateWithFlags(&event, hipEventInterprocess | hipEventDisableTiming) == hipSuccess &&
+                         hipIpcGetEventHandle(&handles.event, event) == hipSuccess &&
+                         write(STDIN_FILENO, &handles, sizeof handles) == sizeof handles;
+    _exit(is_sent && read(STDIN_FILENO, &handles, 1) == 0 && hipEventDestroy(event) == hipSuccess ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 // Starts an exporter, which lasts as long as this process.
-hipError_t receive_handle(hipIpcMemHandle_t* handle) {
+hipError_t receive_handles(Handles* handles) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return hipErrorOperatingSystem;
@@ -42,14 +50,14 @@ hipError_t receive_handle(hipIpcMemHandle_t* handle) {
     unsetenv(kExporterVariable);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
-    return recv(ends[0], handle, sizeof *handle, MSG_WAITALL) == sizeof *handle ? hipSuccess : hipErrorOperatingSystem;
+    return recv(ends[0], handles, sizeof *handles, MSG_WAITALL) == sizeof *handles ? hipSuccess : hipErrorOperatingSystem;
 }
 
-hipIpcMemHandle_t foreign_handle(Episode& e) {
-    static hipIpcMemHandle_t handle;
-    static const hipError_t received = receive_handle(&handle);
+Handles foreign_handles(Episode& e) {
+    static Handles handles;
+    static const hipError_t received = receive_handles(&handles);
     SETUP(received);
-    return handle;
+    return handles;
 }
 
 ACTION(export_memory, 10) {
@@ -64,7 +72,7 @@ ACTION(open_memory, 10) {
     if (e.fault("handle:own")) {
         SETUP(hipIpcGetMemHandle(&handle, e.buffer(kDevice).base));
     } else if (!e.fault("handle:zeroed")) {
-        handle = foreign_handle(e);
+        handle = foreign_handles(e).memory;
     }
     void* memory = nullptr;
     unsigned flags = e.choice<unsigned>("flags", {hipIpcMemLazyEnablePeerAccess});
@@ -74,6 +82,15 @@ ACTION(open_memory, 10) {
         SETUP(hipMemcpy(bytes, memory, sizeof bytes, hipMemcpyDeviceToHost));
         e.observe_bytes("bytes", bytes, sizeof bytes);
         CALL(hipIpcCloseMemHandle, memory);
+    }
+}
+
+ACTION(open_event, 5) {
+    const hipIpcEventHandle_t handle = foreign_handles(e).event;
+    hipEvent_t event = nullptr;
+    if (CALL(hipIpcOpenEventHandle, e.or_null(&event, "result"), handle)) {
+        CALL(hipEventSynchronize, event);
+        CALL(hipEventDestroy, event);
     }
 }
 

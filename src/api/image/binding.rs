@@ -186,6 +186,9 @@ pub unsafe extern "C" fn hipBindTexture(
     entry("hipBindTexture", (reference, memory, size), |call| {
         // SAFETY: the call's contract.
         let mut copies = unsafe { Copies::of_program(call, reference) }?;
+        if memory.is_null() {
+            bail!({ abi::rules().images.null_texels }, "the memory is null");
+        }
         copies.bind_memory(
             call,
             linear(memory, *given(channels.as_ref())?, size),

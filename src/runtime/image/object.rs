@@ -85,6 +85,7 @@ impl Source {
             bail!(hipErrorInvalidValue, "the texture is empty");
         }
         let (width, height, pitch) = (width.max(1), height.max(1), pitch.max(alignment));
+        let format = format.read_as(reading)?;
         let block = memory::require(address)
             .and_then(|block| {
                 let region = block.region(address, (height - 1) * pitch + width * texel);
@@ -102,7 +103,7 @@ impl Source {
         let image = Image {
             geometry,
             sides: [width, rows, 0, 0],
-            format: format.read_as(reading)?,
+            format,
         };
         let address = block.device_address(address);
         let words = image.words(device.gpu.agent(), address, Some(pitch));

@@ -27,6 +27,13 @@ case_allocation_flags() { # abi
     HSA_USE_SVM=0 HSA_FORCE_FINE_GRAIN_PCIE=1 HIP_HOST_COHERENT=1 same_output ./allocation-flags
 }
 
+# It has a flag for uncached memory, and no pool. ROCr 5 does not know it.
+case_allocation_flags_of_gfx12() { # abi software
+    local gpu=gfx1201
+    ((TEST_ABI > 5)) || gpu=gfx1030
+    ROSEHIP_GPU=$gpu ROSEHIP_NO_EXEC=1 same_output ./allocation-flags
+}
+
 # On the test's GPU, on one of another family, and from ABI 6 on one with no image hardware.
 case_image_calls() { # abi software
     local gpus=(gfx1030) gpu

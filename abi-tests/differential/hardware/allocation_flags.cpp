@@ -1,8 +1,8 @@
 // What the driver is asked for with each kind of memory.
 #include <sys/mman.h>
 
-#include "episode.h"
 #include "ioctls.h"
+#include "probes.h"
 
 namespace {
 
@@ -26,7 +26,11 @@ unsigned tagged(Episode& e, unsigned flags) {
 bool observe(const Outcome& outcome, const void* address, size_t size) {
     outcome.out("driver-flags", driver_flags_at(address));
     if (size == kLarge) {
-        outcome.out("driver-mappings", driver_mappings_at(address)).out("driver-attributes", shared_attributes_at(address));
+        outcome.out("driver-attributes", shared_attributes_at(address));
+    }
+    // With execution, the other areas run too, and what they do with peers outlasts them.
+    if (size == kLarge && !kernels_run()) {
+        outcome.out("driver-mappings", driver_mappings_at(address));
     }
     return bool(outcome);
 }
@@ -37,11 +41,23 @@ ACTION(device_memory, 10) {
     void* block = nullptr;
     size_t size = draw_size(e), pitch;
     int form = e.below(4);
+    bool has_peer = !kernels_run() && e.one_in(3);
+    if (has_peer) {
+        e.tag("peer:enabled");
+        SETUP(hipSetDevice(1));
+        SETUP(hipDeviceEnablePeerAccess(0, 0));
+        SETUP(hipSetDevice(0));
+    }
     Outcome outcome = form == 0   ? CALL(hipMalloc, &block, size)
                       : form == 1 ? CALL(hipMallocPitch, &block, &pitch, size / 4, 4)
                                   : CALL(hipExtMallocWithFlags, &block, size, tagged(e, e.one_of({0, 1, 3, 4})));
     if (observe(outcome, block, size)) {
         SETUP(hipFree(block));
+    }
+    if (has_peer) {
+        SETUP(hipSetDevice(1));
+        SETUP(hipDeviceDisablePeerAccess(0));
+        SETUP(hipSetDevice(0));
     }
 }
 

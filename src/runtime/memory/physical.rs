@@ -76,13 +76,10 @@ fn device_memory(
     len: usize,
     properties: &hipMemAllocationProp,
 ) -> Result<(hsa_rs::Physical, Charge)> {
-    let pool = match properties.r#type {
-        abi::hipMemAllocationTypeUncached => device
-            .pools
-            .device_uncached
-            .ok_or_else(|| error!(hipErrorNotSupported, "the device has no uncached memory"))?,
-        _ => device.pools.device,
-    };
+    let pools = &device.pools;
+    let is_uncached = properties.r#type == abi::hipMemAllocationTypeUncached;
+    let uncached = pools.device_uncached.or(pools.device_fine);
+    let pool = uncached.filter(|_| is_uncached).unwrap_or(pools.device);
     with_room(device, || {
         let charge = Charge::new(device, len)?;
         let memory = hsa_rs::Physical::new(pool, len).map_err(|cause| {

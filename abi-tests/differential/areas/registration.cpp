@@ -23,7 +23,7 @@ Registered& new_library() {
 }
 
 // Registration cannot fail, so a wrong name shows in the call after it.
-const char* draw_name(Episode& e, const char* name) { return e.or_bad(name, "name:absent", "absent"); }
+const char* draw_name(Episode& e, const char* name) { return e.one_fault({"name:absent"}).empty() ? name : "absent"; }
 
 void tag_use(Episode& e, const char* name) { e.tag(name == std::string("absent") ? "name:absent" : "name:present"); }
 
@@ -58,7 +58,7 @@ void register_managed(Episode& e, void** binary, Registered& library) {
 
 } // namespace
 
-ACTION(register_code, 25) {
+ACTION(register_code, 50) {
     Registered& library = new_library();
     library.wrapper.magic += e.fault("wrapper:magic");
     library.wrapper.version += e.fault("wrapper:version");

@@ -40,6 +40,7 @@ void play(Episode& e) {
         if (e.parts().ends_process || e.parts().calls > e.parts().request.last_call) {
             break;
         }
+        SETUP(hipSetDevice(0));
     }
 }
 

@@ -53,6 +53,17 @@ CASE(descriptions, abi) {
     }
 }
 
+#if HIP_VERSION >= 50700000
+CASE(driver_style_refuses_a_code_with_no_text, abi, since_5_7) {
+    const char* text = nullptr;
+    HIP(hipDrvGetErrorString(hipErrorUnknown, &text));
+    CHECK_CODE(hipDrvGetErrorString(hipErrorTbd, &text), hipErrorInvalidValue);
+    CHECK_EQ(std::string(text), "unknown error");
+    HIP(hipDrvGetErrorName(hipErrorTbd, &text));
+    CHECK_EQ(std::string(text), "hipErrorTbd");
+}
+#endif
+
 CASE(reading_clears_and_peeking_keeps, sample) {
     CHECK_CODE(hipGetLastError(), hipSuccess);
     make_an_error();

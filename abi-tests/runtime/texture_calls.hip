@@ -202,14 +202,6 @@ CASE(binding_unaligned_memory_gives_an_offset) {
     CHECK_EQ(line.textureObject, nullptr);
 }
 
-CASE(binding_null_memory, abi) {
-    size_t offset = 0;
-    if (!device_attribute(hipDeviceAttributeImageSupport)) {
-        skip("the GPU has no image hardware");
-    }
-    CHECK_CODE(hipBindTexture(&offset, &line, nullptr, &kFloat, 40), kAbi >= 7 ? hipErrorNotFound : hipErrorInvalidValue);
-}
-
 CASE(each_device_has_its_own_binding) {
     on_two_gpus({}, [] {
         const Pinned<float> texels(2);
@@ -257,6 +249,9 @@ CASE(settings_of_a_reference_read_back) {
 
 struct Picture {
     Picture() {
+        if (!device_attribute(hipDeviceAttributeImageSupport)) {
+            skip("the GPU has no image hardware");
+        }
         HIP(hipModuleLoad(&module, built_file("texture-module.bundle").c_str()));
         HIP(hipModuleGetTexRef(&reference, module, "picture"));
     }
@@ -297,12 +292,18 @@ CASE(reference_of_a_module, abi) {
     CHECK_EQ(bound, hipArray_t(array));
 #endif
     textureReference* other = nullptr;
-    size_t offset = 0;
     CHECK_CODE(hipModuleGetTexRef(&other, picture.module, "not_a_texture"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetTexRef(&other, picture.module, "absent"), hipErrorNotFound);
     CHECK_CODE(hipModuleGetTexRef(&other, picture.module, ""), kHip52 ? hipErrorNotFound : hipErrorInvalidValue);
-    CHECK_CODE(hipTexRefSetAddress(&offset, picture.reference, nullptr, 256), kBadResource);
     HIP(hipModuleUnload(picture.module));
+}
+
+CASE(binding_null_memory, abi) {
+    const Picture picture;
+    size_t offset = 0;
+    HIP(hipTexRefSetFormat(picture.reference, HIP_AD_FORMAT_FLOAT, 1));
+    CHECK_CODE(hipTexRefSetAddress(&offset, picture.reference, nullptr, 256), kBadResource);
+    CHECK_CODE(hipBindTexture(&offset, &line, nullptr, &kFloat, 40), kAbi >= 7 ? hipErrorNotFound : hipErrorInvalidValue);
 }
 
 CASE(reference_lasts_as_long_as_its_module) {

@@ -152,7 +152,7 @@ ACTION(held_work, 5) {
         const Gate gate(e, held);
         CALL(hipEventRecord, behind.get(), held);
         CALL(hipStreamWaitEvent, other, behind.get(), 0u);
-        CALL(hipStreamQuery, e.one_of({held, other}));
+        CALL_OR_SPT(hipStreamQuery, e.one_of({held, other}));
         CALL(hipEventQuery, e.one_of({before.get(), behind.get()}));
         CALL(hipEventElapsedTime, &time, before.get(), behind.get());
     }

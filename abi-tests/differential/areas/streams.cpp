@@ -74,9 +74,9 @@ ACTION(stream_device, 20) {
     }
 }
 
-ACTION(synchronize_stream, 15) { CALL_OR_SPT(hipStreamSynchronize, e.stream()); }
+ACTION(synchronize_stream, 30) { CALL_OR_SPT(hipStreamSynchronize, e.stream()); }
 
-ACTION(query_stream, 15) {
+ACTION(query_stream, 30) {
     e.settle();
     CALL_OR_SPT(hipStreamQuery, e.stream());
 }

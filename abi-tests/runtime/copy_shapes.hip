@@ -337,6 +337,27 @@ CASE(failed_batch_copies_nothing, since_7_1) {
     b.verify();
 }
 
+CASE(empty_volume_in_a_batch_is_checked, since_7_1) {
+    Batch b;
+    hipMemcpy3DBatchOp one = b.volume.batch_form();
+    one.extent.depth = 0;
+    HIP(hipMemcpy3DBatchAsync(1, &one, &b.failed, 0, b.stream));
+    one.dst.op.ptr.rowLength = one.extent.width - 1;
+    CHECK_INVALID(hipMemcpy3DBatchAsync(1, &one, &b.failed, 0, b.stream));
+    CHECK_EQ(b.failed, 0u);
+    one.dst.op.ptr = {nullptr, one.extent.width, 0, {}};
+    CHECK_INVALID(hipMemcpy3DBatchAsync(1, &one, &b.failed, 0, b.stream));
+    b.verify();
+}
+
+CASE(batch_refuses_memory_that_is_not_mapped, since_7_1) {
+    Batch b;
+    b.sources[1] = reinterpret_cast<void*>(0x10000);
+    CHECK_INVALID(b.send({}, {}));
+    CHECK_EQ(b.failed, 1u);
+    b.verify();
+}
+
 CASE(batch_reads_sources_when_told_to, since_7_1) {
     Batch b;
     const auto any = Batch::in_order(hipMemcpySrcAccessOrderAny);

@@ -6,6 +6,7 @@ use super::copy_description::{Description, Linear, Operand, in_bytes};
 use super::entry::{Call, entry};
 use super::{list, required};
 use crate::abi::*;
+use crate::foreign;
 use crate::runtime::copy::{self, CopyJob, Return};
 use crate::runtime::{Result, bail, capture};
 
@@ -17,6 +18,17 @@ struct Member {
 }
 
 impl Member {
+    /// No direction says that an end is the program's own memory, so one that is not HIP's may be
+    /// a stale device pointer.
+    fn new(job: CopyJob, order: c_uint) -> Result<Self> {
+        for end in [job.to, job.from] {
+            if end.is_pageable() && !foreign::is_readable(end.range(job.extent)) {
+                bail!(hipErrorInvalidValue, "{:#x} is not mapped", end.address);
+            }
+        }
+        Ok(Self { job, order })
+    }
+
     /// Pageable memory is read during the call, and all other in the order of the stream. Gives
     /// whether the call has to wait for the stream before and after the copy, to keep `order`.
     fn waits(&self) -> (bool, bool) {
@@ -136,7 +148,7 @@ pub unsafe extern "C" fn hipMemcpyBatchAsync(
                 let own = attributes[..starts.partition_point(|&start| start <= index)].last();
                 job.prefers_engine = own.is_some_and(|own| own.flags != 0);
                 let order = own.map_or(hipMemcpySrcAccessOrderAny, |own| own.srcAccessOrder);
-                Ok(Some(Member { job, order }))
+                Member::new(job, order).map(Some)
             };
             // SAFETY: the call's contract.
             unsafe { send(call, stream, count, failed, member) }
@@ -152,8 +164,9 @@ fn array_of(operand: &hipMemcpy3DOperand) -> Option<hipMemcpy3DArrayOperand> {
     Some(unsafe { operand.op.array })
 }
 
-/// Its positions and the length of its rows count `unit` bytes.
-fn operand(operand: &hipMemcpy3DOperand, unit: usize) -> Result<Operand> {
+/// Its positions and the length of its rows count `unit` bytes. A row must have room for `width`
+/// bytes even if the copy is empty.
+fn operand(operand: &hipMemcpy3DOperand, unit: usize, width: usize) -> Result<Operand> {
     if let Some(end) = array_of(operand) {
         return Ok(Operand::at_texel(end.array, end.offset, unit));
     }
@@ -166,9 +179,19 @@ fn operand(operand: &hipMemcpy3DOperand, unit: usize) -> Result<Operand> {
     }
     // SAFETY: the type says which member it is.
     let memory = unsafe { operand.op.ptr };
+    if memory.ptr.is_null() {
+        bail!(hipErrorInvalidValue, "a pointer of the copy is null");
+    }
+    let pitch = memory.rowLength.saturating_mul(unit);
+    if (1..width).contains(&pitch) {
+        bail!(
+            hipErrorInvalidValue,
+            "{width} bytes do not fit a row of {pitch}"
+        );
+    }
     Ok(Operand::Linear(Linear::new(
         memory.ptr,
-        memory.rowLength.saturating_mul(unit),
+        pitch,
         memory.layerHeight,
     )))
 }
@@ -194,13 +217,16 @@ pub unsafe extern "C" fn hipMemcpy3DBatchAsync(
             let arrays = [&one.dst, &one.src].map(|end| array_of(end).map(|end| end.array));
             let (unit, extent) = in_bytes(arrays, one.extent)?;
             let description = Description {
-                to: operand(&one.dst, unit)?,
-                from: operand(&one.src, unit)?,
+                to: operand(&one.dst, unit, extent.width)?,
+                from: operand(&one.src, unit, extent.width)?,
                 extent,
                 prefers_engine: one.flags & hipMemcpyFlagPreferOverlapWithCompute != 0,
             };
             let order = one.srcAccessOrder;
-            Ok(description.job()?.map(|job| Member { job, order }))
+            description
+                .job()?
+                .map(|job| Member::new(job, order))
+                .transpose()
         };
         // SAFETY: the call's contract.
         unsafe { send(call, stream, count, failed, member) }

@@ -110,9 +110,10 @@ ACTION(large_copy, 1) {
 ACTION(copy_batch, 15) {
     const hipStream_t stream = e.stream();
     const Row row(e);
-    // The row is cut in two, so that the members do not overlap.
-    const size_t count = row.size > 1 && row.to && row.from ? e.between(1, 2) : 1;
-    const size_t cut = count == 2 ? e.between(1, row.size - 1) : row.size;
+    // The row is cut in two, so that the members do not overlap. The second has two bytes or more,
+    // so that it starts in the buffer even if it ends outside.
+    const size_t count = row.size > 2 && row.to && row.from ? e.between(1, 2) : 1;
+    const size_t cut = count == 2 ? e.between(1, row.size - 2) : row.size;
     void* targets[] = {row.to, row.to + cut};
     void* sources[] = {row.from, row.from + cut};
     size_t sizes[] = {cut, row.size - cut}, start = 0, failed = kUntouched;

@@ -352,7 +352,7 @@ static hipCtx_t current_context() {
     return context;
 }
 
-CASE(driver_copy_is_read_and_changed, since_6_4, abi) {
+CASE(driver_copy_is_read_and_changed, since_6_4) {
     WordCopy w;
     HIP_MEMCPY3D copy = {}, read = {};
     copy.srcMemoryType = hipMemoryTypeDevice;
@@ -374,7 +374,7 @@ CASE(driver_copy_is_read_and_changed, since_6_4, abi) {
     CHECK_INVALID(hipDrvGraphMemcpyNodeGetParams(node, nullptr));
     CHECK_INVALID(hipDrvGraphMemcpyNodeSetParams(node, nullptr));
     CHECK_INVALID(hipDrvGraphAddMemcpyNode(&node, w.graph, nullptr, 0, nullptr, current_context()));
-    CHECK_CODE(hipDrvGraphAddMemcpyNode(&node, w.graph, nullptr, 0, &copy, nullptr), kAbi == 7 ? hipSuccess : hipErrorInvalidValue);
+    CHECK_INVALID(hipDrvGraphAddMemcpyNode(&node, w.graph, nullptr, 0, &copy, nullptr));
 }
 
 CASE(driver_fill_is_changed, since_6_4, abi) {

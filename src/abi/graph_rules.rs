@@ -25,7 +25,6 @@ pub struct GraphRules {
     pub states_pitch_of_row: bool,
     /// Whether a batch's node needs a context, operations, and no flags.
     pub checks_batches: bool,
-    pub driver_copy_needs_context: bool,
     /// Whether a host node that is changed must get data that is not null.
     pub host_node_needs_data: bool,
     /// The same, for the calls that take a node of any type.
@@ -49,7 +48,6 @@ pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
     takes_empty_shapes: false,
     states_pitch_of_row: true,
     checks_batches: false,
-    driver_copy_needs_context: true,
     host_node_needs_data: true,
     generic_host_node_needs_data: false,
     needs_edge_arrays: true,
@@ -82,7 +80,6 @@ pub(super) const GRAPHS_7: GraphRules = GraphRules {
     states_pitch_of_row: false,
     checks_batches: true,
     generic_host_node_needs_data: true,
-    driver_copy_needs_context: false,
     no_generic_function: hipErrorInvalidDeviceFunction,
     checks_generic_updates: true,
     ..GRAPHS_6

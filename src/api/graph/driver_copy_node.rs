@@ -80,7 +80,7 @@ pub unsafe extern "C" fn hipDrvGraphAddMemcpyNode(
             "hipDrvGraphAddMemcpyNode",
             (node, graph, dependencies, count),
             |_| {
-                if context.is_null() && abi::rules().graphs.driver_copy_needs_context {
+                if context.is_null() {
                     bail!(hipErrorInvalidValue, "the context is null");
                 }
                 driver_spec(parameters)

@@ -102,7 +102,8 @@ CASE(only_such_a_grid_is_valid) {
     HIP(hipLaunchCooperativeKernel(reinterpret_cast<const void*>(ask_validity), 1, 1, arguments, 0, nullptr));
     HIP(hipDeviceSynchronize());
     CHECK_EQ(answers[0], 0);
-    CHECK_EQ(answers[1], 1);
+    // Later device libraries take any cooperative grid for a valid multi-grid.
+    CHECK_EQ(kHip52 ? answers[1] : answers[1] & 1, 1);
 }
 
 CASE(occupancy_bounds_the_grid, abi) {

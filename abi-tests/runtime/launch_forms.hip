@@ -31,6 +31,19 @@ CASE(between_two_events, sample) {
     CHECK(milliseconds > 0);
 }
 
+#if HIP_VERSION >= 60200000
+CASE(surplus_buffer_is_refused_from_hip_7, abi, since_6_2) {
+    size_t size = 8;
+    void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &size, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
+    hipFunction_t function;
+    HIP(hipGetFuncBySymbol(&function, reinterpret_cast<const void*>(do_nothing)));
+    CHECK_CODE(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra),
+               kAbi == 7 ? hipErrorLaunchOutOfResources : hipSuccess);
+    size = 0;
+    HIP(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
+}
+#endif
+
 CASE(either_event_may_be_null) {
     const Event event;
     Digits digits;

@@ -147,6 +147,17 @@ CASE(bad_module_launches, abi) {
     CHECK_SAME(ramp.output.read(), std::vector<unsigned>(ramp.kBlocks * ramp.kThreads));
 }
 
+CASE(refusal_in_a_capture_is_that_of_a_node, abi) {
+    const hipFunction_t function = ramp_of(load_module());
+    const Stream stream;
+    RampLaunch ramp;
+    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeRelaxed));
+    CHECK_CODE(hipModuleLaunchKernel(function, 0, 1, 1, 1, 1, 1, 4, stream, ramp.params, nullptr),
+               kAbi == 7 ? hipErrorInvalidConfiguration : hipErrorInvalidValue);
+    hipGraph_t graph;
+    HIP(hipStreamEndCapture(stream, &graph));
+}
+
 static hipError_t load_contents(const std::string& contents) {
     hipModule_t module;
     return hipModuleLoad(&module, TemporaryFolder().write("module", contents).c_str());

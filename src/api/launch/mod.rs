@@ -21,7 +21,7 @@ use crate::abi::{self, *};
 use crate::queue::{Arguments, GridPlace, Shape};
 use crate::runtime::kernel::Grid;
 use crate::runtime::{
-    Command, Error, Event, Kernel, Launch, LaunchArguments, Object, Result, bail,
+    Command, Error, Event, Kernel, Launch, LaunchArguments, Object, Result, bail, capture,
 };
 
 #[inline(always)]
@@ -142,7 +142,13 @@ impl Request {
             .map_err(|error| as_bad_stream(error, rules))?;
         let kernel = Kernel::resolve(call.thread, handle(self.function), stream.device())?;
         // SAFETY: the caller's promise.
-        let launch = unsafe { self.check(&kernel, rules, manner.is_cooperative) }?;
+        let check = |rules| unsafe { self.check(&kernel, rules, manner.is_cooperative) };
+        let launch = check(rules).map_err(|error| {
+            // What a capture refuses is a kernel node, which has codes of its own.
+            let is_node = !manner.is_cooperative && capture::is_capturing(&stream);
+            let of_node = is_node.then(|| check(&abi::rules().graphs.kernel_node).err());
+            of_node.flatten().unwrap_or(error)
+        })?;
         let find = |event: hipEvent_t| {
             (!event.is_null())
                 .then(|| Event::get(handle(event)))

@@ -5,8 +5,8 @@ use std::ffi::{c_uint, c_void};
 use super::{Manner, Request};
 use crate::abi::{self, *};
 use crate::api::entry::entry;
-use crate::runtime::bail;
 use crate::runtime::kernel::Grid;
+use crate::runtime::{bail, capture};
 
 /// Launches a module's kernel. Its arguments are in `pointers`, one pointer each, or else in the
 /// buffer that `extra` names.
@@ -40,7 +40,9 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     };
     entry("hipModuleLaunchKernel", launch, |call| {
         let rules = &abi::rules().module_launch;
-        if (grid_x > i32::MAX as u32 || grid_y.max(grid_z) > 1 << 16) && rules.keeps_to_grid_size {
+        let is_too_long = grid_x > i32::MAX as u32 || grid_y.max(grid_z) > 1 << 16;
+        if is_too_long && rules.keeps_to_grid_size && !capture::is_capturing(&*call.stream(stream)?)
+        {
             bail!(hipErrorInvalidValue, "the grid is too long on one axis");
         }
         // SAFETY: the call's contract.

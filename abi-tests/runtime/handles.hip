@@ -61,7 +61,7 @@ static void check_event_is_refused(hipEvent_t event) {
     CHECK_CODE(hipEventSynchronize(event), hipErrorInvalidHandle);
     CHECK_CODE(hipEventElapsedTime(&elapsed, event, event), hipErrorInvalidHandle);
     CHECK_CODE(hipStreamWaitEvent(nullptr, event, 0), hipErrorInvalidHandle);
-    CHECK_CODE(hipEventDestroy(event), hipErrorContextIsDestroyed);
+    CHECK_CODE(hipEventDestroy(event), event ? hipErrorContextIsDestroyed : hipErrorInvalidHandle);
     check_that_kernels_run();
 }
 

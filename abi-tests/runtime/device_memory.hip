@@ -65,7 +65,7 @@ CASE(kernels_use_every_kind, abi) {
         CHECK_EQ(device_attribute(hipDeviceAttributeFineGrainSupport), 1);
         for (unsigned flags : {unsigned(hipDeviceMallocDefault), unsigned(hipDeviceMallocFinegrained), kUncached, kContiguous}) {
             void* block = nullptr;
-            if (kHip52 && flags >= kUncached) {
+            if (kAbi == 5 && flags >= (kHip52 ? kUncached : kContiguous)) {
                 CHECK_CODE(hipExtMallocWithFlags(&block, 64, flags), hipErrorInvalidValue);
                 continue;
             }
@@ -86,7 +86,7 @@ CASE(kernels_use_every_kind, abi) {
 
 CASE(fine_grained_memory_where_there_is_none, abi) {
     void* block = nullptr;
-    const bool is_refused = kHip52 && !device_attribute(hipDeviceAttributeFineGrainSupport);
+    const bool is_refused = kAbi == 5 && !device_attribute(hipDeviceAttributeFineGrainSupport);
     CHECK_CODE(hipExtMallocWithFlags(&block, 64, hipDeviceMallocFinegrained), is_refused ? hipErrorOutOfMemory : hipSuccess);
 }
 
@@ -99,7 +99,7 @@ void check_that_memory_is_honest() {
     HIP(hipGetDeviceProperties(&properties, 0));
     CHECK_EQ(of_device, total);
     CHECK_EQ(properties.totalGlobalMem, total);
-    CHECK(kHip52 || size_t(device_attribute(hipDeviceAttributeTotalGlobalMem)) == total);
+    CHECK(kAbi == 5 || size_t(device_attribute(hipDeviceAttributeTotalGlobalMem)) == total);
     CHECK(available <= total);
     size_t got = 0;
     for (void* block = nullptr; hipMalloc(&block, 16 * MiB) == hipSuccess; got += 16 * MiB) {

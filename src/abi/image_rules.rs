@@ -6,6 +6,8 @@ pub struct ImageRules {
     pub cubemap: hipError_t,
     /// What a question about an array that does not exist gives.
     pub null_array: hipError_t,
+    /// Whether an array is refused flags that are unknown, or do not suit its shape.
+    pub checks_array_flags: bool,
     /// Whether the runtime-style calls refuse mipmapped arrays unseen, while `hipMipmappedArrayCreate`
     /// makes one when it is asked for no levels.
     pub has_early_mipmaps: bool,
@@ -39,6 +41,7 @@ pub struct ImageRules {
 pub const IMAGES_5_2: ImageRules = ImageRules {
     cubemap: hipErrorNotSupported,
     null_array: hipErrorInvalidValue,
+    checks_array_flags: true,
     has_early_mipmaps: true,
     short_pitch: hipErrorInvalidValue,
     takes_empty_row: false,
@@ -58,6 +61,7 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
 
 pub const IMAGES_5_7: ImageRules = ImageRules {
     cubemap: hipErrorInvalidValue,
+    checks_array_flags: false,
     has_early_mipmaps: false,
     short_pitch: hipErrorInvalidPitchValue,
     empty_reference_name: hipErrorInvalidValue,
@@ -67,6 +71,7 @@ pub const IMAGES_5_7: ImageRules = ImageRules {
 
 pub const IMAGES_6: ImageRules = ImageRules {
     null_array: hipErrorInvalidHandle,
+    checks_array_flags: true,
     array_for_null: hipErrorInvalidValue,
     checks_surface_flag: true,
     ..IMAGES_5_7

@@ -210,7 +210,8 @@ pub(super) const FUNCTIONS_5_2: FunctionRules = FunctionRules {
 };
 
 pub(super) const FUNCTIONS_5_7: FunctionRules = FunctionRules {
-    fixed_versions: None,
+    knows_wave64: true,
+    assumes_unit_pairs: false,
     ..FUNCTIONS_5_2
 };
 
@@ -218,7 +219,8 @@ pub(super) const FUNCTIONS_6: FunctionRules = FunctionRules {
     null_stub: hipErrorInvalidDeviceFunction,
     null_handle: hipErrorInvalidHandle,
     checks_settings: true,
-    assumes_unit_pairs: false,
+    fixed_versions: None,
+    knows_wave64: false,
     ..FUNCTIONS_5_7
 };
 

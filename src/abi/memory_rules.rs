@@ -100,10 +100,10 @@ pub const MEMORY_6: MemoryRules = MemoryRules {
     ..MEMORY_5_2
 };
 
-/// This has not been compared with AMD's 5.7. It refuses only what both neighbours refuse.
 pub const MEMORY_5_7: MemoryRules = MemoryRules {
+    last_device_kind: hipDeviceMallocUncached,
+    substitutes_coarse_memory: false,
     host_alloc_flags: u32::MAX,
-    register_flags: u32::MAX,
     checks_kind: false,
     tells_context: false,
     ..MEMORY_6

@@ -22,6 +22,8 @@ pub struct MemoryTypes {
 }
 
 pub struct VirtualMemoryRules {
+    /// Whether the device's attributes admit to it.
+    pub is_announced: bool,
     /// Whether `hipMemAllocationProp` has its fields in HIP 5.2's order.
     pub has_early_layout: bool,
     pub has_host_and_uncached: bool,
@@ -34,6 +36,7 @@ pub struct VirtualMemoryRules {
 }
 
 const VIRTUAL_MEMORY_6: VirtualMemoryRules = VirtualMemoryRules {
+    is_announced: true,
     has_early_layout: false,
     has_host_and_uncached: false,
     checks_access_size: false,
@@ -211,7 +214,10 @@ const HIP_5_7: Rules = Rules {
     checks_flags: true,
     truncates_names: true,
     needs_room_for_address: true,
-    virtual_memory: VIRTUAL_MEMORY_6,
+    virtual_memory: VirtualMemoryRules {
+        is_announced: false,
+        ..VIRTUAL_MEMORY_6
+    },
     graphs: GRAPHS_5_7,
     captures: CAPTURES_5_7,
     memory: MEMORY_5_7,
@@ -221,6 +227,7 @@ const HIP_5_7: Rules = Rules {
     cooperative: COOPERATIVE_6,
     functions: FUNCTIONS_5_7,
     malformed_extra: hipErrorInvalidValue,
+    null_module: hipErrorInvalidHandle,
     empty_name: hipErrorInvalidValue,
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorInvalidHandle,
@@ -244,12 +251,12 @@ const ABI_6: Rules = Rules {
     has_external_wait: true,
     reads_pci_function: true,
     null_function: hipErrorInvalidHandle,
-    null_module: hipErrorInvalidHandle,
     module_is_no_file: hipErrorInvalidValue,
     module_launch: MODULE_LAUNCH_6,
     bad_module_image: hipErrorInvalidImage,
     empty_module_file: hipErrorInvalidValue,
     no_address_range: hipErrorNotFound,
+    virtual_memory: VIRTUAL_MEMORY_6,
     graphs: GRAPHS_6,
     captures: CAPTURES_6,
     memory: MEMORY_6,

@@ -150,7 +150,9 @@ fn number_for(attribute: hipDeviceAttribute_t, device: &Properties) -> Option<c_
         hipDeviceAttributeNumberOfXccs => int(device.chiplets),
         hipDeviceAttributeMaxAvailableVgprsPerThread => int(device.registers_per_thread()),
         hipDeviceAttributePciChipId => int(device.chip_id),
-        hipDeviceAttributeVirtualMemoryManagementSupported => device.virtual_memory.into(),
+        hipDeviceAttributeVirtualMemoryManagementSupported => {
+            (device.virtual_memory && abi::rules().virtual_memory.is_announced).into()
+        }
         hipDeviceAttributeHostNumaId => int(device.numa_node),
         hipDeviceAttributeCanUseStreamWaitValue => 1,
         hipDeviceAttributeFineGrainSupport => device.fine_grained_memory.into(),

@@ -60,7 +60,7 @@ CASE(output_survives_a_fault, abi, faults) {
 CASE(assert_that_holds_needs_no_atomics) {
     failures::without_atomics([](const std::string& setting) {
         in_child_with({setting}, [] {
-            CHECK(kHip52 || device_attribute(hipDeviceAttributeHostNativeAtomicSupported) == 0);
+            CHECK(kAbi == 5 || device_attribute(hipDeviceAttributeHostNativeAtomicSupported) == 0);
             const DeviceArray<unsigned> cell(1);
             failures::insist_on_even<<<1, 1>>>(4, cell);
             CHECK_EQ(cell.read()[0], 4);

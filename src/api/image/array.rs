@@ -21,11 +21,13 @@ pub(super) fn create(
     if flags & hipArrayCubemap != 0 {
         bail!({ abi::rules().images.cubemap }, "ROCr has no cube maps");
     }
-    if flags & !(hipArrayLayered | hipArraySurfaceLoadStore | hipArrayTextureGather) != 0 {
-        bail!(hipErrorInvalidValue, "{flags:#x} has an unknown flag");
-    }
-    if flags & hipArrayTextureGather != 0 && (height == 0 || depth != 0) {
-        bail!(hipErrorInvalidValue, "gathering needs two dimensions");
+    if abi::rules().images.checks_array_flags {
+        if flags & !(hipArrayLayered | hipArraySurfaceLoadStore | hipArrayTextureGather) != 0 {
+            bail!(hipErrorInvalidValue, "{flags:#x} has an unknown flag");
+        }
+        if flags & hipArrayTextureGather != 0 && (height == 0 || depth != 0) {
+            bail!(hipErrorInvalidValue, "gathering needs two dimensions");
+        }
     }
     let header = |handle| hipArray {
         data: pointer(handle),

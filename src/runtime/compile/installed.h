@@ -50,6 +50,9 @@
 #include <hip/amd_detail/amd_hip_fp16.h>
 #include <hip/amd_detail/amd_math_functions.h>
 #else
+#if __has_include(<hip/amd_detail/amd_warp_functions.h>)
+#include <hip/amd_detail/amd_warp_functions.h>
+#endif
 #include <hip/hip_fp16.h>
 #endif
 #pragma pop_macro("CHAR_BIT")

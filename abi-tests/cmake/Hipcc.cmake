@@ -24,8 +24,11 @@ function(hip_compile output source)
     set(arg_ARCHITECTURES ${GPU_ARCH})
   endif()
   list(TRANSFORM arg_ARCHITECTURES PREPEND --offload-arch=)
+  if("-c" IN_LIST arg_UNPARSED_ARGUMENTS)
+    set(launcher ${CMAKE_CXX_COMPILER_LAUNCHER})
+  endif()
   add_custom_command(OUTPUT ${output}
-    COMMAND ${HIPCC} ${arg_ARCHITECTURES} -std=c++17 ${WARNINGS} -I${PROJECT_SOURCE_DIR}/support
+    COMMAND ${launcher} ${HIPCC} ${arg_ARCHITECTURES} -std=c++17 ${WARNINGS} -I${PROJECT_SOURCE_DIR}/support
             ${arg_UNPARSED_ARGUMENTS} ${source} -o ${output}
     DEPENDS ${source} ${headers} ${arg_DEPENDS}
     VERBATIM)
@@ -60,8 +63,12 @@ endfunction()
 function(hip_compile_folder output folder)
   hip_sources(sources ${folder})
   file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
-  list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
-  string(JOIN "" includes ${includes})
+  # Relative paths let ccache serve another clone.
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(APPEND includes "#include \"${source}\"\n")
+  endforeach()
   file(CONFIGURE OUTPUT ${output}.hip CONTENT "${includes}")
-  hip_compile(${output} ${PROJECT_BINARY_DIR}/${output}.hip -c ${ARGN} DEPENDS ${sources} ${headers})
+  hip_compile(${output} ${PROJECT_BINARY_DIR}/${output}.hip -c -I${PROJECT_SOURCE_DIR} ${ARGN}
+    DEPENDS ${sources} ${headers})
 endfunction()

@@ -5,6 +5,11 @@ include(../cmake/Hipcc.cmake)
 set(CMAKE_CXX_STANDARD 17)
 add_compile_options(${WARNINGS})
 
+# ccache can reuse nothing that was compiled with a precompiled header of another clone.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
 cmake_path(GET HIPCC PARENT_PATH hip_bin)
 # From the build folder, where the driver runs. So ccache finds the same driver in every clone.
 file(RELATIVE_PATH checkout ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/../..)

@@ -23,7 +23,7 @@ configure_abi_tests() { quietly cmake -S abi-tests -B "$folder" -DHIPCC="$(comma
 # With ccache, a new clone compiles only the tests that differ from an earlier one's.
 use_compiler_cache() {
     have ccache || return 0
-    export {HIP_CLANG,CMAKE_C_COMPILER,CMAKE_CXX_COMPILER}_LAUNCHER=ccache
+    export CMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache
     export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$checkout CCACHE_MAXSIZE=500M
 }
 
@@ -41,8 +41,9 @@ build_abi_tests() {
 build_differential() {
     cd "$checkout" || exit
     folder=build/abi-$(own_toolchain)/differential
+    use_compiler_cache
     quietly cmake -S abi-tests/differential -B "$folder" -DHIPCC="$(command -v hipcc)" -DAREAS="$1" -DPROBE_GPUS="$2"
-    quietly cmake --build "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-1}"
+    quietly cmake --build "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }
 
 # run_tests RUNTIME [CTEST_OPTION...]

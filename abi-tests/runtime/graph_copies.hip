@@ -135,6 +135,7 @@ CASE(bad_plain_copies, abi) {
         check(w.target, w.source, 0, kToHost, hipErrorInvalidValue);
         check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
         check(&pageable, w.source, 4, kToDevice, hipErrorInvalidValue);
+        check(&pageable, w.source, 4, hipMemcpyHostToHost, hipErrorInvalidValue);
     }
     CHECK_EQ(number_from(exec, w.target), 1);
     CHECK_EQ(number_from(w.graph, w.target), 1);
@@ -173,9 +174,9 @@ CASE(position_stays_in_its_allocation) {
 CASE(empty_row_copy_is_added_but_not_always_set, abi) {
     WordCopy w;
     hipMemcpy3DParms copy = row_copy(w.target, w.source, 4, kToHost);
-    copy.extent.depth = 0;
+    copy.extent.width = 0;
     const Node node = w.graph.add(hipGraphAddMemcpyNode, {}, &copy);
-    CHECK_CODE(hipGraphMemcpyNodeSetParams(node, &copy), kHip52 || kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
+    CHECK_CODE(hipGraphMemcpyNodeSetParams(node, &copy), kAbi == 7 ? hipErrorInvalidValue : hipSuccess);
 }
 
 CASE(bad_symbol_copies) {

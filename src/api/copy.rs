@@ -64,7 +64,9 @@ pub(super) fn check_node_direction(job: &CopyJob, kind: usize) -> Result<()> {
     let (to, from) = (job.to.is_pageable(), job.from.is_pageable());
     let [to_device, from_device] = said_to_be_on_device(kind)?;
     let is_unknown = hipMemcpyKind::from_repr(kind).is_none();
-    if to != from && (is_unknown || (to_device && to) || (from_device && from)) {
+    let denies_device =
+        kind == hipMemcpyHostToHost as usize && (job.to.is_on_device() || job.from.is_on_device());
+    if to != from && (is_unknown || denies_device || (to_device && to) || (from_device && from)) {
         bail!(
             hipErrorInvalidValue,
             "the direction does not fit the pageable end"

@@ -303,7 +303,9 @@ CASE(binding_null_memory, abi) {
     size_t offset = 0;
     HIP(hipTexRefSetFormat(picture.reference, HIP_AD_FORMAT_FLOAT, 1));
     CHECK_CODE(hipTexRefSetAddress(&offset, picture.reference, nullptr, 256), kBadResource);
-    CHECK_CODE(hipBindTexture(&offset, &line, nullptr, &kFloat, 40), kAbi >= 7 ? hipErrorNotFound : hipErrorInvalidValue);
+    const hipError_t code = kAbi >= 7 ? hipErrorNotFound : hipErrorInvalidValue;
+    CHECK_CODE(hipBindTexture(&offset, &line, nullptr, &kFloat, 40), code);
+    CHECK_CODE(hipBindTexture2D(&offset, &line, nullptr, &kFloat, 4, 4, 256), code);
 }
 
 CASE(reference_lasts_as_long_as_its_module) {

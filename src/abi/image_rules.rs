@@ -21,7 +21,7 @@ pub struct ImageRules {
     pub offset_of_null: hipError_t,
     pub rows_for_null: hipError_t,
     pub array_for_null: hipError_t,
-    /// For null memory in `hipBindTexture`.
+    /// For null memory in `hipBindTexture` and `hipBindTexture2D`.
     pub null_texels: hipError_t,
     /// For a null description of a texture, and for linear memory that cannot be one.
     pub bad_resource: hipError_t,

@@ -165,10 +165,10 @@ ACTION(primary_context_state, 10) {
 
 ACTION(primary_context_flags, 10) { CALL(hipDevicePrimaryCtxSetFlags, e.device(), draw_device_flags(e)); }
 
-ACTION(reset_primary_context, 2) {
+ACTION(reset_primary_context, 12) {
     const int device = e.device();
     if (device == 0 || device == 1) {
-        if (!e.one_in(2)) e.skip();
+        if (!e.one_in(8)) e.skip();
         e.end_process();
     }
     CALL(hipDevicePrimaryCtxReset, device);

@@ -128,9 +128,9 @@ impl<'a> Copies<'a> {
     }
 }
 
-fn check_given(reference: *const textureReference, code: hipError_t) -> Result<()> {
-    if reference.is_null() {
-        bail!({ code }, "the reference is null");
+fn check_given<T>(pointer: *const T, what: &str, code: hipError_t) -> Result<()> {
+    if pointer.is_null() {
+        bail!({ code }, "the {what} is null");
     }
     Ok(())
 }
@@ -186,9 +186,7 @@ pub unsafe extern "C" fn hipBindTexture(
     entry("hipBindTexture", (reference, memory, size), |call| {
         // SAFETY: the call's contract.
         let mut copies = unsafe { Copies::of_program(call, reference) }?;
-        if memory.is_null() {
-            bail!({ abi::rules().images.null_texels }, "the memory is null");
-        }
+        check_given(memory, "memory", abi::rules().images.null_texels)?;
         copies.bind_memory(
             call,
             linear(memory, *given(channels.as_ref())?, size),
@@ -211,9 +209,10 @@ pub unsafe extern "C" fn hipBindTexture2D(
 ) -> hipError_t {
     let (channels, shape) = (channels.copied(), [width, height, pitch]);
     entry("hipBindTexture2D", (reference, memory, shape), |call| {
-        check_given(reference, abi::rules().images.rows_for_null)?;
+        check_given(reference, "reference", abi::rules().images.rows_for_null)?;
         // SAFETY: the call's contract.
         let mut copies = unsafe { Copies::of_program(call, reference) }?;
+        check_given(memory, "memory", abi::rules().images.null_texels)?;
         copies.bind_memory(
             call,
             pitched(memory, *given(channels.as_ref())?, shape),
@@ -232,7 +231,7 @@ pub unsafe extern "C" fn hipBindTextureToArray(
 ) -> hipError_t {
     let channels = channels.copied();
     entry("hipBindTextureToArray", (reference, array), |call| {
-        check_given(reference, abi::rules().images.array_for_null)?;
+        check_given(reference, "reference", abi::rules().images.array_for_null)?;
         if array.is_null() {
             bail!(hipErrorInvalidValue, "the array is null");
         }
@@ -318,9 +317,7 @@ pub extern "C" fn hipTexRefSetAddress(
         let code = abi::rules().images.bad_resource;
         let format = format::of_code(copies.host.format, copies.host.numChannels as c_uint)
             .map_err(|error| error.with_code(code))?;
-        if memory.is_null() {
-            bail!({ code }, "the memory is null");
-        }
+        check_given(memory, "memory", code)?;
         copies.bind_memory(call, linear(memory, format::channels(format), size), offset)
     })
 }

@@ -72,10 +72,8 @@ void see(const SeenDispatch* dispatch) {
             }
         }
     }
-    if (arguments || kept.is_cooperative) {
-        std::lock_guard guard(seen_lock);
-        seen.push_back(kept);
-    }
+    std::lock_guard guard(seen_lock);
+    seen.push_back(kept);
 }
 
 // The completion signal is left out: it is each library's own way to learn of progress.
@@ -152,13 +150,16 @@ void observe_dispatches(Episode& e) {
     guard.unlock();
     std::stable_sort(dispatches.begin(), dispatches.end(), [](auto& a, auto& b) { return a.gpu < b.gpu; });
     // A library's own kernel on the cooperative queue sets up the barrier for one block more than it is told.
-    std::string barrier = "none";
+    std::string barrier = "none", others;
+    bool has_probe = false;
     for (const Dispatch& dispatch : dispatches) {
         const std::vector<KernelArgument>* arguments = arguments_of(dispatch.kernel);
         if (!arguments) {
-            barrier = std::to_string(dispatch.value_of({0, 4, ""}) + 1);
+            barrier = dispatch.is_cooperative ? std::to_string(dispatch.value_of({0, 4, ""}) + 1) : barrier;
+            others += ' ' + dispatch.kernel;
             continue;
         }
+        has_probe = true;
         observe_packet(e, dispatch);
         if (dispatch.is_cooperative) {
             e.observe("grid-barrier", std::exchange(barrier, "none"));
@@ -166,5 +167,10 @@ void observe_dispatches(Episode& e) {
         for (const KernelArgument& argument : *arguments) {
             observe_argument(e, dispatch, argument);
         }
+    }
+    // Two libraries would agree on nothing at all.
+    if (!has_probe) {
+        fprintf(stderr, "a launch succeeded, and the GPU saw no probe among these kernels:%s\n", others.c_str());
+        abort();
     }
 }

@@ -22,8 +22,13 @@ fn has_blit_header(view: &View<'_>, kernel: u64) -> Option<bool> {
 /// Their arguments cut the range into phases, then give its end and the number of work-items.
 pub fn recognise(view: &View<'_>, model: &Model, launch: &Launch) -> Option<Transfer> {
     let items = launch.grid_size[0];
-    let is_fill = items == 64 * model.compute_units;
-    let is_copy = items == 256 * model.compute_units;
+    // ROCr 5.2 gives RDNA half as many work-items.
+    let has_for_each_unit = |count: u32| {
+        [count, count / 2]
+            .map(|count| count * model.compute_units)
+            .contains(&items)
+    };
+    let (is_fill, is_copy) = (has_for_each_unit(64), has_for_each_unit(256));
     if !(is_fill || is_copy)
         || launch.workgroup_size != [64, 1, 1]
         || !has_blit_header(view, launch.kernel_object)?

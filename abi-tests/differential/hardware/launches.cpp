@@ -131,8 +131,12 @@ ACTION(launch_as_old_headers_do, 10) {
     size_t size = sizeof l.values;
     void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &l.values, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size, HIP_LAUNCH_PARAM_END};
     l.grid = e.or_bad(l.grid, "grid:empty", dim3(0));
-    l.finish(CALL_SYMBOL("_ZN8hip_impl22hipLaunchKernelGGLImplEmRK4dim3S2_jP12ihipStream_tPPv", Signature, l.stub,
-                         &l.grid, &l.block, l.shared, e.pick(kStream), extra));
+    Outcome outcome = CALL_SYMBOL("_ZN8hip_impl22hipLaunchKernelGGLImplEmRK4dim3S2_jP12ihipStream_tPPv", Signature,
+                                  l.stub, &l.grid, &l.block, l.shared, e.pick(kStream), extra);
+    // It returns nothing, so a refusal shows only in the last error.
+    if (l.grid.x) {
+        l.finish(outcome);
+    }
 }
 #endif
 
@@ -234,7 +238,9 @@ ACTION(launch_on_devices, 40) {
     };
     Outcome outcome = call();
     SETUP(hipStreamSynchronize(streams[1]));
-    first.finish(outcome.wrote(second.values.data));
+    if (count) {
+        first.finish(outcome.wrote(second.values.data));
+    }
 }
 
 ACTION(replay, 40) {

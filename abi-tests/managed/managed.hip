@@ -199,7 +199,7 @@ CASE(several_range_attributes_at_once, abi) {
         CHECK_EQ(preferred, 1);
         CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 0, managed, kSize), hipErrorInvalidValue);
         CHECK_CODE(hipMemRangeGetAttributes(nullptr, sizes, names, 2, managed, kSize), hipErrorInvalidValue);
-        constexpr hipError_t of_pageable = kAbi == 5 ? hipSuccess : hipErrorInvalidValue;
+        constexpr hipError_t of_pageable = after_hip_5_2(hipErrorInvalidValue);
         CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, &preferred, 4), of_pageable);
         CHECK_CODE(hipMemRangeGetAttributes(results, sizes, names, 2, DeviceArray<char>(4), 4), hipErrorInvalidValue);
     });
@@ -293,9 +293,9 @@ CASE(bad_prefetches, abi) {
     CHECK_CODE(hipMemPrefetchAsync(managed, kSize, 99), hipErrorInvalidDevice);
     CHECK_CODE(hipMemPrefetchAsync(managed, kSize, hipInvalidDeviceId), hipErrorInvalidDevice);
     if (!device_attribute(hipDeviceAttributePageableMemoryAccess)) {
-        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 0), kHip52 ? hipErrorInvalidValue : hipErrorNotSupported);
-        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 99), kHip52 ? hipErrorInvalidValue : hipErrorInvalidDevice);
-        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, hipCpuDeviceId), kHip52 ? hipErrorInvalidValue : hipSuccess);
+        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 0), kAbi == 5 ? hipErrorInvalidValue : hipErrorNotSupported);
+        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, 99), kAbi == 5 ? hipErrorInvalidValue : hipErrorInvalidDevice);
+        CHECK_CODE(hipMemPrefetchAsync(ordinary, kSize, hipCpuDeviceId), kAbi == 5 ? hipErrorInvalidValue : hipSuccess);
     }
     HIP(hipDeviceSynchronize());
     CHECK_EQ(range_attribute(hipMemRangeAttributeLastPrefetchLocation, managed), hipInvalidDeviceId);

@@ -217,7 +217,8 @@ CASE(captured_event_cannot_be_awaited, abi) {
         HIP(hipStreamBeginCapture(stream, kRelaxed));
         HIP(hipEventRecord(event, stream));
         const bool is_guarded = await == hipEventQuery ? kAbi >= 6 : !kHip52;
-        CHECK_CODE(await(event), is_guarded ? hipErrorCapturedEvent : hipSuccess);
+        const hipError_t refusal = kHip57 ? hipErrorStreamCaptureUnsupported : hipErrorCapturedEvent;
+        CHECK_CODE(await(event), is_guarded ? refusal : hipSuccess);
         kRefusalInvalidates ? check_capture_fails(stream, hipErrorStreamCaptureInvalidated) : (void)end_capture(stream);
     }
 }

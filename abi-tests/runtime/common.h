@@ -16,7 +16,7 @@
 constexpr size_t KiB = 1024, MiB = 1024 * KiB;
 
 // HIP 5.7 shares a soname with 5.2, but most of its answers are those of HIP 6.
-constexpr bool kHip52 = HIP_VERSION < 50300000;
+constexpr bool kHip52 = HIP_VERSION < 50300000, kHip57 = HIP_VERSION_MAJOR == 5 && !kHip52;
 
 constexpr hipError_t kTooMuchSharedMemory = kHip52 ? hipErrorOutOfMemory : hipErrorInvalidValue;
 

@@ -206,8 +206,8 @@ CASE(bad_cooperative_launches, abi) {
     CHECK_CODE(launch(1, 0), empty);
     CHECK_CODE(launch(1, 1025), hipErrorInvalidConfiguration);
     CHECK_CODE(launch(1 << 24, 256), hipErrorInvalidConfiguration);
-    CHECK_CODE(launch(1, 1, 64 * KiB + 1), hipErrorCooperativeLaunchTooLarge);
-    CHECK_CODE(launch(1, 1, 0, nullptr), kHip52 ? hipErrorInvalidSymbol : hipErrorInvalidDeviceFunction);
+    CHECK_CODE(launch(1, 1, 64 * KiB + 1), kHip57 ? hipErrorInvalidValue : hipErrorCooperativeLaunchTooLarge);
+    CHECK_CODE(launch(1, 1, 0, nullptr), kAbi == 5 ? hipErrorInvalidSymbol : hipErrorInvalidDeviceFunction);
     CHECK_CODE(launch(1, 1, 0, &ring), hipErrorInvalidSymbol);
     ring.check_after(nullptr);
     check_that_kernels_run();

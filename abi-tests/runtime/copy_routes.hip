@@ -213,15 +213,15 @@ CASE(peer_copy_takes_a_turn_on_both_devices) {
     });
 }
 
-CASE(peer_copy_returns_early_from_abi_6, abi) {
+CASE(peer_copy_returns_early_after_hip_5_2, abi) {
     on_two_gpus({}, [] {
         const auto from = array_on(0, 1, 5), to = array_on(1, 1, 0);
         Gate gate(nullptr);
-        if (kAbi == 5) {
+        if (kHip52) {
             gate.open_soon();
         }
         HIP(hipMemcpyPeer(*to, 1, *from, 0, 4));
-        CHECK_EQ(gate.is_open(), kAbi == 5);
+        CHECK_EQ(gate.is_open(), kHip52);
         gate.open();
         CHECK_EQ(on_device(1, [&] { return to->read()[0]; }), 5);
     });

@@ -38,8 +38,8 @@ struct Scene {
 
 CASE(nothing_to_do, abi) {
     Scene s;
-    CHECK_CODE(hipMemcpy2D(nullptr, 0, nullptr, 0, 0, 4, kToDevice), hipSuccess);
-    CHECK_CODE(hipMemcpy2D(s.to, 16, s.from, 64, 32, 0, kOnDevice), hipSuccess);
+    CHECK_CODE(hipMemcpy2D(nullptr, 0, nullptr, 0, 0, 4, kToDevice), kHip57 ? hipErrorInvalidValue : hipSuccess);
+    CHECK_CODE(hipMemcpy2D(s.to, 16, s.from, 64, 32, 0, kOnDevice), kHip57 ? hipErrorInvalidPitchValue : hipSuccess);
     CHECK_CODE(s.copy_3d([](auto& copy) { copy.extent.depth = 0; }), hipSuccess);
     CHECK_CODE(s.copy_driver_2d([](auto& copy) { copy.Height = 0, copy.srcDevice = nullptr; }), hipSuccess);
     CHECK_CODE(s.copy_driver_3d([](auto& copy) { copy.WidthInBytes = 0; }), hipSuccess);
@@ -55,7 +55,7 @@ CASE(bad_planes, abi) {
     CHECK_INVALID(hipMemcpy2D(nullptr, 64, s.from, 64, 32, 4, kOnDevice));
     CHECK_INVALID(hipMemcpy2D(s.to, 64, s.pageable.data(), 64, 32, 4, kOnDevice));
     CHECK_INVALID(hipMemcpy2D(s.pageable.data(), 64, s.from, 64, 32, 4, kToDevice));
-    CHECK_CODE(hipMemcpy2D(s.to, 64, s.from, 64, 0, 4, hipMemcpyKind(7)), kAbi == 5 ? hipSuccess : hipErrorInvalidMemcpyDirection);
+    CHECK_CODE(hipMemcpy2D(s.to, 64, s.from, 64, 0, 4, hipMemcpyKind(7)), after_hip_5_2(hipErrorInvalidMemcpyDirection));
     CHECK_INVALID(s.copy_driver_2d([](auto& copy) { copy.srcPitch = 16; }));
     CHECK_INVALID(s.copy_driver_2d([&](auto& copy) { copy.srcDevice = s.pageable.data(); }));
     CHECK_INVALID(hipMemset2D(s.to, 16, 1, 32, 1));
@@ -95,7 +95,7 @@ CASE(zero_stands_for_no_gap, abi) {
     s.volume.from.pitch = 32;
     s.expect(s.volume);
     s.verify();
-    CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPtr = {copy.srcPtr.ptr, 0, 0, 0}; }), kAbi == 6 ? hipErrorInvalidValue : hipSuccess);
+    CHECK_CODE(s.copy_3d([](auto& copy) { copy.srcPtr = {copy.srcPtr.ptr, 0, 0, 0}; }), kHip57 || kAbi == 6 ? hipErrorInvalidValue : hipSuccess);
     s.verify();
 }
 

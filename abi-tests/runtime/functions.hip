@@ -46,7 +46,7 @@ CASE(other_settings_are_checked, abi) {
     HIP(hipFuncSetSharedMemConfig(kKernel, hipSharedMemBankSizeEightByte));
     CHECK_CODE(hipFuncSetSharedMemConfig(kKernel, hipSharedMemConfig(3)), invalid);
     CHECK_CODE(hipFuncSetSharedMemConfig(nullptr, hipSharedMemBankSizeDefault), no_kernel);
-    CHECK_CODE(hipDeviceSetSharedMemConfig(hipSharedMemConfig(3)), invalid);
+    CHECK_CODE(hipDeviceSetSharedMemConfig(hipSharedMemConfig(3)), after_hip_5_2(hipErrorInvalidValue));
     CHECK_CODE(exported<hipError_t(int)>("hipDeviceSetCacheConfig")(4), invalid);
 }
 
@@ -64,7 +64,7 @@ CASE(the_device_has_one_configuration) {
 }
 
 CASE(bad_questions, abi) {
-    const hipError_t no_kernel = kAbi == 5 ? hipErrorInvalidValue : hipErrorInvalidDeviceFunction;
+    const hipError_t no_kernel = kHip52 ? hipErrorInvalidValue : hipErrorInvalidDeviceFunction;
     const void* null = nullptr;
     hipFuncAttributes attributes;
     int number = 0;
@@ -72,7 +72,7 @@ CASE(bad_questions, abi) {
     CHECK_CODE(hipFuncGetAttributes(&attributes, &number), hipErrorInvalidSymbol);
     CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, static_cast<const void*>(&number), 64, 0), no_kernel);
     CHECK_CODE(hipFuncGetAttribute(&number, HIP_FUNC_ATTRIBUTE_NUM_REGS, nullptr),
-               kAbi == 5 ? hipErrorInvalidValue : hipErrorInvalidHandle);
+               kHip52 ? hipErrorInvalidValue : hipErrorInvalidHandle);
     CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, null, 64, 0), no_kernel);
     CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(nullptr, kKernel, 64, 0), hipErrorInvalidValue);
     CHECK_CODE(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, kKernel, -1, 0), hipErrorInvalidValue);

@@ -133,9 +133,11 @@ CASE(bad_plain_copies, abi) {
     CHECK_INVALID(hipGraphMemcpyNodeSetParams1D(node, &pageable, w.source, 4, kToDevice));
     if (!kHip52) {
         check(w.target, w.source, 0, kToHost, hipErrorInvalidValue);
-        check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
         check(&pageable, w.source, 4, kToDevice, hipErrorInvalidValue);
         check(&pageable, w.source, 4, hipMemcpyHostToHost, hipErrorInvalidValue);
+    }
+    if (kAbi >= 6) {
+        check(w.target, w.source + 1, 4, hipMemcpyKind(7), hipErrorInvalidMemcpyDirection);
     }
     CHECK_EQ(number_from(exec, w.target), 1);
     CHECK_EQ(number_from(w.graph, w.target), 1);

@@ -57,7 +57,7 @@ CASE(host_alloc_takes_fewer_flags, abi) {
 }
 
 CASE(flags_are_for_pinned_memory, abi) {
-    constexpr hipError_t of_other_kinds = kAbi == 5 ? hipSuccess : hipErrorInvalidValue;
+    constexpr hipError_t of_other_kinds = after_hip_5_2(hipErrorInvalidValue);
     DeviceArray<char> device(64);
     Pinned<char> pinned;
     Pages registered(64);
@@ -67,7 +67,7 @@ CASE(flags_are_for_pinned_memory, abi) {
     CHECK_CODE(hipHostGetFlags(&flags, device), of_other_kinds);
     CHECK_CODE(hipHostGetFlags(&flags, registered), of_other_kinds);
     CHECK_CODE(hipHostGetFlags(nullptr, pinned), hipErrorInvalidValue);
-    CHECK_CODE(hipHostGetDevicePointer(&pointer, pinned, 1), after_hip_5_2(hipErrorInvalidValue));
+    CHECK_CODE(hipHostGetDevicePointer(&pointer, pinned, 1), kAbi == 5 ? hipSuccess : hipErrorInvalidValue);
     CHECK_CODE(hipHostGetDevicePointer(nullptr, pinned, 0), hipErrorInvalidValue);
     HIP(hipHostUnregister(registered));
 }

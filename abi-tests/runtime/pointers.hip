@@ -7,7 +7,9 @@ namespace pointers {
 using namespace memory_kinds;
 
 constexpr size_t kSize = 5000, kOffset = 123 * sizeof(float);
-constexpr hipError_t kNoRange = by_abi(hipErrorInvalidDevicePointer, hipErrorNotFound, hipErrorNotFound);
+constexpr hipError_t kNoRange = kHip52 ? hipErrorInvalidDevicePointer : hipErrorNotFound;
+// HIP 5.2 has no such type.
+constexpr unsigned kManagedType = kHip57 ? 4 : 3;
 
 __device__ char table[kSize];
 
@@ -30,7 +32,7 @@ void check_pointer(char* base, size_t offset, Kind kind, int device = 0) {
     char* on_device = kind == Kind::Device ? inside : device_pointer(base) + offset;
     const hipMemoryType side = kind == Kind::Device ? hipMemoryTypeDevice : hipMemoryTypeHost;
     const hipPointerAttribute_t all = attributes_of(inside);
-    CHECK_EQ(type_of(inside), kind == Kind::Managed && kAbi > 5 ? hipMemoryType(3) : side);
+    CHECK_EQ(type_of(inside), kind == Kind::Managed && !kHip52 ? hipMemoryType(kManagedType) : side);
     CHECK_EQ(all.device, device);
     CHECK_EQ(all.devicePointer, on_device);
     CHECK_EQ(all.hostPointer, on_host);
@@ -113,7 +115,7 @@ void check_unregistered(void* pointer) {
 #if HIP_VERSION_MAJOR >= 6
     CHECK_EQ(all.type, hipMemoryTypeUnregistered);
 #endif
-    if (!(kHip52 && on_stock())) {  // it would read the address as a hipArray
+    if (!(kAbi == 5 && on_stock())) {  // it would read the address as a hipArray
         CHECK_EQ(attribute<unsigned>(HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, pointer, hipErrorInvalidValue), 0);
     }
     CHECK_EQ(attribute<void*>(HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, pointer, hipErrorInvalidValue), nullptr);

@@ -106,6 +106,8 @@ pub struct CaptureRules {
     pub guards_pools: bool,
     pub event_wait: EventGuard,
     pub event_query: EventGuard,
+    /// For a guarded event that was recorded in the capture.
+    pub captured_event: hipError_t,
     /// Whether synchronous copies and fills are refused during captures that are not global.
     pub every_mode_guards_copies: bool,
     /// Whether `hipMemcpyWithStream` counts as a wait, rather than becoming a node.
@@ -134,6 +136,7 @@ pub(super) const CAPTURES_5_2: CaptureRules = CaptureRules {
     guards_pools: false,
     event_wait: EventGuard::Nothing,
     event_query: EventGuard::Nothing,
+    captured_event: hipErrorStreamCaptureUnsupported,
     every_mode_guards_copies: false,
     guards_copy_with_stream: false,
     guards_peer_copy: true,
@@ -165,6 +168,7 @@ pub(super) const CAPTURES_6: CaptureRules = CaptureRules {
     guards_device_waits: true,
     guards_pools: true,
     event_query: EventGuard::Captured,
+    captured_event: hipErrorCapturedEvent,
     every_mode_guards_copies: true,
     ..CAPTURES_5_7
 };

@@ -167,6 +167,15 @@ pub(super) const COOPERATIVE_5_2: CooperativeRules = CooperativeRules {
     needs_equal_launches: false,
 };
 
+pub(super) const COOPERATIVE_5_7: CooperativeRules = CooperativeRules {
+    launch: LaunchRules {
+        block_too_large: hipErrorInvalidConfiguration,
+        ..resident(LAUNCH_6)
+    },
+    null_stub: hipErrorInvalidSymbol,
+    ..COOPERATIVE_6
+};
+
 pub(super) const COOPERATIVE_6: CooperativeRules = CooperativeRules {
     launch: cooperative(LAUNCH_5, hipErrorContextIsDestroyed),
     multi_device: resident(checking_the_block(LAUNCH_6)),
@@ -189,6 +198,8 @@ pub struct FunctionRules {
     pub null_handle: hipError_t,
     /// Whether the calls that set a kernel's attributes and preferences look at them at all.
     pub checks_settings: bool,
+    /// Whether `hipDeviceSetSharedMemConfig` looks at its setting.
+    pub checks_device_banks: bool,
     /// The binary and PTX versions, if they are not the GPU's.
     pub fixed_versions: Option<[i32; 2]>,
     /// Whether occupancy goes by the kernel's wavefront size, rather than the GPU's usual one.
@@ -203,6 +214,7 @@ pub(super) const FUNCTIONS_5_2: FunctionRules = FunctionRules {
     null_stub: hipErrorInvalidValue,
     null_handle: hipErrorInvalidValue,
     checks_settings: false,
+    checks_device_banks: false,
     fixed_versions: Some([2, 30]),
     knows_wave64: false,
     assumes_unit_pairs: true,
@@ -210,14 +222,15 @@ pub(super) const FUNCTIONS_5_2: FunctionRules = FunctionRules {
 };
 
 pub(super) const FUNCTIONS_5_7: FunctionRules = FunctionRules {
+    null_stub: hipErrorInvalidDeviceFunction,
+    null_handle: hipErrorInvalidHandle,
+    checks_device_banks: true,
     knows_wave64: true,
     assumes_unit_pairs: false,
     ..FUNCTIONS_5_2
 };
 
 pub(super) const FUNCTIONS_6: FunctionRules = FunctionRules {
-    null_stub: hipErrorInvalidDeviceFunction,
-    null_handle: hipErrorInvalidHandle,
     checks_settings: true,
     fixed_versions: None,
     knows_wave64: false,

@@ -20,6 +20,8 @@ pub struct MemoryRules {
     pub row_too_long: hipError_t,
     /// Whether calls that are meant for allocated host memory refuse other kinds.
     pub checks_kind: bool,
+    /// Whether `hipHostGetDevicePointer` needs flags of 0.
+    pub checks_mapping_flags: bool,
     /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` is for every address, where it cannot be set.
     pub fixed_sync_memops: Option<bool>,
     /// Whether a pointer's attributes say if it can be shared with other processes.
@@ -33,6 +35,10 @@ pub struct MemoryRules {
     /// Whether a copy refuses a `hipPitchedPtr` whose `xsize` is more than its pitch, and an empty
     /// copy one whose rows would not fit.
     pub checks_pitched_width: bool,
+    /// Whether a copy of rows or slices refuses an unknown direction.
+    pub checks_shape_direction: bool,
+    /// Whether `hipMemcpy2D` needs its pointers and pitches even to copy nothing.
+    pub checks_empty_planes: bool,
     /// Whether the pitch that 0 stands for in a `hip_Memcpy2D` includes the first column.
     pub implies_pitch_from_column: bool,
     /// Whether the attributes of registered memory have the flags that it was registered with.
@@ -64,12 +70,15 @@ pub const MEMORY_5_2: MemoryRules = MemoryRules {
     unpinnable: hipErrorOutOfMemory,
     row_too_long: hipErrorOutOfMemory,
     checks_kind: false,
+    checks_mapping_flags: false,
     fixed_sync_memops: Some(true),
     tells_ipc_capability: false,
     tells_context: false,
     plane_on_bad_stream: hipErrorInvalidValue,
     shape_on_bad_stream: hipErrorInvalidValue,
     checks_pitched_width: false,
+    checks_shape_direction: false,
+    checks_empty_planes: false,
     implies_pitch_from_column: false,
     keeps_register_flags: false,
     checks_unused_advice_device: true,
@@ -87,10 +96,12 @@ pub const MEMORY_6: MemoryRules = MemoryRules {
     unpinnable: hipErrorInvalidValue,
     row_too_long: hipErrorInvalidValue,
     checks_kind: true,
+    checks_mapping_flags: true,
     fixed_sync_memops: None,
     tells_context: true,
     shape_on_bad_stream: hipErrorContextIsDestroyed,
     checks_pitched_width: true,
+    checks_shape_direction: true,
     implies_pitch_from_column: true,
     keeps_register_flags: true,
     checks_unused_advice_device: false,
@@ -104,8 +115,11 @@ pub const MEMORY_5_7: MemoryRules = MemoryRules {
     last_device_kind: hipDeviceMallocUncached,
     substitutes_coarse_memory: false,
     host_alloc_flags: u32::MAX,
-    checks_kind: false,
+    checks_mapping_flags: false,
     tells_context: false,
+    checks_empty_planes: true,
+    pageable_prefetch: hipErrorInvalidValue,
+    prefetches_pageable_to_host: false,
     ..MEMORY_6
 };
 

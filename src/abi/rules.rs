@@ -71,6 +71,7 @@ pub struct Rules {
     pub describes_errors: bool,
     /// Whether flags that make no sense, and a symbol on the wrong side of a copy, are refused.
     pub checks_flags: bool,
+    /// Whether a linear copy refuses an unknown direction.
     pub checks_copy_kind: bool,
     /// Whether a `hipPitchedPtr` of a copy may leave its pitch to the width.
     pub takes_zero_pitch: bool,
@@ -203,7 +204,8 @@ const HIP_5_2: Rules = Rules {
 const HIP_5_7: Rules = Rules {
     describes_errors: true,
     limits_end: 3,
-    first_heap_limit: Some(8 << 20),
+    takes_zero_pitch: false,
+    waits_for_peer_copy: false,
     later_event_flags: super::hipEventDisableSystemFence,
     // The value changed during HIP 5.
     ipc_flags: &[0, super::hipIpcMemLazyEnablePeerAccess],
@@ -224,14 +226,19 @@ const HIP_5_7: Rules = Rules {
     images: IMAGES_5_7,
     launch: LAUNCH_6,
     module_launch: MODULE_LAUNCH_5_7,
-    cooperative: COOPERATIVE_6,
+    cooperative: COOPERATIVE_5_7,
     functions: FUNCTIONS_5_7,
     malformed_extra: hipErrorInvalidValue,
     null_module: hipErrorInvalidHandle,
     empty_name: hipErrorInvalidValue,
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorInvalidHandle,
+    no_address_range: hipErrorNotFound,
     null_device_result: hipErrorInvalidValue,
+    memory_types: MemoryTypes {
+        managed: hipMemoryTypeManaged_hip5,
+        ..HIP_5_2.memory_types
+    },
     pools: PoolRules {
         bad_stream: hipErrorInvalidHandle,
         bad_device: hipErrorInvalidDevice,
@@ -244,18 +251,17 @@ const HIP_5_7: Rules = Rules {
 
 const ABI_6: Rules = Rules {
     ipc_flags: &[super::hipIpcMemLazyEnablePeerAccess],
+    first_heap_limit: Some(8 << 20),
     checks_copy_kind: true,
-    takes_zero_pitch: false,
-    waits_for_peer_copy: false,
     context_sets_flags: true,
     has_external_wait: true,
     reads_pci_function: true,
     null_function: hipErrorInvalidHandle,
     module_is_no_file: hipErrorInvalidValue,
     module_launch: MODULE_LAUNCH_6,
+    cooperative: COOPERATIVE_6,
     bad_module_image: hipErrorInvalidImage,
     empty_module_file: hipErrorInvalidValue,
-    no_address_range: hipErrorNotFound,
     virtual_memory: VIRTUAL_MEMORY_6,
     graphs: GRAPHS_6,
     captures: CAPTURES_6,

@@ -148,6 +148,9 @@ impl Description {
 
     /// `kind` is a `hipMemcpyKind`, or any other number.
     pub fn with_kind(ends: [Operand; 2], extent: hipExtent, kind: usize) -> Result<Self> {
+        if hipMemcpyKind::from_repr(kind).is_none() && abi::rules().memory.checks_shape_direction {
+            bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction");
+        }
         let [mut to, mut from] = ends;
         for (end, is_allocated) in [&mut to, &mut from]
             .into_iter()

@@ -78,10 +78,17 @@ fn plane(
         depth: 1,
     };
     let description = Description::with_kind(ends.map(Operand::Linear), extent, abi::raw(kind))?;
-    if height != 0 && width > to_pitch.min(from_pitch) {
+    let (checks_empty, pitch) = (
+        abi::rules().memory.checks_empty_planes,
+        to_pitch.min(from_pitch),
+    );
+    if checks_empty && (to.is_null() || from.is_null()) {
+        bail!(hipErrorInvalidValue, "an end of the copy is null");
+    }
+    if (height != 0 && width > pitch) || (checks_empty && width.max(1) > pitch) {
         bail!(
             hipErrorInvalidPitchValue,
-            "a pitch is less than the width of {width}"
+            "a pitch of {pitch} does not suit a width of {width}"
         );
     }
     Ok(description)

@@ -221,8 +221,13 @@ pub extern "C" fn hipDeviceSetSharedMemConfig(
     configuration: MaybeUninit<hipSharedMemConfig>,
 ) -> hipError_t {
     let number = abi::raw(configuration);
-    let is_known = hipSharedMemConfig::from_repr(number).is_some();
-    take_preference("hipDeviceSetSharedMemConfig", None, number, is_known)
+    entry("hipDeviceSetSharedMemConfig", number, |_| {
+        let is_known = hipSharedMemConfig::from_repr(number).is_some();
+        if abi::rules().functions.checks_device_banks && !is_known {
+            bail!(hipErrorInvalidValue, "there is no configuration {number}");
+        }
+        Ok(())
+    })
 }
 
 /// Always no preference.

@@ -48,7 +48,7 @@ static size_t total_bytes() {
 CASE(first_values, abi) {
     using namespace limits;
     size_t value = 7;
-    CHECK_EQ(value_of(kHeap), kHip52 ? total_bytes() : 8 * MiB);
+    CHECK_EQ(value_of(kHeap), kAbi == 5 ? total_bytes() : 8 * MiB);
     CHECK_CODE(get(kHeap, nullptr), hipErrorInvalidValue);
     CHECK_CODE(get(kPrintf, &value), hipErrorUnsupportedLimit);
     CHECK_CODE(get(3, &value), kHip52 || kAbi == 7 ? hipErrorUnsupportedLimit : hipErrorInvalidValue);

@@ -42,7 +42,7 @@ fn stated_node(job: Option<CopyJob>, form: CopyForm, parameters: hipMemcpy3DParm
 }
 
 fn check_kind(kind: usize) -> Result<()> {
-    if hipMemcpyKind::from_repr(kind).is_none() && abi::rules().graphs.checks_nodes {
+    if hipMemcpyKind::from_repr(kind).is_none() && abi::rules().checks_copy_kind {
         bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction");
     }
     Ok(())
@@ -254,7 +254,6 @@ pub(super) fn parameters_of(job: &CopyJob) -> hipMemcpy3DParms {
 pub(super) fn spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     let all = given(parameters)?;
     let description = Description::of_runtime_form(all)?;
-    check_kind(abi::raw(all.kind))?;
     Ok(stated_node(description.job()?, CopyForm::Shaped, *all))
 }
 

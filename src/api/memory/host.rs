@@ -144,7 +144,7 @@ pub extern "C" fn hipHostGetDevicePointer(
     flags: c_uint,
 ) -> hipError_t {
     entry("hipHostGetDevicePointer", (on_host, flags), |_| {
-        if abi::rules().checks_flags {
+        if abi::rules().memory.checks_mapping_flags {
             check_flags(flags, 0)?;
         }
         let (block, offset) = described(on_host.addr())?;

@@ -164,7 +164,7 @@ pub fn admit_event_wait(thread: &Thread, event: &Event, is_query: bool) -> Resul
         return Ok(());
     }
     let cause = "the host waited for an event that was recorded in the capture";
-    refuse(hipErrorCapturedEvent, cause, |capture| {
+    refuse(rules().captures.captured_event, cause, |capture| {
         event.captured().is_some_and(|(id, _)| id == capture.id)
     })?;
     match guard {

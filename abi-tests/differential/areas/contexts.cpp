@@ -168,7 +168,7 @@ ACTION(primary_context_flags, 10) { CALL(hipDevicePrimaryCtxSetFlags, e.device()
 ACTION(reset_primary_context, 12) {
     const int device = e.device();
     if (device == 0 || device == 1) {
-        if (!e.one_in(8)) e.skip();
+        if (!e.one_in(4)) e.skip();
         e.end_process();
     }
     CALL(hipDevicePrimaryCtxReset, device);

@@ -132,11 +132,12 @@ hipModule_t module_of(Episode& e) {
 
 ACTION(reference_settings, 40) {
     textureReference reference = draw_settings(e, draw_format(e));
-    for (int times = 0; times < 3; ++times) {
+    // The readings come last, since AMD's library fails several of them, which ends a comparison.
+    for (int times = 0; times < 6; ++times) {
         change_setting(e, e.or_null(&reference, "reference"));
         observe_settings(e, reference);
-        read_setting(e, e.or_null(&reference, "reference"));
     }
+    for (int times = 0; times < 5; ++times) read_setting(e, e.or_null(&reference, "reference"));
 }
 
 ACTION(unbound_reference, 10) {

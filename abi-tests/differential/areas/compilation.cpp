@@ -109,7 +109,7 @@ const Linker<hiprtcResult, hiprtcLinkState, hiprtcJIT_option, hiprtcJITInputType
 
 #if HIP_SINCE(6, 4)
 ACTION(link, 15) {
-    Linker<hipError_t, hipLinkState_t, hipJitOption, hipJitInputType>{"hipLink", kSpirv}.run(e, "", e.one_in(20));
+    Linker<hipError_t, hipLinkState_t, hipJitOption, hipJitInputType>{"hipLink", kSpirv}.run(e, "", e.one_in(4));
 }
 #endif
 

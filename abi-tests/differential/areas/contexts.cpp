@@ -136,7 +136,7 @@ ACTION(context_settings, 50) {
     }
 }
 
-ACTION(context_peers, 10) {
+ACTION(context_peers, 20) {
     if (CALL(hipCtxEnablePeerAccess, draw_context(e, e.below(2)), 0u)) {
         CALL(hipCtxDisablePeerAccess, draw_context(e, e.below(2)));
     }

@@ -145,10 +145,9 @@ pub fn precompiled_header() -> Result<&'static [u8]> {
     // The header has to hold its files, since comgr removes them.
     let options = "-O3 -std=c++17 -nogpulib -Xclang -emit-pch -Xclang -fmodules-embed-all-files";
     let options: Vec<CString> = options.split(' ').map(c_text).collect();
-    let header = Steps::new(&architecture, &mut Vec::new())?.read_source(
-        Action::Preprocess,
-        &job,
-        &options,
-    )?;
+    let make =
+        |action| Steps::new(&architecture, &mut Vec::new())?.read_source(action, &job, &options);
+    // Debian 13's comgr cannot preprocess for a GPU: it gives clang 17 a host target with `-mcpu`.
+    let header = make(Action::Preprocess).or_else(|_| make(Action::Compile))?;
     Ok(made.entry(architecture).or_insert(header.leak()))
 }

@@ -293,7 +293,7 @@ void references(hipArray_t array, char* memory) {
     SHOW(hipTexRefSetFlags(nullptr, 0));
     SHOW(hipTexRefGetFlags(nullptr, &unknown));
     SHOW(hipTexRefSetMaxAnisotropy(&unknown, 3));
-    SHOW_AFTER_5_2(hipTexRefGetMaxAnisotropy(&number, &unknown));
+    if (HIP_VERSION_MAJOR > 5) SHOW(hipTexRefGetMaxAnisotropy(&number, &unknown));
     SHOW(hipTexRefSetFormat(&unknown, HIP_AD_FORMAT_HALF, 2));
     SHOW(hipTexRefSetAddressMode(&unknown, 2, hipAddressModeMirror));
     SHOW(hipTexRefSetAddressMode(&unknown, 3, hipAddressModeMirror));
@@ -356,8 +356,8 @@ void refused_copies(hipArray_t array, char* memory) {
     SHOW(hipMemcpyHtoA(array, 4, host, 64));
     SHOW(hipMemcpyHtoA(array, 0, nullptr, 64));
     SHOW(hipMemcpyAtoH(host, array, 0, 128));
-    SHOW_AFTER_5_2(hipMemcpyAtoH(host, array, 0, 0));
 #if HIP_VERSION_MAJOR > 5
+    SHOW(hipMemcpyAtoH(host, array, 0, 0));
     SHOW(hipMemcpy2DToArray(array, 0, 0, host, 64, 64, 8, hipMemcpyKind(9)));
     SHOW(hipMemcpy2DArrayToArray(array, 0, 0, nullptr, 0, 0, 64, 8, hipMemcpyDeviceToDevice));
     SHOW(hipMemcpyAtoA(array, 0, nullptr, 0, 64));

@@ -47,6 +47,9 @@ case_image_calls() { # abi software
 # On each GPU that tests.cmake has compiled the kernels for.
 case_occupancy() { # abi software
     local file gpu
+    # Where a kernel does not say whether it runs on pairs of compute units, HIP 5.7 reads a flag that
+    # it never set. This fills new memory with ones, which gives the compiler's default.
+    ((TEST_ABI > 5)) || export MALLOC_PERTURB_=254 GLIBC_TUNABLES=glibc.malloc.tcache_count=0
     for file in occupancy-*-default.co; do
         gpu=${file#occupancy-} gpu=${gpu%%-*}
         ROSEHIP_GPU=$gpu ROSEHIP_NO_EXEC=1 same_output ./occupancy occupancy-"$gpu"-*.co

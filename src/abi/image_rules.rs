@@ -11,6 +11,8 @@ pub struct ImageRules {
     /// Whether the runtime-style calls refuse mipmapped arrays unseen, while `hipMipmappedArrayCreate`
     /// makes one when it is asked for no levels.
     pub has_early_mipmaps: bool,
+    /// For a texture of a mipmapped array.
+    pub mipmapped_resource: hipError_t,
     /// For a pitch that is less than the width, in a copy of an array.
     pub short_pitch: hipError_t,
     /// Whether `hipMemcpyHtoA` and its kin take a size of 0.
@@ -43,6 +45,7 @@ pub const IMAGES_5_2: ImageRules = ImageRules {
     null_array: hipErrorInvalidValue,
     checks_array_flags: true,
     has_early_mipmaps: true,
+    mipmapped_resource: hipErrorInvalidValue,
     short_pitch: hipErrorInvalidValue,
     takes_empty_row: false,
     empty_reference_name: hipErrorNotFound,
@@ -71,6 +74,7 @@ pub const IMAGES_5_7: ImageRules = ImageRules {
 
 pub const IMAGES_6: ImageRules = ImageRules {
     null_array: hipErrorInvalidHandle,
+    mipmapped_resource: hipErrorNotSupported,
     checks_array_flags: true,
     array_for_null: hipErrorInvalidValue,
     checks_surface_flag: true,

@@ -225,15 +225,13 @@ pub(super) const FUNCTIONS_5_7: FunctionRules = FunctionRules {
     null_stub: hipErrorInvalidDeviceFunction,
     null_handle: hipErrorInvalidHandle,
     checks_device_banks: true,
-    knows_wave64: true,
-    assumes_unit_pairs: false,
     ..FUNCTIONS_5_2
 };
 
 pub(super) const FUNCTIONS_6: FunctionRules = FunctionRules {
     checks_settings: true,
     fixed_versions: None,
-    knows_wave64: false,
+    assumes_unit_pairs: false,
     ..FUNCTIONS_5_7
 };
 

@@ -31,10 +31,7 @@ fn absent(code: hipError_t) -> Error {
 
 /// For a texture whose resource is a mipmapped array.
 pub(super) fn no_resource() -> Error {
-    match abi::rules().images.has_early_mipmaps {
-        true => absent(hipErrorInvalidValue),
-        false => absent(hipErrorNotSupported),
-    }
+    absent(abi::rules().images.mipmapped_resource)
 }
 
 fn check_runtime_style() -> Result<()> {

@@ -252,12 +252,10 @@ impl Store {
     /// possible are free memory that is there already.
     fn vacancy(&mut self, len: usize, piece_bytes: usize) -> Result<(usize, usize)> {
         if self.addresses.is_none() {
-            let len = (self.device.properties.memory_bytes * ADDRESS_SLACK)
-                .next_multiple_of(HUGE_PAGE_BYTES);
-            let all =
-                Reservation::new(len, HUGE_PAGE_BYTES, 0).or_else(|_| Reservation::new(len, 0, 0));
-            let all = Arc::new(all?);
-            let vacant = std::iter::once(all.address()..all.address() + len).collect();
+            let all = Arc::new(reserve_up_to(
+                self.device.properties.memory_bytes * ADDRESS_SLACK,
+            )?);
+            let vacant = std::iter::once(all.address()..all.address() + all.size()).collect();
             self.addresses = Some(Addresses { all, vacant });
         }
         let sizes = self.segments.values().map(|&(len, _)| len);
@@ -310,6 +308,17 @@ impl Segment {
         match self {
             Self::Block(_) => unreachable!("a pool has one kind of segment"),
             Self::Piece { memory, .. } => memory,
+        }
+    }
+}
+
+/// Before 6.4, ROCr reserves no more addresses at once than the host could commit memory for.
+fn reserve_up_to(mut len: usize) -> hsa_rs::Result<Reservation> {
+    loop {
+        len = len.next_multiple_of(HUGE_PAGE_BYTES);
+        match Reservation::new(len, HUGE_PAGE_BYTES, 0).or_else(|_| Reservation::new(len, 0, 0)) {
+            Err(_) if len > LARGE_BLOCK_BYTES => len = len / 4 * 3,
+            reserved => return reserved,
         }
     }
 }

@@ -98,7 +98,7 @@ static void check_module_is_refused(hipModule_t module, hipFunction_t function) 
     size_t size;
     uint64_t zero = 0;
     void* params[] = {&zero, &zero, &zero};
-    const hipError_t refusal = module || kAbi == 5 ? hipErrorNotFound : hipErrorInvalidHandle;
+    const hipError_t refusal = module || kHip52 ? hipErrorNotFound : hipErrorInvalidHandle;
     CHECK_CODE(hipModuleGetFunction(&found, module, "ramp"), refusal);
     CHECK_CODE(hipModuleGetGlobal(&address, &size, module, "bias"), refusal);
     CHECK_CODE(hipModuleUnload(module), refusal);

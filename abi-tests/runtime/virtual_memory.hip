@@ -32,15 +32,17 @@ static void on_two_peers(const std::function<void()>& body) {
     on_two_gpus({"ROSEHIP_SMALL_BAR=0"}, [&] { are_peers() ? body() : skip("the GPUs cannot reach each other"); });
 }
 
-// HIP 5.2 has no such attribute.
+// HIP 5.2 has no such attribute. That of 5.7 is 0 even where rosehip's calls work.
 CASE(works_if_the_attribute_says_so, abi, sample) {
     int supported = 0;
     (void)hipDeviceGetAttribute(&supported, hipDeviceAttribute_t(89), 0);
     CHECK(supported || kAbi == 5);
     const hipMemAllocationProp wanted = properties();
     Handle handle = nullptr;
-    CHECK_CODE(hipMemCreate(&handle, kPiece, &wanted, 0), supported ? hipSuccess : hipErrorNotSupported);
-    CHECK_EQ(handle != nullptr, supported != 0);
+    const hipError_t code = hipMemCreate(&handle, kPiece, &wanted, 0);
+    const bool works = supported || (kHip57 && code == hipSuccess);
+    CHECK_CODE(code, works ? hipSuccess : hipErrorNotSupported);
+    CHECK_EQ(handle != nullptr, works);
 }
 
 CASE(sparse_arrays_are_not_supported) {

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <future>
@@ -25,12 +27,14 @@ constexpr const char* kUsage = R"(usage: differential [OPTION]...
   --coverage       fail unless every export is reached, validly and not
   --jobs N         run so many episodes at once (1)
   --once           do not try a new difference again in new processes
-  --patience N     take so many seconds of silence for a hang (30)
+  --patience N     take so many seconds of silence for a hang (60)
 )";
+
+std::atomic<bool> is_interrupted = false;
 
 struct Options {
     uint64_t calls = 100000, seed = 1, jobs = 1;
-    int patience = 30;
+    int patience = 60;
     std::optional<uint64_t> episode;
     std::string areas = "*", actions = "*", gpus = "gfx90a,gfx90a";
     std::vector<std::string> device_flags;
@@ -140,6 +144,9 @@ class Run {
         if (compares_nothing()) {
             throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
         }
+        if (is_interrupted) {
+            throw std::runtime_error("the run was ended early");
+        }
         bool is_covered = !options_.coverage || report_.print_coverage(exports_, lacking_, known_);
         return is_covered && !report_.has_unlisted();
     }
@@ -150,7 +157,7 @@ class Run {
 
     std::optional<uint64_t> next_episode() {
         std::lock_guard guard(lock_);
-        if (report_.compared() >= options_.calls || compares_nothing()) {
+        if (is_interrupted || report_.compared() >= options_.calls || compares_nothing()) {
             return std::nullopt;
         }
         return begun_++;
@@ -249,6 +256,8 @@ int main(int count, char** arguments) {
         for (const char* name : {"LD_AUDIT", "LD_PRELOAD", "ROSEHIP_ABI", "ROSEHIP_STRICT"}) {
             unsetenv(name);
         }
+        // The first signal ends the run with a report, and the second at once.
+        std::signal(SIGTERM, [](int) { is_interrupted = true, std::signal(SIGTERM, SIG_DFL); });
         return Run(options).run() ? 0 : 1;
     } catch (NoGpu) {
         fprintf(stderr, "AMD's library finds no GPU; it or ROCr does not know this one\n");

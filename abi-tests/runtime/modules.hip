@@ -179,6 +179,16 @@ CASE(bad_loads, abi) {
     check_ramp(load_module());
 }
 
+#if HIP_VERSION >= 70200000
+CASE(library_of_no_code_is_refused_at_once, abi, since_7_2) {
+    hipLibrary_t library;
+    hipJitOption* none = nullptr;
+    const TemporaryFolder folder;
+    const std::string path = folder.write("library", std::string(4096, 'x'));
+    CHECK_CODE(hipLibraryLoadFromFile(&library, path.c_str(), none, nullptr, 0, nullptr, nullptr, 0), hipErrorInvalidImage);
+}
+#endif
+
 CASE(code_for_another_gpu, abi) {
     hipModule_t module;
     const hipError_t code = hipModuleLoad(&module, built_file("module-foreign.bundle").c_str());

@@ -26,7 +26,9 @@ impl Object for Library {
 }
 
 impl Library {
+    /// Fails unless `image` is a code object or a bundle, whichever GPUs that is for.
     pub fn create(image: Vec<u8>) -> Result<u64> {
+        rosehip_code_object::targets(&image)?;
         Self::table().insert(Arc::new(Self {
             image,
             modules: Mutex::new(Some(FxHashMap::default())),

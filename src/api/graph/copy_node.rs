@@ -1,23 +1,20 @@
-//! Copy nodes.
+//! Nodes that copy between addresses or arrays.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::{
-    Spec, add_node, check_same_device, get_node, set_executable_node, set_executable_node_if,
-    set_node, spec_of, stated, with_stated,
+    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
 };
 use crate::abi::hipMemcpyKind::*;
 use crate::abi::{self, *};
 use crate::api::copy;
 use crate::api::copy_description::{Description, extent_of};
-use crate::api::entry::Call;
-use crate::api::symbol::{Other, copy_addresses};
 use crate::api::{given, pointer};
 use crate::runtime::copy::{CopyJob, End};
-use crate::runtime::graph::{Body, CopyForm, NodeData, NodeKind, Plan};
-use crate::runtime::{Command, Result, bail, registry};
+use crate::runtime::graph::{Body, CopyForm, NodeData, NodeKind};
+use crate::runtime::{Command, Result, bail};
 
 /// The node for `job`, which does nothing if that is empty or from a place to itself.
 pub(super) fn node_of(job: Option<CopyJob>) -> Spec {
@@ -50,16 +47,16 @@ fn check_kind(kind: usize) -> Result<()> {
 
 /// A linear copy, as the program gave it.
 #[derive(Clone, Copy)]
-struct Row {
-    to: *mut c_void,
-    from: *const c_void,
-    size: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
+pub(super) struct Row {
+    pub to: *mut c_void,
+    pub from: *const c_void,
+    pub size: usize,
+    pub kind: MaybeUninit<hipMemcpyKind>,
 }
 
 impl Row {
     /// With `kind` in place of its own direction.
-    fn job(self, kind: usize) -> Result<Option<CopyJob>> {
+    pub fn job(self, kind: usize) -> Result<Option<CopyJob>> {
         if self.to.is_null() || self.from.is_null() {
             bail!(hipErrorInvalidValue, "an end of the copy is null");
         } else if self.size == 0 && abi::rules().graphs.checks_nodes {
@@ -68,7 +65,7 @@ impl Row {
         copy::linear(self.to, self.from, self.size, kind)
     }
 
-    fn node(self, form: CopyForm, job: Option<CopyJob>) -> Spec {
+    pub fn node(self, form: CopyForm, job: Option<CopyJob>) -> Spec {
         let stated = row_parameters(self.to.addr(), self.from.addr(), self.size, self.kind);
         stated_node(job, form, stated)
     }
@@ -98,68 +95,6 @@ impl Row {
     }
 }
 
-/// A copy to or from a variable, as the program gave it.
-#[derive(Clone, Copy)]
-struct SymbolCopy {
-    symbol: *const c_void,
-    other: Other,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-}
-
-impl SymbolCopy {
-    fn find(self, call: Call<'_>) -> Result<(Row, Option<CopyJob>)> {
-        let Self { size, kind, .. } = self;
-        let any = hipMemcpyDefault as usize;
-        let (to, from) = copy_addresses(call, (self.symbol, self.other, size, self.offset), any)?;
-        let row = Row {
-            to,
-            from,
-            size,
-            kind,
-        };
-        Ok((row, row.job(any)?))
-    }
-
-    /// A new node takes any direction.
-    fn new_node(self, call: Call<'_>) -> Result<Spec> {
-        self.find(call)
-            .map(|(row, job)| row.node(self.other.form(), job))
-    }
-
-    fn changed_node(self, call: Call<'_>) -> Result<Spec> {
-        let (row, Some(job)) = self.find(call)? else {
-            bail!(hipErrorInvalidValue, "the copy is empty");
-        };
-        let (other, across, code) = match self.other {
-            Other::From(_) => (
-                job.from,
-                hipMemcpyHostToDevice,
-                hipError_t::hipErrorInvalidValue,
-            ),
-            Other::To(_) => (
-                job.to,
-                hipMemcpyDeviceToHost,
-                hipError_t::hipErrorInvalidMemcpyDirection,
-            ),
-        };
-        if registry::variable(other.address, call.device()).is_ok() {
-            bail!(hipErrorInvalidValue, "both ends are names of variables");
-        }
-        let fits = match hipMemcpyKind::from_repr(abi::raw(self.kind)) {
-            Some(hipMemcpyDefault) => true,
-            Some(hipMemcpyDeviceToDevice | hipMemcpyDeviceToDeviceNoCU) => !other.is_pageable(),
-            Some(kind) => kind == across && !other.is_on_device(),
-            None => !other.is_pageable() && !other.is_on_device(),
-        };
-        if !fits {
-            bail!({ code }, "the direction does not fit the memory");
-        }
-        Ok(row.node(self.other.form(), Some(job)))
-    }
-}
-
 /// A direction that is wrong is not the node's either, which an executable graph reports first.
 pub(super) fn for_executable(spec: Result<Spec>) -> Result<Spec> {
     spec.map_err(|error| match error.code {
@@ -168,14 +103,6 @@ pub(super) fn for_executable(spec: Result<Spec>) -> Result<Spec> {
         }
         _ => error,
     })
-}
-
-fn admit_symbol_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
-    let (Body::Command(Command::Copy(old)), Body::Command(Command::Copy(new))) = (old, new) else {
-        return Ok(());
-    };
-    check_same_device(old.to, new.to)?;
-    check_same_device(old.from, new.from)
 }
 
 /// Parameters that describe a linear copy.
@@ -426,182 +353,6 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParams1D(
                     kind,
                 }
                 .changed_node(),
-            )
-        },
-    )
-}
-
-/// Adds a node that copies to a variable.
-#[traced]
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hipGraphAddMemcpyNodeToSymbol(
-    node: Option<&mut hipGraphNode_t>,
-    graph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    count: usize,
-    symbol: *const c_void,
-    from: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    // SAFETY: the call's contract.
-    unsafe {
-        add_node(
-            "hipGraphAddMemcpyNodeToSymbol",
-            (node, graph, dependencies, count),
-            |call| {
-                SymbolCopy {
-                    symbol,
-                    other: Other::From(from),
-                    size,
-                    offset,
-                    kind,
-                }
-                .new_node(call)
-            },
-        )
-    }
-}
-
-/// Changes a node that copies to a variable.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipGraphMemcpyNodeSetParamsToSymbol(
-    node: hipGraphNode_t,
-    symbol: *const c_void,
-    from: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    set_node("hipGraphMemcpyNodeSetParamsToSymbol", node, |call| {
-        SymbolCopy {
-            symbol,
-            other: Other::From(from),
-            size,
-            offset,
-            kind,
-        }
-        .changed_node(call)
-    })
-}
-
-/// Changes a node that copies to a variable for the later launches of an executable graph.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipGraphExecMemcpyNodeSetParamsToSymbol(
-    executable: hipGraphExec_t,
-    node: hipGraphNode_t,
-    symbol: *const c_void,
-    from: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    set_executable_node_if(
-        "hipGraphExecMemcpyNodeSetParamsToSymbol",
-        executable,
-        node,
-        admit_symbol_update,
-        |call| {
-            for_executable(
-                SymbolCopy {
-                    symbol,
-                    other: Other::From(from),
-                    size,
-                    offset,
-                    kind,
-                }
-                .changed_node(call),
-            )
-        },
-    )
-}
-
-/// Adds a node that copies from a variable.
-#[traced]
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn hipGraphAddMemcpyNodeFromSymbol(
-    node: Option<&mut hipGraphNode_t>,
-    graph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    count: usize,
-    to: *mut c_void,
-    symbol: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    // SAFETY: the call's contract.
-    unsafe {
-        add_node(
-            "hipGraphAddMemcpyNodeFromSymbol",
-            (node, graph, dependencies, count),
-            |call| {
-                SymbolCopy {
-                    symbol,
-                    other: Other::To(to),
-                    size,
-                    offset,
-                    kind,
-                }
-                .new_node(call)
-            },
-        )
-    }
-}
-
-/// Changes a node that copies from a variable.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipGraphMemcpyNodeSetParamsFromSymbol(
-    node: hipGraphNode_t,
-    to: *mut c_void,
-    symbol: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    set_node("hipGraphMemcpyNodeSetParamsFromSymbol", node, |call| {
-        SymbolCopy {
-            symbol,
-            other: Other::To(to),
-            size,
-            offset,
-            kind,
-        }
-        .changed_node(call)
-    })
-}
-
-/// Changes a node that copies from a variable for the later launches of an executable graph.
-#[traced]
-#[unsafe(no_mangle)]
-pub extern "C" fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
-    executable: hipGraphExec_t,
-    node: hipGraphNode_t,
-    to: *mut c_void,
-    symbol: *const c_void,
-    size: usize,
-    offset: usize,
-    kind: MaybeUninit<hipMemcpyKind>,
-) -> hipError_t {
-    set_executable_node_if(
-        "hipGraphExecMemcpyNodeSetParamsFromSymbol",
-        executable,
-        node,
-        admit_symbol_update,
-        |call| {
-            for_executable(
-                SymbolCopy {
-                    symbol,
-                    other: Other::To(to),
-                    size,
-                    offset,
-                    kind,
-                }
-                .changed_node(call),
             )
         },
     )

@@ -11,6 +11,7 @@ mod memory_node;
 mod other_nodes;
 mod semaphore_node;
 mod structure;
+mod symbol_copy_node;
 mod user_object;
 
 use std::sync::Arc;

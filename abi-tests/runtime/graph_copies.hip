@@ -237,6 +237,22 @@ CASE(empty_copies_and_fills_do_nothing, before_5_7) {
     CHECK_EQ(number_from(w.graph, w.target), 7);
 }
 
+#if HIP_VERSION >= 60200000
+CASE(generic_update_keeps_its_direction_for_the_next, abi, since_6_2) {
+    WordCopy w;
+    hipGraphNodeParams any{};
+    any.type = hipGraphNodeTypeMemcpy;
+    hipMemcpy3DParms& copy = any.memcpy.copyParams;
+    copy.srcPtr = make_hipPitchedPtr(w.source, 4, 4, 1), copy.dstPtr = make_hipPitchedPtr(w.target, 4, 4, 1);
+    copy.extent = {4, 1, 1}, copy.kind = hipMemcpyDefault;
+    const Node node = w.graph.add(hipGraphAddMemcpyNode, {}, &copy);
+    const Exec exec(w.graph);
+    HIP(hipGraphExecNodeSetParams(exec, node, &any));
+    copy.kind = kToHost;
+    CHECK_INVALID(hipGraphExecMemcpyNodeSetParams(exec, node, &copy));
+}
+#endif
+
 // As after hipMemcpyAsync, programs read pageable memory without waiting.
 CASE(pageable_memory_is_written_when_the_launch_returns) {
     const Stream stream;

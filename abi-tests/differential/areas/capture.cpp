@@ -59,6 +59,9 @@ void add_work(Bench& b, hipStream_t stream) {
         hipExtent extent{b.or_bad(e.between(1, 32), "width:zero", 0), e.between(1, 4), e.between(1, 2)};
         int value = e.below(256);
         bool is_plane = e.one_in(2);
+        if (!is_plane && extent.width == to.pitch && extent.height < to.ysize && extent.depth > 1) {
+            b.note("fill:gaps-between-slices-only");
+        }
         return done(is_plane ? "graph:fill-of-rows" : "graph:fill-of-slices",
                     is_plane ? CALL_OR_SPT(hipMemset2DAsync, to.ptr, to.pitch, value, extent.width, extent.height, stream)
                              : CALL_OR_SPT(hipMemset3DAsync, to, value, extent, stream));

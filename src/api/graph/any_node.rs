@@ -134,8 +134,10 @@ pub unsafe extern "C" fn hipGraphExecNodeSetParams(
         let spec = unsafe { change(call, parameters) };
         match abi::rules().graphs.checks_generic_updates {
             true => copy_node::for_executable(spec),
-            // A copy that states no direction may take the place of any.
-            false => spec.map(|spec| Spec { copy: None, ..spec }),
+            false => spec.map(|spec| Spec {
+                may_change_direction: true,
+                ..spec
+            }),
         }
     })
 }

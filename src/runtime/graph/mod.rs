@@ -251,6 +251,7 @@ impl Graph {
             Body::Child(plan) => Body::Child(Self::build(plan, self.depth + 1)?),
         };
         Ok(NodeSpec {
+            may_change_direction: false,
             body,
             stated: spec.stated,
             copy: spec.copy,
@@ -430,6 +431,7 @@ impl Graph {
         let contents = self.contents.lock();
         let planned = |node: &NodeData| PlannedNode {
             spec: NodeSpec {
+                may_change_direction: false,
                 body: match &node.spec.body {
                     Body::Command(command) => Body::Command(command.clone()),
                     Body::Idle(kind) => Body::Idle(*kind),

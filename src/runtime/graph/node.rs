@@ -93,6 +93,8 @@ pub struct NodeSpec<Child> {
     pub stated: Option<Arc<dyn Any + Send + Sync>>,
     /// For a copy: the form of its call, and the number that was given as its direction.
     pub copy: Option<(CopyForm, usize)>,
+    /// Whether, as an update, it may have another direction than the copy that it replaces.
+    pub may_change_direction: bool,
 }
 
 impl<Child> From<Body<Child>> for NodeSpec<Child> {
@@ -101,6 +103,7 @@ impl<Child> From<Body<Child>> for NodeSpec<Child> {
             body,
             stated: None,
             copy: None,
+            may_change_direction: false,
         }
     }
 }

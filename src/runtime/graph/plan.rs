@@ -165,6 +165,7 @@ impl PlannedNode {
             _ => None,
         };
         match (self.spec.copy, new.copy) {
+            _ if new.may_change_direction => true,
             (Some((_, old)), Some((_, new))) => old == new,
             _ if new.stated.is_some() && new.copy.is_none() => true,
             _ => places(&self.spec.body) == places(&new.body),

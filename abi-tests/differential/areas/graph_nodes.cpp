@@ -111,6 +111,17 @@ void switch_node([[maybe_unused]] Bench& b, [[maybe_unused]] const Node& node) {
 #endif
 }
 
+void read_and_set(Bench& b, size_t index) {
+    for (size_t left = b.e.between(1, 4); left--;) {
+        if (b.e.one_in(3)) {
+            read(b, b.nodes[index]);
+        } else if (apply(b, kSet, b.nodes[index])) {
+            b.note("graph:node-changed");
+        }
+    }
+    read(b, b.nodes[index]);
+}
+
 void exercise(Episode& e, Form form) {
     Bench b(e, e.one_in(2));
     b.has_few_faults = form >= kHostCall;
@@ -123,14 +134,11 @@ void exercise(Episode& e, Form form) {
     size_t index = b.nodes.size() - 1;
     populate(b, 0, 1);
     read_type(b, b.nodes[index]);
-    for (size_t left = e.between(1, 4); left--;) {
-        if (e.one_in(3)) {
-            read(b, b.nodes[index]);
-        } else if (apply(b, kSet, b.nodes[index])) {
-            b.note("graph:node-changed");
-        }
+    // HIP 5.2 parts from rosehip as these are read or set, and would seldom get to the executable graph.
+    bool is_fragile = !HIP_SINCE(5, 7) && (form == kPlainCopy || form == kToSymbol || form == kFromSymbol);
+    if (!is_fragile || e.one_in(3)) {
+        read_and_set(b, index);
     }
-    read(b, b.nodes[index]);
     b.instantiate();
     Node node = b.nodes[index];
     for (size_t left = e.between(1, 4); left--;) {

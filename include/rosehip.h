@@ -2234,62 +2234,6 @@ enum hipError_t hipGraphExecMemcpyNodeSetParams1D(hipGraphExec_t executable,
                                                   size_t size,
                                                   enum hipMemcpyKind kind);
 
-// Adds a node that copies to a variable.
-enum hipError_t hipGraphAddMemcpyNodeToSymbol(hipGraphNode_t *node,
-                                              hipGraph_t graph,
-                                              const hipGraphNode_t *dependencies,
-                                              size_t count,
-                                              const void *symbol,
-                                              const void *from,
-                                              size_t size,
-                                              size_t offset,
-                                              enum hipMemcpyKind kind);
-
-// Changes a node that copies to a variable.
-enum hipError_t hipGraphMemcpyNodeSetParamsToSymbol(hipGraphNode_t node,
-                                                    const void *symbol,
-                                                    const void *from,
-                                                    size_t size,
-                                                    size_t offset,
-                                                    enum hipMemcpyKind kind);
-
-// Changes a node that copies to a variable for the later launches of an executable graph.
-enum hipError_t hipGraphExecMemcpyNodeSetParamsToSymbol(hipGraphExec_t executable,
-                                                        hipGraphNode_t node,
-                                                        const void *symbol,
-                                                        const void *from,
-                                                        size_t size,
-                                                        size_t offset,
-                                                        enum hipMemcpyKind kind);
-
-// Adds a node that copies from a variable.
-enum hipError_t hipGraphAddMemcpyNodeFromSymbol(hipGraphNode_t *node,
-                                                hipGraph_t graph,
-                                                const hipGraphNode_t *dependencies,
-                                                size_t count,
-                                                void *to,
-                                                const void *symbol,
-                                                size_t size,
-                                                size_t offset,
-                                                enum hipMemcpyKind kind);
-
-// Changes a node that copies from a variable.
-enum hipError_t hipGraphMemcpyNodeSetParamsFromSymbol(hipGraphNode_t node,
-                                                      void *to,
-                                                      const void *symbol,
-                                                      size_t size,
-                                                      size_t offset,
-                                                      enum hipMemcpyKind kind);
-
-// Changes a node that copies from a variable for the later launches of an executable graph.
-enum hipError_t hipGraphExecMemcpyNodeSetParamsFromSymbol(hipGraphExec_t executable,
-                                                          hipGraphNode_t node,
-                                                          void *to,
-                                                          const void *symbol,
-                                                          size_t size,
-                                                          size_t offset,
-                                                          enum hipMemcpyKind kind);
-
 // Adds a driver-style copy node.
 enum hipError_t hipDrvGraphAddMemcpyNode(hipGraphNode_t *node,
                                          hipGraph_t graph,
@@ -2662,6 +2606,62 @@ enum hipError_t hipGraphNodeGetDependencies(hipGraphNode_t node,
 enum hipError_t hipGraphNodeGetDependentNodes(hipGraphNode_t node,
                                               hipGraphNode_t *nodes,
                                               size_t *count);
+
+// Adds a node that copies to a variable.
+enum hipError_t hipGraphAddMemcpyNodeToSymbol(hipGraphNode_t *node,
+                                              hipGraph_t graph,
+                                              const hipGraphNode_t *dependencies,
+                                              size_t count,
+                                              const void *symbol,
+                                              const void *from,
+                                              size_t size,
+                                              size_t offset,
+                                              enum hipMemcpyKind kind);
+
+// Changes a node that copies to a variable.
+enum hipError_t hipGraphMemcpyNodeSetParamsToSymbol(hipGraphNode_t node,
+                                                    const void *symbol,
+                                                    const void *from,
+                                                    size_t size,
+                                                    size_t offset,
+                                                    enum hipMemcpyKind kind);
+
+// Changes a node that copies to a variable for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParamsToSymbol(hipGraphExec_t executable,
+                                                        hipGraphNode_t node,
+                                                        const void *symbol,
+                                                        const void *from,
+                                                        size_t size,
+                                                        size_t offset,
+                                                        enum hipMemcpyKind kind);
+
+// Adds a node that copies from a variable.
+enum hipError_t hipGraphAddMemcpyNodeFromSymbol(hipGraphNode_t *node,
+                                                hipGraph_t graph,
+                                                const hipGraphNode_t *dependencies,
+                                                size_t count,
+                                                void *to,
+                                                const void *symbol,
+                                                size_t size,
+                                                size_t offset,
+                                                enum hipMemcpyKind kind);
+
+// Changes a node that copies from a variable.
+enum hipError_t hipGraphMemcpyNodeSetParamsFromSymbol(hipGraphNode_t node,
+                                                      void *to,
+                                                      const void *symbol,
+                                                      size_t size,
+                                                      size_t offset,
+                                                      enum hipMemcpyKind kind);
+
+// Changes a node that copies from a variable for the later launches of an executable graph.
+enum hipError_t hipGraphExecMemcpyNodeSetParamsFromSymbol(hipGraphExec_t executable,
+                                                          hipGraphNode_t node,
+                                                          void *to,
+                                                          const void *symbol,
+                                                          size_t size,
+                                                          size_t offset,
+                                                          enum hipMemcpyKind kind);
 
 // Makes an object with `count` references. When the last goes, `destructor` gets `data`.
 enum hipError_t hipUserObjectCreate(hipUserObject_t *object,

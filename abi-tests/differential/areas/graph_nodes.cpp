@@ -136,6 +136,11 @@ void exercise(Episode& e, Form form) {
     read_type(b, b.nodes[index]);
     // HIP 5.2 parts from rosehip as these are read or set, and would seldom get to the executable graph.
     bool is_fragile = !HIP_SINCE(5, 7) && (form == kPlainCopy || form == kToSymbol || form == kFromSymbol);
+    // It refuses every valid call of this one, so a drawn fault would seldom be the first.
+    if (is_fragile && form == kToSymbol) {
+        e.tag("symbol:null");
+        CALL(hipGraphMemcpyNodeSetParamsToSymbol, b.nodes[index].handle, nullptr, &b, 1, 0, hipMemcpyHostToDevice);
+    }
     if (!is_fragile || e.one_in(3)) {
         read_and_set(b, index);
     }

@@ -1,7 +1,6 @@
 //! Pinned buffers through which pageable memory is copied.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -16,8 +15,6 @@ pub const PIECE_BYTES: usize = 512 << 10;
 /// Buffers are cut from allocations of this size, for which ROCr asks for a huge page. On small
 /// pages the CPU takes longer to fill them.
 const BLOCK_BYTES: usize = 2 << 20;
-/// What copy engines and the kernels for arrays do best with.
-const PART_ALIGNMENT: usize = 256;
 /// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
 const MOST_KEPT: usize = 16;
 
@@ -28,8 +25,6 @@ pub struct Staging(Mutex<VecDeque<Buffer>>);
 pub struct Buffer {
     block: Arc<hsa_rs::Allocation>,
     offset: usize,
-    /// The part that the current or last copy has.
-    part: Range<usize>,
     /// The last work that uses the buffer.
     pub busy_until: Point,
 }
@@ -43,28 +38,14 @@ impl Buffer {
         Ok(offsets.map(move |offset| Self {
             block: Arc::clone(&block),
             offset,
-            part: 0..0,
             busy_until: Point::Passed,
         }))
     }
 
-    /// Moves on to the `len` bytes behind the last copy's. A GPU writes memory more slowly while a
-    /// CPU core has it cached, so small copies go round all that there is.
-    fn move_on(mut self, len: usize) -> Self {
-        let behind = self.part.end.next_multiple_of(PART_ALIGNMENT);
-        let start = if behind + len <= PIECE_BYTES {
-            behind
-        } else {
-            0
-        };
-        self.part = start..start + len;
-        self
-    }
-
     pub fn region(&self, len: usize) -> Region {
         Region {
-            address: self.block.address() + self.offset + self.part.start,
-            len: self.part.len(),
+            address: self.block.address() + self.offset,
+            len: PIECE_BYTES,
             device: None,
         }
         .slice(0, len)
@@ -86,18 +67,14 @@ impl Buffer {
 pub struct Turns {
     runtime: &'static Runtime,
     device: &'static Device,
-    /// No piece is larger.
-    piece_bytes: usize,
     buffers: [Option<Buffer>; 2],
 }
 
 impl Turns {
-    /// For a copy of `bytes` in all.
-    pub fn new(runtime: &'static Runtime, device: &'static Device, bytes: usize) -> Self {
+    pub fn new(runtime: &'static Runtime, device: &'static Device) -> Self {
         Self {
             runtime,
             device,
-            piece_bytes: bytes.min(PIECE_BYTES),
             buffers: [None, None],
         }
     }
@@ -109,13 +86,14 @@ impl Turns {
         if let Some(buffer) = place {
             return Ok(buffer);
         }
+        // The one that was used last is the likeliest to be in the CPU's caches.
         let spare = {
             let mut kept = self.device.staging.0.lock();
             kept.iter()
-                .position(Buffer::is_free)
+                .rposition(Buffer::is_free)
                 .and_then(|index| kept.remove(index))
         };
-        let buffer = match spare {
+        Ok(place.insert(match spare {
             Some(buffer) => buffer,
             None => {
                 let mut new = Buffer::allocate(self.runtime, self.device)?;
@@ -123,8 +101,7 @@ impl Turns {
                 self.device.staging.0.lock().extend(new);
                 first
             }
-        };
-        Ok(place.insert(buffer.move_on(self.piece_bytes)))
+        }))
     }
 }
 

@@ -84,7 +84,7 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
         let bytes = Cow::Borrowed(bytes);
         return stream.submit(Command::Write { to, bytes });
     }
-    let mut turns = Turns::new(runtime, device, len);
+    let mut turns = Turns::new(runtime, device);
     for (number, piece) in job.pieces(PIECE_BYTES).enumerate() {
         let buffer = turns.buffer(number)?;
         let staged = inside(buffer, piece.extent);
@@ -101,7 +101,7 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
 /// As for [`copy`].
 unsafe fn download(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) -> Result<()> {
     let device = stream.device();
-    let mut turns = Turns::new(runtime, device, job.extent.bytes());
+    let mut turns = Turns::new(runtime, device);
     let mut previous = None;
     for next in job.pieces(PIECE_BYTES).enumerate().map(Some).chain([None]) {
         if let Some((number, piece)) = next {
@@ -123,7 +123,7 @@ unsafe fn download(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob
 
 /// The stream's order keeps the pieces apart in the one buffer.
 fn between_devices(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) -> Result<()> {
-    let mut turns = Turns::new(runtime, stream.device(), job.extent.bytes());
+    let mut turns = Turns::new(runtime, stream.device());
     let buffer = turns.buffer(0)?;
     let submitted = job.pieces(PIECE_BYTES).try_for_each(|piece| {
         let staged = inside(buffer, piece.extent);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::memory::Region;
+use super::memory::{HUGE_PAGE_BYTES, Region};
 use super::stream::Point;
 use super::{Device, Result, Runtime};
 
@@ -14,7 +14,7 @@ use super::{Device, Result, Runtime};
 pub const PIECE_BYTES: usize = 512 << 10;
 /// Buffers are cut from allocations of this size, for which ROCr asks for a huge page. On small
 /// pages the CPU takes longer to fill them.
-const BLOCK_BYTES: usize = 2 << 20;
+const BLOCK_BYTES: usize = HUGE_PAGE_BYTES;
 /// Beyond this many, a copy waits for its own buffers instead of leaving them behind.
 const MOST_KEPT: usize = 16;
 

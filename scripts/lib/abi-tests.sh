@@ -5,8 +5,8 @@
 check_software_gpu() {
     case $1 in
         gfx90a) ;;
-        gfx1100) (($(own_abi) > 5)) || die "the tests for $1 need HIP 6 or later; use ABI=6 or ABI=7" ;;
-        *) die "the software GPU runs code for gfx90a and gfx1100, not for $1" ;;
+        gfx942 | gfx1100) (($(own_abi) > 5)) || die "the tests for $1 need HIP 6 or later; use ABI=6 or ABI=7" ;;
+        *) die "the software GPU runs code for gfx90a, gfx942 and gfx1100, not for $1" ;;
     esac
 }
 

@@ -239,6 +239,7 @@ mod tests {
             ("--no-exec", "gfx1100", "gfx1100", false),
             ("ROSEHIP_NO_EXEC=1", "gfx10-3-generic", "gfx1030", false),
             ("", "gfx1100", "gfx1100", false),
+            ("", "gfx942", "gfx942", false),
             ("", "gfx11-generic", "gfx1100", false),
             ("", "gfx1030", "gfx90a", true),
             ("--no-exec", "gfx803", "gfx90a", true),

@@ -2,13 +2,18 @@
 
 use crate::Arch;
 use crate::exec::AddressSpace;
-use crate::instruction::register;
+use crate::instruction::{Field, register};
 use crate::lanes::{ALL_LANES, LANES, join};
 use crate::memory::{Fault, GpuMemory};
 use crate::wave::{Wave, mode};
 
 /// Among a descriptor's properties.
 const WAVE_32: u32 = 1 << 10;
+/// The words of arguments that are put in registers, and the first of them.
+const PRELOAD_LENGTH: Field = Field::new(16, 7);
+const PRELOAD_OFFSET: Field = Field::new(23, 9);
+/// Such a kernel starts with this many bytes of code that load them, for firmware that does not.
+const PRELOAD_PROLOGUE: u64 = 256;
 
 /// What the command processor knows about a dispatch before it reads the kernel's descriptor.
 #[derive(Clone, Copy, Debug, Default)]
@@ -118,7 +123,8 @@ impl Dispatch {
         }
         // Both kinds of descriptor keep these fields in the same places.
         let mut descriptor = [0; 16];
-        AddressSpace::new(memory, &mut []).read_words(launch.kernel_object, &mut descriptor)?;
+        let mut space = AddressSpace::new(memory, &mut []);
+        space.read_words(launch.kernel_object, &mut descriptor)?;
         let [
             _,
             _,
@@ -133,24 +139,36 @@ impl Dispatch {
             _,
         ] = descriptor;
         let flag = |bit: u32, mode: u32| if resources_1 >> bit & 1 != 0 { mode } else { 0 };
+        let mut entry = launch
+            .kernel_object
+            .wrapping_add(join(entry_low, entry_high))
+            & !3;
+        let (mut user_registers, used) = user_registers(&launch, properties);
+        let preloaded = PRELOAD_LENGTH.extract(properties) as usize;
+        if arch == Arch::Gfx942 && preloaded > 0 {
+            let offset = 4 * u64::from(PRELOAD_OFFSET.extract(properties));
+            let end = (used + preloaded).min(user_registers.len());
+            space.read_words(
+                launch.kernarg_address.wrapping_add(offset),
+                &mut user_registers[used..end],
+            )?;
+            entry = entry.wrapping_add(PRELOAD_PROLOGUE);
+        }
         Ok(Self {
             launch,
             arch,
-            wave_size: if arch != Arch::Gfx90a && properties & WAVE_32 != 0 {
+            wave_size: if !arch.is_gfx9() && properties & WAVE_32 != 0 {
                 32
             } else {
                 64
             },
-            entry: launch
-                .kernel_object
-                .wrapping_add(join(entry_low, entry_high))
-                & !3,
+            entry,
             mode: resources_1 >> 12 & 0xff
                 | flag(21, mode::DX10_CLAMP)
                 | flag(23, mode::IEEE)
                 | flag(26, mode::SATURATE_16),
             resources,
-            user_registers: user_registers(&launch, properties),
+            user_registers,
         })
     }
 
@@ -230,14 +248,12 @@ impl Dispatch {
         let start = self.launch.scratch.base() + u64::from(scratch_offset);
         let lane_bytes = u64::from(self.launch.private_segment_size).next_multiple_of(4);
         wave.scratch = start..start + lane_bytes * u64::from(self.wave_size);
-        // gfx11 sets flat scratch up itself, and so gives the wave no offset.
-        let (number, offset) = match self.arch {
-            Arch::Gfx90a => (index << 6, Some((0, scratch_offset))),
-            Arch::Gfx1100 => {
-                wave.set_double(register::FLAT_SCRATCH, start);
-                (index << 20, None)
-            }
-        };
+        // Later GPUs set flat scratch up themselves, and so give the wave no offset.
+        let offset = (self.arch == Arch::Gfx90a).then_some((0, scratch_offset));
+        if offset.is_none() {
+            wave.set_double(register::FLAT_SCRATCH, start);
+        }
+        let number = index << if self.arch.is_gfx9() { 6 } else { 20 };
         let system = [
             (7, id[0]),
             (8, id[1]),
@@ -262,7 +278,7 @@ impl Dispatch {
         let (place, simd) = (index / 4, index % 4);
         wave.placement = match self.arch {
             // Then the compute unit and the shader engine.
-            Arch::Gfx90a => {
+            Arch::Gfx90a | Arch::Gfx942 => {
                 place | simd << 4 | (scratch_slot / 8 % 13) << 8 | (scratch_slot % 8) << 13
             }
             // Then the pair of compute units, the shader array and the shader engine.
@@ -277,8 +293,8 @@ impl Dispatch {
     }
 }
 
-/// Bit `n` of `properties` asks for the `n`th of these values.
-fn user_registers(launch: &Launch, properties: u32) -> [u32; 32] {
+/// Bit `n` of `properties` asks for the `n`th of these values. Also gives the number of words.
+fn user_registers(launch: &Launch, properties: u32) -> ([u32; 32], usize) {
     let split = |value: u64| [value as u32, (value >> 32) as u32];
     let scratch = &launch.scratch.descriptor;
     let values: [&[u32]; 7] = [
@@ -294,5 +310,9 @@ fn user_registers(launch: &Launch, properties: u32) -> [u32; 32] {
         .zip(values)
         .filter(|(bit, _)| properties >> bit & 1 != 0)
         .flat_map(|(_, words)| words);
-    std::array::from_fn(|_| wanted.next().copied().unwrap_or(0))
+    let count = wanted.clone().count();
+    (
+        std::array::from_fn(|_| wanted.next().copied().unwrap_or(0)),
+        count,
+    )
 }

@@ -45,6 +45,7 @@ pub use workgroup::{Device, Progress, Workgroup};
 pub enum Arch {
     Gfx90a,
     Gfx1100,
+    Gfx942,
 }
 
 impl Arch {
@@ -52,8 +53,13 @@ impl Arch {
     pub fn from_name(name: &str) -> Option<Self> {
         match name {
             "gfx90a" => Some(Self::Gfx90a),
+            "gfx942" => Some(Self::Gfx942),
             "gfx1100" => Some(Self::Gfx1100),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_gfx9(self) -> bool {
+        matches!(self, Self::Gfx90a | Self::Gfx942)
     }
 }

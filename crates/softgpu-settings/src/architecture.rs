@@ -32,7 +32,7 @@ impl Architecture {
 
     /// Whether the software GPU runs this architecture's machine code. The others need no-exec.
     pub fn executes(self) -> bool {
-        matches!(self.0, "gfx90a" | "gfx1100")
+        matches!(self.0, "gfx90a" | "gfx942" | "gfx1100")
     }
 
     /// Major version, minor version and stepping: `(9, 0, 10)` for `gfx90a`.

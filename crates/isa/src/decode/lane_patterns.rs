@@ -22,7 +22,7 @@ pub fn dpp(arch: Arch, control: u32) -> Option<[u8; LANES]> {
         0x101..=0x10f => table(|lane| if lane % 16 + n < 16 { lane + n } else { NONE }),
         0x111..=0x11f => table(|lane| if lane % 16 >= n { lane - n } else { NONE }),
         0x121..=0x12f => table(|lane| lane & !15 | lane.wrapping_sub(n) & 15),
-        0x130..=0x13f | 0x142 | 0x143 if arch != Arch::Gfx90a => return None,
+        0x130..=0x13f | 0x142 | 0x143 if !arch.is_gfx9() => return None,
         0x130 => table(|lane| if lane < 63 { lane + 1 } else { NONE }),
         0x134 => table(|lane| (lane + 1) % 64),
         0x138 => table(|lane| lane.checked_sub(1).unwrap_or(NONE)),
@@ -32,7 +32,7 @@ pub fn dpp(arch: Arch, control: u32) -> Option<[u8; LANES]> {
         0x142 => table(|lane| (lane & !15).checked_sub(1).unwrap_or(NONE)),
         0x143 => table(|lane| if lane >= 32 { 31 } else { NONE }),
         0x150..=0x15f => table(|lane| lane & !15 | n),
-        0x160..=0x16f if arch != Arch::Gfx90a => table(|lane| lane ^ n),
+        0x160..=0x16f if !arch.is_gfx9() => table(|lane| lane ^ n),
         _ => return None,
     })
 }

@@ -86,6 +86,7 @@ impl Shape {
             ("read", _) => return Self::plain(false, kind),
             ("write", _) => return Self::plain(true, kind),
             (_, "f32" | "f64") => return Self::atomic(&format!("{stem}_{kind}")),
+            ("pkadd", _) => return Self::atomic(&format!("pk_add_{kind}")),
             ("wrxchg", _) => "swap".to_owned(),
             ("min" | "max", "i32" | "i64") => format!("s{stem}"),
             ("min" | "max", _) => format!("u{stem}"),
@@ -107,9 +108,9 @@ impl Shape {
         matches!(self.transfer, Transfer::Load)
     }
 
-    /// Whether there is a destination, given the instruction's `glc` bit.
-    fn returns(self, glc: bool) -> bool {
-        self.is_load() || glc && matches!(self.transfer, Transfer::Atomic(_))
+    /// Whether there is a destination, given [`Policy::returns`].
+    fn returns(self, asked: bool) -> bool {
+        self.is_load() || asked && matches!(self.transfer, Transfer::Atomic(_))
     }
 
     /// `data` has the first register of each operand.
@@ -141,8 +142,8 @@ impl Shape {
             destination,
             signed,
             field,
-            // With ECC on, as it is on gfx90a, a 16-bit load clears the register's other half.
-            preserve: field != Field::WHOLE && r.arch != Arch::Gfx90a,
+            // With ECC on, as it is on gfx9 here, a 16-bit load clears the register's other half.
+            preserve: field != Field::WHOLE && !r.arch.is_gfx9(),
             coherent,
         }
     }
@@ -151,6 +152,15 @@ impl Shape {
     fn consecutive(self, first: u16) -> [u16; 2] {
         [first, first + u16::from(self.words())]
     }
+}
+
+/// What an instruction's cache bits ask for. `glc` does both jobs, which gfx942 gives to `sc0` and `sc1`.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    /// Whether an atomic operation gives the old value.
+    pub returns: bool,
+    /// Whether a load goes past the compute unit's cache.
+    pub coherent: bool,
 }
 
 /// The segment of a FLAT instruction, and the code of its scalar address register.
@@ -170,10 +180,10 @@ pub fn flat(
     r: &mut Reader,
     shape: Shape,
     addressing: Addressing,
-    glc: bool,
+    policy: Policy,
     accumulator: bool,
 ) -> Option<Operation> {
-    let destination = if shape.returns(glc) {
+    let destination = if shape.returns(policy.returns) {
         Some(r.vector_field(56, shape.words(), accumulator)?)
     } else {
         None
@@ -217,26 +227,36 @@ pub fn flat(
         address,
         shape.consecutive(data),
         destination,
-        glc,
+        policy.coherent,
     )))
 }
 
 pub fn buffer(r: &mut Reader, shape: Shape, accumulator: bool) -> Option<Operation> {
     let data = r.vector_field(40, shape.operands.max(1) * shape.words(), accumulator)?;
-    let (address, glc) = (buffer_address(r)?, r.flag(14));
-    let destination = shape.returns(glc).then_some(data);
+    let (address, coherent) = (buffer_address(r)?, is_coherent_buffer(r));
+    let destination = shape.returns(r.flag(14)).then_some(data);
     Some(Operation::Memory(shape.at(
         r,
         address,
         shape.consecutive(data),
         destination,
-        glc,
+        coherent,
     )))
+}
+
+/// [`Policy::coherent`] in MUBUF and MTBUF.
+pub fn is_coherent_buffer(r: &mut Reader) -> bool {
+    let is_typed = r.flag(27);
+    r.flag(match r.arch {
+        Arch::Gfx942 if is_typed => 53,
+        Arch::Gfx942 => 15,
+        Arch::Gfx90a | Arch::Gfx1100 => 14,
+    })
 }
 
 /// Decodes and lists the operands of MUBUF and MTBUF that follow the data.
 pub fn buffer_address(r: &mut Reader) -> Option<Address> {
-    let at = if r.arch == Arch::Gfx90a { 12 } else { 54 };
+    let at = if r.arch.is_gfx9() { 12 } else { 54 };
     let (has_offset, has_index) = (r.flag(at), r.flag(at + 1));
     if !has_offset && !has_index {
         r.listing.text("off");
@@ -249,7 +269,7 @@ pub fn buffer_address(r: &mut Reader) -> Option<Address> {
         vector: has_offset.then_some(first + u16::from(has_index)),
         scalar: r.source_field(56, 8, Format::B32)?,
         offset: r.bits(0, 12),
-        selects_bounds: r.arch != Arch::Gfx90a,
+        selects_bounds: !r.arch.is_gfx9(),
     };
     let offset = r.bits(0, 12);
     r.listing.offset("offset", offset);
@@ -281,7 +301,7 @@ pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
             );
             let data = r.vector_field(40, 1, accumulator)?;
             r.listing.offset("offset", offset);
-            let span = if r.arch == Arch::Gfx90a { 64 } else { 32 };
+            let span = if r.arch.is_gfx9() { 64 } else { 32 };
             return Some(Operation::CrossLane(match name {
                 "ds_permute_b32" => CrossLane::Push {
                     destination,

@@ -38,7 +38,7 @@ pub fn decode(arch: Arch, words: [u32; MAX_WORDS], pc: u64) -> Decoded {
         listing: Listing::default(),
     };
     let operation = match arch {
-        Arch::Gfx90a => gfx9::decode(&mut reader),
+        Arch::Gfx90a | Arch::Gfx942 => gfx9::decode(&mut reader),
         Arch::Gfx1100 => gfx11::decode(&mut reader),
     };
     let (operation, len, listing) = match operation {

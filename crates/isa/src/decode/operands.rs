@@ -17,7 +17,7 @@ impl Reader {
     /// Our number for the scalar register with this code.
     fn scalar_number(&self, code: u32) -> u8 {
         match (self.arch, code) {
-            (Arch::Gfx90a, 102..=105) => register::FLAT_SCRATCH + (code - 102) as u8,
+            (Arch::Gfx90a | Arch::Gfx942, 102..=105) => register::FLAT_SCRATCH + (code - 102) as u8,
             (Arch::Gfx1100, NULL) => register::NULL,
             (Arch::Gfx1100, 125) => register::M0,
             _ => code as u8,
@@ -80,7 +80,7 @@ impl Reader {
                 self.listing.text("null");
                 return Some(Operand::Constant(0));
             }
-            125 if self.arch == Arch::Gfx90a => return None,
+            125 if self.arch.is_gfx9() => return None,
             0..=127 => Operand::Scalar(self.scalar_number(code)),
             128..=192 => Operand::Constant((code - 128).into()),
             193..=208 => Operand::Constant(192u64.wrapping_sub(code.into())),

@@ -3,7 +3,6 @@
 use super::Reader;
 use super::operands::LITERAL;
 use super::vector::{self, Fields, SourceFields};
-use crate::Arch;
 use crate::instruction::{Destination, Field, Operand, Operation, Source};
 use crate::ops::vector::{Format, VectorOp};
 
@@ -60,7 +59,7 @@ pub fn accumulate(r: &mut Reader, fields: Fields) -> Option<Operation> {
         // gfx11 puts an inline constant in both halves.
         high: [
             false,
-            r.arch == Arch::Gfx90a || !(128..=248).contains(&source.code),
+            r.arch.is_gfx9() || !(128..=248).contains(&source.code),
         ],
         neg: [false; 2],
     });

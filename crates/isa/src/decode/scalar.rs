@@ -12,6 +12,8 @@ use crate::ops::vector::Format;
 
 /// The trap that does nothing unless a debugger is attached.
 const DEBUG_TRAP: u8 = 3;
+/// The hardware register that says which die (XCC) a wave runs on. There is only one.
+const CHIPLET_ID: u32 = 20;
 const MESSAGE_INTERRUPT: u32 = 1;
 /// Gives the vector registers back, just before the end.
 const MESSAGE_DEALLOCATE: u32 = 3;
@@ -161,7 +163,7 @@ pub fn sopk(r: &mut Reader, table: &Table) -> Option<Operation> {
     let field = Field::new(offset, (r.bits(11, 5) as u8 + 1).min(32 - offset));
     let hardware_register = match (r.bits(0, 6), r.arch) {
         (1, _) => Some(HardwareRegister::Mode),
-        (4, Arch::Gfx90a) | (23, Arch::Gfx1100) => Some(HardwareRegister::Placement),
+        (4, Arch::Gfx90a | Arch::Gfx942) | (23, Arch::Gfx1100) => Some(HardwareRegister::Placement),
         (15, _) => Some(HardwareRegister::MemoryBases),
         (29, Arch::Gfx1100) => Some(HardwareRegister::Cycles),
         _ => None,
@@ -188,6 +190,10 @@ pub fn sopk(r: &mut Reader, table: &Table) -> Option<Operation> {
         "s_getreg_b32" => {
             let destination = destination(r, 1);
             r.listing.number(immediate);
+            if (r.bits(0, 6), r.arch) == (CHIPLET_ID, Arch::Gfx942) {
+                let first = [Operand::Constant(0); 2];
+                return Some(compute(ScalarOp::find("s_mov_b32")?, destination, first));
+            }
             hardware_register.map_or(Operation::Unsupported, |register| {
                 Operation::State(State::GetRegister {
                     destination,

@@ -2,7 +2,6 @@
 
 use super::operands::{FIRST_VECTOR, LITERAL};
 use super::{Reader, lane_patterns};
-use crate::Arch;
 use crate::instruction::{
     CrossLane, Destination, Field, Operand, Operation, Permutation, Source, VectorInstruction,
     VectorOperands, register,
@@ -88,7 +87,7 @@ impl Fields {
             from: lane_patterns::dpp(r.arch, r.bits(at + 8, 9))?,
             enabled,
             zero_fill: r.flag(at + 19),
-            reads_inactive: r.arch != Arch::Gfx90a && r.flag(at + 18),
+            reads_inactive: !r.arch.is_gfx9() && r.flag(at + 18),
         }));
         Some(())
     }
@@ -128,7 +127,7 @@ pub fn comparison(
     writes_exec: bool,
 ) -> Option<VectorOp> {
     let stem = if writes_exec { "cmpx" } else { "cmp" };
-    let spelling = if predicate == "tru" && r.arch != Arch::Gfx90a {
+    let spelling = if predicate == "tru" && !r.arch.is_gfx9() {
         "t"
     } else {
         predicate

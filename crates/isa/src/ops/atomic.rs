@@ -1,6 +1,6 @@
 //! Read-modify-write operations on memory.
 
-use super::half::HalfPair;
+use super::half::{BrainPair, HalfPair};
 use super::ieee::Float;
 use super::vector::Lane;
 use crate::memory::Update;
@@ -89,6 +89,10 @@ impl AtomicOp {
                 Some(atomic!(f32, |old, data| (old.flush() + data.flush()).flush()))
             }
             Some(("pk_add", "f16")) => Some(atomic!(HalfPair, |old, data| HalfPair::new(
+                old.low() + data.low(),
+                old.high() + data.high()
+            ))),
+            Some(("pk_add", "bf16")) => Some(atomic!(BrainPair, |old, data| BrainPair::new(
                 old.low() + data.low(),
                 old.high() + data.high()
             ))),

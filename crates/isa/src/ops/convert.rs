@@ -1,8 +1,10 @@
 //! Conversions. Like Rust's casts, those to integers saturate and turn NaN into 0.
 
+use super::byte_float::{Bf8, Fp8};
 use super::half::{self, Half, HalfPair};
 use super::ieee::Float;
 use super::vector::VectorOp;
+use crate::lanes::join;
 
 pub fn find(name: &str) -> Option<VectorOp> {
     operations! { name;
@@ -48,6 +50,14 @@ pub fn find(name: &str) -> Option<VectorOp> {
         "v_cvt_pkrtz_f16_f32" => |a: f32, b: f32| {
             HalfPair(half::narrow_toward_zero(a.quiet()) | half::narrow_toward_zero(b.quiet()) << 16)
         },
+        "v_cvt_f32_fp8" => |a: u32| Fp8::widen(a),
+        "v_cvt_pk_f32_fp8" => |a: u32| join(Fp8::widen(a).to_bits(), Fp8::widen(a >> 8).to_bits()),
+        "v_cvt_pk_fp8_f32" => |a: f32, b: f32| (Fp8::narrow(a) | Fp8::narrow(b) << 8) as u16,
+        "v_cvt_sr_fp8_f32" => |a: f32, noise: u32| Fp8::narrow_with_noise(a, noise),
+        "v_cvt_f32_bf8" => |a: u32| Bf8::widen(a),
+        "v_cvt_pk_f32_bf8" => |a: u32| join(Bf8::widen(a).to_bits(), Bf8::widen(a >> 8).to_bits()),
+        "v_cvt_pk_bf8_f32" => |a: f32, b: f32| (Bf8::narrow(a) | Bf8::narrow(b) << 8) as u16,
+        "v_cvt_sr_bf8_f32" => |a: f32, noise: u32| Bf8::narrow_with_noise(a, noise),
         "v_pack_b32_f16" => |a: Half, b: Half| HalfPair::new(a.0, b.0),
         "v_sat_pk_u8_i16" => |a: i32| (a as i16).clamp(0, 255) as u32 | ((a >> 16).clamp(0, 255) as u32) << 8,
     }

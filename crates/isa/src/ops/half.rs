@@ -41,9 +41,24 @@ pub struct BrainPair(pub u32);
 
 impl BrainPair {
     #[inline(always)]
+    pub fn new(low: f32, high: f32) -> Self {
+        Self(narrow_to_brain(low) | narrow_to_brain(high) << 16)
+    }
+
+    #[inline(always)]
+    pub fn low(self) -> f32 {
+        f32::from_bits(self.0 << 16)
+    }
+
+    #[inline(always)]
+    pub fn high(self) -> f32 {
+        f32::from_bits(self.0 & !0xffff)
+    }
+
+    #[inline(always)]
     pub fn dot(self, other: Self) -> f64 {
-        let product = |a: u32, b: u32| f64::from(f32::from_bits(a)) * f64::from(f32::from_bits(b));
-        product(self.0 << 16, other.0 << 16) + product(self.0 & !0xffff, other.0 & !0xffff)
+        let product = |a: f32, b: f32| f64::from(a) * f64::from(b);
+        product(self.low(), other.low()) + product(self.high(), other.high())
     }
 }
 

@@ -29,6 +29,7 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
         "v_add3_u32" => |a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c),
         "v_xad_u32" => |a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c),
         "v_lshl_add_u32" => |a: u32, n: u32, c: u32| a.wrapping_shl(n).wrapping_add(c),
+        "v_lshl_add_u64" => |a: u64, n: u32, c: u64| (a << (n & 7)).wrapping_add(c),
         "v_add_lshl_u32" => |a: u32, b: u32, n: u32| a.wrapping_add(b).wrapping_shl(n),
 
         "v_mul_lo_u32" => |a: u32, b: u32| a.wrapping_mul(b),
@@ -84,6 +85,7 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
 fn bits(name: &str) -> Option<VectorOp> {
     operations! { name;
         "v_mov_b32" => |a: u32| a,
+        "v_mov_b64" => |a: u64| a,
         "v_cndmask_b32" => |a: u32, b: u32, second: bool| if second { b } else { a },
         "v_not_b32" => |a: u32| !a,
         "v_and_b32" => |a: u32, b: u32| a & b,

@@ -1,7 +1,7 @@
 //! What each operation means, written once for all architectures.
 //!
-//! Operations are found by name. The names are gfx90a's mnemonics, or gfx1100's for what only that
-//! has. An opcode table refers to an operation by that name, whatever it calls the instruction.
+//! Operations are found by name. The names are gfx90a's mnemonics, or another's for what gfx90a
+//! lacks. An opcode table refers to an operation by that name, whatever it calls the instruction.
 //! Decoding, operand modifiers and EXEC are dealt with elsewhere.
 
 /// Matches a name against a table of closures over one lane, and evaluates to
@@ -16,6 +16,7 @@ macro_rules! operations {
 }
 
 pub mod atomic;
+pub mod byte_float;
 pub mod compare;
 mod convert;
 mod division;

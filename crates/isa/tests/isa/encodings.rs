@@ -30,6 +30,7 @@ const FLAT_FIELDS: &[(u32, u32)] = &[
     (0, 13),
     (16, 1),
     (17, 1),
+    (25, 1),
     (32, 8),
     (40, 8),
     (48, 7),
@@ -38,7 +39,7 @@ const FLAT_FIELDS: &[(u32, u32)] = &[
 ];
 
 #[rustfmt::skip]
-const GFX90A: &[Encoding] = &[
+const GFX9: &[Encoding] = &[
     Encoding(0x8000_0000, 23, 96, &[(0, 8), (8, 8), (16, 7), (32, 32)]),
     Encoding(0xb000_0000, 23, 29, &[(0, 16), (16, 7), (32, 32)]),
     Encoding(0xbe80_0000, 8, 64, &[(0, 8), (16, 7), (32, 32)]),
@@ -65,6 +66,9 @@ const GFX90A: &[Encoding] = &[
     Encoding(0xdc00_8000, 18, 128, FLAT_FIELDS),
     Encoding(0x007f_0000_dc00_4000, 18, 128, FLAT_FIELDS),
     Encoding(0x007f_0000_dc00_8000, 18, 128, FLAT_FIELDS),
+    Encoding(0x0000_0000_dc00_6000, 18, 48, FLAT_FIELDS),
+    Encoding(0x007f_0000_dc00_6000, 18, 48, FLAT_FIELDS),
+    Encoding(0x007f_0000_dc00_a000, 18, 24, FLAT_FIELDS),
     Encoding(0xe000_0000, 18, 128, &[(0, 12), (12, 2), (14, 1), (16, 1), (32, 8), (40, 8), (48, 5), (55, 1), (56, 8)]),
     Encoding(0xe800_0000, 15, 16, &[(0, 12), (12, 2), (32, 8), (40, 8), (48, 5), (55, 1), (56, 8)]),
     Encoding(0xf000_0100, 18, 128, &[(9, 1)]),
@@ -139,11 +143,7 @@ const GFX1100: &[Encoding] = &[
 ];
 
 pub fn of(target: Target) -> &'static [Encoding] {
-    if target == Target::Gfx90a {
-        GFX90A
-    } else {
-        GFX1100
-    }
+    if target.is_gfx9() { GFX9 } else { GFX1100 }
 }
 
 impl Encoding {
@@ -152,9 +152,7 @@ impl Encoding {
     pub fn is_hazard(&self, target: Target, sample: Sample) -> bool {
         let bits = u64::from_le_bytes(*sample.first_chunk().unwrap());
         match bits as u32 >> 26 {
-            0x34 if target == Target::Gfx90a => {
-                [32, 41, 50].iter().any(|low| bits >> low & 0x1ff == 0xff)
-            }
+            0x34 if target.is_gfx9() => [32, 41, 50].iter().any(|low| bits >> low & 0x1ff == 0xff),
             // A source that only pixel shaders have.
             0x32 => [0, 32].iter().any(|low| bits >> low & 0x1ff == 0xfe),
             0x38 => bits >> 56 == 0xff,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use object::{Object, ObjectSection};
@@ -14,6 +15,7 @@ const TRIPLE: &str = "-triple=amdgcn-amd-amdhsa";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Gfx90a,
+    Gfx942,
     /// gfx1100, in waves of either size.
     Wave32,
     Wave64,
@@ -23,8 +25,13 @@ impl Target {
     pub fn arch(self) -> Arch {
         match self {
             Self::Gfx90a => Arch::Gfx90a,
+            Self::Gfx942 => Arch::Gfx942,
             Self::Wave32 | Self::Wave64 => Arch::Gfx1100,
         }
+    }
+
+    pub fn is_gfx9(self) -> bool {
+        matches!(self, Self::Gfx90a | Self::Gfx942)
     }
 
     pub fn lanes(self) -> usize {
@@ -34,6 +41,8 @@ impl Target {
     fn cpu(self) -> &'static str {
         match self.arch() {
             Arch::Gfx90a => "--mcpu=gfx90a",
+            Arch::Gfx942 if knows_gfx942() => "--mcpu=gfx942",
+            Arch::Gfx942 => "--mcpu=gfx940",
             Arch::Gfx1100 => "--mcpu=gfx1100",
         }
     }
@@ -42,10 +51,23 @@ impl Target {
     fn options(self) -> [&'static str; 3] {
         let size = match self {
             Self::Wave32 => "-mattr=+wavefrontsize32,-wavefrontsize64",
-            Self::Gfx90a | Self::Wave64 => "-mattr=-wavefrontsize32,+wavefrontsize64",
+            _ => "-mattr=-wavefrontsize32,+wavefrontsize64",
         };
         [TRIPLE, self.cpu(), size]
     }
+}
+
+/// Before release 17 there is only gfx940, which has the same encodings.
+pub fn knows_gfx942() -> bool {
+    static KNOWS: LazyLock<bool> = LazyLock::new(|| {
+        let help = run(
+            "llvm-mc",
+            &[TRIPLE, "-mcpu=help", "/dev/null"],
+            Path::new("."),
+        );
+        String::from_utf8_lossy(&help.stderr).contains("gfx942")
+    });
+    *KNOWS
 }
 
 /// Finds a tool in `ROSEHIP_LLVM_BIN`, or else on the path, where the newest version wins.

@@ -257,6 +257,7 @@ pub fn framed_for(target: Target, body: &str) -> String {
             "v_add_u32",
             "s_add_u32 flat_scratch_lo, s6, s11; s_addc_u32 flat_scratch_hi, s7, 0",
         ),
+        Target::Gfx942 => ("v_add_u32", ""),
         Target::Wave32 | Target::Wave64 => ("v_add_nc_u32", ""),
     };
     let rows = |access: fn(usize) -> String| {

@@ -1,6 +1,6 @@
 //! Tests through the public interface, on code that LLVM assembles, compiles or disassembles.
 //!
-//! Expected values come from AMD's manuals of the CDNA2 and RDNA 3 instruction sets, or from the
+//! Expected values come from AMD's manuals of the CDNA2, CDNA3 and RDNA 3 instruction sets, or from the
 //! host CPU.
 
 mod cross_lane;
@@ -8,11 +8,14 @@ mod decoder;
 mod encodings;
 mod floats;
 mod gfx11;
+mod gfx942;
 mod images;
 mod llvm;
 mod machine;
 mod matrix;
 mod memory;
+mod notation;
+mod observed;
 mod scalar;
 mod simd;
 mod vector;

@@ -3,7 +3,7 @@
 use super::gfx1100;
 use crate::CacheControl;
 use crate::decode::Reader;
-use crate::decode::memory::{self, Addressing, Shape};
+use crate::decode::memory::{self, Addressing, Policy, Shape};
 use crate::decode::operands::NULL;
 use crate::instruction::{Operand, Operation, ScalarMemory, State};
 use crate::ops::vector::Format;
@@ -63,8 +63,12 @@ pub fn flat(r: &mut Reader) -> Option<Operation> {
     };
     r.listing.prefix(prefix);
     let glc = r.flag(14);
+    let policy = Policy {
+        returns: glc,
+        coherent: glc,
+    };
     match Shape::of_memory(name) {
-        Some(shape) => memory::flat(r, shape, addressing, glc, false),
+        Some(shape) => memory::flat(r, shape, addressing, policy, false),
         None => Some(Operation::Unsupported),
     }
 }

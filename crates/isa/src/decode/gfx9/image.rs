@@ -5,7 +5,7 @@ use std::array::from_fn;
 use super::gfx90a;
 use crate::decode::Reader;
 use crate::decode::image::{Formatted, data_words, plain_action};
-use crate::decode::memory::buffer_address;
+use crate::decode::memory::{buffer_address, is_coherent_buffer};
 use crate::image::{Data, Declared, FormatCode, Generation, ImageAction, ImageInstruction, Part};
 use crate::instruction::Operation;
 
@@ -69,5 +69,11 @@ pub fn formatted(r: &mut Reader, name: &str, format: Option<FormatCode>) -> Opti
     let accumulator = r.flag(55);
     let data = r.vector_field(40, access.words(), accumulator)?;
     let address = buffer_address(r)?;
-    access.at(address, data, Generation::Gfx9, format, r.flag(14))
+    access.at(
+        address,
+        data,
+        Generation::Gfx9,
+        format,
+        is_coherent_buffer(r),
+    )
 }

@@ -1,6 +1,6 @@
-//! gfx90a's part of VOP3P: matrices and their accumulation registers.
+//! gfx9's part of VOP3P: matrices and their accumulation registers.
 
-use super::gfx90a;
+use super::{gfx90a, gfx942, mnemonic};
 use crate::decode::operands::FIRST_VECTOR;
 use crate::decode::{Reader, lane_patterns, packed, vector};
 use crate::instruction::{MatrixInstruction, Operand, Operation};
@@ -8,7 +8,7 @@ use crate::ops::matrix::MatrixOp;
 use crate::ops::vector::Format;
 
 pub fn vop3p(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::VOP3P, 16, 7)?;
+    let name = mnemonic(r, &gfx90a::VOP3P, &gfx942::VOP3P, 16, 7)?;
     let fields = packed::fields(r);
     let (destination, codes) = (fields.destination, fields.sources.map(|source| source.code));
     match name {

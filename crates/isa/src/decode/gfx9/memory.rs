@@ -1,25 +1,38 @@
 //! The memory encodings.
 
-use super::gfx90a;
-use crate::CacheControl;
+use super::{gfx90a, gfx942, mnemonic};
 use crate::decode::Reader;
-use crate::decode::memory::{self, Addressing, Shape};
+use crate::decode::memory::{self, Addressing, Policy, Shape};
 use crate::instruction::{GwsInstruction, Operand, Operation, ScalarMemory, State};
 use crate::ops::vector::Format;
+use crate::{Arch, CacheControl};
 
 /// The scalar address field's way to say that there is none.
 const NO_SCALAR: u32 = 0x7f;
 
+// gfx942's scopes, as its bits `sc1` and `sc0`. The fourth is the system.
+const WAVE: u32 = 0;
+const WORKGROUP: u32 = 1;
+const DEVICE: u32 = 2;
+
 pub fn flat(r: &mut Reader) -> Option<Operation> {
-    let (name, segment) = (r.mnemonic(&gfx90a::MEMORY, 18, 7)?, r.bits(14, 2));
+    let (name, segment) = (
+        mnemonic(r, &gfx90a::MEMORY, &gfx942::FLAT, 18, 7)?,
+        r.bits(14, 2),
+    );
+    let is_gfx942 = r.arch == Arch::Gfx942;
+    let has_flat_form = match name {
+        "atomic_flushing_add_f32" | "atomic_pk_add_f16" => is_gfx942,
+        _ => !name.starts_with("load_lds_"),
+    };
     let prefix = match segment {
-        0 if !matches!(name, "atomic_flushing_add_f32" | "atomic_pk_add_f16") => "flat",
+        0 if has_flat_form => "flat",
         1 if !name.starts_with("atomic") => "scratch",
         2 => "global",
         _ => return None,
     };
     r.listing.prefix(prefix);
-    if r.flag(13) {
+    if name.starts_with("load_lds_") || !is_gfx942 && r.flag(13) {
         // The data goes to LDS.
         return Some(r.unsupported_pair());
     }
@@ -29,27 +42,35 @@ pub fn flat(r: &mut Reader) -> Option<Operation> {
         "global" => Addressing::Global { scalar },
         _ => Addressing::Scratch {
             scalar,
-            has_vector: scalar.is_none(),
+            has_vector: if is_gfx942 {
+                r.flag(13)
+            } else {
+                scalar.is_none()
+            },
         },
     };
-    let (glc, accumulator) = (r.flag(16), r.flag(55));
-    memory::flat(r, Shape::of_memory(name)?, addressing, glc, accumulator)
+    let policy = Policy {
+        returns: r.flag(16),
+        coherent: r.flag(if is_gfx942 { 25 } else { 16 }),
+    };
+    let accumulator = r.flag(55);
+    memory::flat(r, Shape::of_memory(name)?, addressing, policy, accumulator)
 }
 
 pub fn mubuf(r: &mut Reader) -> Option<Operation> {
     let name = r
         .mnemonic(&gfx90a::MEMORY, 18, 7)
-        .or_else(|| r.mnemonic(&gfx90a::BUFFER, 18, 7))?;
+        .or_else(|| mnemonic(r, &gfx90a::BUFFER, &gfx942::BUFFER, 18, 7))?;
     r.listing.prefix("buffer");
     let (accumulator, to_lds) = (r.flag(55), r.flag(16));
     let control = match name {
         "wbl2" => Some(CacheControl::WriteBackL2),
-        "invl2" => Some(CacheControl::InvalidateL2),
+        "invl2" | "inv" => Some(CacheControl::InvalidateL2),
         "wbinvl1" | "wbinvl1_vol" => Some(CacheControl::Local),
         _ => None,
     };
     if let Some(control) = control {
-        return Some(Operation::State(State::Fence(control)));
+        return Some(Operation::State(fence(r, control)));
     }
     match Shape::of_memory(name) {
         _ if to_lds => Some(Operation::Unsupported),
@@ -58,8 +79,17 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
     }
 }
 
+/// On gfx942 two bits give the scope. With one die, only the system's reaches L2.
+fn fence(r: &mut Reader, control: CacheControl) -> State {
+    match (r.arch, r.bits(14, 2)) {
+        (Arch::Gfx942, WAVE | WORKGROUP) => State::Wait,
+        (Arch::Gfx942, DEVICE) => State::Fence(CacheControl::Local),
+        _ => State::Fence(control),
+    }
+}
+
 pub fn ds(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::DS, 17, 8)?;
+    let name = mnemonic(r, &gfx90a::DS, &gfx942::DS, 17, 8)?;
     let (is_global, accumulator) = (r.flag(16), r.flag(25));
     match name {
         _ if !is_global => memory::lds(r, name, accumulator),

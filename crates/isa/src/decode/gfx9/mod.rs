@@ -2,12 +2,15 @@
 
 #[rustfmt::skip]
 mod gfx90a;
+#[rustfmt::skip]
+mod gfx942;
 mod image;
 mod matrix;
 mod memory;
 mod vector;
 
-use super::{Reader, scalar};
+use super::{Reader, Table, scalar};
+use crate::Arch;
 use crate::instruction::Operation;
 
 pub(super) fn decode(r: &mut Reader) -> Option<Operation> {
@@ -27,7 +30,28 @@ pub(super) fn decode(r: &mut Reader) -> Option<Operation> {
         0x1b8..=0x1bf => memory::flat(r),
         0x1c0..=0x1c7 => memory::mubuf(r),
         0x1d0..=0x1d7 => image::mtbuf(r),
-        0x1e0..=0x1e7 => image::mimg(r),
+        0x1e0..=0x1e7 if r.arch == Arch::Gfx90a => image::mimg(r),
         _ => None,
     }
+}
+
+/// [`Reader::look_up`] in gfx90a's table, unless gfx942 `changes` the opcode.
+fn look_up(r: &mut Reader, table: &Table, changes: &Table, opcode: u32) -> Option<&'static str> {
+    match changes.entry(opcode).filter(|_| r.arch == Arch::Gfx942) {
+        None => r.look_up(table, opcode),
+        Some(("-", _)) => None,
+        Some(_) => r.look_up(changes, opcode),
+    }
+}
+
+/// [`look_up`] for the opcode of `width` bits at bit `low`.
+fn mnemonic(
+    r: &mut Reader,
+    table: &Table,
+    changes: &Table,
+    low: u32,
+    width: u32,
+) -> Option<&'static str> {
+    let opcode = r.bits(low, width);
+    look_up(r, table, changes, opcode)
 }

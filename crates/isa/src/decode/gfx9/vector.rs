@@ -1,6 +1,6 @@
 //! The vector ALU encodings: VOP1, VOP2 and VOPC with their SDWA and DPP forms, and VOP3.
 
-use super::gfx90a;
+use super::{gfx90a, gfx942, look_up, mnemonic};
 use crate::decode::Reader;
 use crate::decode::operands::{FIRST_VECTOR, LITERAL};
 use crate::decode::vector::{DPP, Fields, SourceFields, any, build, comparison};
@@ -14,13 +14,13 @@ const SDWA: u32 = 249;
 const FIRST_PRESERVING: u32 = 0x1f4;
 
 pub fn vop1(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::VOP1, 9, 8)?;
+    let name = mnemonic(r, &gfx90a::VOP1, &gfx942::VOP1, 9, 8)?;
     let fields = short_fields(r, false)?;
     any(r, name, fields)
 }
 
 pub fn vop2(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&gfx90a::VOP2, 25, 6)?;
+    let name = mnemonic(r, &gfx90a::VOP2, &gfx942::VOP2, 25, 6)?;
     let mut fields = short_fields(r, false)?;
     let name = fields.place_literal(name)?;
     any(r, name, fields)
@@ -36,13 +36,15 @@ pub fn vop3(r: &mut Reader) -> Option<Operation> {
     let mut fields = Fields::long(r);
     let name = match opcode {
         ..0x100 => return compare(r, opcode, fields),
-        0x100..0x140 => r.look_up(&gfx90a::VOP2, opcode - 0x100)?,
-        0x140..0x1c0 => r.look_up(&gfx90a::VOP1, opcode - 0x140)?,
-        _ => r.look_up(&gfx90a::VOP3, opcode)?,
+        0x100..0x140 => look_up(r, &gfx90a::VOP2, &gfx942::VOP2, opcode - 0x100)?,
+        0x140..0x1c0 => look_up(r, &gfx90a::VOP1, &gfx942::VOP1, opcode - 0x140)?,
+        _ => look_up(r, &gfx90a::VOP3, &gfx942::VOP3, opcode)?,
     };
     if let Some(op) = VectorOp::find(name) {
         if op.has_flag {
             fields.read_mask_destination(r);
+        } else if name.starts_with("v_cvt_sr_") {
+            fields.part = Some((Field::new(8 * r.bits(13, 2) as u8, 8), true));
         } else if opcode >= 0x1c0 {
             for ((bit, source), format) in (11..).zip(&mut fields.sources).zip(op.sources) {
                 source.part = (format.is_narrow() && r.flag(bit)).then_some(Field::half(true));

@@ -1,46 +1,10 @@
 //! What strict mode is told of image instructions.
 
-use std::ops::Range;
-use std::sync::Mutex;
-
-use rosehip_isa::{
-    Access, CacheControl, Device, GpuMemory, Observer, Progress, Region, Touch, Workgroup,
-};
+use rosehip_isa::Touch;
 
 use super::{FLOAT_32, Image};
-use crate::llvm::{self, Target};
-use crate::machine::{DATA, Machine};
-
-struct Observed(Machine, Mutex<Vec<(Range<u64>, Touch)>>);
-
-impl GpuMemory for Observed {
-    fn region(&self, address: u64, access: Access) -> Option<Region<'_>> {
-        self.0.region(address, access)
-    }
-}
-
-impl Device for Observed {
-    fn realtime(&self) -> u64 {
-        0
-    }
-
-    fn interrupt(&self, _: u32) {}
-
-    fn observer(&self) -> Option<&dyn Observer> {
-        Some(self)
-    }
-}
-
-impl Observer for Observed {
-    fn wave_resumed(&self, _: Range<u64>) {}
-
-    fn touched(&self, bytes: Range<u64>, touch: Touch) {
-        let offsets = bytes.start - DATA..bytes.end - DATA;
-        self.1.lock().unwrap().push((offsets, touch));
-    }
-
-    fn fenced(&self, _: CacheControl) {}
-}
+use crate::llvm::Target;
+use crate::observed::observe;
 
 #[test]
 fn the_observer_sees_the_texels_that_count_and_no_others() {
@@ -58,19 +22,11 @@ fn the_observer_sees_the_texels_that_count_and_no_others() {
          image_sample_lz v4, v[2:3], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D
          s_endpgm"
     );
-    let machine = Machine::on(target, &llvm::assemble_for(target, [program])[0]);
-    let (dispatch, mut workgroup) = (machine.dispatch(), Workgroup::default());
-    let device = Observed(machine, Mutex::default());
-    workgroup.start(&dispatch, 0, 1);
-    assert_eq!(
-        workgroup.run(&device, &device.0.code, 100),
-        Ok(Progress::Done)
-    );
     let expected = [
         (32..64, Touch::Store),
         (32..64, Touch::CoherentLoad),
         (4..8, Touch::Load),
         (8..12, Touch::Load),
     ];
-    assert_eq!(*device.1.lock().unwrap(), expected);
+    assert_eq!(observe(target, program).touches, expected);
 }

@@ -67,7 +67,7 @@ test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
 	@$(setup) rocminfo cmake g++ mpi python3
 	@$(with_abi) scripts/test-abi "$$LABELS" "$$GPU"
 
-test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx1100] [WAVE=32|64]
+test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx942|gfx1100] [WAVE=32|64]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-kernels "$$GPU" "$$WAVE"
 

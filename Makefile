@@ -32,7 +32,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
-.PHONY: differential test-differential
+.PHONY: differential test-differential clients
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -92,6 +92,10 @@ differential: setup all ## Compare with AMD's library on generated calls, on eac
 test-differential: setup all ## Make a short differential run [ABI=N] [SEED=N]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-differential short $$SEED
+
+clients: all ## Run other projects' tests on both libraries [CLIENTS='NAME...'] [SEED=N] [SIZE=N] [KEEP=1]
+	@scripts/setup python3
+	@python3 -m clients --seed="$${SEED:-1}" $${SIZE:+--size="$$SIZE"} $${KEEP:+--keep-passes} -- $$CLIENTS
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
 	@$(setup) g++

@@ -29,7 +29,7 @@ aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 # Cargo and CMake run their own jobs, and only one apt can run at a time.
 .NOTPARALLEL:
 unexport MAKEFLAGS MFLAGS
-.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench fuzz lint \
+.PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
 .PHONY: differential test-differential clients
@@ -102,6 +102,10 @@ bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] 
 	@for abi in $${ABI:-$$(scripts/abis available)}; do \
 		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" "$$GPU" || exit; \
 	done
+
+bench-softgpu: setup all ## Compare kernels on the software GPU with plain loops [ABI=N] [GPU=gfx1100] [ONLY=REGEX] [ROUNDS=N]
+	@$(setup) g++
+	@$(with_abi) scripts/bench-softgpu "$$ONLY" "$$ROUNDS" "$$GPU"
 
 verify-hardware: GPU = real
 verify-hardware: gpu-check setup all ## Test and measure both libraries on an AMD GPU, and write a report [ABI=N] [FAULTS=1]

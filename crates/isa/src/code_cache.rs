@@ -1,4 +1,4 @@
-//! Code is decoded once, a block at a time, when a wave first reaches it.
+//! Code is decoded and lowered once, a block at a time, when a wave first reaches it.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,23 +7,17 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::RwLock;
 
 use crate::decode::{self, MAX_WORDS};
-use crate::instruction::{Instruction, Operation};
+use crate::lower::{Block, Lowering, Setting};
 use crate::memory::{Access, Fault, GpuMemory};
 use crate::{Arch, Cause};
 
 const PAGE_BYTES: u64 = 1024;
-/// Keeps blocks short enough that a wave's turn ends on time.
-const BLOCK_INSTRUCTIONS: usize = 256;
 
-/// Straight-line code. Only the last instruction may change the flow of control.
-pub(crate) struct Block {
-    pub instructions: Box<[Instruction]>,
-    /// One more than the highest vector register that the block names.
-    pub vector_registers: u16,
-}
+/// The blocks that start at one address: one for each setting in which a wave has come there.
+struct Variants(OnceLock<Box<(Setting, Block, Variants)>>);
 
 /// The blocks that start at each word of a page.
-type Page = [OnceLock<Block>; PAGE_BYTES as usize / 4];
+type Page = [Variants; PAGE_BYTES as usize / 4];
 
 /// One GPU's decoded code, shared between threads.
 pub struct CodeCache {
@@ -64,35 +58,31 @@ impl CodeCache {
         self.pages
             .write()
             .entry(number)
-            .or_insert_with(|| Arc::new([const { OnceLock::new() }; _]))
+            .or_insert_with(|| Arc::new([const { Variants(OnceLock::new()) }; _]))
             .clone()
     }
 
     #[cold]
-    fn decode_block(&self, memory: &dyn GpuMemory, mut pc: u64) -> Result<Block, Fault> {
-        let (mut instructions, mut vector_registers) = (Vec::new(), 0);
-        while instructions.len() < BLOCK_INSTRUCTIONS {
-            let decoded = match self.decode(memory, pc) {
-                Ok((decoded, _)) => decoded,
-                Err(fault) if instructions.is_empty() => return Err(fault),
-                // The fault belongs to the wave that gets this far.
-                Err(_) => break,
-            };
-            let last = matches!(
-                decoded.instruction.operation,
-                Operation::Control(_) | Operation::Gws(_) | Operation::Unsupported
-            );
+    fn decode_block(
+        &self,
+        memory: &dyn GpuMemory,
+        mut pc: u64,
+        setting: Setting,
+    ) -> Result<Block, Fault> {
+        let mut lowering = Lowering::new(setting);
+        let mut decoded = self.decode(memory, pc)?.0;
+        loop {
             pc = pc.wrapping_add(decoded.instruction.len.into());
-            vector_registers = vector_registers.max(decoded.listing.vector_registers());
-            instructions.push(decoded.instruction);
-            if last {
+            if !lowering.add(decoded.instruction, decoded.listing.vector_registers()) {
                 break;
             }
+            // A fault belongs to the wave that gets this far.
+            let Ok((next, _)) = self.decode(memory, pc) else {
+                break;
+            };
+            decoded = next;
         }
-        Ok(Block {
-            instructions: instructions.into(),
-            vector_registers,
-        })
+        Ok(lowering.finish())
     }
 
     fn decode(
@@ -161,16 +151,30 @@ impl<'a> CodeView<'a> {
     }
 
     #[inline]
-    pub fn block(&mut self, memory: &dyn GpuMemory, pc: u64) -> Result<&Block, Fault> {
+    pub fn block(
+        &mut self,
+        memory: &dyn GpuMemory,
+        pc: u64,
+        setting: Setting,
+    ) -> Result<&Block, Fault> {
         let number = pc / PAGE_BYTES;
         let slot = &mut self.recent.pages[number as usize % 32];
         slot.take_if(|(held, _)| *held != number);
         let (_, page) = slot.get_or_insert_with(|| (number, self.cache.page(number)));
-        let entry = &page[(pc % PAGE_BYTES / 4) as usize];
-        if let Some(block) = entry.get() {
-            return Ok(block);
+        let mut variants = &page[(pc % PAGE_BYTES / 4) as usize];
+        loop {
+            let (made_for, block, others) = &**match variants.0.get() {
+                Some(variant) => variant,
+                None => {
+                    let block = self.cache.decode_block(memory, pc, setting)?;
+                    let variant = (setting, block, Variants(OnceLock::new()));
+                    variants.0.get_or_init(|| Box::new(variant))
+                }
+            };
+            if *made_for == setting {
+                return Ok(block);
+            }
+            variants = others;
         }
-        let block = self.cache.decode_block(memory, pc)?;
-        Ok(entry.get_or_init(|| block))
     }
 }

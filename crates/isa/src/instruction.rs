@@ -5,7 +5,7 @@ use crate::image::{FormattedBuffer, ImageInstruction};
 use crate::lanes::LANES;
 use crate::memory::Transfer;
 use crate::ops::matrix::MatrixOp;
-use crate::ops::scalar::ScalarFn;
+use crate::ops::scalar::ScalarKernel;
 use crate::ops::tile::TileOp;
 use crate::ops::vector::{Format, Kernel};
 
@@ -24,6 +24,13 @@ pub mod register {
     pub const FLAT_SCRATCH: u8 = 170;
     /// Takes the results that nobody wants, of any width.
     pub const NULL: u8 = 176;
+    /// A pair that always reads 0.
+    pub const ZERO: u8 = EXITING_WAVE;
+    /// Pairs for values that live within one instruction: four sources, the lanes that write, and
+    /// a lane mask that is not yet stored.
+    pub const STAGED_SOURCES: u8 = 200;
+    pub const STAGED_LANES: u8 = 208;
+    pub const STAGED_MASK: u8 = 210;
 }
 
 /// The accumulation registers follow the vector registers.
@@ -133,11 +140,9 @@ impl Field {
 }
 
 pub struct ScalarInstruction {
-    pub function: ScalarFn,
+    pub function: ScalarKernel,
     pub sources: [Operand; 2],
     pub destination: u8,
-    /// Words of the result: 0, 1 or 2.
-    pub words: u8,
     pub target: ScalarTarget,
 }
 
@@ -401,6 +406,7 @@ pub enum CrossLane {
 }
 
 /// Sets up one of the barriers between workgroups, or waits at it.
+#[derive(Clone, Copy)]
 pub struct GwsInstruction {
     pub waits: bool,
     /// The register with the number of members, less one.

@@ -3,8 +3,10 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::Simd;
+use crate::simd::{GROUP, Group};
 
 pub const LANES: usize = 64;
+pub const GROUPS: usize = LANES / GROUP;
 pub const ALL_LANES: u64 = u64::MAX;
 
 /// A vector register.
@@ -28,6 +30,16 @@ pub static LANE_INDEX: Pair = {
 
 impl Row {
     pub const ZERO: Self = Self([0; LANES]);
+
+    #[inline(always)]
+    pub fn groups(&self) -> &[Group] {
+        self.0.as_chunks().0
+    }
+
+    #[inline(always)]
+    pub fn groups_mut(&mut self) -> &mut [Group] {
+        self.0.as_chunks_mut().0
+    }
 
     /// Sets each lane to `value(lane, old value)`.
     #[inline(always)]
@@ -74,16 +86,6 @@ impl Row {
             );
         }
     }
-
-    /// Makes the lanes of `mask` 1 and the others 0.
-    #[inline]
-    pub fn expand(&mut self, simd: Simd, mask: u64) {
-        simd.fill(
-            self,
-            #[inline(always)]
-            move |row| for_each_bit(mask, |lane, set| row[lane] = set.into()),
-        );
-    }
 }
 
 impl Default for Row {
@@ -127,6 +129,12 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// The part of `mask` for one group of lanes.
+#[inline(always)]
+pub fn of_group(mask: u64, group: usize) -> u16 {
+    (mask >> (GROUP * group)) as u16
 }
 
 #[inline(always)]

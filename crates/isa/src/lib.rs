@@ -5,7 +5,9 @@
 //! [`start`](Workgroup::start) a [`Workgroup`] and [`run`](Workgroup::run) it in slices.
 //!
 //! Inside, `decode` turns each architecture's encodings into the neutral form of `instruction`,
-//! `ops` says what each operation means, and `exec` applies that to a wave.
+//! `ops` says what each operation means, and `lower` binds that to registers, as a list of steps
+//! that each do one small thing without deciding anything. `exec` runs the steps on a wave, and has
+//! the general form of the instructions that are too rare or too varied for steps of their own.
 
 #![deny(unsafe_code)]
 
@@ -19,6 +21,8 @@ mod gws;
 mod image;
 mod instruction;
 mod lanes;
+#[forbid(unsafe_code)]
+mod lower;
 #[allow(unsafe_code)]
 mod memory;
 mod observer;
@@ -26,6 +30,7 @@ mod observer;
 mod ops;
 #[allow(unsafe_code)]
 mod simd;
+mod step;
 mod stop;
 mod wave;
 mod workgroup;

@@ -48,10 +48,18 @@ pub(crate) fn report_lanes(
         Transfer::Store => Touch::Store,
         Transfer::Atomic(_) => Touch::Atomic,
     };
-    let mut runs = lanes_of(lanes).map(|lane| {
-        let start = join(addresses[0][lane], addresses[1][lane]);
-        start..start.saturating_add(request.size.into())
-    });
+    let starts = lanes_of(lanes).map(|lane| join(addresses[0][lane], addresses[1][lane]));
+    report(observer, starts, request.size, touch);
+}
+
+/// Reports `size` bytes at each of `starts`.
+pub(crate) fn report(
+    observer: &dyn Observer,
+    starts: impl Iterator<Item = u64>,
+    size: u32,
+    touch: Touch,
+) {
+    let mut runs = starts.map(|start| start..start.saturating_add(size.into()));
     let Some(mut run) = runs.next() else { return };
     for next in runs {
         if (run.start..=run.end).contains(&next.start) {

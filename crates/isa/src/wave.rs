@@ -1,9 +1,9 @@
 //! The registers of one wave.
 
-use std::ops::Range;
+use std::ops::{Index, IndexMut, Range};
 
 use crate::instruction::{Condition, Operand, register};
-use crate::lanes::{ALL_LANES, Pair, Row, join};
+use crate::lanes::{ALL_LANES, LANE_INDEX, Pair, Row, join};
 
 /// Bits of the mode register.
 pub mod mode {
@@ -24,9 +24,129 @@ pub mod mode {
     pub const USUAL: u32 = DENORMALS_32 | DENORMALS_16_64 | DX10_CLAMP | IEEE;
 }
 
+/// The constants that code uses most: -16 to 96, then masks and floats.
+static CONSTANTS: [Row; 128] = {
+    const FLOATS: [f32; 8] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0];
+    const MASKS: [u32; 7] = [
+        0xff,
+        0xffff,
+        0x0f0f_0f0f,
+        0x7fff,
+        0x7fff_ffff,
+        1 << 31,
+        0xffff_0000,
+    ];
+    let mut rows = [Row::ZERO; _];
+    let mut index = 0;
+    while index < rows.len() {
+        let word = match index {
+            ..113 => (index as u32).wrapping_sub(16),
+            113..120 => MASKS[index - 113],
+            _ => FLOATS[index - 120].to_bits(),
+        };
+        rows[index] = Row([word; _]);
+        index += 1;
+    }
+    rows
+};
+
+/// A row of a wave: a vector register, or one of the rows before those that steps work in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(u16);
+
+impl Slot {
+    pub const ZEROS: Self = Self(0);
+    pub const LANE_INDEX: Self = Self(1);
+    /// A comparison's answers or the carries, before they become a mask.
+    pub const FLAGS: Self = Self(2);
+    /// Two rows for the values of all lanes, when only some are to be written.
+    pub const UNMASKED: Self = Self(3);
+    /// Two rows for each of two results that are not yet in their registers.
+    pub const RESULTS: Self = Self(5);
+    /// Two rows for each of four modified sources.
+    pub const SOURCES: Self = Self(9);
+    /// Rows with one value in all lanes.
+    pub const SPLATS: Self = Self(17);
+    pub const SPLAT_COUNT: u16 = 8;
+    const REGISTERS: Self = Self::SPLATS.plus(Self::SPLAT_COUNT);
+
+    /// Beyond any wave's rows. These stand for [`CONSTANTS`], and serve as sources only.
+    const CONSTANTS: Self = Self(0x8000);
+
+    /// The row that has `word` in all lanes for ever, if there is one.
+    pub fn constant(word: u32) -> Option<Self> {
+        let index = CONSTANTS.iter().position(|row| row[0] == word)?;
+        Some(Self::CONSTANTS.plus(index as u16))
+    }
+
+    #[inline(always)]
+    pub fn source(self, rows: &[Row]) -> &Row {
+        rows.get(self.index())
+            .unwrap_or(&CONSTANTS[self.index() % CONSTANTS.len()])
+    }
+
+    #[inline(always)]
+    pub const fn register(row: u16) -> Self {
+        Self::REGISTERS.plus(row)
+    }
+
+    #[inline(always)]
+    pub const fn plus(self, rows: u16) -> Self {
+        Self(self.0 + rows)
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// A value that is the same in all lanes, in a form that is read without a branch.
+///
+/// Its words are loaded one by one, since a host stalls on a load that spans two recent stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Uniform {
+    registers: [u8; 2],
+    constant: u64,
+}
+
+impl Uniform {
+    pub const fn constant(constant: u64) -> Self {
+        Self {
+            registers: [register::ZERO; 2],
+            constant,
+        }
+    }
+
+    /// One register, or a pair of them.
+    pub fn registers(first: u8, words: u8) -> Self {
+        Self {
+            registers: [first, if words > 1 { first + 1 } else { register::ZERO }],
+            constant: 0,
+        }
+    }
+
+    pub fn as_constant(self) -> Option<u64> {
+        (self.registers == [register::ZERO; 2]).then_some(self.constant)
+    }
+
+    /// The low or the high word alone.
+    pub fn word(self, index: usize) -> Self {
+        Self {
+            registers: [self.registers[index], register::ZERO],
+            constant: u64::from((self.constant >> (32 * index)) as u32),
+        }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, wave: &Wave) -> u64 {
+        join(wave.word(self.registers[0]), wave.word(self.registers[1])) | self.constant
+    }
+}
+
 pub struct Wave {
-    /// Grows with the code that the wave reaches, and always has a spare row at its end.
-    pub vector: Vec<Row>,
+    /// By [`Slot`]. Grows with the code that the wave reaches, and has a spare row at its end.
+    pub rows: Vec<Row>,
     /// Any `u8` is in range, even as the start of the widest operand.
     pub scalar: [u32; 256 + 16],
     /// The lanes that exist. A wave of 32 has rows of 64 too, whose top half is never active.
@@ -46,8 +166,10 @@ pub struct Wave {
 
 impl Wave {
     pub fn new() -> Self {
+        let mut rows = vec![Row::ZERO; Slot::register(2).index()];
+        rows[Slot::LANE_INDEX.index()] = LANE_INDEX[0];
         Self {
-            vector: vec![Row::ZERO; 2],
+            rows,
             scalar: [0; _],
             lanes: ALL_LANES,
             scc: false,
@@ -65,35 +187,45 @@ impl Wave {
         self.scalar[first.into()..register::VCC.into()].fill(word);
         self.set_double(register::VCC, join(word, word));
         self.filler = word;
-        self.vector.clear();
+        self.rows.truncate(Slot::REGISTERS.index());
         self.reserve(1);
     }
 
     /// Makes the first `count` vector registers exist.
     #[inline]
     pub fn reserve(&mut self, count: u16) {
-        if self.vector.len() <= count.into() {
-            self.vector
-                .resize(usize::from(count) + 1, Row([self.filler; _]));
+        let spare = Slot::register(count).index();
+        if self.rows.len() <= spare {
+            self.rows.resize(spare + 1, Row([self.filler; _]));
         }
+    }
+
+    /// The vector registers from `first` on.
+    #[inline(always)]
+    pub fn rows_from(&self, first: u16) -> &[Row] {
+        &self.rows[Slot::register(first).index()..]
+    }
+
+    #[inline(always)]
+    pub fn rows_from_mut(&mut self, first: u16) -> &mut [Row] {
+        &mut self.rows[Slot::register(first).index()..]
     }
 
     #[inline(always)]
     pub fn row(&self, row: u16) -> &Row {
-        &self.vector[usize::from(row)]
+        &self[Slot::register(row)]
     }
 
     #[inline(always)]
     pub fn row_mut(&mut self, row: u16) -> &mut Row {
-        &mut self.vector[usize::from(row)]
+        &mut self[Slot::register(row)]
     }
 
     #[inline(always)]
     pub fn pair(&self, row: u16) -> &Pair {
-        let row = usize::from(row);
-        self.vector[row..row + 2]
-            .try_into()
-            .expect("the range has two rows")
+        self.rows_from(row)
+            .first_chunk()
+            .expect("there is a spare row")
     }
 
     #[inline(always)]
@@ -133,12 +265,6 @@ impl Wave {
         if self.lanes == ALL_LANES { 64 } else { 32 }
     }
 
-    /// Writes a lane mask, which in wave32 is one word.
-    #[inline(always)]
-    pub fn set_mask(&mut self, register: u8, mask: u64) {
-        self.set(register, (self.size() / 32) as u8, mask);
-    }
-
     #[inline(always)]
     pub fn exec(&self) -> u64 {
         self.double(register::EXEC) & self.lanes
@@ -173,5 +299,21 @@ impl Wave {
             Condition::ExecZero => self.exec() == 0,
             Condition::ExecNonZero => self.exec() != 0,
         }
+    }
+}
+
+impl Index<Slot> for Wave {
+    type Output = Row;
+
+    #[inline(always)]
+    fn index(&self, slot: Slot) -> &Row {
+        &self.rows[slot.index()]
+    }
+}
+
+impl IndexMut<Slot> for Wave {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: Slot) -> &mut Row {
+        &mut self.rows[slot.index()]
     }
 }

@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use crate::code_cache::{CodeView, RecentPages};
-use crate::exec::{AddressSpace, Buffers, Error, Executor, Next};
+use crate::exec::{Buffers, Error, Executor, Next};
 use crate::instruction::register;
 use crate::lanes::{Row, join};
+use crate::lower::Setting;
+use crate::memory::SLACK;
 use crate::wave::Wave;
 use crate::{Cause, CodeCache, Dispatch, GpuMemory, Observer, Simd, Stop};
 
@@ -112,14 +114,11 @@ impl Workgroup {
             .resize_with(count.max(self.waves.len()), Wave::new);
         self.states.clear();
         self.states.resize(count, Next::Continue);
-        self.lds.resize(
-            dispatch
-                .launch
-                .group_segment_size
-                .next_multiple_of(LDS_GRANULE) as usize
-                / 8,
-            0,
-        );
+        let lds_bytes = dispatch
+            .launch
+            .group_segment_size
+            .next_multiple_of(LDS_GRANULE);
+        self.lds.resize((lds_bytes as usize + SLACK) / 8, 0);
         if let Some(word) = dispatch.launch.garbage {
             self.lds.fill(join(word, word));
         }
@@ -143,14 +142,7 @@ impl Workgroup {
         code: &CodeCache,
         budget: u32,
     ) -> Result<Progress, Stop> {
-        let mut space = AddressSpace::new(device, &mut self.lds);
-        space.observer = device.observer();
-        let mut executor = Executor {
-            simd: self.simd,
-            device,
-            space,
-            buffers: &mut self.buffers,
-        };
+        let mut executor = Executor::new(self.simd, device, &mut self.lds, &mut self.buffers);
         let mut view = CodeView::new(code, &mut self.pages);
         let mut budget = budget.max(1);
         loop {
@@ -212,8 +204,8 @@ fn take_turn(
     }
     let until = budget.saturating_sub(TURN);
     loop {
-        let block = code.block(executor.device, wave.pc)?;
-        *budget = budget.saturating_sub(block.instructions.len() as u32);
+        let block = code.block(executor.device, wave.pc, Setting::of(wave, executor.simd))?;
+        *budget = budget.saturating_sub(block.instructions);
         let next = executor.run(wave, block)?;
         if next != Next::Continue || *budget <= until {
             return Ok(next);

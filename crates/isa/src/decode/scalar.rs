@@ -24,7 +24,6 @@ fn compute(op: ScalarOp, destination: u8, sources: [Operand; 2]) -> Operation {
         function: op.function,
         sources,
         destination,
-        words: op.result.words(),
         target: op.target,
     })
 }

@@ -10,7 +10,7 @@ use crate::{Observer, Simd, Touch};
 pub struct AddressSpace<'a> {
     memory: &'a dyn GpuMemory,
     pub observer: Option<&'a dyn Observer>,
-    lds: Region<'a>,
+    pub lds: Region<'a>,
     readable: RecentRegions<'a>,
     writable: RecentRegions<'a>,
 }
@@ -18,6 +18,23 @@ pub struct AddressSpace<'a> {
 struct RecentRegions<'a> {
     regions: [Region<'a>; 8],
     oldest: usize,
+}
+
+impl<'a> RecentRegions<'a> {
+    #[inline(never)]
+    fn fetch(
+        &mut self,
+        memory: &'a dyn GpuMemory,
+        address: u64,
+        access: Access,
+    ) -> Result<Region<'a>, Fault> {
+        let region = memory
+            .region(address, access)
+            .ok_or(Fault { address, access })?;
+        self.regions[self.oldest] = region;
+        self.oldest = (self.oldest + 1) % self.regions.len();
+        Ok(region)
+    }
 }
 
 impl<'a> AddressSpace<'a> {
@@ -35,32 +52,30 @@ impl<'a> AddressSpace<'a> {
         }
     }
 
-    #[inline]
-    fn region(&mut self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
+    #[inline(always)]
+    pub fn region(&mut self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
         let recent = match access {
-            Access::Read => &mut self.readable,
             Access::Write => &mut self.writable,
-            Access::Execute => {
-                return self
-                    .memory
-                    .region(address, access)
-                    .ok_or(Fault { address, access });
-            }
+            _ => &mut self.readable,
         };
-        if let Some(region) = recent
+        match recent
             .regions
             .iter()
             .find(|region| region.contains(address))
         {
-            return Ok(*region);
+            Some(region) => Ok(*region),
+            None => recent.fetch(self.memory, address, access),
         }
-        let region = self
-            .memory
-            .region(address, access)
-            .ok_or(Fault { address, access })?;
-        recent.regions[recent.oldest] = region;
-        recent.oldest = (recent.oldest + 1) % recent.regions.len();
-        Ok(region)
+    }
+
+    /// The words at `address`, if one region has them all.
+    #[inline(always)]
+    pub fn read<const WORDS: usize>(&mut self, address: u64) -> Option<[u32; WORDS]> {
+        let words = self.region(address, Access::Read).ok()?.read(address)?;
+        if let Some(observer) = self.observer {
+            observer.touched(address..address + 4 * WORDS as u64, Touch::Load);
+        }
+        Some(words)
     }
 
     pub fn read_words(&mut self, mut address: u64, mut out: &mut [u32]) -> Result<(), Fault> {

@@ -9,7 +9,7 @@ use crate::ops::tile::TileOp;
 use crate::wave::Wave;
 
 impl Executor<'_> {
-    pub(super) fn cross_lane(&mut self, wave: &mut Wave, op: &CrossLane) {
+    pub fn cross_lane(&mut self, wave: &mut Wave, op: &CrossLane) {
         let (simd, exec) = (self.simd, wave.exec());
         let last = wave.size() - 1;
         let lane_at = |lane: usize, address: u32, offset: u32, span: u8| {
@@ -38,26 +38,8 @@ impl Executor<'_> {
                 wave.row_mut(a).blend(simd, &old_b, exec);
                 wave.row_mut(b).blend(simd, &old_a, exec);
             }
-            CrossLane::Pull {
-                destination,
-                address,
-                offset,
-                data,
-                span,
-            } => {
-                let addresses = *wave.row(address);
-                self.pull(wave, destination, data, |lane| {
-                    lane_at(lane, addresses[lane], offset, span)
-                });
-            }
-            CrossLane::Swizzle {
-                destination,
-                data,
-                ref from,
-            } => {
-                self.pull(wave, destination, data, |lane| {
-                    usize::from(from[lane]) % LANES
-                });
+            CrossLane::Pull { .. } | CrossLane::Swizzle { .. } => {
+                unreachable!("these have steps of their own")
             }
             CrossLane::Push {
                 destination,
@@ -127,25 +109,8 @@ impl Executor<'_> {
         }
     }
 
-    /// Each active lane reads lane `from(lane)` of `data`. An inactive lane gives 0.
-    fn pull(
-        &mut self,
-        wave: &mut Wave,
-        destination: u16,
-        data: u16,
-        from: impl Fn(usize) -> usize,
-    ) {
-        let (simd, exec) = (self.simd, wave.exec());
-        let [offered, received] = &mut self.buffers.sources[0];
-        offered.splat(simd, 0);
-        offered.blend(simd, wave.row(data), exec);
-        let offered = &*offered;
-        received.compute(simd, move |lane, _| offered[from(lane)]);
-        wave.row_mut(destination).blend(simd, received, exec);
-    }
-
     /// Tile instructions ignore EXEC.
-    pub(super) fn tile(&mut self, wave: &mut Wave, instruction: &TileInstruction) {
+    pub fn tile(&mut self, wave: &mut Wave, instruction: &TileInstruction) {
         let TileInstruction {
             op,
             destination,
@@ -154,7 +119,7 @@ impl Executor<'_> {
             c,
         } = *instruction;
         let (lanes, field) = (wave.size(), op.sum_field());
-        let factors = [a, b].map(|first| &wave.vector[first.into()..]);
+        let factors = [a, b].map(|first| wave.rows_from(first));
         let sums = &mut [Row::ZERO; 8][..TileOp::sum_words(lanes)];
         for (item, sum) in (0..).zip(sums.iter_mut()) {
             *sum = *wave.row(destination + item);
@@ -167,11 +132,11 @@ impl Executor<'_> {
                 sum[lane] = sum[lane] & !field.mask() | field.place(value);
             }
         }
-        wave.vector[destination.into()..][..sums.len()].copy_from_slice(sums);
+        wave.rows_from_mut(destination)[..sums.len()].copy_from_slice(sums);
     }
 
     /// Matrix instructions ignore EXEC.
-    pub(super) fn matrix(&mut self, wave: &mut Wave, instruction: &MatrixInstruction) {
+    pub fn matrix(&mut self, wave: &mut Wave, instruction: &MatrixInstruction) {
         let MatrixInstruction {
             op,
             destination,
@@ -182,11 +147,9 @@ impl Executor<'_> {
             broadcast_block,
             b_lanes,
         } = *instruction;
-        let rows =
-            |first: u16, count: u8| usize::from(first)..usize::from(first) + usize::from(count);
         let sums = &mut [Row::ZERO; 32][..op.result_words().into()];
         if let Operand::Vector(first) = c {
-            sums.copy_from_slice(&wave.vector[rows(first, op.result_words())]);
+            sums.copy_from_slice(&wave.rows_from(first)[..sums.len()]);
         } else {
             for (index, row) in sums.iter_mut().enumerate() {
                 row.splat(
@@ -195,7 +158,7 @@ impl Executor<'_> {
                 );
             }
         }
-        let [a, b] = [a, b].map(|first| &wave.vector[rows(first, op.factor_words())]);
+        let [a, b] = [a, b].map(|first| &wave.rows_from(first)[..op.factor_words().into()]);
         let group = (1usize << broadcast_size) - 1;
         op.accumulate(
             sums,
@@ -204,6 +167,6 @@ impl Executor<'_> {
             |block| block & !group | usize::from(broadcast_block) & group,
             |lane| usize::from(b_lanes[lane]),
         );
-        wave.vector[rows(destination, op.result_words())].copy_from_slice(sums);
+        wave.rows_from_mut(destination)[..sums.len()].copy_from_slice(sums);
     }
 }

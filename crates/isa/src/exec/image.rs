@@ -16,7 +16,7 @@ use crate::wave::Wave;
 const GATHERED: [[usize; 3]; 4] = [[0, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0]];
 
 impl Executor<'_> {
-    pub(super) fn image(&mut self, wave: &mut Wave, op: &ImageInstruction) -> Result<(), Error> {
+    pub fn image(&mut self, wave: &mut Wave, op: &ImageInstruction) -> Result<(), Error> {
         let lanes = wave.exec();
         if lanes == 0 {
             return Ok(());
@@ -87,11 +87,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    pub(super) fn formatted_buffer(
-        &mut self,
-        wave: &mut Wave,
-        op: &FormattedBuffer,
-    ) -> Result<(), Error> {
+    pub fn formatted_buffer(&mut self, wave: &mut Wave, op: &FormattedBuffer) -> Result<(), Error> {
         let (lanes, word) = (wave.exec(), wave.word(op.descriptor + 3));
         let (code, swizzle) = match op.format {
             Some(code) => (code, TexelFormat::IN_ORDER),

@@ -1,4 +1,4 @@
-//! Vector memory instructions: from their addressing modes to each lane's address.
+//! Vector memory instructions in general: from their addressing modes to each lane's address.
 
 use std::sync::atomic::{Ordering, fence};
 
@@ -18,14 +18,15 @@ pub struct BufferDescriptor {
     pub stride: u32,
     pub records: u32,
     /// With swizzling, the log2 of the number of records whose words are interleaved.
-    interleave: Option<u32>,
-    add_lane: bool,
+    pub interleave: Option<u32>,
+    pub add_lane: bool,
 }
 
 /// The first index and the first offset that lie outside a buffer, where they are checked.
 type Bounds = (Option<u32>, Option<u32>);
 
 impl BufferDescriptor {
+    #[inline(always)]
     pub fn read(wave: &Wave, first: u8) -> Self {
         let words = &wave.scalar[first.into()..][..4];
         Self {
@@ -34,6 +35,22 @@ impl BufferDescriptor {
             records: words[2],
             interleave: (words[1] >> 31 != 0).then_some(3 + (words[3] >> 21 & 3)),
             add_lane: words[3] >> 23 & 1 != 0,
+        }
+    }
+
+    /// The bounds of an access, which may or may not have an index.
+    #[inline(always)]
+    pub fn bounds(
+        &mut self,
+        wave: &Wave,
+        first: u8,
+        selects_bounds: bool,
+        has_index: bool,
+    ) -> Result<Bounds, Error> {
+        if selects_bounds {
+            self.select_bounds(wave, first)
+        } else {
+            Ok(self.implied_bounds(has_index))
         }
     }
 
@@ -119,11 +136,8 @@ impl<'a> Records<'a> {
 }
 
 impl Executor<'_> {
-    pub(super) fn memory(
-        &mut self,
-        wave: &mut Wave,
-        ops: &[MemoryInstruction],
-    ) -> Result<(), Error> {
+    #[inline(never)]
+    pub fn memory(&mut self, wave: &mut Wave, ops: &[MemoryInstruction]) -> Result<(), Error> {
         for (slot, op) in ops.iter().enumerate() {
             let stride = if let Transfer::Atomic(_) = op.transfer {
                 16
@@ -257,11 +271,8 @@ impl Executor<'_> {
                 selects_bounds,
             } => {
                 let mut buffer = BufferDescriptor::read(wave, descriptor);
-                let (count, limit) = if selects_bounds {
-                    buffer.select_bounds(wave, descriptor)?
-                } else {
-                    buffer.implied_bounds(index.is_some())
-                };
+                let (count, limit) =
+                    buffer.bounds(wave, descriptor, selects_bounds, index.is_some())?;
                 let BufferDescriptor {
                     base,
                     stride,
@@ -313,8 +324,7 @@ impl Executor<'_> {
         slot: usize,
     ) -> Result<(), Error> {
         let (simd, size) = (self.simd, request.size);
-        let ([distances, _], addresses) =
-            (&mut self.buffers.sources[0], &mut self.buffers.addresses);
+        let (distances, addresses) = (&mut self.buffers.distances, &mut self.buffers.addresses);
         let payload = &mut self.buffers.payloads[slot];
         let outside = |end: u32| match records.limit {
             Some(limit) if limit >= end => {

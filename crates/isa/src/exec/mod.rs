@@ -1,22 +1,24 @@
-//! Carries out decoded instructions on a wave.
+//! Runs blocks on a wave, and carries out the instructions that have no steps of their own.
 
 mod address_space;
 mod cross_lane;
+mod direct;
 mod gws;
 mod image;
 mod memory;
 mod payload;
 mod scalar;
-mod vector;
 
-use crate::code_cache::Block;
-use crate::instruction::{Control, Operation};
-use crate::lanes::Pair;
+use crate::instruction::{Control, GwsInstruction};
+use crate::lanes::{Pair, Row};
+use crate::lower::Block;
 use crate::memory::{Fault, Payload};
-use crate::ops::vector::Output;
+use crate::step::Failed;
 use crate::wave::Wave;
 use crate::{Device, Simd};
 pub use address_space::AddressSpace;
+pub use direct::DirectAccess;
+pub use scalar::{INDEX, INDEXED_OPERANDS};
 
 /// Why an instruction did not complete.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,14 @@ impl From<Fault> for Error {
     }
 }
 
+/// An instruction that ends a block.
+#[derive(Clone, Copy)]
+pub enum End {
+    Control(Control),
+    Gws(GwsInstruction),
+    Unsupported,
+}
+
 /// What a wave does after a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
@@ -46,8 +56,7 @@ pub enum Next {
 /// Room for the values that an instruction holds while it runs.
 #[derive(Default)]
 pub struct Buffers {
-    sources: [Pair; 4],
-    outputs: [Output; 2],
+    distances: Row,
     addresses: Pair,
     payloads: [Payload; 2],
 }
@@ -57,37 +66,56 @@ pub struct Executor<'a> {
     pub simd: Simd,
     pub device: &'a dyn Device,
     pub space: AddressSpace<'a>,
-    pub buffers: &'a mut Buffers,
+    buffers: &'a mut Buffers,
+    /// Why the last step that failed did.
+    error: Error,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
+    pub fn new(
+        simd: Simd,
+        device: &'a dyn Device,
+        lds: &'a mut [u64],
+        buffers: &'a mut Buffers,
+    ) -> Self {
+        let mut space = AddressSpace::new(device, lds);
+        space.observer = device.observer();
+        Self {
+            simd,
+            device,
+            space,
+            buffers,
+            error: Error::Unsupported,
+        }
+    }
+
+    #[cold]
+    pub fn fail(&mut self, error: Error) -> Failed {
+        self.error = error;
+        Failed
+    }
+
     /// Runs straight-line code. After an error, the wave's `pc` is that of the instruction.
     #[inline]
     pub fn run(&mut self, wave: &mut Wave, block: &Block) -> Result<Next, Error> {
         wave.reserve(block.vector_registers);
-        for instruction in &block.instructions {
-            let next = wave.pc.wrapping_add(instruction.len.into());
-            match &instruction.operation {
-                Operation::Nothing => {}
-                Operation::Scalar(op) => scalar::compute(wave, op),
-                Operation::State(op) => self.state(wave, op)?,
-                Operation::Control(op) => return control(wave, op, next),
-                Operation::Gws(op) => return self.gws(wave, op, next),
-                Operation::ScalarMemory(op) => self.scalar_load(wave, op)?,
-                Operation::Vector(op) => self.vector(wave, op)?,
-                Operation::VectorPair(ops) => self.vector_pair(wave, ops)?,
-                Operation::CrossLane(op) => self.cross_lane(wave, op),
-                Operation::Matrix(op) => self.matrix(wave, op),
-                Operation::Tile(op) => self.tile(wave, op),
-                Operation::Memory(op) => self.memory(wave, std::slice::from_ref(op))?,
-                Operation::MemoryPair(ops) => self.memory(wave, &**ops)?,
-                Operation::Image(op) => self.image(wave, op)?,
-                Operation::FormattedBuffer(op) => self.formatted_buffer(wave, op)?,
-                Operation::Unsupported => return Err(Error::Unsupported),
-            }
-            wave.pc = next;
+        let start = wave.pc;
+        let at = |bytes: u16| start.wrapping_add(bytes.into());
+        if let Some(failed) = block
+            .steps
+            .iter()
+            .position(|step| step(wave, self).is_err())
+        {
+            wave.pc = at(block.origins[failed]);
+            return Err(self.error);
         }
-        Ok(Next::Continue)
+        wave.pc = at(block.body_bytes);
+        match &block.end {
+            None => Ok(Next::Continue),
+            Some(End::Control(op)) => control(wave, op, at(block.bytes)),
+            Some(End::Gws(op)) => self.gws(wave, op, at(block.bytes)),
+            Some(End::Unsupported) => Err(Error::Unsupported),
+        }
     }
 }
 

@@ -1,33 +1,11 @@
-//! Scalar instructions.
+//! Scalar loads, and instructions on a wave's state.
 
 use std::sync::atomic::{Ordering, fence};
 
 use super::memory::BufferDescriptor;
 use super::{Error, Executor};
-use crate::instruction::{
-    Field, HardwareRegister, Operand, ScalarInstruction, ScalarMemory, ScalarTarget, State,
-    register,
-};
+use crate::instruction::{Field, HardwareRegister, Operand, ScalarMemory, State, register};
 use crate::wave::{Wave, mode};
-
-#[inline(always)]
-pub fn compute(wave: &mut Wave, op: &ScalarInstruction) {
-    let (a, b) = (wave.uniform(op.sources[0]), wave.uniform(op.sources[1]));
-    let (result, scc) = (op.function)(a, b, wave.scc);
-    wave.scc = scc;
-    wave.set(
-        op.destination,
-        op.words,
-        if op.target == ScalarTarget::SavedExec {
-            b
-        } else {
-            result
-        },
-    );
-    if op.target != ScalarTarget::Destination {
-        wave.set(register::EXEC, op.words, result);
-    }
-}
 
 /// The parts of M0 that control the indexing of vector registers.
 pub const INDEX: Field = Field::new(0, 8);
@@ -39,7 +17,7 @@ fn insert(word: u32, field: Field, value: u32) -> u32 {
 
 impl Executor<'_> {
     #[inline]
-    pub(super) fn state(&mut self, wave: &mut Wave, op: &State) -> Result<(), Error> {
+    pub fn state(&mut self, wave: &mut Wave, op: &State) -> Result<(), Error> {
         let m0 = wave.word(register::M0);
         match *op {
             State::Wait => fence(Ordering::AcqRel),
@@ -128,7 +106,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    pub(super) fn scalar_load(&mut self, wave: &mut Wave, op: &ScalarMemory) -> Result<(), Error> {
+    #[inline(never)]
+    pub fn scalar_load(&mut self, wave: &mut Wave, op: &ScalarMemory) -> Result<(), Error> {
         let offset = u64::from(wave.uniform(op.register_offset) as u32)
             .wrapping_add_signed(op.offset.into());
         let (base, words) = if op.buffer {

@@ -2,8 +2,7 @@
 
 use super::half::{BrainPair, HalfPair};
 use super::ieee::Float;
-use super::vector::Lane;
-use crate::memory::Update;
+use crate::memory::{Cells, Update};
 
 #[derive(Clone, Copy)]
 pub struct AtomicOp {
@@ -23,10 +22,7 @@ macro_rules! atomic {
     };
     ($type:ty, |$old:pat_param, $data:ident, $other:pat_param| $new:expr) => {
         AtomicOp {
-            update: |old, data, other| {
-                let [$old, $data, $other] = [old, data, other].map(<$type>::from_lane);
-                <$type>::to_lane($new)
-            },
+            update: |cells: Cells| cells.update(|$old: $type, $data: $type, $other: $type| $new),
             words: (size_of::<$type>() / 4) as u8,
             operands: 2,
         }

@@ -84,7 +84,6 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
 
 fn bits(name: &str) -> Option<VectorOp> {
     operations! { name;
-        "v_mov_b32" => |a: u32| a,
         "v_mov_b64" => |a: u64| a,
         "v_cndmask_b32" => |a: u32, b: u32, second: bool| if second { b } else { a },
         "v_not_b32" => |a: u32| !a,

@@ -2,13 +2,22 @@
 
 use super::integer::{add, low_bits, signed_product, subtract, unsigned_product};
 use super::vector::{Format, Lane};
-use crate::instruction::ScalarTarget;
+use crate::instruction::{ScalarTarget, register};
+use crate::step::Step;
+use crate::wave::Uniform;
 
-/// The result and the new SCC, from two operands and the old SCC.
-pub type ScalarFn = Box<dyn Fn(u64, u64, bool) -> (u64, bool) + Send + Sync>;
+/// Makes the step that applies an operation to these registers.
+pub type ScalarKernel = Box<dyn FnOnce(ScalarPlaces) -> Step>;
+
+#[derive(Clone, Copy)]
+pub struct ScalarPlaces {
+    pub sources: [Uniform; 2],
+    pub destination: u8,
+    pub target: ScalarTarget,
+}
 
 pub struct ScalarOp {
-    pub function: ScalarFn,
+    pub function: ScalarKernel,
     pub sources: [Format; 2],
     pub result: Format,
     /// Unless this is the destination, the second source is EXEC.
@@ -37,9 +46,22 @@ impl ScalarOp {
 fn with_scc<A: Lane, B: Lane, R: Lane>(
     f: impl Fn(A, B, bool) -> (R, bool) + Send + Sync + 'static,
 ) -> ScalarOp {
-    let function = move |a, b, scc| {
-        let (result, scc) = f(A::from_lane(a), B::from_lane(b), scc);
-        (result.to_lane(), scc)
+    let function = move |places: ScalarPlaces| -> Step {
+        Box::new(move |wave, _| {
+            let ([a, b], words) = (&places.sources, R::FORMAT.words());
+            let (a, b) = (A::from_lane(a.read(wave)), B::from_lane(b.read(wave)));
+            let (result, scc) = f(a, b, wave.scc);
+            let mut result = result.to_lane();
+            wave.scc = scc;
+            if places.target != ScalarTarget::Destination {
+                wave.set(register::EXEC, words, result);
+                if places.target == ScalarTarget::SavedExec {
+                    result = b.to_lane();
+                }
+            }
+            wave.set(places.destination, words, result);
+            Ok(())
+        })
     };
     ScalarOp {
         function: Box::new(function),

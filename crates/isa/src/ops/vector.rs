@@ -1,11 +1,10 @@
-//! Turns a function of one lane's values into a loop over a wave.
-
-use std::marker::PhantomData;
+//! Vector operations, and the types of their operands.
 
 use super::half::{Brain, BrainPair, Half, HalfPair};
+use super::lanewise::{LaneFn, LaneResult, Loop, Move};
 use super::{compare, convert, float, integer};
 use crate::Simd;
-use crate::lanes::{LANES, Pair, Row, join};
+use crate::step::{Places, Step};
 use crate::wave::mode;
 
 /// How an operand's bits are read, which decides its size, its constants and its modifiers.
@@ -29,7 +28,8 @@ pub enum Format {
 
 impl Format {
     /// The number of registers.
-    pub fn words(self) -> u8 {
+    #[inline(always)]
+    pub const fn words(self) -> u8 {
         match self {
             Self::None => 0,
             Self::B16 | Self::B32 | Self::F16 | Self::F16Pair | Self::F32 => 1,
@@ -57,17 +57,15 @@ impl Format {
     }
 }
 
-/// What an operation computed for all lanes, active or not.
-#[derive(Default)]
-pub struct Output {
-    pub value: Pair,
-    /// 0 or 1: a comparison's answer or a carry.
-    pub flag: Row,
-}
-
 /// An operation's loop over a wave.
-pub trait Kernel: Send + Sync {
-    fn run(&self, simd: Simd, inputs: &[&Pair; 4], out: &mut Output);
+pub trait Kernel {
+    /// The step that runs the loop on these registers.
+    fn step(self: Box<Self>, simd: Simd, places: Places) -> Step;
+
+    /// Whether the result is the first source.
+    fn is_move(&self) -> bool {
+        false
+    }
 }
 
 /// A last source that the instruction does not name.
@@ -112,6 +110,10 @@ impl VectorOp {
             "v_cvt_pkaccum_u8_f32" => with("v_cvt_pk_u8_f32", Implicit::Destination),
             "v_div_fmas_f32" | "v_div_fmas_f64" => with(name, Implicit::Vcc),
             "v_mbcnt_lo_u32_b32" | "v_mbcnt_hi_u32_b32" => with(name, Implicit::LaneIndex),
+            "v_mov_b32" => Some(Self {
+                kernel: Box::new(Move),
+                ..Self::new(|a: u32| a)
+            }),
             _ => Self::find_explicit(name),
         }
     }
@@ -127,9 +129,9 @@ impl VectorOp {
         integer::find_saturating(name)
     }
 
-    pub(super) fn new<Args: 'static, F: LaneFn<Args>>(function: F) -> Self {
+    pub fn new<Args: 'static, F: LaneFn<Args>>(function: F) -> Self {
         Self {
-            kernel: Box::new(Loop(function, PhantomData)),
+            kernel: Box::new(Loop::new(function)),
             sources: F::SOURCES,
             result: F::Result::FORMAT,
             has_flag: F::Result::HAS_FLAG,
@@ -163,54 +165,6 @@ impl VectorOp {
             .count()
     }
 }
-
-struct Loop<F, Args>(F, PhantomData<fn(Args)>);
-
-impl<Args, F: LaneFn<Args>> Kernel for Loop<F, Args> {
-    fn run(&self, simd: Simd, inputs: &[&Pair; 4], out: &mut Output) {
-        simd.fill(
-            out,
-            #[inline(always)]
-            move |out| {
-                for lane in 0..LANES {
-                    self.0.call(inputs, lane).store(out, lane);
-                }
-            },
-        );
-    }
-}
-
-/// A function of one to four [`Lane`] values.
-pub(super) trait LaneFn<Args>: Send + Sync + 'static {
-    const SOURCES: [Format; 4];
-    type Result: LaneResult;
-    fn call(&self, inputs: &[&Pair; 4], lane: usize) -> Self::Result;
-}
-
-macro_rules! lane_fn {
-    ($($arg:ident $index:literal),*) => {
-        impl<F, R: LaneResult, $($arg: Lane),*> LaneFn<($($arg,)*)> for F
-        where
-            F: Fn($($arg),*) -> R + Send + Sync + 'static,
-        {
-            const SOURCES: [Format; 4] = {
-                let mut formats = [Format::None; 4];
-                $(formats[$index] = $arg::FORMAT;)*
-                formats
-            };
-            type Result = R;
-
-            #[inline(always)]
-            fn call(&self, inputs: &[&Pair; 4], lane: usize) -> R {
-                self($($arg::from_lane(join(inputs[$index][0][lane], inputs[$index][1][lane]))),*)
-            }
-        }
-    };
-}
-lane_fn!(A 0);
-lane_fn!(A 0, B 1);
-lane_fn!(A 0, B 1, C 2);
-lane_fn!(A 0, B 1, C 2, D 3);
 
 /// A type that operands are read as.
 pub trait Lane: Copy + Send + Sync + 'static {
@@ -253,44 +207,4 @@ lane! {
     BrainPair: Bf16Pair, |bits| BrainPair(bits as u32), |value| value.0.into();
     f32: F32, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
     f64: F64, f64::from_bits, f64::to_bits;
-}
-
-/// A value, a flag, or both.
-pub(super) trait LaneResult {
-    const FORMAT: Format;
-    const HAS_FLAG: bool;
-    fn store(self, out: &mut Output, lane: usize);
-}
-
-impl<T: Lane> LaneResult for T {
-    const FORMAT: Format = if Self::HAS_FLAG {
-        Format::None
-    } else {
-        T::FORMAT
-    };
-    const HAS_FLAG: bool = matches!(T::FORMAT, Format::Mask);
-
-    #[inline(always)]
-    fn store(self, out: &mut Output, lane: usize) {
-        let bits = self.to_lane();
-        if const { matches!(T::FORMAT, Format::Mask) } {
-            out.flag[lane] = bits as u32;
-        } else {
-            out.value[0][lane] = bits as u32;
-        }
-        if const { size_of::<T>() == 8 } {
-            out.value[1][lane] = (bits >> 32) as u32;
-        }
-    }
-}
-
-impl<T: Lane> LaneResult for (T, bool) {
-    const FORMAT: Format = <T as Lane>::FORMAT;
-    const HAS_FLAG: bool = true;
-
-    #[inline(always)]
-    fn store(self, out: &mut Output, lane: usize) {
-        self.0.store(out, lane);
-        self.1.store(out, lane);
-    }
 }

@@ -1,16 +1,17 @@
-//! GPU memory as a kernel sees it. All of the crate's raw memory accesses are in this file.
+//! GPU memory as a kernel sees it. All of the crate's raw memory accesses are in this module.
+
+mod cells;
+mod spread;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::atomic::{
-    AtomicU32, AtomicU64,
-    Ordering::{Relaxed, SeqCst},
-    compiler_fence,
-};
+use std::sync::atomic::AtomicU64;
 
 use crate::Simd;
-use crate::lanes::{ALL_LANES, LANES, Row, join, lanes_of};
+use crate::lanes::{LANES, Row, join, lanes_of};
+pub(crate) use cells::{Cells, Update};
+pub(crate) use spread::{Addresses, SLACK, Spread};
 
 /// The kind of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,13 +56,10 @@ pub struct Region<'a> {
     base: u64,
     len: u64,
     host: *mut u8,
-    /// Whether other threads may use the memory too.
+    /// Whether other threads may use the memory too. If not, [`SLACK`] readable bytes follow it.
     shared: bool,
     mapping: PhantomData<&'a ()>,
 }
-
-/// A read-modify-write operation: the new value from the old one and two operands.
-pub(crate) type Update = fn(u64, u64, u64) -> u64;
 
 /// What an access does to memory.
 #[derive(Clone, Copy, Debug)]
@@ -121,7 +119,7 @@ impl<'a> Region<'a> {
         base: 0,
         len: 0,
         host: ptr::null_mut(),
-        shared: false,
+        shared: true,
         mapping: PhantomData,
     };
 
@@ -153,17 +151,32 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// Memory at address 0 that only this thread uses.
+    /// Memory at address 0 that only this thread uses: all of `words` but the last [`SLACK`] bytes.
     pub(crate) fn private(words: &'a mut [u64]) -> Self {
-        Self {
-            len: size_of_val(words) as u64,
-            host: words.as_mut_ptr().cast(),
-            ..Self::EMPTY
+        match size_of_val(words).checked_sub(SLACK) {
+            Some(len) => Self {
+                len: len as u64,
+                host: words.as_mut_ptr().cast(),
+                shared: false,
+                ..Self::EMPTY
+            },
+            None => Self::EMPTY,
         }
     }
 
+    #[inline(always)]
     pub(crate) fn contains(&self, address: u64) -> bool {
         address.wrapping_sub(self.base) < self.len
+    }
+
+    /// The words at `address`, if they all lie in the region.
+    #[inline(always)]
+    pub(crate) fn read<const WORDS: usize>(&self, address: u64) -> Option<[u32; WORDS]> {
+        let offset = address.wrapping_sub(self.base);
+        (self.len.saturating_sub(offset) >= 4 * WORDS as u64).then(|| {
+            // SAFETY: the words are inside the region, which is readable.
+            unsafe { ptr::read_unaligned(self.host.add(offset as usize).cast()) }
+        })
     }
 
     /// Reads the first words of `out` that lie in the region, and returns their number.
@@ -221,93 +234,35 @@ impl<'a> Region<'a> {
             assert!(at == 0 && stride == 16 && (size == 4 || size == 8));
             let lanes = lanes
                 & simd.lanes_where(move |lane| inside(low[lane]) & (low[lane] & (size - 1) == 0));
-            for lane in lanes_of(lanes) {
-                let (host, slot) = (
-                    origin.wrapping_add(low[lane] as usize),
-                    &mut payload.0.as_chunks_mut().0[lane],
-                );
-                // SAFETY: the lane's bytes are inside the writable region and aligned to their size.
-                unsafe { self.update(host, size, update, slot) };
-            }
+            // SAFETY: each lane's bytes are inside the writable region and aligned to their size.
+            update(unsafe { Cells::new(origin, low, lanes, size, self.shared, payload) });
             return lanes;
         }
 
-        let store = matches!(transfer, Transfer::Store);
-        let whole = lanes == ALL_LANES && size == stride && low[0] < low[LANES - 1];
-        let contiguous =
-            whole && inside(low[0]) && inside(low[LANES - 1]) && is_sequence(simd, low, size);
-        let lanes = if contiguous {
-            lanes
-        } else {
-            lanes & simd.lanes_where(move |lane| inside(low[lane]))
-        };
+        let lanes = lanes & simd.lanes_where(move |lane| inside(low[lane]));
         let batch = Batch {
             origin,
             low,
             lanes,
             stride: stride as usize,
             at: at as usize,
-            store,
-            contiguous,
+            store: matches!(transfer, Transfer::Store),
         };
         // SAFETY: each of `lanes` has `size` bytes inside the region, which allows this access, and
         // the assertion above keeps every piece inside the payload.
         unsafe {
             match size {
-                1 => batch.copy::<1>(simd, payload),
-                2 => batch.copy::<2>(simd, payload),
-                4 => batch.copy::<4>(simd, payload),
-                8 => batch.copy::<8>(simd, payload),
-                12 => batch.copy::<12>(simd, payload),
-                16 => batch.copy::<16>(simd, payload),
+                1 => batch.copy::<1>(payload),
+                2 => batch.copy::<2>(payload),
+                4 => batch.copy::<4>(payload),
+                8 => batch.copy::<8>(payload),
+                12 => batch.copy::<12>(payload),
+                16 => batch.copy::<16>(payload),
                 _ => unreachable!("no access has {size} bytes"),
             }
         }
         lanes
     }
-
-    /// # Safety
-    /// `host` must point to `size` writable bytes of this region, aligned to `size`, which is 4 or 8.
-    unsafe fn update(&self, host: *mut u8, size: u32, update: Update, slot: &mut [u32; 4]) {
-        macro_rules! apply {
-            ($atomic:ty, $word:ty, $data:expr, $other:expr) => {{
-                // SAFETY: the caller vouches for the pointer.
-                let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
-                let new = |old: $word| update(old.into(), $data, $other) as $word;
-                if self.shared {
-                    u64::from(cell.update(SeqCst, SeqCst, new))
-                } else {
-                    let old = cell.load(Relaxed);
-                    cell.store(new(old), Relaxed);
-                    u64::from(old)
-                }
-            }};
-        }
-        let old = match size {
-            4 => apply!(AtomicU32, u32, slot[0].into(), slot[1].into()),
-            _ => apply!(
-                AtomicU64,
-                u64,
-                join(slot[0], slot[1]),
-                join(slot[2], slot[3])
-            ),
-        };
-        (slot[0], slot[1]) = (old as u32, (old >> 32) as u32);
-    }
-}
-
-/// Whether each lane's address is `step` above the one before.
-fn is_sequence(simd: Simd, low: &Row, step: u32) -> bool {
-    low[1].wrapping_sub(low[0]) == step
-        && simd.fill(
-            &mut (),
-            #[inline(always)]
-            move |()| {
-                (0..LANES).fold(0, |odd, lane| {
-                    odd | low[lane] ^ low[0].wrapping_add(step.wrapping_mul(lane as u32))
-                }) == 0
-            },
-        )
 }
 
 /// The loads or stores of some lanes, all in one region.
@@ -319,8 +274,6 @@ struct Batch<'a> {
     stride: usize,
     at: usize,
     store: bool,
-    /// All lanes take part, and memory has the payload's layout.
-    contiguous: bool,
 }
 
 impl Batch<'_> {
@@ -330,47 +283,18 @@ impl Batch<'_> {
     /// # Safety
     /// For each of the lanes, `SIZE` bytes at `origin + low[lane]` must allow the access, and as
     /// many at `lane * stride + at` must be inside the payload.
-    unsafe fn copy<const SIZE: usize>(self, simd: Simd, payload: &mut Payload) {
-        let Self {
-            origin,
-            low,
-            lanes,
-            stride,
-            at,
-            store,
-            contiguous,
-        } = self;
-        simd.fill(
-            payload,
-            #[inline(always)]
-            move |payload| {
-                let slots = payload.0.as_mut_ptr().cast::<u8>();
-                let copy = |lane: usize, slot: usize, len: usize| {
-                    let (host, slot) = (
-                        origin.wrapping_add(low[lane] as usize),
-                        slots.wrapping_add(slot),
-                    );
-                    // SAFETY: the caller vouches for both ranges, and the payload is in no region.
-                    unsafe {
-                        if store {
-                            ptr::copy_nonoverlapping(slot, host, len)
-                        } else {
-                            ptr::copy_nonoverlapping(host, slot, len)
-                        }
-                    }
-                };
-                if contiguous {
-                    copy(0, 0, SIZE * LANES);
-                } else if lanes == ALL_LANES && stride == SIZE {
-                    for lane in 0..LANES {
-                        copy(lane, lane * SIZE, SIZE);
-                        // Keeps these single moves, which beat the gather instructions.
-                        compiler_fence(SeqCst);
-                    }
-                } else {
-                    lanes_of(lanes).for_each(|lane| copy(lane, lane * stride + at, SIZE));
-                }
-            },
-        );
+    unsafe fn copy<const SIZE: usize>(self, payload: &mut Payload) {
+        let slots = payload.0.as_mut_ptr().cast::<u8>();
+        for lane in lanes_of(self.lanes) {
+            let host = self.origin.wrapping_add(self.low[lane] as usize);
+            let slot = slots.wrapping_add(lane * self.stride + self.at);
+            let (from, to) = if self.store {
+                (slot, host)
+            } else {
+                (host, slot)
+            };
+            // SAFETY: the caller vouches for both ranges, and the payload is in no region.
+            unsafe { ptr::copy_nonoverlapping(from, to, SIZE) }
+        }
     }
 }

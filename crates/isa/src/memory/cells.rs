@@ -1,0 +1,81 @@
+//! Atomic operations.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::Payload;
+use crate::lanes::{Row, join, lanes_of};
+use crate::ops::vector::Lane;
+
+/// A read-modify-write operation on each lane's cell.
+pub(crate) type Update = fn(Cells);
+
+/// The memory of some lanes' atomic operation. A lane's slot of the payload holds its two operands,
+/// and gets the old value.
+pub(crate) struct Cells<'a> {
+    origin: *mut u8,
+    offsets: &'a Row,
+    lanes: u64,
+    size: u32,
+    /// Whether other threads may use the memory too.
+    shared: bool,
+    payload: &'a mut Payload,
+}
+
+impl<'a> Cells<'a> {
+    /// # Safety
+    /// For each of `lanes`, `size` bytes at `origin + offsets[lane]` must be writable, and aligned to
+    /// `size`.
+    pub(super) unsafe fn new(
+        origin: *mut u8,
+        offsets: &'a Row,
+        lanes: u64,
+        size: u32,
+        shared: bool,
+        payload: &'a mut Payload,
+    ) -> Self {
+        Self {
+            origin,
+            offsets,
+            lanes,
+            size,
+            shared,
+            payload,
+        }
+    }
+
+    /// Gives each cell the value `new(old value, first operand, second operand)`, lane by lane.
+    #[inline(always)]
+    pub fn update<T: Lane>(self, new: impl Fn(T, T, T) -> T) {
+        assert!(size_of::<T>() == self.size as usize);
+        let slots = self.payload.0.as_chunks_mut::<4>().0;
+        macro_rules! apply {
+            ($atomic:ty, $word:ty, $operands:expr) => {
+                for lane in lanes_of(self.lanes) {
+                    let host = self.origin.wrapping_add(self.offsets[lane] as usize);
+                    // SAFETY: `new` was promised an aligned and writable cell of this size.
+                    let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
+                    let [data, other] = $operands(slots[lane]).map(T::from_lane);
+                    let new =
+                        |old: $word| new(T::from_lane(old.into()), data, other).to_lane() as $word;
+                    let old = u64::from(if self.shared {
+                        cell.update(SeqCst, SeqCst, new)
+                    } else {
+                        let old = cell.load(Relaxed);
+                        cell.store(new(old), Relaxed);
+                        old
+                    });
+                    slots[lane][..2].copy_from_slice(&[old as u32, (old >> 32) as u32]);
+                }
+            };
+        }
+        match size_of::<T>() {
+            4 => apply!(AtomicU32, u32, |[a, b, ..]: [u32; 4]| [a, b].map(u64::from)),
+            8 => apply!(AtomicU64, u64, |[a, b, c, d]: [u32; 4]| [
+                join(a, b),
+                join(c, d)
+            ]),
+            size => unreachable!("no atomic operation has {size} bytes"),
+        }
+    }
+}

@@ -4,10 +4,11 @@ use crate::CacheControl;
 use crate::image::{FormattedBuffer, ImageInstruction};
 use crate::lanes::LANES;
 use crate::memory::Transfer;
+use crate::ops::directed::Round;
 use crate::ops::matrix::MatrixOp;
 use crate::ops::scalar::ScalarKernel;
 use crate::ops::tile::TileOp;
-use crate::ops::vector::{Format, Kernel};
+use crate::ops::vector::{Format, Kernel, Variant};
 
 /// Numbers of the special scalar registers. Pairs are named by their low half.
 pub mod register {
@@ -50,6 +51,8 @@ pub enum Operation {
     Control(Control),
     Gws(GwsInstruction),
     ScalarMemory(ScalarMemory),
+    ScalarUpdate(ScalarUpdate),
+    Counter(Counter),
     Vector(VectorInstruction),
     /// The two halves of a packed operation or of a dual issue. Both read before either writes.
     VectorPair(Box<[VectorInstruction; 2]>),
@@ -59,6 +62,8 @@ pub enum Operation {
     Memory(MemoryInstruction),
     /// Two accesses. Both read their registers before either writes one.
     MemoryPair(Box<[MemoryInstruction; 2]>),
+    /// A load that gives each lane a word at [`Address::SharedByLane`], with this offset.
+    LoadToLds(MemoryInstruction, u32),
     Image(Box<ImageInstruction>),
     FormattedBuffer(Box<FormattedBuffer>),
     /// Not an instruction, or one that is not executed.
@@ -234,8 +239,25 @@ pub struct ScalarMemory {
     pub offset: i32,
 }
 
+/// A store of the registers that `place` would load, or an atomic operation with them.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarUpdate {
+    pub place: ScalarMemory,
+    pub transfer: Transfer,
+    pub returns: bool,
+}
+
+/// Adds `step` for each active lane to the word of LDS at M0 plus `offset`. All get its old value.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter {
+    pub destination: u16,
+    pub offset: u32,
+    pub step: i32,
+}
+
 pub struct VectorInstruction {
     pub kernel: Box<dyn Kernel>,
+    pub variant: Option<Variant>,
     pub operands: VectorOperands,
     pub permutation: Option<Box<Permutation>>,
     /// The bits of the mode register that matter to this instruction.
@@ -258,6 +280,8 @@ pub struct Source {
     /// Whether the operation cannot take the operand's bits as they are.
     pub modified: bool,
     pub field: Field,
+    /// For a pair of halves: whether the low and the high one are taken from the register's high half.
+    pub halves: [bool; 2],
     /// Sign bits to clear, then sign bits to flip, in the value's top word.
     pub abs: u32,
     pub neg: u32,
@@ -265,6 +289,7 @@ pub struct Source {
 }
 
 impl Source {
+    pub const IN_ORDER: [bool; 2] = [false, true];
     pub const UNUSED: Self = Self::new(Operand::Vector(0), Format::None);
 
     pub const fn new(operand: Operand, format: Format) -> Self {
@@ -273,6 +298,7 @@ impl Source {
             format,
             modified: matches!(format, Format::F16),
             field: Field::WHOLE,
+            halves: Self::IN_ORDER,
             abs: 0,
             neg: 0,
             flush: false,
@@ -308,6 +334,8 @@ pub struct Destination {
     pub clamp: bool,
     /// A factor for a floating-point result, which only some modes honour.
     pub scale: f32,
+    /// How a half is rounded, if not to the nearest.
+    pub round: Option<Round>,
     pub flush: bool,
 }
 
@@ -321,6 +349,7 @@ impl Destination {
             preserve: false,
             clamp: false,
             scale: 1.0,
+            round: None,
             flush: false,
         }
     }
@@ -462,6 +491,8 @@ pub struct MemoryInstruction {
 pub enum Address {
     /// An offset in LDS.
     Shared { vector: u16, offset: u32 },
+    /// An offset in LDS, plus the low half of M0, plus four times the lane's number.
+    SharedByLane { offset: u32 },
     /// A 64-bit address, which may lie in an aperture.
     Flat { vector: u16, offset: i32 },
     /// A 64-bit `vector`, or a 64-bit `scalar` plus a 32-bit `vector`.

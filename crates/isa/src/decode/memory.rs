@@ -2,7 +2,7 @@
 
 use super::{Reader, lane_patterns};
 use crate::Arch;
-use crate::instruction::{Address, CrossLane, Field, MemoryInstruction, Operation};
+use crate::instruction::{Address, Counter, CrossLane, Field, MemoryInstruction, Operation};
 use crate::memory::Transfer;
 use crate::ops::atomic::AtomicOp;
 use crate::ops::vector::Format;
@@ -16,6 +16,8 @@ pub struct Shape {
     field: Field,
     /// How many values of `size` bytes it sends to memory.
     operands: u8,
+    /// Whether a load goes to LDS instead of registers.
+    to_lds: bool,
 }
 
 impl Shape {
@@ -47,6 +49,7 @@ impl Shape {
             signed,
             field,
             operands: store.into(),
+            to_lds: false,
         })
     }
 
@@ -62,6 +65,7 @@ impl Shape {
             signed: false,
             field: Field::WHOLE,
             operands,
+            to_lds: false,
         })
     }
 
@@ -100,6 +104,23 @@ impl Shape {
         })
     }
 
+    /// The same load, to LDS. Only those of up to a word have that form.
+    pub fn sent_to_lds(self) -> Option<Self> {
+        (self.is_load() && self.size <= 4 && self.field == Field::WHOLE).then_some(Self {
+            to_lds: true,
+            ..self
+        })
+    }
+
+    /// A load to LDS adds the instruction's `offset` on both sides.
+    fn operation(self, access: MemoryInstruction, offset: u32) -> Operation {
+        if self.to_lds {
+            Operation::LoadToLds(access, offset)
+        } else {
+            Operation::Memory(access)
+        }
+    }
+
     fn words(self) -> u8 {
         self.size.div_ceil(4)
     }
@@ -128,6 +149,7 @@ impl Shape {
             signed,
             field,
             operands,
+            ..
         } = self;
         let mut rows = data
             .into_iter()
@@ -183,7 +205,7 @@ pub fn flat(
     policy: Policy,
     accumulator: bool,
 ) -> Option<Operation> {
-    let destination = if shape.returns(policy.returns) {
+    let destination = if shape.returns(policy.returns) && !shape.to_lds {
         Some(r.vector_field(56, shape.words(), accumulator)?)
     } else {
         None
@@ -222,26 +244,27 @@ pub fn flat(
             offset,
         },
     };
-    Some(Operation::Memory(shape.at(
+    let access = shape.at(
         r,
         address,
         shape.consecutive(data),
         destination,
         policy.coherent,
-    )))
+    );
+    Some(shape.operation(access, offset as u32))
 }
 
 pub fn buffer(r: &mut Reader, shape: Shape, accumulator: bool) -> Option<Operation> {
-    let data = r.vector_field(40, shape.operands.max(1) * shape.words(), accumulator)?;
+    let words = if shape.to_lds {
+        0
+    } else {
+        shape.operands.max(1) * shape.words()
+    };
+    let data = r.vector_field(40, words, accumulator)?;
     let (address, coherent) = (buffer_address(r)?, is_coherent_buffer(r));
     let destination = shape.returns(r.flag(14)).then_some(data);
-    Some(Operation::Memory(shape.at(
-        r,
-        address,
-        shape.consecutive(data),
-        destination,
-        coherent,
-    )))
+    let access = shape.at(r, address, shape.consecutive(data), destination, coherent);
+    Some(shape.operation(access, r.bits(0, 12)))
 }
 
 /// [`Policy::coherent`] in MUBUF and MTBUF.
@@ -281,6 +304,32 @@ pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
     let (offset, unsupported) = (r.bits(0, 16), r.unsupported_pair());
     match name {
         "ds_nop" => return Some(Operation::Nothing),
+        "ds_append" | "ds_consume" => {
+            let destination = r.vector_field(56, 1, accumulator)?;
+            r.listing.offset("offset", offset);
+            let step = if name == "ds_append" { 1 } else { -1 };
+            return Some(Operation::Counter(Counter {
+                destination,
+                offset,
+                step,
+            }));
+        }
+        "ds_read_addtid_b32" | "ds_write_addtid_b32" => {
+            let store = name == "ds_write_addtid_b32";
+            let row = r.vector_field(if store { 40 } else { 56 }, 1, accumulator)?;
+            r.listing.offset("offset", offset);
+            let (shape, address) = (
+                Shape::plain(store, "b32")?,
+                Address::SharedByLane { offset },
+            );
+            return Some(Operation::Memory(shape.at(
+                r,
+                address,
+                [row; 2],
+                (!store).then_some(row),
+                false,
+            )));
+        }
         "ds_swizzle_b32" => {
             let (destination, data) = (
                 r.vector_field(56, 1, accumulator)?,

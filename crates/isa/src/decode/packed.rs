@@ -200,11 +200,9 @@ fn mixed(
 fn dot(r: &mut Reader, op: VectorOp, fields: Fields, sources: [Halves; 3]) -> Option<Operation> {
     let is_float = op.result.is_float();
     let mut instruction = vector::build(r, op, fields)?;
-    if sources[..2]
-        .iter()
-        .any(|source| source.high != [false, true])
-    {
-        return Some(Operation::Unsupported);
+    for (input, source) in instruction.operands.sources[..2].iter_mut().zip(sources) {
+        input.halves = source.high;
+        input.modified |= source.high != Source::IN_ORDER;
     }
     for (
         input,

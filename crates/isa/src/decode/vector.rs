@@ -178,12 +178,33 @@ pub fn any(r: &mut Reader, name: &str, fields: Fields) -> Option<Operation> {
             r.vector_register(fields.destination, 1, true)?,
             Operand::Vector(vector(r, first, true)?),
         )?,
+        "v_mqsad_u32_u8" if !fields.clamp => four_sums(r, &fields)?,
         "v_pk_fmac_f16" => super::packed::accumulate(r, fields)?,
         _ => match find(name, fields.clamp) {
             Some(op) => Operation::Vector(build(r, op, fields)?),
             None => unsupported(r, &fields),
         },
     })
+}
+
+/// `v_mqsad_u32_u8`, two words of its result at a time.
+fn four_sums(r: &mut Reader, fields: &Fields) -> Option<Operation> {
+    let [a, b, c] = fields.sources.map(|source| source.code);
+    let row = r.vector_register(fields.destination, 4, false)?;
+    let (a, b) = (r.source(a, Format::B64)?, r.source(b, Format::B32)?);
+    let sums = r.vector_register(c.checked_sub(FIRST_VECTOR)?, 4, false)?;
+    let half = |name, at| {
+        let sources = [
+            Source::new(a, Format::B64),
+            Source::new(b, Format::B32),
+            Source::new(Operand::Vector(sums + at), Format::B64),
+            Source::UNUSED,
+        ];
+        let destination = Destination::new(row + at, Format::B64);
+        Some(instruction(VectorOp::find(name)?, sources, destination))
+    };
+    let halves = [half("v_mqsad_low", 0)?, half("v_mqsad_high", 2)?];
+    Some(Operation::VectorPair(Box::new(halves)))
 }
 
 /// Takes in the literal of an instruction that is only named.
@@ -234,8 +255,6 @@ pub fn instruction(
     } else {
         formats.fold(0, |bits, format| bits | format.mode_bits())
     };
-    // Only a floating-point result is rounded.
-    let unrounded = (mode::ROUND_32 | mode::ROUND_16_64) & !destination.format.mode_bits();
     let operands = VectorOperands {
         sources,
         destination,
@@ -244,9 +263,10 @@ pub fn instruction(
     };
     VectorInstruction {
         kernel: op.kernel,
+        variant: op.variant,
         operands,
         permutation: None,
-        mode_bits: mode::INDEXING | float_bits & !unrounded,
+        mode_bits: mode::INDEXING | float_bits,
     }
 }
 

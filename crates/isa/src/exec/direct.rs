@@ -322,10 +322,11 @@ impl DirectAccess {
                 selects_bounds,
             } => {
                 let mut buffer = BufferDescriptor::read(wave, descriptor);
+                let skipped = wave.uniform(scalar) as u32;
                 let bounds = buffer
-                    .bounds(wave, descriptor, selects_bounds, false)
+                    .bounds(wave, descriptor, selects_bounds, false, skipped)
                     .ok()?;
-                addresses.base = buffer.base + u64::from(wave.uniform(scalar) as u32);
+                addresses.base = buffer.base + u64::from(skipped);
                 (addresses.offsets, addresses.addend) = (row(vector), offset);
                 match (buffer.add_lane, buffer.interleave, bounds) {
                     (true, Some(interleave), (None, None)) if interleave == self.interleave => {
@@ -341,7 +342,7 @@ impl DirectAccess {
                     _ => return None,
                 }
             }
-            Address::Buffer { .. } => return None,
+            Address::Buffer { .. } | Address::SharedByLane { .. } => return None,
         }
         if in_scratch {
             if SIZE > 4 || !self.interleave_lanes::<SIZE>(host, addresses, room) {

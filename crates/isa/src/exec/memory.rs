@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::payload::{pack, unpack};
 use super::{Error, Executor};
 use crate::Simd;
-use crate::instruction::{Address, MemoryInstruction, register};
+use crate::instruction::{Address, Field, MemoryInstruction, register};
 use crate::lanes::{LANE_INDEX, LANES, Pair, Row, join};
 use crate::memory::{Request, Transfer};
 use crate::wave::Wave;
@@ -38,7 +38,8 @@ impl BufferDescriptor {
         }
     }
 
-    /// The bounds of an access, which may or may not have an index.
+    /// The bounds of an access, which may or may not have an index. Its scalar offset, `skipped`,
+    /// counts against the size of a raw buffer. gfx9's manuals leave that out, but Tensile relies on it.
     #[inline(always)]
     pub fn bounds(
         &mut self,
@@ -46,26 +47,25 @@ impl BufferDescriptor {
         first: u8,
         selects_bounds: bool,
         has_index: bool,
+        skipped: u32,
     ) -> Result<Bounds, Error> {
+        let left = self.records.saturating_sub(skipped);
         if selects_bounds {
-            self.select_bounds(wave, first)
+            self.select_bounds(wave, first, left)
         } else {
-            Ok(self.implied_bounds(has_index))
+            Ok(self.implied_bounds(has_index, left))
         }
     }
 
     /// gfx9's bounds. Structured buffers count records, raw ones bytes, and scratch is not checked.
-    fn implied_bounds(&self, has_index: bool) -> Bounds {
+    fn implied_bounds(&self, has_index: bool, left: u32) -> Bounds {
         let structured = has_index && self.stride != 0;
         let raw = !structured && !self.add_lane && self.interleave.is_none();
-        (
-            structured.then_some(self.records),
-            raw.then_some(self.records),
-        )
+        (structured.then_some(self.records), raw.then_some(left))
     }
 
     /// Reads what gfx11 keeps in other bits: the swizzle, and the choice of bounds.
-    fn select_bounds(&mut self, wave: &Wave, first: u8) -> Result<Bounds, Error> {
+    fn select_bounds(&mut self, wave: &Wave, first: u8, left: u32) -> Result<Bounds, Error> {
         let words = &wave.scalar[first.into()..][..4];
         self.interleave = match words[1] >> 30 {
             0 => None,
@@ -77,7 +77,7 @@ impl BufferDescriptor {
         Ok(match words[3] >> 28 & 3 {
             1 => (Some(self.records), None),
             2 => ((self.records == 0).then_some(0), None),
-            3 if !swizzled => (None, Some(self.records)),
+            3 if !swizzled => (None, Some(left)),
             _ => (Some(self.records), Some(self.stride)),
         })
     }
@@ -179,6 +179,40 @@ impl Executor<'_> {
         Ok(())
     }
 
+    #[inline(never)]
+    pub fn load_to_lds(
+        &mut self,
+        wave: &Wave,
+        op: &MemoryInstruction,
+        offset: u32,
+    ) -> Result<(), Error> {
+        let request = |transfer, size| Request {
+            transfer,
+            size,
+            stride: 4,
+            at: 0,
+            coherent: op.coherent,
+        };
+        if op.coherent {
+            fence(Ordering::SeqCst);
+        }
+        self.access(wave, op.address, request(Transfer::Load, op.size.into()), 0)?;
+        let loaded = Field {
+            offset: 0,
+            width: 8 * op.size,
+            signed: op.signed,
+        };
+        for word in &mut self.buffers.payloads[0].0[..LANES] {
+            *word = loaded.extract(*word);
+        }
+        self.access(
+            wave,
+            Address::SharedByLane { offset },
+            request(Transfer::Store, 4),
+            0,
+        )
+    }
+
     pub(super) fn access(
         &mut self,
         wave: &Wave,
@@ -195,6 +229,12 @@ impl Executor<'_> {
             Address::Shared { vector, offset } => {
                 let row = wave.row(vector);
                 addresses[0].compute(simd, move |lane, _| row[lane].wrapping_add(offset));
+                self.space
+                    .shared(simd, &addresses[0], lanes, request, payload)
+            }
+            Address::SharedByLane { offset } => {
+                let first = (wave.word(register::M0) & 0xffff).wrapping_add(offset);
+                addresses[0].compute(simd, move |lane, _| first.wrapping_add(4 * lane as u32));
                 self.space
                     .shared(simd, &addresses[0], lanes, request, payload)
             }
@@ -271,8 +311,9 @@ impl Executor<'_> {
                 selects_bounds,
             } => {
                 let mut buffer = BufferDescriptor::read(wave, descriptor);
+                let skipped = wave.uniform(scalar) as u32;
                 let (count, limit) =
-                    buffer.bounds(wave, descriptor, selects_bounds, index.is_some())?;
+                    buffer.bounds(wave, descriptor, selects_bounds, index.is_some(), skipped)?;
                 let BufferDescriptor {
                     base,
                     stride,
@@ -295,7 +336,7 @@ impl Executor<'_> {
                     lanes & simd.lanes_where(move |lane| indices[lane] >= count)
                 });
                 payload.clear(outside, request);
-                let base = base + u64::from(wave.uniform(scalar) as u32);
+                let base = base + u64::from(skipped);
                 let offsets = vector.map_or(&ZEROS, |row| wave.row(row));
                 self.records(
                     Records {

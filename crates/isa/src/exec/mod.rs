@@ -8,6 +8,7 @@ mod image;
 mod memory;
 mod payload;
 mod scalar;
+mod single_access;
 
 use crate::instruction::{Control, GwsInstruction};
 use crate::lanes::{Pair, Row};

@@ -108,25 +108,29 @@ impl Executor<'_> {
 
     #[inline(never)]
     pub fn scalar_load(&mut self, wave: &mut Wave, op: &ScalarMemory) -> Result<(), Error> {
-        let offset = u64::from(wave.uniform(op.register_offset) as u32)
-            .wrapping_add_signed(op.offset.into());
-        let (base, words) = if op.buffer {
-            let buffer = BufferDescriptor::read(wave, op.base);
-            let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
-            (
-                buffer.base,
-                (size.saturating_sub(offset & !3) / 4).min(op.words.into()),
-            )
-        } else {
-            (wave.double(op.base), op.words.into())
-        };
+        let (address, words) = locate(wave, op);
         let registers = &mut wave.scalar[op.destination.into()..][..op.words.into()];
-        let (inside, outside) = registers.split_at_mut(words as usize);
+        let (inside, outside) = registers.split_at_mut(words);
         if !outside.is_empty() {
             outside.fill(0);
         }
-        Ok(self
-            .space
-            .read_words(base.wrapping_add(offset) & !3, inside)?)
+        Ok(self.space.read_words(address, inside)?)
     }
+}
+
+/// The address of an access, and how many of its words lie inside its buffer.
+pub(super) fn locate(wave: &Wave, op: &ScalarMemory) -> (u64, usize) {
+    let offset =
+        u64::from(wave.uniform(op.register_offset) as u32).wrapping_add_signed(op.offset.into());
+    let (base, words) = if op.buffer {
+        let buffer = BufferDescriptor::read(wave, op.base);
+        let size = u64::from(buffer.records) * u64::from(buffer.stride.max(1));
+        (
+            buffer.base,
+            (size.saturating_sub(offset & !3) / 4).min(op.words.into()),
+        )
+    } else {
+        (wave.double(op.base), op.words.into())
+    };
+    (base.wrapping_add(offset) & !3, words as usize)
 }

@@ -107,8 +107,8 @@ impl Lowering {
             Operation::Nothing => {}
             // Steps are opaque to the compiler, and this host keeps accesses in order.
             Operation::State(State::Wait) if cfg!(target_arch = "x86_64") => {}
-            Operation::Vector(op) => self.vector(op)?,
-            Operation::VectorPair(ops) => self.vector_pair(*ops)?,
+            Operation::Vector(op) => self.vector(op),
+            Operation::VectorPair(ops) => self.vector_pair(*ops),
             Operation::Memory(op) => self.memory(vec![op]),
             Operation::MemoryPair(ops) => self.memory(ops.to_vec()),
             Operation::Matrix(op) => self.general(move |executor, wave| {
@@ -119,6 +119,13 @@ impl Lowering {
                 executor.tile(wave, &op);
                 Ok(())
             }),
+            Operation::LoadToLds(op, offset) => {
+                self.general(move |executor, wave| executor.load_to_lds(wave, &op, offset));
+            }
+            Operation::ScalarUpdate(op) => {
+                self.general(move |executor, wave| executor.scalar_update(wave, &op))
+            }
+            Operation::Counter(op) => self.general(move |executor, wave| executor.count(wave, &op)),
             Operation::Image(op) => self.general(move |executor, wave| executor.image(wave, &op)),
             Operation::FormattedBuffer(op) => {
                 self.general(move |executor, wave| executor.formatted_buffer(wave, &op));

@@ -1,13 +1,13 @@
 //! Vector arithmetic: steps for the sources, for the operation, and for its result.
 
 use super::Lowering;
-use crate::exec::{End, INDEX, INDEXED_OPERANDS};
+use crate::exec::{INDEX, INDEXED_OPERANDS};
 use crate::instruction::{
     Destination, FIRST_ACCUMULATOR, Operand, Source, VectorInstruction, VectorOperands, register,
 };
 use crate::lanes::{GROUPS, of_group};
-use crate::ops::modifiers;
-use crate::ops::vector::{Format, Kernel};
+use crate::ops::vector::{Format, Kernel, Variant};
+use crate::ops::{directed, modifiers};
 use crate::simd::{Host, with_host};
 use crate::step::{Places, Slots};
 use crate::wave::{Slot, Uniform, mode};
@@ -51,19 +51,18 @@ fn pair(first: Slot) -> Slots {
 }
 
 impl Lowering {
-    pub(super) fn vector(&mut self, mut op: VectorInstruction) -> Result<(), End> {
-        self.apply_mode(&mut op)?;
+    pub(super) fn vector(&mut self, mut op: VectorInstruction) {
+        self.apply_mode(&mut op);
         self.in_one_go(op);
-        Ok(())
     }
 
-    pub(super) fn vector_pair(&mut self, mut ops: [VectorInstruction; 2]) -> Result<(), End> {
-        ops.iter_mut().try_for_each(|op| self.apply_mode(op))?;
+    pub(super) fn vector_pair(&mut self, mut ops: [VectorInstruction; 2]) {
+        ops.iter_mut().for_each(|op| self.apply_mode(op));
         let [first, second] = ops;
         if !reads(&second.operands, &first.operands.destination) {
             self.in_one_go(first);
             self.in_one_go(second);
-            return Ok(());
+            return;
         }
         let staged = second.operands.destination.modified;
         let results = [
@@ -73,7 +72,6 @@ impl Lowering {
         for pending in results.into_iter().flatten() {
             self.commit(pending);
         }
-        Ok(())
     }
 
     fn in_one_go(&mut self, mut op: VectorInstruction) {
@@ -112,16 +110,25 @@ impl Lowering {
     }
 
     /// Folds the unusual bits of the mode register into the operands.
-    fn apply_mode(&mut self, op: &mut VectorInstruction) -> Result<(), End> {
+    fn apply_mode(&mut self, op: &mut VectorInstruction) {
         let unusual = (self.setting.mode ^ mode::USUAL) & op.mode_bits;
-        if unusual & (mode::ROUND_32 | mode::ROUND_16_64) != 0 {
-            return Err(End::Unsupported);
-        }
         let VectorOperands {
             sources,
             destination,
             ..
         } = &mut op.operands;
+        match op.variant {
+            Some(Variant::Directed(directed)) => {
+                destination.round = directed::direction(self.setting.mode, destination.format);
+                if let Some(round) = destination.round {
+                    op.kernel = directed(round).kernel;
+                }
+            }
+            Some(Variant::Saturating(saturating)) if self.setting.mode & mode::SATURATE_16 != 0 => {
+                op.kernel = saturating().kernel;
+            }
+            _ => {}
+        }
         let flushes = |format: Format, side: u32| unusual & side & format.mode_bits() != 0;
         for source in sources.iter_mut() {
             source.flush = flushes(source.format, mode::KEEP_DENORMAL_INPUTS);
@@ -147,7 +154,6 @@ impl Lowering {
                 }
             }
         }
-        Ok(())
     }
 
     /// Adds the steps that compute the result, into `stage` or else into its register.

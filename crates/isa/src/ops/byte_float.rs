@@ -30,6 +30,17 @@ impl<const FRACTION_BITS: i32> ByteFloat<FRACTION_BITS> {
         }
     }
 
+    /// Keeps a finite value from overflowing.
+    #[inline(always)]
+    pub fn saturate(value: f32) -> f32 {
+        let largest = Self::widen(LARGEST);
+        if value.is_finite() {
+            value.clamp(-largest, largest)
+        } else {
+            value
+        }
+    }
+
     /// Rounds to the nearest, ties to even. What is too large becomes NaN.
     #[inline(always)]
     pub fn narrow(value: f32) -> u32 {

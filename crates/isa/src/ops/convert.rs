@@ -1,6 +1,6 @@
 //! Conversions. Like Rust's casts, those to integers saturate and turn NaN into 0.
 
-use super::byte_float::{Bf8, Fp8};
+use super::byte_float::{Bf8, ByteFloat, Fp8};
 use super::half::{self, Half, HalfPair};
 use super::ieee::Float;
 use super::vector::VectorOp;
@@ -61,6 +61,28 @@ pub fn find(name: &str) -> Option<VectorOp> {
         "v_pack_b32_f16" => |a: Half, b: Half| HalfPair::new(a.0, b.0),
         "v_sat_pk_u8_i16" => |a: i32| (a as i16).clamp(0, 255) as u32 | ((a >> 16).clamp(0, 255) as u32) << 8,
     }
+}
+
+/// What takes the place of conversion `name` in the mode in which nothing overflows.
+pub fn find_saturating(name: &str) -> Option<fn() -> VectorOp> {
+    match name {
+        "v_cvt_pk_fp8_f32" => Some(saturating_pair::<3>),
+        "v_cvt_pk_bf8_f32" => Some(saturating_pair::<2>),
+        "v_cvt_sr_fp8_f32" => Some(saturating_with_noise::<3>),
+        "v_cvt_sr_bf8_f32" => Some(saturating_with_noise::<2>),
+        _ => None,
+    }
+}
+
+fn saturating_pair<const BITS: i32>() -> VectorOp {
+    let narrow = |a| ByteFloat::<BITS>::narrow(ByteFloat::<BITS>::saturate(a));
+    VectorOp::new(move |a: f32, b: f32| (narrow(a) | narrow(b) << 8) as u16)
+}
+
+fn saturating_with_noise<const BITS: i32>() -> VectorOp {
+    VectorOp::new(|a: f32, noise: u32| {
+        ByteFloat::<BITS>::narrow_with_noise(ByteFloat::<BITS>::saturate(a), noise)
+    })
 }
 
 /// What a cast does, in a form that vectorises.

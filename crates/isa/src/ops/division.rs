@@ -53,17 +53,22 @@ fn quotient_is_denormal<F: Float>(numerator: F, denominator: F) -> bool {
     raised < denominator.abs().to_lane()
 }
 
+/// The power of two that undoes [`scale`].
+#[inline(always)]
+pub fn unscaling<F: Float>(quotient: F, scaled: bool) -> i32 {
+    if !scaled {
+        0
+    } else if quotient.abs() >= F::ONE {
+        shift::<F>()
+    } else {
+        -shift::<F>()
+    }
+}
+
 /// `a * b + quotient`, with the scaling of [`scale`] undone before the one rounding.
 #[inline(always)]
 pub fn fmas<F: Float>(a: F, b: F, quotient: F, scaled: bool) -> F {
-    let shift = shift::<F>();
-    let by = if !scaled {
-        0
-    } else if quotient.abs() >= F::ONE {
-        shift
-    } else {
-        -shift
-    };
+    let (shift, by) = (shift::<F>(), unscaling(quotient, scaled));
     let sum = a.mul_add(b, quotient);
     let result = sum * F::power_of_two(by);
     // A denormal result rounds a second time. That goes wrong only when the first rounding landed

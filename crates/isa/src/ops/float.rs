@@ -24,7 +24,7 @@ fn particular(name: &str) -> Option<VectorOp> {
             let flushed = |x: f32| half::widen(half::flush(half::narrow(x)));
             Half(flushed(flushed(flushed(a.0) * flushed(b.0)) + flushed(c.0)))
         },
-        "v_fract_f16" => |a: Half| Half(fract(a.0, 2047.0 / 2048.0)),
+        "v_fract_f16" => |a: Half| Half(fract(a.0, half::BELOW_ONE)),
         "v_ldexp_f16" => |a: Half, n: i16| Half(a.0.ldexp(n.into())),
         "v_frexp_exp_i16_f16" => |a: Half| a.0.frexp().1 as i16,
         "v_dot2_f32_f16" => |a: HalfPair, b: HalfPair, c: f32| (a.dot(b) + f64::from(c)) as f32,
@@ -80,7 +80,7 @@ fn any_precision<F: Float>(stem: &str) -> Option<VectorOp> {
         "ceil" => |a: F| a.ceil().quiet(),
         "trunc" => |a: F| a.trunc().quiet(),
         "rndne" => |a: F| a.round_ties_even().quiet(),
-        "fract" => |a: F| fract(a, F::from_lane(F::ONE.to_lane() - 1)),
+        "fract" => |a: F| fract(a, below_one()),
         "ldexp" => |a: F, n: i32| a.ldexp(n),
         "frexp_mant" => |a: F| a.frexp().0,
         "frexp_exp_i32" => |a: F| a.frexp().1,
@@ -99,16 +99,22 @@ fn any_precision<F: Float>(stem: &str) -> Option<VectorOp> {
 
 /// Zero times anything is zero.
 #[inline(always)]
-fn legacy_product(a: f32, b: f32) -> f32 {
+pub fn legacy_product(a: f32, b: f32) -> f32 {
     if (a == 0.0) | (b == 0.0) { 0.0 } else { a * b }
 }
 
 #[inline(always)]
 fn fract<F: Float>(a: F, below_one: F) -> F {
-    let fraction = a - a.floor();
-    if fraction > below_one {
-        below_one
-    } else {
-        fraction
-    }
+    at_most(a - a.floor(), below_one)
+}
+
+#[inline(always)]
+pub fn below_one<F: Float>() -> F {
+    F::from_lane(F::ONE.to_lane() - 1)
+}
+
+/// A NaN stays.
+#[inline(always)]
+pub fn at_most<F: Float>(a: F, limit: F) -> F {
+    if a > limit { limit } else { a }
 }

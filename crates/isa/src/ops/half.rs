@@ -74,6 +74,7 @@ pub fn narrow_to_brain(value: f32) -> u32 {
 }
 
 pub const MIN_POSITIVE: f32 = 1.0 / 16384.0;
+pub const BELOW_ONE: f32 = 2047.0 / 2048.0;
 pub const MAX: f32 = 65504.0;
 /// The difference between the two formats' exponent biases, in an `f32`'s exponent field.
 const REBIAS: u32 = (127 - 15) << 23;

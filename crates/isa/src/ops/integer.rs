@@ -66,9 +66,12 @@ fn arithmetic(name: &str) -> Option<VectorOp> {
         "v_sad_hi_u8" => |a: u32, b: u32, c: u32| (sum_of_parts::<8>(a, b, u32::abs_diff) << 16).wrapping_add(c),
         "v_sad_u16" => |a: u32, b: u32, c: u32| sum_of_parts::<16>(a, b, u32::abs_diff).wrapping_add(c),
         "v_sad_u32" => |a: u32, b: u32, c: u32| a.abs_diff(b).wrapping_add(c),
-        "v_msad_u8" => |a: u32, b: u32, c: u32| {
-            sum_of_parts::<8>(a, b, |a, b| if b == 0 { 0 } else { a.abs_diff(b) }).wrapping_add(c)
-        },
+        "v_msad_u8" => |a: u32, b: u32, c: u32| sum_of_parts::<8>(a, b, masked_difference).wrapping_add(c),
+        "v_qsad_pk_u16_u8" => |a: u64, b: u32, c: u64| sliding_sums::<16>(a, b, c, u32::abs_diff),
+        "v_mqsad_pk_u16_u8" => |a: u64, b: u32, c: u64| sliding_sums::<16>(a, b, c, masked_difference),
+        // The two halves of `v_mqsad_u32_u8`, whose last source and result have four words.
+        "v_mqsad_low" => |a: u64, b: u32, c: u64| sliding_sums::<32>(a, b, c, masked_difference),
+        "v_mqsad_high" => |a: u64, b: u32, c: u64| sliding_sums::<32>(a >> 16, b, c, masked_difference),
         "v_lerp_u8" => |a: u32, b: u32, round: u32| {
             (a & b) + ((a ^ b) >> 1 & 0x7f7f_7f7f) + ((a ^ b) & round & 0x0101_0101)
         },
@@ -276,6 +279,26 @@ fn sum_of_parts<const BITS: u32>(a: u32, b: u32, term: impl Fn(u32, u32) -> u32)
     let part = |word: u32, index: u32| word >> (index * BITS) & low_bits(BITS);
     (0..32 / BITS).fold(0, |sum, index| {
         term(part(a, index), part(b, index)).wrapping_add(sum)
+    })
+}
+
+/// A reference of 0 matches anything.
+#[inline(always)]
+fn masked_difference(a: u32, reference: u32) -> u32 {
+    if reference == 0 {
+        0
+    } else {
+        a.abs_diff(reference)
+    }
+}
+
+/// Adds to part `n` of `sums` the terms of the bytes of `b` and those of `a` from the `n`th on.
+#[inline(always)]
+fn sliding_sums<const BITS: u32>(a: u64, b: u32, sums: u64, term: impl Fn(u32, u32) -> u32) -> u64 {
+    (0..64 / BITS).fold(0, |packed, n| {
+        let terms = sum_of_parts::<8>((a >> (8 * n)) as u32, b, &term);
+        let sum = (sums >> (BITS * n)).wrapping_add(terms.into());
+        packed | (sum & u64::MAX >> (64 - BITS)) << (BITS * n)
     })
 }
 

@@ -1,10 +1,10 @@
 //! What happens to a source before an operation, and to its result after. Each modifier is an
 //! operation of its own. Its first source is the value, and its second the destination's old one.
 
-use super::half;
 use super::ieee::Float;
 use super::lanewise::Move;
 use super::vector::{Format, Kernel, VectorOp};
+use super::{directed, half};
 use crate::Simd;
 use crate::instruction::{Destination, Field, Source};
 use crate::lanes::{GROUPS, of_group};
@@ -46,6 +46,12 @@ pub fn of_source(source: &Source) -> Vec<Modifier> {
         ..
     } = *source;
     let mut modifiers = Vec::new();
+    if source.halves != Source::IN_ORDER {
+        let [low, high] = source.halves.map(Field::half);
+        modifiers.push(modifier!(
+            move |word: u32| low.extract(word) | high.extract(word) << 16
+        ));
+    }
     if format == Format::F16 {
         let mut shift = field.offset.into();
         if flush || field.width < 16 {
@@ -102,6 +108,9 @@ pub fn of_result(destination: &Destination, mode: u32) -> Vec<Modifier> {
             } else {
                 x
             }));
+        }
+        if let Some(round) = destination.round {
+            modifiers.push(modifier!(move |x: f32| directed::to_half(x, round)));
         }
         if !flush && field.width >= 16 && !field.signed {
             let shift = field.offset.into();

@@ -1,8 +1,9 @@
 //! Vector operations, and the types of their operands.
 
+use super::directed::{self, Directed};
 use super::half::{Brain, BrainPair, Half, HalfPair};
 use super::lanewise::{LaneFn, LaneResult, Loop, Move};
-use super::{compare, convert, float, integer};
+use super::{compare, convert, float, graphics, integer};
 use crate::Simd;
 use crate::step::{Places, Step};
 use crate::wave::mode;
@@ -76,8 +77,17 @@ pub enum Implicit {
     LaneIndex,
 }
 
+/// What takes an operation's place in some modes. It reads and gives the same bits.
+#[derive(Clone, Copy)]
+pub enum Variant {
+    Directed(Directed),
+    /// For [`mode::SATURATE_16`].
+    Saturating(fn() -> VectorOp),
+}
+
 pub struct VectorOp {
     pub kernel: Box<dyn Kernel>,
+    pub variant: Option<Variant>,
     pub sources: [Format; 4],
     pub result: Format,
     pub has_flag: bool,
@@ -119,9 +129,20 @@ impl VectorOp {
     }
 
     fn find_explicit(name: &str) -> Option<Self> {
-        [compare::find, integer::find, convert::find, float::find]
-            .iter()
-            .find_map(|find| find(name))
+        let op = [
+            compare::find,
+            integer::find,
+            convert::find,
+            float::find,
+            graphics::find,
+        ]
+        .iter()
+        .find_map(|find| find(name))?;
+        let variant = match directed::find(name) {
+            Some(directed) => Some(Variant::Directed(directed)),
+            None => convert::find_saturating(name).map(Variant::Saturating),
+        };
+        Some(Self { variant, ..op })
     }
 
     /// The form of integer operation `name` that saturates, which the clamp bit asks for.
@@ -132,6 +153,7 @@ impl VectorOp {
     pub fn new<Args: 'static, F: LaneFn<Args>>(function: F) -> Self {
         Self {
             kernel: Box::new(Loop::new(function)),
+            variant: None,
             sources: F::SOURCES,
             result: F::Result::FORMAT,
             has_flag: F::Result::HAS_FLAG,

@@ -131,16 +131,16 @@ fn sweep(target: Target, count: usize) -> (usize, usize) {
     (compared, theirs.len())
 }
 
-/// Parts of the mnemonics that are named but not executed: scalar stores, the global data share,
+/// Parts of the mnemonics that are named but not executed: scalar scratch, the global data share,
 /// graphics, and what belongs to trap handlers and debuggers.
-const NOT_EXECUTED: &str = "image_atomic _pck buffer_store_lds s_store s_buffer_store s_scratch s_atomic s_buffer_atomic \
-    ds_gws_sema ds_append ds_consume ds_condxchg _addtid_ v_cube qsad v_screen _fork s_cbranch_join s_setvskip s_setkill \
+const NOT_EXECUTED: &str = "image_atomic _pck buffer_store_lds s_scratch \
+    ds_gws_sema ds_condxchg v_screen _fork s_cbranch_join s_setvskip s_setkill \
     s_rfe halt s_endpgm_";
 
-const NOT_EXECUTED_ON_GFX942: &str = "load_lds smfmac xf32 8_fp8 8_bf8 x16_i8 x32_i8";
+const NOT_EXECUTED_ON_GFX942: &str = "smfmac xf32 8_fp8 8_bf8 x16_i8 x32_i8";
 
 /// What else gfx1100 has of those kinds.
-const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh v_mullit v_swaprel s_movrelsd s_subvector \
+const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh global_load_addtid global_store_addtid v_swaprel s_movrelsd s_subvector \
     s_code_end s_wait_event image_msaa image_bvh image_get_lod image_gather4h";
 
 #[test]

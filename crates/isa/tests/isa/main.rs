@@ -3,6 +3,8 @@
 //! Expected values come from AMD's manuals of the CDNA2, CDNA3 and RDNA 3 instruction sets, or from the
 //! host CPU.
 
+mod buffers;
+mod builtins;
 mod cross_lane;
 mod decoder;
 mod encodings;
@@ -16,6 +18,7 @@ mod matrix;
 mod memory;
 mod notation;
 mod observed;
+mod rounding;
 mod scalar;
 mod simd;
 mod vector;

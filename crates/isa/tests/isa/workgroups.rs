@@ -112,21 +112,16 @@ fn a_stop_names_the_instruction_and_the_place() {
             "s_rfe_b64 s[4:5]",
             unknown("s_rfe_b64 s[4:5]", &[0x04, 0x1f, 0x80, 0xbe]),
         ),
-        // Directed rounding, which the first instruction of the program selects.
-        (
-            "v_add_f32 v0, v1, v2",
-            unknown("v_add_f32 v0, v1, v2", &[0x01, 0x05, 0x00, 0x02]),
-        ),
     ] {
         let mut machine = Machine::new(&format!(
-            "s_setreg_b32 hwreg(HW_REG_MODE, 0, 2), s8; s_cmp_eq_u32 s8, 1; s_cbranch_scc0 1f; {code}; 1: s_endpgm"
+            "s_cmp_eq_u32 s8, 1; s_cbranch_scc0 1f; {code}; 1: s_endpgm"
         ));
         machine.launch.grid_size[0] = 128;
         assert_eq!(
             machine.run(),
             Err(Stop {
                 cause,
-                pc: ENTRY + 12,
+                pc: ENTRY + 8,
                 workgroup: [1, 0, 0],
                 wave: 0
             })

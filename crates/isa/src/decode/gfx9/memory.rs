@@ -3,7 +3,9 @@
 use super::{gfx90a, gfx942, mnemonic};
 use crate::decode::Reader;
 use crate::decode::memory::{self, Addressing, Policy, Shape};
-use crate::instruction::{GwsInstruction, Operand, Operation, ScalarMemory, State};
+use crate::instruction::{GwsInstruction, Operand, Operation, ScalarMemory, ScalarUpdate, State};
+use crate::memory::Transfer;
+use crate::ops::atomic::AtomicOp;
 use crate::ops::vector::Format;
 use crate::{Arch, CacheControl};
 
@@ -32,9 +34,12 @@ pub fn flat(r: &mut Reader) -> Option<Operation> {
         _ => return None,
     };
     r.listing.prefix(prefix);
+    let mut shape = Shape::of_memory(&name.replace("_lds", ""))?;
     if name.starts_with("load_lds_") || !is_gfx942 && r.flag(13) {
-        // The data goes to LDS.
-        return Some(r.unsupported_pair());
+        match shape.sent_to_lds().filter(|_| prefix != "flat") {
+            Some(to_lds) => shape = to_lds,
+            None => return Some(r.unsupported_pair()),
+        }
     }
     let scalar = Some(r.bits(48, 7)).filter(|&first| first != NO_SCALAR);
     let addressing = match prefix {
@@ -54,7 +59,7 @@ pub fn flat(r: &mut Reader) -> Option<Operation> {
         coherent: r.flag(if is_gfx942 { 25 } else { 16 }),
     };
     let accumulator = r.flag(55);
-    memory::flat(r, Shape::of_memory(name)?, addressing, policy, accumulator)
+    memory::flat(r, shape, addressing, policy, accumulator)
 }
 
 pub fn mubuf(r: &mut Reader) -> Option<Operation> {
@@ -73,7 +78,10 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
         return Some(Operation::State(fence(r, control)));
     }
     match Shape::of_memory(name) {
-        _ if to_lds => Some(Operation::Unsupported),
+        shape if to_lds => match shape.and_then(Shape::sent_to_lds) {
+            Some(shape) => memory::buffer(r, shape, false),
+            None => Some(Operation::Unsupported),
+        },
         Some(shape) => memory::buffer(r, shape, accumulator),
         None => super::image::formatted(r, name, None),
     }
@@ -151,20 +159,32 @@ pub fn smem(r: &mut Reader) -> Option<Operation> {
         r.listing.number(offset as u32);
         Operand::Constant(0)
     };
-    Some(
-        if name.starts_with("s_load") || name.starts_with("s_buffer_load") {
-            Operation::ScalarMemory(ScalarMemory {
-                destination,
-                words,
-                base,
-                buffer,
-                register_offset,
-                offset,
-            })
-        } else if words == 0 {
-            Operation::Nothing
-        } else {
-            Operation::Unsupported
-        },
-    )
+    let mut place = ScalarMemory {
+        destination,
+        words,
+        base,
+        buffer,
+        register_offset,
+        offset,
+    };
+    let (transfer, returns) = match name
+        .trim_start_matches("s_buffer_")
+        .trim_start_matches("s_")
+        .split_once('_')?
+    {
+        ("load", _) => return Some(Operation::ScalarMemory(place)),
+        ("store", _) => (Transfer::Store, false),
+        ("atomic", operation) => {
+            let atomic = AtomicOp::find(operation)?;
+            place.words = atomic.words;
+            (Transfer::Atomic(atomic.update), r.flag(16))
+        }
+        _ if words == 0 => return Some(Operation::Nothing),
+        _ => return Some(Operation::Unsupported),
+    };
+    Some(Operation::ScalarUpdate(ScalarUpdate {
+        place,
+        transfer,
+        returns,
+    }))
 }

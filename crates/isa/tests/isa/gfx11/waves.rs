@@ -94,9 +94,9 @@ fn work_items_are_dealt_out_by_the_size_of_the_wave() {
 
 #[test]
 fn an_instruction_that_is_not_executed_names_itself() {
-    let machine = &machines_for(Target::Wave32, ["v_mullit_f32 v0, v1, v2, 0x12345"])[0];
+    let machine = &machines_for(Target::Wave32, ["v_sad_u32 v0, v1, v2, 0x12345 clamp"])[0];
     let Cause::Instruction { text, bytes } = machine.run().unwrap_err().cause else {
         panic!("another cause");
     };
-    assert_eq!((&*text, bytes.len()), ("v_mullit_f32", 12));
+    assert_eq!((&*text, bytes.len()), ("v_sad_u32", 12));
 }

@@ -111,3 +111,14 @@ fn narrowing_has_one_zero_and_no_infinity() {
     let after = execute_on(Gfx942, "v_cvt_pk_bf8_f32 v1, v0, v2", &before);
     assert_eq!(after.v[1][..5], [0, 0, NAN, NAN, NAN]);
 }
+
+#[test]
+fn narrowing_saturates_in_the_mode_for_that() {
+    let values = [1e30, -250.0, f32::INFINITY];
+    let before = Registers::default()
+        .with(0, |lane| values[lane as usize % 3].to_bits())
+        .with(3, |_| !0);
+    let body = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1; v_cvt_pk_fp8_f32 v1, v0, v2; v_cvt_sr_fp8_f32 v4, v0, v3";
+    let after = execute_on(Gfx942, body, &before);
+    assert_eq!([&after.v[1][..3], &after.v[4][..3]], [[0x7f, 0xff, NAN]; 2]);
+}

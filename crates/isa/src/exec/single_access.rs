@@ -1,0 +1,64 @@
+//! Instructions that change memory once for the whole wave.
+
+use super::{Error, Executor};
+use crate::instruction::{Counter, ScalarUpdate, register};
+use crate::lanes::Row;
+use crate::memory::{Request, Transfer};
+use crate::wave::Wave;
+
+/// The accesses are made as if by this lane alone.
+const FIRST_LANE: u64 = 1;
+
+fn request(transfer: Transfer, words: u32) -> Request {
+    Request {
+        transfer,
+        size: 4 * words,
+        stride: 16,
+        at: 0,
+        coherent: false,
+    }
+}
+
+impl Executor<'_> {
+    pub fn scalar_update(&mut self, wave: &mut Wave, op: &ScalarUpdate) -> Result<(), Error> {
+        let (address, inside) = super::scalar::locate(wave, &op.place);
+        let (payload, words) = (&mut self.buffers.payloads[0], op.place.words.into());
+        let registers = &mut wave.scalar[op.place.destination.into()..][..4];
+        payload.0[..4].copy_from_slice(registers);
+        if inside == words || inside > 0 && matches!(op.transfer, Transfer::Store) {
+            let addresses = [address, address >> 32].map(|word| Row([word as u32; _]));
+            let request = request(op.transfer, inside as u32);
+            (self.space).global(self.simd, &addresses, FIRST_LANE, request, payload)?;
+        } else {
+            payload.0[..4].fill(0);
+        }
+        if op.returns {
+            registers[..words].copy_from_slice(&payload.0[..words]);
+        }
+        Ok(())
+    }
+
+    /// No other thread sees the workgroup's LDS, so a load and a store will do.
+    pub fn count(&mut self, wave: &mut Wave, op: &Counter) -> Result<(), Error> {
+        let (simd, exec, payload) = (self.simd, wave.exec(), &mut self.buffers.payloads[0]);
+        let offsets = Row([(wave.word(register::M0) & 0xffff) + op.offset; _]);
+        (self.space).shared(
+            simd,
+            &offsets,
+            FIRST_LANE,
+            request(Transfer::Load, 1),
+            payload,
+        )?;
+        let old = payload.0[0];
+        payload.0[0] = old.wrapping_add_signed(op.step * exec.count_ones() as i32);
+        wave.row_mut(op.destination)
+            .blend(simd, &Row([old; _]), exec);
+        (self.space).shared(
+            simd,
+            &offsets,
+            FIRST_LANE,
+            request(Transfer::Store, 1),
+            payload,
+        )
+    }
+}

@@ -6,9 +6,10 @@ export CARGO_TARGET_DIR
 # Regular expressions reach the scripts as they were typed.
 override LABELS := $(value LABELS)
 override ONLY := $(value ONLY)
+override PROMPT := $(value PROMPT)
 GPU = gfx90a
 WAVE =
-export LABELS ONLY GPU WAVE
+export LABELS ONLY PROMPT GPU WAVE
 PREFIX ?= /usr/local
 override PREFIX := $(value PREFIX)
 override DESTDIR := $(value DESTDIR)
@@ -32,7 +33,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
-.PHONY: differential test-differential clients
+.PHONY: differential test-differential clients test-clients llama
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -96,6 +97,14 @@ test-differential: setup all ## Make a short differential run [ABI=N] [SEED=N]
 clients: all ## Run other projects' tests on both libraries [CLIENTS='NAME...'] [SEED=N] [SIZE=N] [KEEP=1]
 	@scripts/setup python3
 	@python3 -m clients --seed="$${SEED:-1}" $${SIZE:+--size="$$SIZE"} $${KEEP:+--keep-passes} -- $$CLIENTS
+
+test-clients: all ## Test the clients' runner, and run a few of rocFFT's cases on both libraries
+	@scripts/setup python3
+	python3 -m unittest clients.test_machinery
+	python3 -m clients --size 32 rocfft
+
+llama: all ## Have llama.cpp answer a prompt with a small model [PROMPT=TEXT] [GPU=gfx1100|real]
+	@ROSEHIP_GPU=$$GPU examples/llama/run "$$PROMPT"
 
 bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
 	@$(setup) g++

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from .client import CHECKOUT, Case, Client, ClientError, Verdict
 from .ggml import Ggml
+from .llama import PACKAGES as LLAMA
+from .llama import Llama
 from .report import LEFT_OUT, Comparison, table
 from .results import Results, fingerprint
 from .rocblas import RocBlas
@@ -24,6 +26,8 @@ GGML = ["libggml0-backend-hip", "libggml0-backend-blas", "libopenblas0-serial"]
 CLIENTS = [
     Ggml("ggml", 6, "gfx90a", GGML),
     Ggml("ggml-gfx1100", 6, "gfx1100", GGML),
+    Llama("llama", 6, "gfx90a", LLAMA, seconds=300),
+    Llama("llama-gfx1100", 6, "gfx1100", LLAMA, seconds=300),
     RocBlas("rocblas", 6, "gfx90a", ["librocblas4-tests", "libopenblas0-serial"]),
     RocFft("rocfft", 6, "gfx90a", ["librocfft0-tests"], seconds=20),
     RocFft("rocfft7", 7, "gfx942", ["librocfft0-tests/experimental"], seconds=20),

@@ -95,7 +95,7 @@ class Client(ABC):
 def output_of(command: Sequence[str], quiet: bool = False) -> str:
     """With `quiet`, the command's messages are shown only if it fails."""
     messages = subprocess.PIPE if quiet else None
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=messages, text=True, errors="replace")
+    done = subprocess.run(command, check=False, stdout=subprocess.PIPE, stderr=messages, text=True, errors="replace")
     if done.returncode:
         raise ClientError(f"{' '.join(command)} ended with status {done.returncode}\n{(done.stderr or '')[-2000:]}")
     return done.stdout

@@ -1,6 +1,5 @@
 """ggml, the tensor library of llama.cpp. Its test compares each operation on the GPU with the CPU's."""
 
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path

@@ -17,8 +17,8 @@ TRANSFORM = re.compile(r"(\w+)/accuracy_test\..*_len_([\d_]+)_([a-z]+)_.*?batch_
 # A case needs about ten kernels, and compiling them takes a hundred times as long as running them.
 # So the sample has several cases of each shape, which share kernels, and both libraries use one cache.
 CASES_OF_A_SHAPE = 16
-# These do without the cache, so that the compiler is reached through each library.
-CASES_COMPILED_AFRESH = 2
+# The first case of this suite does without the cache, so that the compiler is reached through each library.
+COMPILED_AFRESH = "pow2_1D/accuracy_test."
 SETTINGS = {
     "afresh": "ROCFFT_RTC_CACHE_READ_DISABLE=1",
     "cached": "ROCFFT_RTC_CACHE_PATH=/var/cache/rocfft-kernels.db",
@@ -46,13 +46,15 @@ class RocFft(GoogleTestClient):
     def sample(self, seed: int, size: int, folder: Path) -> Sample:
         names = self.list_tests([PROGRAM, "--seed", str(seed)])
         shapes = small_transforms(names)
+        afresh = next(name for name in names if name.startswith(COMPILED_AFRESH))
         drawn = [
             name
             for shape in draw(list(shapes), lambda shape: shape.suite, seed, size)
             for name in draw(shapes[shape], lambda _: "", seed, CASES_OF_A_SHAPE)
-        ][:size]
-        program = {name: "afresh" if place < CASES_COMPILED_AFRESH else "cached" for place, name in enumerate(drawn)}
-        cases = [Case(program[name], name) for name in names if name in program]
+            if name != afresh
+        ]
+        cached = set(drawn[: size - 1])
+        cases = [Case("afresh", afresh), *(Case("cached", name) for name in names if name in cached)]
         return Sample(len(names), sum(map(len, shapes.values())), cases)
 
     def command(self, program: str, names: Sequence[str], seed: int, folder: Path) -> list[str]:

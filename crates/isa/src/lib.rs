@@ -39,7 +39,7 @@ pub use code_cache::CodeCache;
 pub use decode::{Disassembly, disassemble};
 pub use dispatch::{Apertures, Dispatch, DispatchError, Launch, Scratch};
 pub use gws::{Gws, GwsError};
-pub use memory::{Access, Fault, GpuMemory, Region};
+pub use memory::{Access, Fault, GpuMemory, RecentRegions, Region};
 pub use observer::{CacheControl, Observer, Touch};
 pub use simd::Simd;
 pub use stop::{Cause, Stop};

@@ -4,12 +4,30 @@ use crate::exec::Executor;
 use crate::wave::{Slot, Uniform, Wave};
 
 /// A part of an instruction, with its registers bound and compiled for the host's SIMD instructions.
-pub type Step = Box<dyn Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync>;
+/// It acts on each wave of a gang in turn, and if it fails gives the position of that wave.
+pub type Step = Box<dyn GangFn>;
 
-pub type Outcome = Result<(), Failed>;
+pub trait GangFn:
+    Fn(&mut [Wave], &mut Executor) -> Result<(), usize> + Send + Sync + 'static
+{
+}
+impl<F: Fn(&mut [Wave], &mut Executor) -> Result<(), usize> + Send + Sync + 'static> GangFn for F {}
 
 /// The [`Executor`] has the reason.
 pub struct Failed;
+
+#[inline(always)]
+pub fn for_each_wave(
+    body: impl Fn(&mut Wave, &mut Executor) -> Result<(), Failed> + Send + Sync + 'static,
+) -> impl GangFn {
+    #[inline(always)]
+    move |waves: &mut [Wave], executor: &mut Executor| {
+        for (index, wave) in waves.iter_mut().enumerate() {
+            body(wave, executor).map_err(|Failed| index)?;
+        }
+        Ok(())
+    }
+}
 
 /// The rows of a value's low and high words.
 pub type Slots = [Slot; 2];

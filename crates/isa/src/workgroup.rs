@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use crate::code_cache::{CodeView, RecentPages};
-use crate::exec::{Buffers, Error, Executor, Next};
+use crate::exec::{Buffers, Error, Executor, Next, WaveError};
 use crate::instruction::register;
 use crate::lanes::{Row, join};
 use crate::lower::Setting;
@@ -52,6 +52,9 @@ pub enum Progress {
 /// Instructions that a wave runs before the next has its turn, so that one which spins cannot
 /// starve the one that it waits for.
 const TURN: u32 = 2048;
+/// Neighbouring waves that are at the same place run as a gang of up to so many, a step at a time.
+/// That shares out the cost of a step's call, and keeps their accesses to memory together.
+const GANG: usize = 8;
 /// LDS is handed out in blocks of this many bytes.
 const LDS_GRANULE: u32 = 512;
 
@@ -145,6 +148,8 @@ impl Workgroup {
         let mut executor = Executor::new(self.simd, device, &mut self.lds, &mut self.buffers);
         let mut view = CodeView::new(code, &mut self.pages);
         let mut budget = budget.max(1);
+        // An observer follows one wave at a time.
+        let gang_size = executor.space.observer.map_or(GANG, |_| 1);
         loop {
             if !self.states.contains(&Next::Continue) {
                 let sleeping = self.states.contains(&Next::Sleep);
@@ -163,52 +168,79 @@ impl Workgroup {
                 wake(&mut self.states, Next::Sleep);
                 return Ok(Progress::Preempted);
             }
-            let index = self.turn;
-            self.turn = if index + 1 == self.states.len() {
-                0
-            } else {
-                index + 1
-            };
-            if self.states[index] != Next::Continue {
+            let first = self.turn;
+            let ready = self.states[first..]
+                .iter()
+                .zip(&self.waves[first..])
+                .take(gang_size)
+                .take_while(|&(&state, wave)| {
+                    state == Next::Continue && in_step(wave, &self.waves[first], self.simd)
+                });
+            let gang = first..first + ready.count();
+            self.turn = gang.end.max(first + 1);
+            if self.turn == self.states.len() {
+                self.turn = 0;
+            }
+            if gang.is_empty() {
                 continue;
             }
-            let wave = &mut self.waves[index];
-            self.states[index] =
-                take_turn(&mut executor, &mut view, wave, &mut budget).map_err(|error| {
-                    let cause = match error {
-                        Error::Fault(fault) => Cause::Fault(fault),
-                        Error::MisalignedAtomic(address) => Cause::MisalignedAtomic { address },
-                        Error::Trap(id) => Cause::Trap(id),
-                        Error::Gws(error) => Cause::Gws(error),
-                        Error::Unsupported => code.unsupported(device, wave.pc),
-                    };
-                    Stop {
-                        cause,
-                        pc: wave.pc,
-                        workgroup: self.id,
-                        wave: index as u32,
-                    }
-                })?;
+            let (waves, states) = (&mut self.waves[gang.clone()], &mut self.states[gang]);
+            if let Err((index, error)) =
+                take_turn(&mut executor, &mut view, waves, states, &mut budget)
+            {
+                let pc = waves[index].pc;
+                let cause = match error {
+                    Error::Fault(fault) => Cause::Fault(fault),
+                    Error::MisalignedAtomic(address) => Cause::MisalignedAtomic { address },
+                    Error::Trap(id) => Cause::Trap(id),
+                    Error::Gws(error) => Cause::Gws(error),
+                    Error::Unsupported => code.unsupported(device, pc),
+                };
+                return Err(Stop {
+                    cause,
+                    pc,
+                    workgroup: self.id,
+                    wave: (first + index) as u32,
+                });
+            }
         }
     }
 }
 
+/// Whether two waves are about to run the same block.
+#[inline(always)]
+fn in_step(a: &Wave, b: &Wave, simd: Simd) -> bool {
+    a.pc == b.pc && Setting::of(a, simd) == Setting::of(b, simd)
+}
+
+/// Runs a gang of waves until they part, or until one cannot go on.
 fn take_turn(
     executor: &mut Executor,
     code: &mut CodeView,
-    wave: &mut Wave,
+    waves: &mut [Wave],
+    states: &mut [Next],
     budget: &mut u32,
-) -> Result<Next, Error> {
+) -> Result<(), WaveError> {
     if let Some(observer) = executor.space.observer {
-        observer.wave_resumed(wave.scratch.clone());
+        observer.wave_resumed(waves[0].scratch.clone());
     }
-    let until = budget.saturating_sub(TURN);
+    let (simd, count) = (executor.simd, waves.len() as u32);
+    let until = budget.saturating_sub(TURN * count);
     loop {
-        let block = code.block(executor.device, wave.pc, Setting::of(wave, executor.simd))?;
-        *budget = budget.saturating_sub(block.instructions);
-        let next = executor.run(wave, block)?;
-        if next != Next::Continue || *budget <= until {
-            return Ok(next);
+        let block = code
+            .block(executor.device, waves[0].pc, Setting::of(&waves[0], simd))
+            .map_err(|fault| (0, fault.into()))?;
+        *budget = budget.saturating_sub(block.instructions * count);
+        executor.run_steps(waves, block)?;
+        let mut together = *budget > until;
+        for index in 0..waves.len() {
+            states[index] = executor
+                .leave(&mut waves[index], block)
+                .map_err(|error| (index, error))?;
+            together &= states[index] == Next::Continue && in_step(&waves[index], &waves[0], simd);
+        }
+        if !together {
+            return Ok(());
         }
     }
 }

@@ -2,70 +2,31 @@
 
 use super::Error;
 use crate::lanes::{Pair, Row, join, lanes_of};
-use crate::memory::{Access, Fault, GpuMemory, Payload, Region, Request, Transfer};
+use crate::memory::{Access, Fault, GpuMemory, Payload, RecentRegions, Region, Request, Transfer};
 use crate::observer::report_lanes;
 use crate::{Observer, Simd, Touch};
 
 /// GPU memory and one workgroup's LDS.
 pub struct AddressSpace<'a> {
-    memory: &'a dyn GpuMemory,
+    memory: RecentRegions<'a>,
     pub observer: Option<&'a dyn Observer>,
     pub lds: Region<'a>,
-    readable: RecentRegions<'a>,
-    writable: RecentRegions<'a>,
-}
-
-struct RecentRegions<'a> {
-    regions: [Region<'a>; 8],
-    oldest: usize,
-}
-
-impl<'a> RecentRegions<'a> {
-    #[inline(never)]
-    fn fetch(
-        &mut self,
-        memory: &'a dyn GpuMemory,
-        address: u64,
-        access: Access,
-    ) -> Result<Region<'a>, Fault> {
-        let region = memory
-            .region(address, access)
-            .ok_or(Fault { address, access })?;
-        self.regions[self.oldest] = region;
-        self.oldest = (self.oldest + 1) % self.regions.len();
-        Ok(region)
-    }
 }
 
 impl<'a> AddressSpace<'a> {
     pub fn new(memory: &'a dyn GpuMemory, lds: &'a mut [u64]) -> Self {
-        let none = || RecentRegions {
-            regions: [Region::EMPTY; _],
-            oldest: 0,
-        };
         Self {
-            memory,
+            memory: RecentRegions::new(memory),
             observer: None,
             lds: Region::private(lds),
-            readable: none(),
-            writable: none(),
         }
     }
 
     #[inline(always)]
-    pub fn region(&mut self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
-        let recent = match access {
-            Access::Write => &mut self.writable,
-            _ => &mut self.readable,
-        };
-        match recent
-            .regions
-            .iter()
-            .find(|region| region.contains(address))
-        {
-            Some(region) => Ok(*region),
-            None => recent.fetch(self.memory, address, access),
-        }
+    pub fn region(&self, address: u64, access: Access) -> Result<Region<'a>, Fault> {
+        self.memory
+            .region(address, access)
+            .ok_or(Fault { address, access })
     }
 
     /// The words at `address`, if one region has them all.

@@ -14,6 +14,17 @@ use crate::step::Step;
 use crate::wave::{Slot, Uniform, Wave};
 use crate::{Observer, Simd, Touch};
 
+/// A loop over the groups of lanes, unrolled, which the compiler does not do for so long a body.
+macro_rules! for_each_group {
+    (|$group:ident| $body:expr) => {
+        for_each_group!(|$group in 0 1 2 3| $body)
+    };
+    (|$group:ident in $($index:literal)*| $body:expr) => {$({
+        let $group = $index;
+        $body
+    })*};
+}
+
 /// A run of bytes that each lane accesses.
 #[derive(Clone, Copy)]
 struct Piece {
@@ -153,14 +164,14 @@ impl DirectAccess {
             )?;
             for piece in &self.pieces {
                 let rows = wave.rows[piece.data.index()..].first_chunk_mut::<WORDS>()?;
-                for group in (0..GROUPS).filter(|&group| of_group(lanes, group) != 0) {
+                for_each_group!(|group| if of_group(lanes, group) != 0 {
                     if STORE {
                         self.store::<SIZE, WORDS>(host, &spread, group, piece.at, rows);
                     } else {
                         let words = spread.load::<_, SIZE>(host, group, piece.at);
                         self.deliver::<_, SIZE, WORDS>(host, words, group, lanes, rows);
                     }
-                }
+                });
             }
             if let Some(observer) = space.observer.filter(|_| !in_lds) {
                 self.report(observer, spread);

@@ -31,6 +31,9 @@ pub enum Error {
     Unsupported,
 }
 
+/// An error, and the position of its wave among those that ran together.
+pub type WaveError = (usize, Error);
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         Self::Fault(fault)
@@ -96,20 +99,28 @@ impl<'a> Executor<'a> {
         Failed
     }
 
-    /// Runs straight-line code. After an error, the wave's `pc` is that of the instruction.
+    /// Runs a block's steps on waves that are at its start, each step on all of them in turn.
+    /// After an error, that wave's `pc` is that of the instruction.
     #[inline]
-    pub fn run(&mut self, wave: &mut Wave, block: &Block) -> Result<Next, Error> {
-        wave.reserve(block.vector_registers);
+    pub fn run_steps(&mut self, waves: &mut [Wave], block: &Block) -> Result<(), WaveError> {
+        for wave in waves.iter_mut() {
+            wave.reserve(block.vector_registers);
+        }
+        for (position, step) in block.steps.iter().enumerate() {
+            if let Err(index) = step(waves, self) {
+                let pc = &mut waves[index].pc;
+                *pc = pc.wrapping_add(block.origins[position].into());
+                return Err((index, self.error));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a wave that has run a block's steps to the next block.
+    #[inline]
+    pub fn leave(&mut self, wave: &mut Wave, block: &Block) -> Result<Next, Error> {
         let start = wave.pc;
         let at = |bytes: u16| start.wrapping_add(bytes.into());
-        if let Some(failed) = block
-            .steps
-            .iter()
-            .position(|step| step(wave, self).is_err())
-        {
-            wave.pc = at(block.origins[failed]);
-            return Err(self.error);
-        }
         wave.pc = at(block.body_bytes);
         match &block.end {
             None => Ok(Next::Continue),

@@ -6,7 +6,7 @@ use crate::lanes::{LANES, Row};
 use crate::memory::{Payload, Transfer};
 use crate::wave::Wave;
 
-/// Lays out the data registers lane by lane.
+/// Lays out the data registers in the payload.
 pub fn pack(simd: Simd, wave: &Wave, op: &MemoryInstruction, stride: u32, payload: &mut Payload) {
     fn interleave<const WORDS: usize>(
         simd: Simd,
@@ -28,6 +28,16 @@ pub fn pack(simd: Simd, wave: &Wave, op: &MemoryInstruction, stride: u32, payloa
     }
     let rows = op.data.map(|row| wave.row(row));
     match stride {
+        _ if matches!(op.transfer, Transfer::Atomic(_)) => simd.fill(
+            payload,
+            #[inline(always)]
+            move |payload| {
+                let copies = payload.0.as_chunks_mut().0.iter_mut().zip(rows);
+                for (copy, row) in copies.take(usize::from(op.size) / 2) {
+                    *copy = row.0;
+                }
+            },
+        ),
         4 => interleave::<1>(simd, rows, op.field.offset, payload),
         8 => interleave::<2>(simd, rows, 0, payload),
         12 => interleave::<3>(simd, rows, 0, payload),
@@ -48,16 +58,14 @@ pub fn unpack(
         row.compute(simd, move |lane, _| payload.0[lane * WORDS + word % WORDS]);
     }
     let (lanes, words) = (wave.exec(), op.size.div_ceil(4));
-    let stride = if let Transfer::Atomic(_) = op.transfer {
-        4
-    } else {
-        words
-    };
     for word in 0..words {
         let register = wave.row_mut(first + u16::from(word));
         let in_place = lanes == u64::MAX && !op.preserve;
         let row = if in_place { &mut *register } else { &mut *room };
-        match stride {
+        match words {
+            _ if matches!(op.transfer, Transfer::Atomic(_)) => {
+                row.0 = payload.0.as_chunks().0[usize::from(word)];
+            }
             1 if op.size < 4 => {
                 let (loaded, field) = (
                     Field {

@@ -10,7 +10,7 @@ use crate::instruction::{
     register,
 };
 use crate::ops::scalar::ScalarPlaces;
-use crate::step::Step;
+use crate::step::{Step, for_each_wave};
 use crate::wave::{Uniform, Wave, mode};
 
 /// Keeps blocks short enough that a wave's turn ends on time.
@@ -159,9 +159,9 @@ impl Lowering {
         body: impl Fn(&mut Executor, &mut Wave) -> Result<(), Error> + Send + Sync + 'static,
     ) {
         self.splats.forget_registers();
-        self.push(Box::new(move |wave, executor| {
+        self.push(Box::new(for_each_wave(move |wave, executor| {
             body(executor, wave).map_err(|error| executor.fail(error))
-        }));
+        })));
     }
 
     fn exec(&self) -> Uniform {

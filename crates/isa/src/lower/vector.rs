@@ -9,7 +9,7 @@ use crate::lanes::{GROUPS, of_group};
 use crate::ops::vector::{Format, Kernel, Variant};
 use crate::ops::{directed, modifiers};
 use crate::simd::{Host, with_host};
-use crate::step::{Places, Slots};
+use crate::step::{Places, Slots, for_each_wave};
 use crate::wave::{Slot, Uniform, mode};
 
 /// The words that the rows at [`Slot::SPLATS`] hold, the one that was used last at the end.
@@ -103,10 +103,10 @@ impl Lowering {
     fn copy_mask(&mut self, from: u8, to: u8) {
         let words = self.setting.mask_words;
         let mask = Uniform::registers(from, words);
-        self.push(Box::new(move |wave, _| {
+        self.push(Box::new(for_each_wave(move |wave, _| {
             wave.set(to, words, mask.read(wave));
             Ok(())
-        }));
+        })));
     }
 
     /// Folds the unusual bits of the mode register into the operands.

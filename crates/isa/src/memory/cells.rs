@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::Payload;
-use crate::lanes::{Row, join, lanes_of};
+use crate::lanes::{LANES, Row, join, lanes_of};
 use crate::ops::vector::Lane;
 
 /// A read-modify-write operation on each lane's cell.
 pub(crate) type Update = fn(Cells);
 
-/// The memory of some lanes' atomic operation. A lane's slot of the payload holds its two operands,
-/// and gets the old value.
+/// The memory of some lanes' atomic operation. The payload is four rows, which hold the words of
+/// the two operands, and whose first get those of the old value.
 pub(crate) struct Cells<'a> {
     origin: *mut u8,
     offsets: &'a Row,
@@ -48,14 +48,19 @@ impl<'a> Cells<'a> {
     #[inline(always)]
     pub fn update<T: Lane>(self, new: impl Fn(T, T, T) -> T) {
         assert!(size_of::<T>() == self.size as usize);
-        let slots = self.payload.0.as_chunks_mut::<4>().0;
+        let (rows, words) = (
+            self.payload.0.as_chunks_mut::<LANES>().0,
+            size_of::<T>() / 4,
+        );
         macro_rules! apply {
-            ($atomic:ty, $word:ty, $operands:expr) => {
+            ($atomic:ty, $word:ty) => {
                 for lane in lanes_of(self.lanes) {
                     let host = self.origin.wrapping_add(self.offsets[lane] as usize);
                     // SAFETY: `new` was promised an aligned and writable cell of this size.
                     let cell = unsafe { <$atomic>::from_ptr(host.cast()) };
-                    let [data, other] = $operands(slots[lane]).map(T::from_lane);
+                    let operand =
+                        |row: usize| T::from_lane(join(rows[row][lane], rows[row + 1][lane]));
+                    let (data, other) = (operand(0), operand(words));
                     let new =
                         |old: $word| new(T::from_lane(old.into()), data, other).to_lane() as $word;
                     let old = u64::from(if self.shared {
@@ -65,16 +70,15 @@ impl<'a> Cells<'a> {
                         cell.store(new(old), Relaxed);
                         old
                     });
-                    slots[lane][..2].copy_from_slice(&[old as u32, (old >> 32) as u32]);
+                    for (word, row) in rows.iter_mut().enumerate().take(words) {
+                        row[lane] = (old >> (32 * word)) as u32;
+                    }
                 }
             };
         }
         match size_of::<T>() {
-            4 => apply!(AtomicU32, u32, |[a, b, ..]: [u32; 4]| [a, b].map(u64::from)),
-            8 => apply!(AtomicU64, u64, |[a, b, c, d]: [u32; 4]| [
-                join(a, b),
-                join(c, d)
-            ]),
+            4 => apply!(AtomicU32, u32),
+            8 => apply!(AtomicU64, u64),
             size => unreachable!("no atomic operation has {size} bytes"),
         }
     }

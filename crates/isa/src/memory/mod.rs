@@ -1,6 +1,7 @@
 //! GPU memory as a kernel sees it. All of the crate's raw memory accesses are in this module.
 
 mod cells;
+mod recent;
 mod spread;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::atomic::AtomicU64;
 use crate::Simd;
 use crate::lanes::{LANES, Row, join, lanes_of};
 pub(crate) use cells::{Cells, Update};
+pub use recent::RecentRegions;
 pub(crate) use spread::{Addresses, SLACK, Spread};
 
 /// The kind of a memory access.
@@ -66,7 +68,7 @@ pub struct Region<'a> {
 pub(crate) enum Transfer {
     Load,
     Store,
-    /// A lane's slot holds the two operands, and gets the old value.
+    /// The payload has [a layout of its own](Cells).
     Atomic(Update),
 }
 
@@ -95,6 +97,10 @@ impl Payload {
         let [stride, at, size] =
             [request.stride, request.at, request.size].map(|bytes| bytes as usize);
         for lane in lanes_of(lanes) {
+            if let Transfer::Atomic(_) = request.transfer {
+                (self.0[lane], self.0[LANES + lane]) = (0, 0);
+                continue;
+            }
             self.0[(lane * stride + at) / 4..][..size.div_ceil(4)].fill(0);
         }
     }

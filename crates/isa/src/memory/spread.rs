@@ -14,6 +14,8 @@ use crate::simd::{GROUP, Group, Host};
 const WINDOW: usize = size_of::<[Group; 2]>();
 /// The bytes that are loaded for each lane otherwise, whatever its size.
 const QUAD: usize = 16;
+/// How far beyond an access memory is prefetched.
+const AHEAD: usize = 1024;
 /// Readable bytes after private memory, so that loads at its end need no other way.
 pub(crate) const SLACK: usize = WINDOW;
 
@@ -100,6 +102,13 @@ impl Spread<'_> {
             .map(move |lane| self.address + u64::from(self.offsets[lane]) + u64::from(at))
     }
 
+    /// The next workgroup usually takes up where this one ends. The host cannot see that pattern
+    /// among the emulator's own accesses, or across pages.
+    #[inline(always)]
+    fn expect_later(&self, host: impl Host, origin: *mut u8, offset: u32) {
+        host.prefetch(origin.wrapping_add(offset as usize + AHEAD));
+    }
+
     /// The words of the `SIZE` bytes that lie `at` bytes after each address of a group. Bytes beyond
     /// `SIZE`, and inactive lanes, have any value.
     #[inline(always)]
@@ -114,6 +123,7 @@ impl Spread<'_> {
         let origin = self.host.wrapping_add(at as usize);
 
         let anchor = offsets[mask.trailing_zeros() as usize % GROUP];
+        self.expect_later(host, origin, anchor);
         let distances = host.add(host.load(offsets), host.splat(anchor.wrapping_neg()));
         let scattered = host.above(distances, (WINDOW - SIZE) as u32)
             | host.having(distances, SIZE.min(4) as u32 - 1);
@@ -166,6 +176,7 @@ impl Spread<'_> {
         let (offsets, mask) = (&self.offsets.groups()[group], of_group(self.lanes, group));
         let origin = self.host.wrapping_add(at as usize);
 
+        self.expect_later(host, origin, offsets[0]);
         let steps = LANE_INDEX[0].groups()[0].map(|lane| lane * size as u32);
         let expected = host.add(host.load(&steps), host.splat(offsets[0]));
         let in_a_row = host.above(host.xor(host.load(offsets), expected), 0) == 0;

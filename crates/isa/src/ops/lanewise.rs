@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::vector::{Format, Kernel, Lane};
 use crate::Simd;
+use crate::exec::Executor;
 use crate::lanes::{Row, join, of_group};
 use crate::simd::{Host, with_host};
 use crate::step::{Places, Slots, Step};
@@ -60,10 +61,10 @@ impl<Args: 'static, F: LaneFn<Args>> Kernel for Loop<F, Args> {
     fn step(self: Box<Self>, simd: Simd, places: Places) -> Step {
         with_host!(simd, |host| {
             let function = self.0;
-            host.step(
+            host.gang_step(
                 #[inline(always)]
-                move |wave, _| {
-                    run(host, &function, &places, wave);
+                move |waves: &mut [Wave], _: &mut Executor| {
+                    run(host, &function, places, waves);
                     Ok(())
                 },
             )
@@ -85,25 +86,31 @@ impl Kernel for Move {
 }
 
 #[inline(always)]
-fn run<Args, F: LaneFn<Args>>(host: impl Host, function: &F, places: &Places, wave: &mut Wave) {
-    let (lanes, mask) = (places.lanes.read(wave), places.mask_source.read(wave));
-    let whole = lanes == u64::MAX || lanes == u32::MAX.into();
-    let first = if whole {
-        places.destination
-    } else {
-        Slot::UNMASKED
-    };
-    let rows = &mut wave.rows[..];
-    let mut flags = pass(host, function, rows, &places.sources, mask, first, 0);
-    if lanes >> HALF != 0 {
-        flags |= pass(host, function, rows, &places.sources, mask, first, 1) << HALF;
+fn run<Args, F: LaneFn<Args>>(host: impl Host, function: &F, places: Places, waves: &mut [Wave]) {
+    let (words, mut all_whole) = (F::Result::FORMAT.words(), true);
+    for wave in waves.iter_mut() {
+        let (lanes, mask) = (places.lanes.read(wave), places.mask_source.read(wave));
+        let whole = lanes == wave.lanes;
+        let first = if whole {
+            places.destination
+        } else {
+            Slot::UNMASKED
+        };
+        let rows = &mut wave.rows[..];
+        let mut flags = pass(host, function, rows, &places.sources, mask, first, 0);
+        if lanes >> HALF != 0 {
+            flags |= pass(host, function, rows, &places.sources, mask, first, 1) << HALF;
+        }
+        if F::Result::HAS_FLAG {
+            wave.set(places.mask_destination, places.mask_words, flags & lanes);
+        }
+        if words > 0 && !whole {
+            (wave.unwritten, all_whole) = (lanes, false);
+        }
     }
-    if F::Result::HAS_FLAG {
-        wave.set(places.mask_destination, places.mask_words, flags & lanes);
-    }
-    let words = F::Result::FORMAT.words();
-    if words > 0 && !whole {
-        write_masked(host, wave, places.destination, words, lanes);
+    // Out of the loop above, which is much shorter without a call in it.
+    if !all_whole {
+        write_masked(host, waves, places.destination, words);
     }
 }
 
@@ -146,18 +153,21 @@ fn pass<Args, F: LaneFn<Args>>(
     host.lanes_set(flags.as_chunks().0)
 }
 
-/// Copies some lanes of a result from [`Slot::UNMASKED`] to its registers.
+/// Copies each wave's [unwritten](Wave::unwritten) lanes to the result's registers.
 #[inline(never)]
-fn write_masked(host: impl Host, wave: &mut Wave, destination: Slot, words: u8, lanes: u64) {
+fn write_masked(host: impl Host, mut waves: &mut [Wave], destination: Slot, words: u8) {
     host.fill(
-        wave,
+        &mut waves,
         #[inline(always)]
-        |wave| {
-            for word in 0..words.into() {
-                let new = host.load_row(wave[Slot::UNMASKED.plus(word)].groups(), u64::MAX);
-                let groups = wave[destination.plus(word)].groups_mut();
-                for (index, (old, new)) in groups.iter_mut().zip(new).enumerate() {
-                    *old = host.store(host.select(of_group(lanes, index), new, host.load(old)));
+        |waves| {
+            for wave in waves.iter_mut().filter(|wave| wave.unwritten != 0) {
+                let lanes = std::mem::take(&mut wave.unwritten);
+                for word in 0..words.into() {
+                    let new = host.load_row(wave[Slot::UNMASKED.plus(word)].groups(), u64::MAX);
+                    let groups = wave[destination.plus(word)].groups_mut();
+                    for (index, (old, new)) in groups.iter_mut().zip(new).enumerate() {
+                        *old = host.store(host.select(of_group(lanes, index), new, host.load(old)));
+                    }
                 }
             }
         },

@@ -3,7 +3,7 @@
 use super::integer::{add, low_bits, signed_product, subtract, unsigned_product};
 use super::vector::{Format, Lane};
 use crate::instruction::{ScalarTarget, register};
-use crate::step::Step;
+use crate::step::{Step, for_each_wave};
 use crate::wave::Uniform;
 
 /// Makes the step that applies an operation to these registers.
@@ -47,7 +47,7 @@ fn with_scc<A: Lane, B: Lane, R: Lane>(
     f: impl Fn(A, B, bool) -> (R, bool) + Send + Sync + 'static,
 ) -> ScalarOp {
     let function = move |places: ScalarPlaces| -> Step {
-        Box::new(move |wave, _| {
+        Box::new(for_each_wave(move |wave, _| {
             let ([a, b], words) = (&places.sources, R::FORMAT.words());
             let (a, b) = (A::from_lane(a.read(wave)), B::from_lane(b.read(wave)));
             let (result, scc) = f(a, b, wave.scc);
@@ -61,7 +61,7 @@ fn with_scc<A: Lane, B: Lane, R: Lane>(
             }
             wave.set(places.destination, words, result);
             Ok(())
-        })
+        }))
     };
     ScalarOp {
         function: Box::new(function),

@@ -6,7 +6,7 @@ use std::mem::transmute;
 
 use super::{Group, Host};
 use crate::exec::Executor;
-use crate::step::{Outcome, Step};
+use crate::step::{GangFn, Step};
 use crate::wave::Wave;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +59,8 @@ fn fill<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
 
 /// The closure inherits the features.
 #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,lzcnt,popcnt")]
-fn step(body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static) -> Step {
-    Box::new(move |wave, executor| body(wave, executor))
+fn step(body: impl GangFn) -> Step {
+    Box::new(move |waves: &mut [Wave], executor: &mut Executor| body(waves, executor))
 }
 
 /// Takes `chosen` in the lanes where `deciding` is negative.
@@ -93,10 +93,7 @@ impl Host for Avx2 {
         proven!(fill(out, body))
     }
 
-    fn step(
-        self,
-        body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static,
-    ) -> Step {
+    fn gang_step(self, body: impl GangFn) -> Step {
         proven!(step(body))
     }
 
@@ -192,6 +189,11 @@ impl Host for Avx2 {
             ]
         });
         std::array::from_fn(|word| [low[word], high[word]])
+    }
+
+    #[inline(always)]
+    fn prefetch(self, address: *const u8) {
+        proven!(_mm_prefetch::<_MM_HINT_T1>(address.cast()))
     }
 
     #[inline(always)]

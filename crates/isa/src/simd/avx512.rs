@@ -7,7 +7,7 @@ use std::mem::transmute;
 use super::avx2::Avx2;
 use super::{Group, Host};
 use crate::exec::Executor;
-use crate::step::{Outcome, Step};
+use crate::step::{GangFn, Step};
 use crate::wave::Wave;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +41,8 @@ fn fill<T, R>(out: &mut T, body: impl FnOnce(&mut T) -> R) -> R {
 
 /// The closure inherits the features.
 #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
-fn step(body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static) -> Step {
-    Box::new(move |wave, executor| body(wave, executor))
+fn step(body: impl GangFn) -> Step {
+    Box::new(move |waves: &mut [Wave], executor: &mut Executor| body(waves, executor))
 }
 
 impl Host for Avx512 {
@@ -53,10 +53,7 @@ impl Host for Avx512 {
         proven!(fill(out, body))
     }
 
-    fn step(
-        self,
-        body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static,
-    ) -> Step {
+    fn gang_step(self, body: impl GangFn) -> Step {
         proven!(step(body))
     }
 
@@ -146,6 +143,11 @@ impl Host for Avx512 {
                 _mm512_unpackhi_epi64(high[0], high[1]),
             ]
         })
+    }
+
+    #[inline(always)]
+    fn prefetch(self, address: *const u8) {
+        proven!(_mm_prefetch::<_MM_HINT_T1>(address.cast()))
     }
 
     #[inline(always)]

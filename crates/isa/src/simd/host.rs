@@ -2,7 +2,7 @@
 
 use crate::exec::Executor;
 use crate::lanes::{GROUPS, of_group};
-use crate::step::{Outcome, Step};
+use crate::step::{Failed, GangFn, Step, for_each_wave};
 use crate::wave::Wave;
 
 /// The number of lanes that are handled at once.
@@ -22,10 +22,14 @@ pub trait Host: Copy + Send + Sync + 'static {
     /// that it overlaps nothing that `body` reads. Without that, loops do not vectorise.
     fn fill<T, R>(self, out: &mut T, body: impl FnOnce(&mut T) -> R) -> R;
 
+    fn gang_step(self, body: impl GangFn) -> Step;
+
     fn step(
         self,
-        body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static,
-    ) -> Step;
+        body: impl Fn(&mut Wave, &mut Executor) -> Result<(), Failed> + Send + Sync + 'static,
+    ) -> Step {
+        self.gang_step(for_each_wave(body))
+    }
 
     fn load(self, group: &Group) -> Self::Words;
     fn store(self, words: Self::Words) -> Group;
@@ -53,6 +57,9 @@ pub trait Host: Copy + Send + Sync + 'static {
     fn widen_numbers(self, halves: Self::Words) -> Self::Words;
     /// [`half::narrow`](crate::ops::half::narrow), unless a lane is a NaN.
     fn narrow_numbers(self, singles: Self::Words) -> Self::Words;
+
+    /// A hint that `address`, which need not be valid, will be used.
+    fn prefetch(self, address: *const u8);
 
     /// The lanes in which any of `bits` is set.
     #[inline(always)]

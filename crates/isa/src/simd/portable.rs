@@ -3,10 +3,8 @@
 use std::array::from_fn;
 
 use super::{GROUP, Group, Host};
-use crate::exec::Executor;
 use crate::ops::half;
-use crate::step::{Outcome, Step};
-use crate::wave::Wave;
+use crate::step::{GangFn, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Portable;
@@ -24,10 +22,7 @@ impl Host for Portable {
         body(out)
     }
 
-    fn step(
-        self,
-        body: impl Fn(&mut Wave, &mut Executor) -> Outcome + Send + Sync + 'static,
-    ) -> Step {
+    fn gang_step(self, body: impl GangFn) -> Step {
         Box::new(body)
     }
 
@@ -99,6 +94,9 @@ impl Host for Portable {
         let quads: [_; GROUP] = from_fn(quad);
         from_fn(|word| quads.map(|quad| quad[word]))
     }
+
+    #[inline]
+    fn prefetch(self, _: *const u8) {}
 
     #[inline]
     fn widen_numbers(self, halves: Group) -> Group {

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rosehip_isa::{
-    Access, CodeCache, Device, Dispatch, GpuMemory, Gws, Observer, Progress, Region, Stop,
-    Workgroup,
+    Access, CodeCache, Device, Dispatch, GpuMemory, Gws, Observer, Progress, RecentRegions, Region,
+    Stop, Workgroup,
 };
 
 use crate::machine::{Gpu, Machine};
-use crate::memory::{Probes, View};
+use crate::memory::Probes;
 use crate::model::CLOCK_MHZ;
 use crate::os::{self, Unpoisoned};
 use crate::strict::{Recorder, Trace};
@@ -167,11 +167,12 @@ impl Job {
         })
     }
 
-    /// Runs workgroups for about `length`. The caller must hold no [`View`].
+    /// Runs workgroups for about `length`. The caller must hold no [`View`](crate::memory::View).
     pub fn take_turn(&self, length: Duration, spare: &mut Workgroups) -> Turn {
         let end = Instant::now() + length;
+        let view = self.machine.memory.view(self.gpu.index, &self.probes);
         let device = Surroundings {
-            view: self.machine.memory.view(self.gpu.index, &self.probes),
+            memory: RecentRegions::new(&view),
             job: self,
             recorder: self.trace.as_ref().map(Trace::recorder),
         };
@@ -222,14 +223,15 @@ impl Job {
 
 /// The GPU around a running workgroup.
 struct Surroundings<'a> {
-    view: View<'a>,
+    /// Kept from one workgroup to the next.
+    memory: RecentRegions<'a>,
     job: &'a Job,
     recorder: Option<Recorder<'a>>,
 }
 
 impl GpuMemory for Surroundings<'_> {
     fn region(&self, address: u64, access: Access) -> Option<Region<'_>> {
-        self.view.region(address, access)
+        self.memory.region(address, access)
     }
 }
 

@@ -7,7 +7,6 @@ use crate::memory::Transfer;
 use crate::ops::directed::Round;
 use crate::ops::matrix::MatrixOp;
 use crate::ops::scalar::ScalarKernel;
-use crate::ops::tile::TileOp;
 use crate::ops::vector::{Format, Kernel, Variant};
 
 /// Numbers of the special scalar registers. Pairs are named by their low half.
@@ -58,7 +57,6 @@ pub enum Operation {
     VectorPair(Box<[VectorInstruction; 2]>),
     CrossLane(CrossLane),
     Matrix(Box<MatrixInstruction>),
-    Tile(TileInstruction),
     Memory(MemoryInstruction),
     /// Two accesses. Both read their registers before either writes one.
     MemoryPair(Box<[MemoryInstruction; 2]>),
@@ -444,28 +442,32 @@ pub struct GwsInstruction {
     pub offset: u32,
 }
 
-/// `destination = a * b + c`, on matrices that are spread over the lanes.
+/// `destination = a * b + addend`, on matrices that are spread over the lanes.
 pub struct MatrixInstruction {
     pub op: MatrixOp,
     pub destination: u16,
-    pub a: u16,
-    pub b: u16,
-    pub c: Operand,
-    /// In each group of `1 << broadcast_size` blocks, all use the A of block `broadcast_block`.
-    pub broadcast_size: u8,
-    pub broadcast_block: u8,
-    /// The lane of B that each lane reads.
-    pub b_lanes: [u8; LANES],
+    pub factors: [Factor; 2],
+    pub addend: Operand,
+    /// The addend's modifiers.
+    pub abs: bool,
+    pub neg: bool,
+    pub sparsity: Option<Sparsity>,
 }
 
-/// `destination = a * b + c`, on tiles whose factors each group of 16 lanes holds in full.
-#[derive(Clone, Copy, Debug)]
-pub struct TileInstruction {
-    pub op: TileOp,
-    pub destination: u16,
-    pub a: u16,
-    pub b: u16,
-    pub c: Operand,
+#[derive(Default)]
+pub struct Factor {
+    pub first: u16,
+    /// Sign bits to flip in each register, or in the top one of a double.
+    pub flip: u32,
+    /// The lane that each lane reads, if not itself.
+    pub lanes: Option<[u8; LANES]>,
+}
+
+/// The register that tells which elements of A are present, from bit `shift` on.
+#[derive(Clone, Copy)]
+pub struct Sparsity {
+    pub row: u16,
+    pub shift: u8,
 }
 
 #[derive(Clone, Copy, Debug)]

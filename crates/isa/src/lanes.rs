@@ -59,11 +59,6 @@ impl Row {
         );
     }
 
-    #[inline]
-    pub fn splat(&mut self, simd: Simd, value: u32) {
-        self.compute(simd, move |_, _| value);
-    }
-
     /// Copies the lanes of `mask` from `new`.
     #[inline]
     pub fn blend(&mut self, simd: Simd, new: &Row, mask: u64) {

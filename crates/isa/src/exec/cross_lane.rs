@@ -1,11 +1,8 @@
 //! Instructions whose lanes exchange values.
 
 use super::Executor;
-use crate::instruction::{
-    CrossLane, FIRST_ACCUMULATOR, Field, MatrixInstruction, Operand, TileInstruction, register,
-};
+use crate::instruction::{CrossLane, FIRST_ACCUMULATOR, Field, Operand, register};
 use crate::lanes::{LANES, Row, join, lanes_of};
-use crate::ops::tile::TileOp;
 use crate::wave::Wave;
 
 impl Executor<'_> {
@@ -107,66 +104,5 @@ impl Executor<'_> {
                 }
             }
         }
-    }
-
-    /// Tile instructions ignore EXEC.
-    pub fn tile(&mut self, wave: &mut Wave, instruction: &TileInstruction) {
-        let TileInstruction {
-            op,
-            destination,
-            a,
-            b,
-            c,
-        } = *instruction;
-        let (lanes, field) = (wave.size(), op.sum_field());
-        let factors = [a, b].map(|first| wave.rows_from(first));
-        let sums = &mut [Row::ZERO; 8][..TileOp::sum_words(lanes)];
-        for (item, sum) in (0..).zip(sums.iter_mut()) {
-            *sum = *wave.row(destination + item);
-            for lane in 0..lanes {
-                let addend = match c {
-                    Operand::Vector(first) => field.extract(wave.row(first + item)[lane]),
-                    uniform => wave.uniform(uniform) as u32,
-                };
-                let value = op.accumulate(addend, factors, item.into(), lane, lanes);
-                sum[lane] = sum[lane] & !field.mask() | field.place(value);
-            }
-        }
-        wave.rows_from_mut(destination)[..sums.len()].copy_from_slice(sums);
-    }
-
-    /// Matrix instructions ignore EXEC.
-    pub fn matrix(&mut self, wave: &mut Wave, instruction: &MatrixInstruction) {
-        let MatrixInstruction {
-            op,
-            destination,
-            a,
-            b,
-            c,
-            broadcast_size,
-            broadcast_block,
-            b_lanes,
-        } = *instruction;
-        let sums = &mut [Row::ZERO; 32][..op.result_words().into()];
-        if let Operand::Vector(first) = c {
-            sums.copy_from_slice(&wave.rows_from(first)[..sums.len()]);
-        } else {
-            for (index, row) in sums.iter_mut().enumerate() {
-                row.splat(
-                    self.simd,
-                    (wave.uniform(c) >> (index % usize::from(op.result().words()) * 32)) as u32,
-                );
-            }
-        }
-        let [a, b] = [a, b].map(|first| &wave.rows_from(first)[..op.factor_words().into()]);
-        let group = (1usize << broadcast_size) - 1;
-        op.accumulate(
-            sums,
-            a,
-            b,
-            |block| block & !group | usize::from(broadcast_block) & group,
-            |lane| usize::from(b_lanes[lane]),
-        );
-        wave.rows_from_mut(destination)[..sums.len()].copy_from_slice(sums);
     }
 }

@@ -5,6 +5,7 @@ mod cross_lane;
 mod direct;
 mod gws;
 mod image;
+mod matrix;
 mod memory;
 mod payload;
 mod scalar;
@@ -19,6 +20,7 @@ use crate::wave::Wave;
 use crate::{Device, Simd};
 pub use address_space::AddressSpace;
 pub use direct::DirectAccess;
+pub use matrix::Product;
 pub use scalar::{INDEX, INDEXED_OPERANDS};
 
 /// Why an instruction did not complete.
@@ -63,6 +65,7 @@ pub struct Buffers {
     distances: Row,
     addresses: Pair,
     payloads: [Payload; 2],
+    singles: matrix::Singles,
 }
 
 /// All that a wave's instructions use, apart from the wave.

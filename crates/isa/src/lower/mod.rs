@@ -4,7 +4,7 @@ mod cross_lane;
 mod vector;
 
 use crate::Simd;
-use crate::exec::{DirectAccess, End, Error, Executor, INDEX, INDEXED_OPERANDS};
+use crate::exec::{DirectAccess, End, Error, Executor, INDEX, INDEXED_OPERANDS, Product};
 use crate::instruction::{
     Instruction, MemoryInstruction, Operand, Operation, ScalarInstruction, ScalarMemory, State,
     register,
@@ -111,14 +111,10 @@ impl Lowering {
             Operation::VectorPair(ops) => self.vector_pair(*ops),
             Operation::Memory(op) => self.memory(vec![op]),
             Operation::MemoryPair(ops) => self.memory(ops.to_vec()),
-            Operation::Matrix(op) => self.general(move |executor, wave| {
-                executor.matrix(wave, &op);
-                Ok(())
-            }),
-            Operation::Tile(op) => self.general(move |executor, wave| {
-                executor.tile(wave, &op);
-                Ok(())
-            }),
+            Operation::Matrix(op) => {
+                let lanes = 32 * usize::from(self.setting.mask_words);
+                self.push(Product::new(*op, lanes).step(self.setting.simd));
+            }
             Operation::LoadToLds(op, offset) => {
                 self.general(move |executor, wave| executor.load_to_lds(wave, &op, offset));
             }

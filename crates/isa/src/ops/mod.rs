@@ -1,7 +1,7 @@
 //! What each operation means, written once for all architectures.
 //!
 //! Operations are found by name. The names are gfx90a's mnemonics, or another's for what gfx90a
-//! lacks. An opcode table refers to an operation by that name, whatever it calls the instruction.
+//! lacks, and gfx942's for matrices. An opcode table refers to an operation by that name, whatever it calls the instruction.
 //! Decoding, operand modifiers and EXEC are dealt with elsewhere.
 
 /// Matches a name against a table of closures over one lane, and evaluates to
@@ -21,6 +21,7 @@ pub mod compare;
 mod convert;
 pub mod directed;
 mod division;
+pub mod element;
 mod elementary;
 mod float;
 mod graphics;
@@ -31,5 +32,4 @@ pub mod lanewise;
 pub mod matrix;
 pub mod modifiers;
 pub mod scalar;
-pub mod tile;
 pub mod vector;

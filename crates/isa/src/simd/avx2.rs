@@ -123,6 +123,15 @@ impl Host for Avx2 {
     }
 
     #[inline(always)]
+    fn mul_add(self, a: Words, b: Words, c: Words) -> Words {
+        both!(|half| _mm256_castps_si256(_mm256_fmadd_ps(
+            _mm256_castsi256_ps(a[half]),
+            _mm256_castsi256_ps(b[half]),
+            _mm256_castsi256_ps(c[half]),
+        )))
+    }
+
+    #[inline(always)]
     fn xor(self, a: Words, b: Words) -> Words {
         both!(|half| _mm256_xor_si256(a[half], b[half]))
     }

@@ -83,6 +83,15 @@ impl Host for Avx512 {
     }
 
     #[inline(always)]
+    fn mul_add(self, a: __m512i, b: __m512i, c: __m512i) -> __m512i {
+        proven!(_mm512_castps_si512(_mm512_fmadd_ps(
+            _mm512_castsi512_ps(a),
+            _mm512_castsi512_ps(b),
+            _mm512_castsi512_ps(c),
+        )))
+    }
+
+    #[inline(always)]
     fn xor(self, a: __m512i, b: __m512i) -> __m512i {
         proven!(_mm512_xor_epi32(a, b))
     }

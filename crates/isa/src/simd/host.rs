@@ -38,6 +38,8 @@ pub trait Host: Copy + Send + Sync + 'static {
     fn add(self, a: Self::Words, b: Self::Words) -> Self::Words;
     fn and(self, a: Self::Words, b: Self::Words) -> Self::Words;
     fn xor(self, a: Self::Words, b: Self::Words) -> Self::Words;
+    /// `a * b + c` in single precision, rounded once.
+    fn mul_add(self, a: Self::Words, b: Self::Words, c: Self::Words) -> Self::Words;
     /// Each of `counts` must be below 32, as in [`shift_right`](Self::shift_right).
     fn shift_left(self, words: Self::Words, counts: Self::Words) -> Self::Words;
     fn shift_right(self, words: Self::Words, counts: Self::Words) -> Self::Words;

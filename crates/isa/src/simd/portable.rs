@@ -52,6 +52,12 @@ impl Host for Portable {
     }
 
     #[inline]
+    fn mul_add(self, a: Group, b: Group, c: Group) -> Group {
+        let [a, b, c] = [a, b, c].map(|group| group.map(f32::from_bits));
+        from_fn(|lane| a[lane].mul_add(b[lane], c[lane]).to_bits())
+    }
+
+    #[inline]
     fn xor(self, a: Group, b: Group) -> Group {
         from_fn(|lane| a[lane] ^ b[lane])
     }

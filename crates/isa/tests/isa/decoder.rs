@@ -137,8 +137,6 @@ const NOT_EXECUTED: &str = "image_atomic _pck buffer_store_lds s_scratch \
     ds_gws_sema ds_condxchg v_screen _fork s_cbranch_join s_setvskip s_setkill \
     s_rfe halt s_endpgm_";
 
-const NOT_EXECUTED_ON_GFX942: &str = "smfmac xf32 8_fp8 8_bf8 x16_i8 x32_i8";
-
 /// What else gfx1100 has of those kinds.
 const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh global_load_addtid global_store_addtid v_swaprel s_movrelsd s_subvector \
     s_code_end s_wait_event image_msaa image_bvh image_get_lod image_gather4h";
@@ -146,10 +144,7 @@ const NOT_EXECUTED_ON_GFX1100: &str = "ds_gws ds_ordered _gs_reg ds_bvh global_l
 #[test]
 fn all_other_instructions_are_executable() {
     executable_but_for(Target::Gfx90a, NOT_EXECUTED);
-    executable_but_for(
-        Target::Gfx942,
-        &format!("{NOT_EXECUTED} {NOT_EXECUTED_ON_GFX942}"),
-    );
+    executable_but_for(Target::Gfx942, NOT_EXECUTED);
     executable_but_for(
         Target::Wave32,
         &format!("{NOT_EXECUTED} {NOT_EXECUTED_ON_GFX1100}"),

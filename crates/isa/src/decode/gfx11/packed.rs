@@ -5,8 +5,9 @@ use super::vector::with_dpp;
 use crate::decode::operands::FIRST_VECTOR;
 use crate::decode::vector::{self, Fields, SourceFields};
 use crate::decode::{Reader, packed};
-use crate::instruction::{Operand, Operation, TileInstruction, VectorInstruction};
-use crate::ops::tile::TileOp;
+use crate::instruction::{Factor, Field, MatrixInstruction, Operand, Operation, VectorInstruction};
+use crate::ops::element::{Element, Sum};
+use crate::ops::matrix::MatrixOp;
 use crate::ops::vector::{Implicit, VectorOp};
 
 pub fn vopd(r: &mut Reader) -> Option<Operation> {
@@ -40,7 +41,7 @@ fn one_of_two(r: &mut Reader, name: &str, destination: u32, at: u32) -> Option<V
 pub fn vop3p(r: &mut Reader) -> Option<Operation> {
     let name = r.mnemonic(&gfx1100::VOP3P, 16, 7)?;
     let fields = packed::fields(r);
-    match TileOp::find(name) {
+    match MatrixOp::find(name) {
         Some(op) => tile(r, op, &fields),
         None => {
             let fields = with_dpp(r, fields, 64)?;
@@ -49,7 +50,7 @@ pub fn vop3p(r: &mut Reader) -> Option<Operation> {
     }
 }
 
-fn tile(r: &mut Reader, mut op: TileOp, fields: &Fields) -> Option<Operation> {
+fn tile(r: &mut Reader, mut op: MatrixOp, fields: &Fields) -> Option<Operation> {
     // The sums are listed as in wave32. In wave64 they have half as many registers.
     let sums = |r: &mut Reader, first: u32| {
         let _ = r.vector_register(first, 8, false);
@@ -57,23 +58,40 @@ fn tile(r: &mut Reader, mut op: TileOp, fields: &Fields) -> Option<Operation> {
     };
     let [a, b, c] = fields.sources.map(|source| source.code);
     let destination = sums(r, fields.destination)?;
-    let mut factor =
-        |code: u32| r.vector_register(code.checked_sub(FIRST_VECTOR)?, op.factor_words(), false);
-    let (a, b) = (factor(a)?, factor(b)?);
-    let c = match c.checked_sub(FIRST_VECTOR) {
-        Some(first) => Operand::Vector(sums(r, first)?),
-        None => r.source(c, op.sum_format())?,
+    let words = op.factor_words()[0];
+    let mut factor = |code: u32| {
+        let first = r.vector_register(code.checked_sub(FIRST_VECTOR)?, words, false)?;
+        Some(Factor {
+            first,
+            ..Factor::default()
+        })
     };
-    // For integers, the bits that would negate the factors say whether they have a sign.
-    (op.signed, op.saturates, op.high_half) = ([r.flag(61), r.flag(62)], fields.clamp, r.flag(13));
-    if !op.is_integer() && (r.bits(61, 3) | r.bits(8, 3) != 0 || fields.clamp) {
-        return Some(Operation::Unsupported);
+    let mut factors = [factor(a)?, factor(b)?];
+    let addend = match c.checked_sub(FIRST_VECTOR) {
+        Some(first) => Operand::Vector(sums(r, first)?),
+        None => r.source(c, op.sum.format())?,
+    };
+    for (side, (factor, element)) in (0..).zip(factors.iter_mut().zip(&mut op.elements)) {
+        match element {
+            // For integers, the bit that would negate says whether there is a sign.
+            Element::Integer { signed, .. } => *signed = r.flag(61 + side),
+            _ => factor.flip = r.bits(61 + side, 1) << 15 | r.bits(8 + side, 1) << 31,
+        }
     }
-    Some(Operation::Tile(TileInstruction {
+    let (mut abs, mut neg) = (r.flag(10), r.flag(63));
+    match &mut op.sum {
+        Sum::Integer { saturates } => (*saturates, abs, neg) = (fields.clamp, false, false),
+        _ if fields.clamp => return Some(Operation::Unsupported),
+        Sum::F16(field) | Sum::Bf16(field) => *field = Field::half(r.flag(13)),
+        Sum::F32 | Sum::F64 => {}
+    }
+    Some(Operation::Matrix(Box::new(MatrixInstruction {
         op,
         destination,
-        a,
-        b,
-        c,
-    }))
+        factors,
+        addend,
+        abs,
+        neg,
+        sparsity: None,
+    })))
 }

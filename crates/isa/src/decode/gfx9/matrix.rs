@@ -1,10 +1,13 @@
 //! gfx9's part of VOP3P: matrices and their accumulation registers.
 
 use super::{gfx90a, gfx942, mnemonic};
+use crate::Arch;
 use crate::decode::operands::FIRST_VECTOR;
 use crate::decode::{Reader, lane_patterns, packed, vector};
-use crate::instruction::{MatrixInstruction, Operand, Operation};
-use crate::ops::matrix::MatrixOp;
+use crate::instruction::{Factor, MatrixInstruction, Operand, Operation, Sparsity};
+use crate::lanes::LANES;
+use crate::ops::element::Sum;
+use crate::ops::matrix::{Kind, MatrixOp};
 use crate::ops::vector::Format;
 
 pub fn vop3p(r: &mut Reader) -> Option<Operation> {
@@ -34,39 +37,49 @@ fn matrix(
     destination: u32,
     [a, b, c]: [u32; 3],
 ) -> Option<Operation> {
-    let accumulator = r.flag(15);
-    let destination = r.vector_register(destination, op.result_words(), accumulator)?;
-    let mut factor = |code: u32, bit: u32| {
-        let accumulator = r.flag(bit);
-        r.vector_register(
+    let (accumulator, words) = (r.flag(15), op.sum_words(LANES));
+    let destination = r.vector_register(destination, words, accumulator)?;
+    let mut factor = |code: u32, side: usize| {
+        let accumulator = r.flag(59 + side as u32);
+        let first = r.vector_register(
             code.checked_sub(FIRST_VECTOR)?,
-            op.factor_words(),
+            op.factor_words()[side],
             accumulator,
-        )
+        )?;
+        Some(Factor {
+            first,
+            ..Factor::default()
+        })
     };
-    let (a, b) = (factor(a, 59)?, factor(b, 60)?);
-    let c = match c.checked_sub(FIRST_VECTOR) {
-        Some(first) => Operand::Vector(r.vector_register(first, op.result_words(), accumulator)?),
-        None => r.source(c, op.result())?,
-    };
-    // Double precision has no broadcasts.
-    let mut control = |low, width| {
-        if op.result() == Format::F64 {
-            0
-        } else {
-            r.bits(low, width)
-        }
-    };
-    let (broadcast_size, broadcast_block) = (control(8, 3) as u8, control(11, 4) as u8);
-    let b_lanes = lane_patterns::matrix_b(control(61, 3));
-    Some(Operation::Matrix(Box::new(MatrixInstruction {
+    let mut instruction = MatrixInstruction {
         op,
         destination,
-        a,
-        b,
-        c,
-        broadcast_size,
-        broadcast_block,
-        b_lanes,
-    })))
+        factors: [factor(a, 0)?, factor(b, 1)?],
+        addend: Operand::Vector(destination),
+        abs: false,
+        neg: false,
+        sparsity: None,
+    };
+    // `cbsz`, `abid` and `blgp`.
+    let (size, chosen, pattern) = (r.bits(8, 3), r.bits(11, 4) as usize, r.bits(61, 3));
+    if op.kind == Kind::Sparse {
+        let row = r.vector_register(c.checked_sub(FIRST_VECTOR)?, 1, false)?;
+        let set = if size == 0 { chosen } else { 0 };
+        let shift = (set * 2 * op.counts()[0] % 32) as u8;
+        instruction.sparsity = Some(Sparsity { row, shift });
+        return Some(Operation::Matrix(Box::new(instruction)));
+    }
+    instruction.addend = match c.checked_sub(FIRST_VECTOR) {
+        Some(first) => Operand::Vector(r.vector_register(first, words, accumulator)?),
+        None => r.source(c, op.sum.format())?,
+    };
+    let [a, b] = &mut instruction.factors;
+    if op.sum != Sum::F64 {
+        a.lanes = (size != 0).then(|| op.broadcast(size, chosen));
+        b.lanes = (pattern != 0).then(|| lane_patterns::matrix_b(pattern));
+    } else if r.arch == Arch::Gfx942 {
+        // Double precision has no broadcasts, and gfx942 uses their bits to negate.
+        (a.flip, b.flip, instruction.neg) = (pattern << 31, pattern >> 1 << 31, pattern & 4 != 0);
+    }
+    Some(Operation::Matrix(Box::new(instruction)))
 }

@@ -65,3 +65,19 @@ fn products() {
         }
     }
 }
+
+#[test]
+fn modifiers() {
+    let mut before = Registers::default()
+        .with(8, |_| (F32.1)(-100))
+        .with(32, |_| i32::MAX as u32 - 15);
+    before.v[16..24].fill([(F16.1)(1) | (F16.1)(3) << 16; 64]);
+    before.v[24..28].fill([0x0101_0101; 64]);
+    // LLVM 15 has no modifiers for floats. This is `v_wmma_f32_16x16x16_f16 v[0:7], v[16:23], v[16:23], v[8:15]`
+    // with `neg_lo:[1,0,0] neg_hi:[0,0,1]`.
+    let body = ".long 0xcc404400, 0x3c222110
+        v_wmma_i32_16x16x16_iu8 v[32:39], v[24:27], v[24:27], v[32:39] clamp";
+    let after = execute_on(Target::Wave32, body, &before);
+    assert_eq!(after.v[0][17], (F32.1)(100 + 8 * (9 - 1)));
+    assert_eq!([after.v[32][17], after.v[33][17]], [i32::MAX as u32, 16]);
+}

@@ -25,6 +25,8 @@ mod queue;
 /// cbindgen:ignore
 mod runtime;
 /// cbindgen:ignore
+mod seldom;
+/// cbindgen:ignore
 mod trace;
 
 /// Runs when the library is loaded. In a process that merely has it preloaded, it only takes the

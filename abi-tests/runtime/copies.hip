@@ -162,6 +162,22 @@ CASE(past_the_end, abi) {
     CHECK_SAME(host, large.read());
 }
 
+// A small allocation often gets the address of the one before it.
+CASE(bounds_are_those_of_the_latest_allocation) {
+    const Stream stream;
+    const Pinned<uint8_t> host(2000);
+    for (size_t size : {2000, 1000, 1500}) {
+        uint8_t* device = nullptr;
+        on_threads(1, [&](unsigned) { HIP(hipMalloc(&device, size)); });
+        std::fill_n(host.get(), size, 3);
+        HIP(hipMemsetAsync(device, 5, size, stream));
+        CHECK_CODE(hipMemcpyAsync(device + 1, host, size, hipMemcpyHostToDevice, stream), hipErrorInvalidValue);
+        HIP(hipMemcpyAsync(host, device, size, hipMemcpyDeviceToHost, stream));
+        on_threads(1, [&](unsigned) { HIP(hipFree(device)); });
+        CHECK_EQ(size_t(std::count(host.get(), host + size, 5)), size);
+    }
+}
+
 CASE(sizes_that_overflow) {
     DeviceArray<uint32_t> words(16, 1);
     CHECK_CODE(hipMemsetD32(words, 0, SIZE_MAX / 4 + 2), hipErrorInvalidValue);

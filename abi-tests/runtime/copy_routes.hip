@@ -113,6 +113,34 @@ CASE(large_pageable_copy_is_not_staged) {
     });
 }
 
+CASE(pinned_rows_take_an_engine_above_16_kib) {
+    in_child_with(with_tool("intercept"), [] {
+        const Stream stream;
+        Pinned<uint8_t> host(MiB);
+        DeviceArray<uint8_t> device(MiB), second(MiB);
+        const auto copy = [&](void* to, void* from, size_t size) {
+            return sent_by([&] { HIP(hipMemcpyAsync(to, from, size, hipMemcpyDefault, stream)); });
+        };
+        CHECK_MATCHES(copy(device, host, 16 * KiB), kOneLaunch);
+        CHECK_MATCHES(copy(host, device, 16 * KiB), kOneLaunch);
+        CHECK_MATCHES(copy(device, host, 16 * KiB + 1), kOneEngineCopy);
+        CHECK_MATCHES(copy(host, device, 16 * KiB + 1), kOneEngineCopy);
+        CHECK_MATCHES(copy(second, device, MiB), kOneLaunch);
+    });
+}
+
+// rosehip writes this word to a staging buffer, and takes a change as a hint of progress.
+CASE(download_may_look_like_memory_that_has_not_arrived) {
+    uint64_t mark;
+    std::memcpy(&mark, "\xa5not yet", sizeof mark);
+    for (size_t size : {8 * KiB, 64 * KiB + 8, MiB}) {
+        for (uint64_t value : {mark, ~mark, mark}) {
+            const std::vector<uint64_t> words(size / sizeof value, value);
+            CHECK(DeviceArray<uint64_t>(words).read() == words);
+        }
+    }
+}
+
 CASE(rows_cross_the_bus_on_an_engine) {
     in_child_with(with_tool("intercept"), [] {
         Pinned<uint8_t> host(MiB);

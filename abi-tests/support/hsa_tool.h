@@ -5,7 +5,7 @@
 #include <cstdint>
 
 struct HsaRecord {
-    enum Kind { kDispatch, kBarrier, kEngineCopy, kDoorbell, kNewQueue, kPriority, kUnitMask };
+    enum Kind { kDispatch, kBarrier, kEngineCopy, kDoorbell, kNewQueue, kPriority, kUnitMask, kFree };
     enum Scope { kNone, kAgent, kSystem };
 
     Kind kind;

@@ -9,7 +9,7 @@ use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
 use crate::abi::hipMemcpyKind::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::foreign;
-use crate::runtime::copy::{self, CopyJob, Return};
+use crate::runtime::copy::{self, CopyJob, Return, plain};
 use crate::runtime::graph::CopyForm;
 use crate::runtime::{Result, Stream, bail, capture};
 
@@ -77,30 +77,48 @@ pub(super) fn check_node_direction(job: &CopyJob, kind: usize) -> Result<()> {
 
 /// # Safety
 /// An end that is not HIP's memory must be `size` bytes of the program's.
+#[inline(never)]
 pub(super) unsafe fn submit(
+    call: Call<'_>,
+    stream: &Arc<Stream>,
+    ends: (*mut c_void, *const c_void, usize),
+    kind: usize,
+    when: Return,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { submit_as(call, stream, ends, kind, when, (CopyForm::Linear, kind)) }
+}
+
+/// As [`submit`], with the form and the direction that a captured node is to tell of its call.
+///
+/// # Safety
+/// As for [`submit`].
+pub(super) unsafe fn submit_as(
     call: Call<'_>,
     stream: &Arc<Stream>,
     (to, from, size): (*mut c_void, *const c_void, usize),
     kind: usize,
     when: Return,
+    node: (CopyForm, usize),
 ) -> Result<()> {
     let Some(job) = linear(to, from, size, kind)? else {
         return Ok(());
     };
-    let is_captured = capture::is_capturing(stream);
-    if is_captured && abi::rules().captures.checks_directions {
-        check_node_direction(&job, kind)?;
+    if capture::admit_work(stream)? {
+        if abi::rules().captures.checks_directions {
+            check_node_direction(&job, kind)?;
+        }
+        if capture::add_copy(stream, job, node)? {
+            return Ok(());
+        }
     }
     // SAFETY: the caller's promise.
-    unsafe { copy::copy(call.runtime, stream, job, when) }?;
-    if is_captured {
-        capture::describe_copy(stream, CopyForm::Linear, kind);
-    }
-    Ok(())
+    unsafe { copy::copy_uncaptured(call.runtime, stream, job, when) }
 }
 
 /// # Safety
 /// As for [`submit`].
+#[inline(never)]
 unsafe fn copy(
     name: &'static str,
     (to, from, size): (*mut c_void, *const c_void, usize),
@@ -112,16 +130,17 @@ unsafe fn copy(
         if size == 0 && when == Return::Early {
             said_to_be_on_device(kind)?;
         }
-        // SAFETY: the caller's promise.
-        unsafe {
-            submit(
-                call,
-                &*call.stream_for(stream, when)?,
-                (to, from, size),
-                kind,
-                when,
-            )
+        let stream = call.stream_for(stream, when)?;
+        // Between two allocations, these directions are all the same.
+        if kind <= hipMemcpyDefault as usize
+            && size > 0
+            && when == Return::Early
+            && let Some(sent) = plain::copy(call.thread, &stream, (to.addr(), from.addr(), size))
+        {
+            return sent;
         }
+        // SAFETY: the caller's promise.
+        unsafe { submit(call, &stream, (to, from, size), kind, when) }
     })
 }
 

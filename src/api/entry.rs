@@ -26,7 +26,7 @@ impl<'a> Call<'a> {
         self.runtime.current_device(self.thread)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stream(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
         Stream::resolve(self.runtime, self.thread, handle(stream))
     }
@@ -40,7 +40,7 @@ impl<'a> Call<'a> {
     }
 
     /// The stream of a copy or a fill. One that waits is on a default stream.
-    #[inline]
+    #[inline(always)]
     pub fn stream_for(self, stream: hipStream_t, when: Return) -> Result<StreamRef<'a>> {
         let stream = self.stream(stream)?;
         if when != Return::Early {
@@ -96,19 +96,13 @@ pub fn entry_without_gpu(
     arguments: impl Debug + Copy,
     body: impl FnOnce(&Thread) -> Result<()>,
 ) -> hipError_t {
-    Thread::with(|thread| {
-        let code = match guarded(name, arguments, || body(thread)) {
-            Ok(()) => hipError_t::hipSuccess,
-            Err(hipError_t::hipErrorNotReady) => hipError_t::hipErrorNotReady,
-            Err(code) => {
-                thread.last_error.set(code);
-                code
-            }
-        };
-        thread.last_result.set(code);
-        thread.last_outcome.set(code);
-        code
-    })
+    Thread::with(
+        #[inline(always)]
+        |thread| match guarded(name, arguments, || body(thread)) {
+            Ok(()) => thread.codes.note(hipError_t::hipSuccess),
+            Err(code) => thread.codes.note(code),
+        },
+    )
 }
 
 /// Logs and stops panics, and leaves the thread's last error alone. Calls that return no error
@@ -179,7 +173,8 @@ mod tests {
             entry_without_gpu("test", (), |_| Err(Error::NOT_READY)) as u32,
             600
         );
-        let kept = Thread::with(|thread| (thread.last_error.get(), thread.last_result.get()));
+        let kept =
+            Thread::with(|thread| (thread.codes.of_failure.get(), thread.codes.of_call.get()));
         assert_eq!(
             kept,
             (hipError_t::hipErrorUnknown, hipError_t::hipErrorNotReady)

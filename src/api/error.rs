@@ -20,8 +20,8 @@ fn last(name: &'static str, read: impl FnOnce(&Thread) -> hipError_t) -> hipErro
 #[inline]
 fn last_error(thread: &Thread) -> &Cell<hipError_t> {
     match abi::rules().keeps_last_error {
-        true => &thread.last_error,
-        false => &thread.last_outcome,
+        true => &thread.codes.of_failure,
+        false => &thread.codes.of_call,
     }
 }
 
@@ -39,8 +39,9 @@ pub extern "C" fn hipGetLastError() -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipPeekAtLastError() -> hipError_t {
     last("hipPeekAtLastError", |thread| {
-        thread.last_result.set(last_error(thread).get());
-        thread.last_result.get()
+        let code = last_error(thread).get();
+        thread.codes.of_call_for_ext.set(code);
+        code
     })
 }
 
@@ -49,7 +50,7 @@ pub extern "C" fn hipPeekAtLastError() -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipExtGetLastError() -> hipError_t {
     last("hipExtGetLastError", |thread| {
-        thread.last_result.replace(hipError_t::hipSuccess)
+        thread.codes.of_call_for_ext.replace(hipError_t::hipSuccess)
     })
 }
 

@@ -6,7 +6,7 @@ use super::entry::entry;
 use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread};
 use crate::abi::{hipDeviceptr_t, hipError_t, hipStream_t};
 use crate::runtime::Pattern;
-use crate::runtime::copy::{self, FillJob, Return};
+use crate::runtime::copy::{self, FillJob, Return, plain};
 
 fn fill(
     name: &'static str,
@@ -19,10 +19,14 @@ fn fill(
     entry(name, (to, pattern, count, stream), |call| {
         let stream = call.stream_for(stream, when)?;
         if count == 0 {
-            Ok(())
-        } else {
-            copy::fill(&stream, FillJob::linear(to.addr(), pattern, count)?, when)
+            return Ok(());
         }
+        if when == Return::Early
+            && let Some(sent) = plain::fill(call.thread, &stream, (to.addr(), pattern, count))
+        {
+            return sent;
+        }
+        copy::fill(&stream, FillJob::linear(to.addr(), pattern, count)?, when)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use super::copy::submit;
+use super::copy::submit_as;
 use super::entry::{Call, entry};
 use super::{NULL_STREAM, PER_THREAD_STREAM, per_thread, pointer, required};
 use crate::abi::hipMemcpyKind::{self, *};
@@ -90,7 +90,7 @@ pub(super) fn copy_addresses(
 }
 
 /// # Safety
-/// As for [`submit`].
+/// As for [`submit_as`].
 unsafe fn copy(
     name: &'static str,
     (symbol, other, size, offset): (*const c_void, Other, usize, usize),
@@ -109,12 +109,9 @@ unsafe fn copy(
             kind
         };
         let (to, from) = copy_addresses(call, (symbol, other, size, offset), checked)?;
+        let node = (other.form(), kind);
         // SAFETY: the caller's promise.
-        unsafe { submit(call, &stream, (to, from, size), checked, when) }?;
-        if size != 0 {
-            capture::describe_copy(&stream, other.form(), kind);
-        }
-        Ok(())
+        unsafe { submit_as(call, &stream, (to, from, size), checked, when, node) }
     })
 }
 

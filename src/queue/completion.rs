@@ -77,6 +77,7 @@ impl Completion {
     }
 
     /// Makes a finished completion stand for new work.
+    #[inline]
     pub(super) fn reuse(&mut self, source: Source) {
         self.signal().rearm(1);
         self.source = source;

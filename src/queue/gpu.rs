@@ -1,6 +1,6 @@
 //! One GPU's hardware queues and copy engines.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
@@ -9,11 +9,13 @@ use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
 use super::cooperative::CooperativeQueue;
+use super::engine_copies::EngineCopies;
 use super::hardware::HardwareQueue;
 use super::packet::Scope;
 use super::recording::ResidentBlocks;
 use super::writer::Writer;
 use super::{Mark, Result, WaitMode};
+use crate::seldom::Seldom;
 
 /// What the queues need to know of a GPU and of the user's settings.
 pub struct GpuSettings {
@@ -31,12 +33,6 @@ pub struct GpuSettings {
 }
 
 type Slots = Box<[OnceLock<&'static HardwareQueue>]>;
-
-struct EngineCopy {
-    done: Arc<Completion>,
-    /// What the engine waits for, which must keep its signal until then.
-    _after: Option<Arc<Completion>>,
-}
 
 /// The most queues with a mask of compute units; the driver runs out before.
 const MOST_MASKED_QUEUES: usize = 256;
@@ -93,8 +89,7 @@ pub struct Gpu {
     /// Held while a queue is chosen or opened.
     opening: Mutex<Recency>,
     pub(super) resident_blocks: ResidentBlocks,
-    /// Copies not yet known to have finished, oldest first.
-    copies: Mutex<VecDeque<EngineCopy>>,
+    copies: Seldom<EngineCopies>,
     /// For each kind of [`Wake`].
     spare_signals: [SegQueue<Signal>; 2],
 }
@@ -119,7 +114,7 @@ impl Gpu {
             cooperative: CooperativeQueue::default(),
             opening: Mutex::default(),
             resident_blocks: ResidentBlocks::default(),
-            copies: Mutex::default(),
+            copies: Seldom::default(),
             spare_signals: Default::default(),
             settings,
         }
@@ -226,21 +221,19 @@ impl Gpu {
     }
 
     /// Has `start` give one of this GPU's engines a copy that waits for `after`.
+    #[inline(always)]
     pub(super) fn copy(
         &'static self,
         after: Option<Arc<Completion>>,
         wake: Wake,
         start: impl FnOnce(&[SignalHandle], &Signal) -> hsa_rs::Result<()>,
     ) -> Result<Arc<Completion>> {
-        let done = Completion::new(self, wake, Source::Engine)?;
+        let spare = self.copies.with(|copies| copies.take_spare(wake));
+        let done = spare.map_or_else(|| Completion::new(self, wake, Source::Engine), Ok)?;
         let dependency = after.as_ref().map(|completion| completion.handle());
         start(dependency.as_slice(), done.signal())?;
-        let mut copies = self.copies.lock();
-        retire(&mut copies);
-        copies.push_back(EngineCopy {
-            done: Arc::clone(&done),
-            _after: after,
-        });
+        self.copies
+            .with(|copies| copies.add(Arc::clone(&done), after));
         Ok(done)
     }
 
@@ -250,12 +243,15 @@ impl Gpu {
         for queue in self.open_queues().filter(|queue| !queue.is_idle()) {
             pending.push(queue.completion_of(queue.submitted(), Mark::PLAIN)?);
         }
-        {
-            let mut copies = self.copies.lock();
-            retire(&mut copies);
-            pending.extend(copies.iter().map(|copy| Arc::clone(&copy.done)));
-        }
+        self.copies
+            .with_any(|copies| pending.extend(copies.in_flight().cloned()));
         Ok(pending)
+    }
+
+    /// Whether all work that has been submitted is known to have finished.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.copies.is_empty() && self.open_queues().all(HardwareQueue::is_idle)
     }
 
     /// Waits for all work that has been submitted.
@@ -307,8 +303,4 @@ impl Gpu {
 
 fn opened(slots: &Slots) -> impl Iterator<Item = &'static HardwareQueue> {
     slots.iter().map_while(|slot| slot.get().copied())
-}
-
-fn retire(copies: &mut VecDeque<EngineCopy>) {
-    while copies.pop_front_if(|copy| copy.done.is_done()).is_some() {}
 }

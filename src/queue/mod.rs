@@ -11,6 +11,7 @@
 mod arguments;
 mod completion;
 mod cooperative;
+mod engine_copies;
 mod gpu;
 mod hardware;
 pub mod health;

@@ -163,6 +163,7 @@ impl Sequence {
 
     /// Has `start` give an engine of `engine` a copy of `len` bytes, with the signals that it must
     /// wait for and the one that it is to lower. They stay alive until then.
+    #[inline(always)]
     pub fn copy(
         &mut self,
         engine: &'static Gpu,
@@ -192,10 +193,15 @@ impl Sequence {
     }
 
     /// `done` is the end of work elsewhere, which waits for all work so far.
+    #[inline(always)]
     fn go_on_after(&mut self, done: Arc<Completion>) -> Result<()> {
         self.end = 0;
         self.after.clear();
-        self.wait_for(done)
+        if !done.belongs_to(self.gpu) {
+            return self.wait_for_other_gpu(done);
+        }
+        self.after.push(done);
+        Ok(())
     }
 
     /// Holds later work back until `completion` is done.

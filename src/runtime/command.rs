@@ -208,8 +208,7 @@ impl Command<'_> {
         match self {
             Self::Copy(job) => job.encode(device, sequence),
             Self::Fill(job) => job.encode(device, sequence),
-            Self::Write { to, bytes } => Transfer::write(*to, bytes)
-                .with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?)),
+            Self::Write { to, bytes } => Transfer::write(*to, bytes).send(device, sequence),
             Self::Value(operation) => operation.encode_write(device, sequence),
             Self::Replay(batch) => Ok(sequence.replay(batch.recording())?),
             _ => unreachable!("a stream deals with the other commands itself"),

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
 use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 
 use super::code::Resident;
 use super::graph::memory::Ledger;
+use super::memory::Spares;
 use super::memory::budget::Budget;
-use super::pool::{MemoryPool, PoolList};
+use super::pool::{Free, MemoryPool, PoolList};
 use super::services::Services;
 use super::settings::{Serializes, Settings};
 use super::staging::Staging;
@@ -19,6 +20,7 @@ use super::substitute::Substitution;
 use super::transfer::TransferKernels;
 use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
 use crate::queue::{Gpu, GpuSettings, WaitMode};
+use crate::seldom::Seldom;
 
 /// The stack of a work-item whose kernel cannot know its need, until the program sets another.
 const DEFAULT_STACK_BYTES: u32 = 1024;
@@ -36,13 +38,14 @@ pub struct Device {
     pub(super) cpu: Agent,
     pub(super) pools: Pools,
     pub(super) budget: Budget,
+    pub(super) spares: Spares,
     /// The devices that have enabled access to what `hipMalloc` gives on this one.
     pub(super) peers: RwLock<Vec<&'static Device>>,
     pub(super) pool_list: PoolList,
     pub graph_ledger: Ledger,
     pub(super) null_order: NullOrder,
     /// The streams that have work held back on the host.
-    pub(super) held_streams: Mutex<Vec<Arc<Stream>>>,
+    pub(super) held_streams: Seldom<Vec<Arc<Stream>>>,
     pub(super) serializes: Serializes,
     pub(super) resets: AtomicU64,
     pub(super) substitution: Substitution,
@@ -52,7 +55,7 @@ pub struct Device {
     transfer_kernels: OnceLock<TransferKernels>,
     pub(super) gws_kernel: OnceLock<Option<Arc<super::Kernel>>>,
     /// Unloaded code that may still be running.
-    retired_code: Mutex<Vec<Resident>>,
+    retired_code: Seldom<Vec<Resident>>,
     wait_mode: AtomicCell<WaitMode>,
     /// As given to `hipSetDeviceFlags`.
     pub flags: AtomicU32,
@@ -130,11 +133,12 @@ impl Device {
             cpu,
             pools,
             budget: Budget::new(settings.memory_limit),
+            spares: Spares::new(settings.keeps_spares),
             peers: RwLock::default(),
             pool_list: PoolList::default(),
             graph_ledger: Ledger::default(),
             null_order: NullOrder::default(),
-            held_streams: Mutex::default(),
+            held_streams: Seldom::default(),
             serializes: settings.serializes,
             resets: AtomicU64::new(0),
             substitution: Substitution::new(settings.substitutes_code),
@@ -143,7 +147,7 @@ impl Device {
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),
             gws_kernel: OnceLock::new(),
-            retired_code: Mutex::default(),
+            retired_code: Seldom::default(),
             wait_mode: AtomicCell::new(WaitMode::SpinThenSleep),
             flags: AtomicU32::new(FIRST_FLAGS),
             stack_limit: AtomicU32::new(DEFAULT_STACK_BYTES),
@@ -161,43 +165,61 @@ impl Device {
     }
 
     /// Loads our own kernels on first use.
+    #[inline(always)]
     pub(super) fn transfer_kernels(&'static self) -> Result<&'static TransferKernels> {
-        if let Some(kernels) = self.transfer_kernels.get() {
-            return Ok(kernels);
-        }
+        let loaded = self.transfer_kernels.get();
+        loaded.map_or_else(|| self.load_transfer_kernels(), Ok)
+    }
+
+    #[cold]
+    fn load_transfer_kernels(&'static self) -> Result<&'static TransferKernels> {
         let kernels = TransferKernels::load(self)?;
         Ok(self.transfer_kernels.get_or_init(|| kernels))
     }
 
     /// Waits for all work on all streams. A callback waits only for work that has been sent, since
     /// what is held back may be waiting for it.
+    #[inline]
     pub fn synchronize(&self) -> Result<()> {
-        let mode = self.wait_mode();
-        let held = self.held_streams.lock().clone();
-        if !held.is_empty() && Thread::with(|thread| thread.serving.get().is_none()) {
-            let points = held.iter().map(Stream::point).collect::<Result<Vec<_>>>()?;
-            points.iter().try_for_each(|point| point.wait(mode))?;
-        }
-        let retired = std::mem::take(&mut *self.retired_code.lock());
-        if let Err(error) = self.gpu.synchronize(mode) {
-            self.retired_code.lock().extend(retired);
-            return Err(error.into());
+        // In this order, since work leaves a stream's backlog for the GPU.
+        if !(self.held_streams.is_empty() && self.retired_code.is_empty() && self.gpu.is_idle()) {
+            self.wait_for_work()?;
         }
         activity::deliver();
         Ok(())
     }
 
+    fn wait_for_work(&self) -> Result<()> {
+        let mode = self.wait_mode();
+        if Thread::with(|thread| thread.serving.get().is_none()) {
+            let points = self.held_work()?;
+            points.iter().try_for_each(|point| point.wait(mode))?;
+        }
+        let retired = self.retired_code.with_any(std::mem::take);
+        if let Err(error) = self.gpu.synchronize(mode) {
+            self.retired_code.with(|all| all.extend(retired));
+            return Err(error.into());
+        }
+        Ok(())
+    }
+
     /// Whether it has been given work, or holds memory of the program.
     pub fn is_in_use(&self) -> bool {
+        self.spares.give_back();
         self.gpu.has_had_work() || self.budget.held() > 0
     }
 
     /// What has to pass for all work so far to have finished.
     pub(super) fn pending(&self) -> Result<Vec<Point>> {
-        let held = self.held_streams.lock().clone();
-        let mut points = held.iter().map(Stream::point).collect::<Result<Vec<_>>>()?;
+        let mut points = self.held_work()?;
         points.extend(self.gpu.pending()?.into_iter().map(Point::Sent));
         Ok(points)
+    }
+
+    /// The ends of the streams that have work held back.
+    fn held_work(&self) -> Result<Vec<Point>> {
+        let held = self.held_streams.with_any(|held| held.clone());
+        held.iter().map(Stream::point).collect()
     }
 
     pub fn default_pool(&'static self) -> Result<Arc<MemoryPool>> {
@@ -224,6 +246,18 @@ impl Device {
         self.pool_list.settle();
     }
 
+    /// As [`PoolList::make_room`], and the spare allocations go back before each attempt.
+    pub(super) fn make_room<T>(
+        &self,
+        is_awaited: impl Fn(&Free) -> bool,
+        mut attempt: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        self.pool_list.make_room(is_awaited, || {
+            self.spares.give_back();
+            attempt()
+        })
+    }
+
     /// Gives what the program can set its first value again.
     pub(super) fn reset_settings(&self) {
         self.set_wait_mode(WaitMode::SpinThenSleep);
@@ -235,11 +269,12 @@ impl Device {
 
     /// Keeps `code` loaded until the device is next known to be idle.
     pub(super) fn retire(&self, code: Resident) {
-        self.retired_code.lock().push(code);
+        self.retired_code.with(|all| all.push(code));
     }
 
     /// Free and total bytes of device memory.
     pub fn memory_info(&self) -> (usize, usize) {
+        self.spares.give_back();
         let total = self.properties.memory_bytes;
         (
             self.vacant_bytes().min(total).min(self.budget.room()),

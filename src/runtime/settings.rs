@@ -12,6 +12,8 @@ pub struct Settings {
     pub host_coherent: bool,
     /// The most memory that the program may hold on each device.
     pub memory_limit: Option<usize>,
+    /// Whether `hipFree` keeps a few small allocations for `hipMalloc`.
+    pub keeps_spares: bool,
     pub offers_pools: bool,
     /// Whether all pools use virtual memory, and not just those for export.
     pub virtual_pools: bool,
@@ -109,6 +111,9 @@ impl Settings {
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
             host_coherent: switch("HIP_HOST_COHERENT"),
             memory_limit: read("ROSEHIP_MEMORY_LIMIT", "a size such as 512M or 8G", size),
+            // Who sets ROCr's switch wants a kernel that uses freed memory to fault.
+            keeps_spares: on_by_default("ROSEHIP_MALLOC_CACHE")
+                && std::env::var_os("HSA_DISABLE_FRAGMENT_ALLOCATOR").is_none_or(|set| set != "1"),
             offers_pools: on_by_default("HIP_MEM_POOL_SUPPORT"),
             loads_eagerly: !on_by_default("HIP_ENABLE_DEFERRED_LOADING"),
             substitutes_code: on_by_default("ROSEHIP_SUBSTITUTE_CODE"),

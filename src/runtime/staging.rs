@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use super::memory::{HUGE_PAGE_BYTES, Region};
 use super::stream::Point;
 use super::{Device, Result, Runtime};
+use crate::queue::WaitMode;
 
-/// The size of each buffer, and so of each piece of a copy. The largest copy that is always staged
-/// is two pieces, so the CPU and the GPU overlap and an upload waits for neither buffer.
+/// The size of each buffer, and so the most in a piece of a copy. The largest copy that is always
+/// staged fills two, so the CPU and the GPU overlap and an upload waits for neither buffer.
 pub const PIECE_BYTES: usize = 512 << 10;
 /// Buffers are cut from allocations of this size, for which ROCr asks for a huge page. On small
 /// pages the CPU takes longer to fill them.
@@ -52,8 +53,8 @@ impl Buffer {
     }
 
     /// Waits until the GPU has finished with the buffer.
-    pub fn wait(&mut self, device: &Device) -> Result<()> {
-        self.busy_until.wait(device.wait_mode())?;
+    pub fn wait(&mut self, mode: WaitMode) -> Result<()> {
+        self.busy_until.wait(mode)?;
         self.busy_until = Point::Passed;
         Ok(())
     }
@@ -110,7 +111,7 @@ impl Drop for Turns {
         let kept = &self.device.staging.0;
         for mut buffer in self.buffers.iter_mut().filter_map(Option::take) {
             let is_surplus = kept.lock().len() >= MOST_KEPT;
-            if !(is_surplus && buffer.wait(self.device).is_ok()) {
+            if !(is_surplus && buffer.wait(self.device.wait_mode()).is_ok()) {
                 kept.lock().push_back(buffer);
             }
         }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::cache::Cache;
 use super::capture::CaptureMode;
+use super::memory::Recent;
 use super::{Device, Kernel, Result, Stream, bail};
 use crate::abi::hipError_t;
 
@@ -19,6 +20,39 @@ pub struct LaunchConfiguration {
     pub stream: u64,
 }
 
+/// What a thread's calls have returned. Each function that reads a code clears only its own.
+// The first two are in one word, which a call that succeeds writes with one store.
+#[repr(C, align(8))]
+pub struct LastCodes {
+    /// For `hipGetLastError` before ABI 7.
+    pub of_call: Cell<hipError_t>,
+    /// For `hipExtGetLastError`.
+    pub of_call_for_ext: Cell<hipError_t>,
+    /// For `hipGetLastError` from ABI 7.
+    pub of_failure: Cell<hipError_t>,
+}
+
+impl LastCodes {
+    const fn new() -> Self {
+        Self {
+            of_call: Cell::new(hipError_t::hipSuccess),
+            of_call_for_ext: Cell::new(hipError_t::hipSuccess),
+            of_failure: Cell::new(hipError_t::hipSuccess),
+        }
+    }
+
+    /// Notes that a call returns `code`, and gives that.
+    #[inline(always)]
+    pub fn note(&self, code: hipError_t) -> hipError_t {
+        self.of_call.set(code);
+        self.of_call_for_ext.set(code);
+        if !matches!(code, hipError_t::hipSuccess | hipError_t::hipErrorNotReady) {
+            self.of_failure.set(code);
+        }
+        code
+    }
+}
+
 /// Cells only, so that a call may be made from inside another.
 pub struct Thread {
     pub(super) device: Cell<usize>,
@@ -26,12 +60,7 @@ pub struct Thread {
     has_chosen_device: Cell<bool>,
     /// For each pushed context, its device and the one that was current before.
     contexts: RefCell<Vec<(usize, usize)>>,
-    /// The outcome of the last call, for `hipExtGetLastError`.
-    pub last_result: Cell<hipError_t>,
-    /// The same, for `hipGetLastError` before ABI 7. Each of the two clears only its own.
-    pub last_outcome: Cell<hipError_t>,
-    /// The last failure, kept until it is read.
-    pub last_error: Cell<hipError_t>,
+    pub codes: LastCodes,
     /// A stack, since a kernel's arguments may launch kernels themselves.
     pub launch_configurations: RefCell<SmallVec<[LaunchConfiguration; 2]>>,
     /// What `hipSetupArgument` has given for each of those.
@@ -45,6 +74,7 @@ pub struct Thread {
     pub(super) serving: Cell<Option<u64>>,
     /// Whether its commands are steps of something that a tracer sees as one.
     pub(super) is_untraced: Cell<bool>,
+    pub(super) allocations: Recent,
     pub(super) streams: Cache<Stream, 16>,
     pub(super) kernels: Cache<Kernel, 128>,
 }
@@ -62,15 +92,14 @@ impl Thread {
             device: Cell::new(0),
             has_chosen_device: Cell::new(false),
             contexts: RefCell::new(Vec::new()),
-            last_result: Cell::new(hipError_t::hipSuccess),
-            last_outcome: Cell::new(hipError_t::hipSuccess),
-            last_error: Cell::new(hipError_t::hipSuccess),
+            codes: LastCodes::new(),
             launch_configurations: RefCell::new(SmallVec::new_const()),
             staged_arguments: RefCell::new(Vec::new()),
             own_streams: RefCell::new(Vec::new()),
             capture_mode: Cell::new(CaptureMode::Global),
             serving: Cell::new(None),
             is_untraced: Cell::new(false),
+            allocations: Recent::new(),
             streams: Cache::new(),
             kernels: Cache::new(),
         }

@@ -9,7 +9,7 @@ use super::copy::{CopyJob, Extent, FillJob, Pitches};
 use super::memory::Region;
 use super::{Device, Kernel, Result, error};
 use crate::kernels::{self, GROUP_SIZE, VECTOR_BYTES};
-use crate::queue::{Arguments, Dispatch, Shape};
+use crate::queue::{Arguments, Dispatch, Sequence, Shape};
 
 /// What a fill repeats.
 #[derive(Debug, Clone, Copy)]
@@ -125,11 +125,26 @@ impl<'a> Transfer<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn copy_row(to: Region, from: Region) -> Self {
+        Self::row(|all| &all.copy, to, from.address)
+    }
+
+    #[inline(always)]
+    pub fn fill_row(to: Region, pattern: Pattern) -> Self {
+        Self::row(|all| &all.fill, to, pattern.word() as usize)
+    }
+
     pub fn store(to: Region, value: u64) -> Self {
+        Self::row(|all| &all.store, to, value as usize)
+    }
+
+    #[inline(always)]
+    fn row(kernel: fn(&TransferKernels) -> &Kernel, to: Region, source: usize) -> Self {
         let extent = Extent::row(to.len);
         Self {
-            kernel: |all| &all.store,
-            source: value as usize,
+            kernel,
+            source,
             data: None,
             to: to.address,
             extent,
@@ -139,12 +154,18 @@ impl<'a> Transfer<'a> {
 
     pub fn write(to: Region, bytes: &'a [u8]) -> Self {
         Self {
-            kernel: |all| &all.copy,
             data: Some(bytes),
-            ..Self::store(to, 0)
+            ..Self::row(|all| &all.copy, to, 0)
         }
     }
 
+    /// Adds the launch to a `sequence` of `device`.
+    #[inline(always)]
+    pub fn send(self, device: &'static Device, sequence: &mut Sequence) -> Result<()> {
+        self.with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?))
+    }
+
+    #[inline(always)]
     pub fn with_dispatch(
         self,
         device: &'static Device,
@@ -198,6 +219,7 @@ struct Values {
 }
 
 /// A work-item for each vector, as far as `most_groups` go. Short rows share a workgroup.
+#[inline(always)]
 fn shape_for(extent: Extent, most_groups: usize) -> Shape {
     let vectors = extent.width.div_ceil(VECTOR_BYTES);
     let group = vectors.clamp(VECTOR_BYTES, GROUP_SIZE);

@@ -18,6 +18,7 @@ pub struct CopyEnd {
 ///
 /// # Safety
 /// Both ranges, and all the signals, must stay alive until then.
+#[inline]
 pub unsafe fn copy_async(
     to: CopyEnd,
     from: CopyEnd,

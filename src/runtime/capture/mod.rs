@@ -16,7 +16,8 @@ pub use rules::{
     is_capturing, refuse_in_capture,
 };
 
-use super::graph::{Body, CopyForm, Graph, Node, NodeSpec};
+use super::copy::CopyJob;
+use super::graph::{Body, CopyForm, Graph, NodeSpec};
 use super::{Command, Error, Event, Result, Stream, Thread, bail, error};
 use crate::abi;
 
@@ -323,21 +324,18 @@ pub fn add_node<T>(
     added.transpose()
 }
 
-/// After a copy on `stream`: if it has become a node, tells that node about its call.
-#[inline]
-pub fn describe_copy(stream: &Stream, form: CopyForm, direction: usize) {
-    if !is_capturing(stream) {
-        return;
-    }
-    let captures = CAPTURES.lock();
-    if let Some((index, member)) = find(&captures, stream)
-        && let [last] = captures[index].members[member].frontier[..]
-    {
-        let _ = Node::with(last, |node| {
-            node.spec.copy = Some((form, direction));
-            Ok(())
-        });
-    }
+/// Adds `job` as a node that knows the form and the direction of its call. Gives whether `stream`
+/// was capturing.
+#[cold]
+pub fn add_copy(stream: &Stream, job: CopyJob, call: (CopyForm, usize)) -> Result<bool> {
+    let spec = NodeSpec {
+        copy: Some(call),
+        ..Body::Command(Command::Copy(job)).into()
+    };
+    let added = add_node(stream, |graph, frontier| {
+        Ok((graph.add(spec, frontier)?, ()))
+    });
+    Ok(added?.is_some())
 }
 
 /// If `event` was last recorded in a capture that is open, has `stream` wait for it in there.

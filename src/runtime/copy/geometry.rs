@@ -91,22 +91,22 @@ impl Extent {
         let width = self.width.min(most);
         let height = self.height.min(most / width);
         let depth = self.depth.min(most / (width * height));
-        let cuts = |all: usize, step| {
-            (0..all)
-                .step_by(step)
-                .map(move |at| (at, step.min(all - at)))
+        let next_corner = move |&[x, y, z]: &[usize; 3]| {
+            if self.width - x > width {
+                Some([x + width, y, z])
+            } else if self.height - y > height {
+                Some([0, y + height, z])
+            } else {
+                (self.depth - z > depth).then_some([0, 0, z + depth])
+            }
         };
-        cuts(self.depth, depth).flat_map(move |(z, depth)| {
-            cuts(self.height, height).flat_map(move |(y, height)| {
-                cuts(self.width, width).map(move |(x, width)| {
-                    let extent = Self {
-                        width,
-                        height,
-                        depth,
-                    };
-                    ([x, y, z], extent)
-                })
-            })
+        std::iter::successors(Some([0; 3]), next_corner).map(move |[x, y, z]| {
+            let extent = Self {
+                width: width.min(self.width - x),
+                height: height.min(self.height - y),
+                depth: depth.min(self.depth - z),
+            };
+            ([x, y, z], extent)
         })
     }
 

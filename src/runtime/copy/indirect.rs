@@ -8,15 +8,18 @@ use parking_lot::Mutex;
 
 use super::job::Place;
 use super::route::LARGEST_KERNEL_COPY;
-use super::{CopyJob, End, Extent};
+use super::{CopyJob, End, Extent, arrival};
 use crate::queue::Mark;
-use crate::runtime::memory::{self, Region};
+use crate::runtime::memory;
 use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns};
 use crate::runtime::stream::Point;
 use crate::runtime::{Command, Device, Result, Runtime, Stream};
 
 /// Above this, pinning pageable memory costs the CPU less than copying it.
 const LARGEST_STAGED_COPY: usize = 1 << 20;
+/// Nothing overlaps the GPU's first piece of a download or the CPU's last, so they are short. One
+/// and its target also fit the cache of a core.
+const DOWNLOAD_PIECE_BYTES: usize = PIECE_BYTES / 2;
 /// How much of a copy is pinned at a time, while the piece before it is on its way.
 const PINNED_PIECE_BYTES: usize = 32 << 20;
 /// Pinning takes the gaps between rows too, which may make it this many times as much.
@@ -76,19 +79,14 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
     if is_plain_row && len <= LARGEST_KERNEL_COPY && job.to.device() == Some(device) {
         // SAFETY: the caller's promise.
         let bytes = unsafe { std::slice::from_raw_parts(job.from.address as *const u8, len) };
-        let to = Region {
-            address: job.to.gpu_address,
-            len,
-            device: Some(device),
-        };
-        let bytes = Cow::Borrowed(bytes);
+        let (to, bytes) = (job.to.region(len), Cow::Borrowed(bytes));
         return stream.submit(Command::Write { to, bytes });
     }
     let mut turns = Turns::new(runtime, device);
     for (number, piece) in job.pieces(PIECE_BYTES).enumerate() {
         let buffer = turns.buffer(number)?;
         let staged = inside(buffer, piece.extent);
-        buffer.wait(device)?;
+        buffer.wait(device.wait_mode())?;
         // SAFETY: the buffer is ours and idle, and the caller vouches for the source.
         unsafe { CopyJob::between(staged, piece.from, piece.extent).stream_on_cpu() };
         send(stream, piece.to, staged, piece.extent)?;
@@ -103,17 +101,20 @@ unsafe fn download(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob
     let device = stream.device();
     let mut turns = Turns::new(runtime, device);
     let mut previous = None;
-    for next in job.pieces(PIECE_BYTES).enumerate().map(Some).chain([None]) {
+    let pieces = job.pieces(DOWNLOAD_PIECE_BYTES).enumerate();
+    for next in pieces.map(Some).chain([None]) {
         if let Some((number, piece)) = next {
             let buffer = turns.buffer(number)?;
             let staged = inside(buffer, piece.extent);
+            // SAFETY: a buffer is free when a copy gets it, and its last piece has been awaited.
+            unsafe { arrival::expect(buffer, piece.extent.bytes()) };
             send(stream, staged, piece.from, piece.extent)?;
             buffer.busy_until = stream.point()?;
         }
         if let Some((number, piece)) = std::mem::replace(&mut previous, next) {
             let buffer = turns.buffer(number)?;
             let staged = inside(buffer, piece.extent);
-            buffer.wait(device)?;
+            arrival::wait(buffer, piece.extent.bytes(), device)?;
             // SAFETY: the buffer is ours and idle, and the caller vouches for the target.
             unsafe { CopyJob::between(piece.to, staged, piece.extent).do_on_cpu() };
         }

@@ -52,6 +52,9 @@ impl End {
                     && virtual_memory::is_read_only(address, span)?,
                 ..Self::mapped(block.region(address, span)?, pitches)
             },
+            None if memory::is_spare(address) => {
+                bail!(hipErrorInvalidValue, "{address:#x} has been freed")
+            }
             None => Self::pageable(address, pitches),
         })
     }
@@ -135,6 +138,15 @@ impl End {
         match self.place {
             Place::Device(device) => Some(device),
             Place::Pageable | Place::Pinned => None,
+        }
+    }
+
+    /// Its first `len` bytes, which a GPU can reach.
+    pub(super) fn region(&self, len: usize) -> Region {
+        Region {
+            address: self.gpu_address,
+            len,
+            device: self.device(),
         }
     }
 
@@ -279,6 +291,17 @@ impl CopyJob {
         // SAFETY: the caller's promise.
         self.runs()
             .for_each(|(to, from, len)| unsafe { to.copy_from(from, len) });
+    }
+
+    /// As [`do_on_cpu`](Self::do_on_cpu), to memory that only a GPU will read, so that the CPU's
+    /// caches are left to the program.
+    ///
+    /// # Safety
+    /// As for that.
+    pub(super) unsafe fn stream_on_cpu(self) {
+        // SAFETY: the caller's promise.
+        self.runs()
+            .for_each(|(to, from, len)| unsafe { rosehip_streaming::copy(to, from, len) });
     }
 }
 

@@ -1,10 +1,11 @@
 //! A program's copies and fills, between any kinds of memory, as commands in a stream.
 
+mod arrival;
 mod geometry;
 mod indirect;
 mod job;
+pub mod plain;
 mod route;
-mod streaming;
 
 use std::sync::Arc;
 
@@ -38,6 +39,20 @@ pub unsafe fn copy(
     if capture::admit_work(stream)? {
         return stream.submit(Command::Copy(job));
     }
+    // SAFETY: the caller's promise.
+    unsafe { copy_uncaptured(runtime, stream, job, when) }
+}
+
+/// As [`copy`], once [`capture::admit_work`] has said that the stream is not capturing.
+///
+/// # Safety
+/// As for [`copy`].
+pub unsafe fn copy_uncaptured(
+    runtime: &'static Runtime,
+    stream: &Arc<Stream>,
+    job: CopyJob,
+    when: Return,
+) -> Result<()> {
     let only_owner = match job.two_devices() {
         Some(_) => None,
         None => job.to.device().or(job.from.device()),
@@ -48,7 +63,7 @@ pub unsafe fn copy(
     })
 }
 
-/// As [`copy`], on a stream that is not capturing and in the order of that one alone.
+/// As [`copy_uncaptured`], in the order of `stream` alone.
 ///
 /// # Safety
 /// As for [`copy`].
@@ -128,6 +143,7 @@ pub(super) fn download(
 }
 
 /// Does `job` in the order of `stream`.
+#[inline(never)]
 pub fn fill(stream: &Arc<Stream>, job: FillJob, when: Return) -> Result<()> {
     let submit = || stream.submit(Command::Fill(job));
     if when == Return::Early {

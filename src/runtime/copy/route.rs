@@ -4,7 +4,8 @@
 use hsa_rs::{CopyEnd, Rectangle, Surface};
 
 use super::{CopyJob, End, FillJob};
-use crate::queue::{Dispatch, Mark, Sequence};
+use crate::queue::{Mark, Sequence};
+use crate::runtime::memory::Region;
 use crate::runtime::transfer::Transfer;
 use crate::runtime::{Device, Result, image};
 
@@ -57,7 +58,7 @@ impl CopyJob {
     ) -> Result<()> {
         if let Some(owner) = self.array_device() {
             return run_on(owner, device, sequence, |sequence| {
-                image::with_dispatch(self, owner, sent_to(sequence))
+                image::with_dispatch(self, owner, |dispatch| Ok(sequence.dispatch(dispatch)?))
             });
         }
         let job = self.joined();
@@ -65,7 +66,8 @@ impl CopyJob {
         if job.suits_engine(device) {
             // Within a device, ROCr would give a row to a kernel of its own.
             if job.extent.is_one_row() && job.to.place != job.from.place {
-                return job.send_row(job.from.device().unwrap_or(worker), sequence);
+                let [to, from] = [job.to, job.from].map(|end| end.region(job.extent.width));
+                return send_row(to, from, from.device.unwrap_or(worker), sequence);
             }
             // ROCr refuses where the GPU has no such engine, or the user has switched them off.
             if job.send_rectangle(worker, sequence).is_some() {
@@ -73,19 +75,6 @@ impl CopyJob {
             }
         }
         launch(Transfer::copy(&job), worker, device, sequence)
-    }
-
-    fn send_row(&self, owner: &'static Device, sequence: &mut Sequence) -> Result<()> {
-        let end = |end: End| CopyEnd {
-            address: end.gpu_address,
-            agent: end.device().map_or(owner.cpu, |device| device.gpu.agent()),
-        };
-        let (to, from, len) = (end(self.to), end(self.from), self.extent.width);
-        // SAFETY: the ends are mapped, and freeing them waits for the device first. The sequence
-        // keeps the signals.
-        Ok(sequence.copy(&owner.gpu, len, |after, done| unsafe {
-            hsa_rs::copy_async(to, from, len, after, done)
-        })?)
     }
 
     fn send_rectangle(&self, owner: &'static Device, sequence: &mut Sequence) -> Option<()> {
@@ -123,6 +112,26 @@ impl FillJob {
     }
 }
 
+/// Has an engine of `owner` copy between two places, which are not on the same device.
+#[inline(always)]
+pub(super) fn send_row(
+    to: Region,
+    from: Region,
+    owner: &'static Device,
+    sequence: &mut Sequence,
+) -> Result<()> {
+    let end = |end: Region| CopyEnd {
+        address: end.address,
+        agent: end.device.map_or(owner.cpu, |device| device.gpu.agent()),
+    };
+    let (to, from, len) = (end(to), end(from), to.len);
+    // SAFETY: the ends are mapped, and freeing them waits for the device first. The sequence keeps
+    // the signals.
+    Ok(sequence.copy(&owner.gpu, len, |after, done| unsafe {
+        hsa_rs::copy_async(to, from, len, after, done)
+    })?)
+}
+
 /// Runs `transfer` on `worker`, in the order of a `sequence` of `device`.
 fn launch(
     transfer: Transfer<'_>,
@@ -131,12 +140,8 @@ fn launch(
     sequence: &mut Sequence,
 ) -> Result<()> {
     run_on(worker, device, sequence, |sequence| {
-        transfer.with_dispatch(worker, sent_to(sequence))
+        transfer.send(worker, sequence)
     })
-}
-
-fn sent_to(sequence: &mut Sequence) -> impl FnOnce(&Dispatch<'_>) -> Result<()> {
-    |dispatch| Ok(sequence.dispatch(dispatch)?)
 }
 
 /// Has `send` add work for `worker`, in the order of a `sequence` of `device`.

@@ -69,12 +69,12 @@ impl Drop for Charge {
     }
 }
 
-/// Runs `allocate`, and if that finds no memory, again after `device`'s pools have given back what
-/// is idle. The caller holds no pool's lock.
+/// Runs `allocate`, and if that finds no memory, again after `device` has given back what is
+/// idle. The caller holds no pool's lock.
 pub fn with_room<T>(device: &'static Device, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
     match allocate() {
         Err(error) if error.code == hipError_t::hipErrorOutOfMemory => {
-            device.pool_list.make_room(|_| true, allocate)
+            device.make_room(|_| true, allocate)
         }
         result => result,
     }
@@ -111,5 +111,5 @@ pub fn make_room(device: &Device, len: usize) {
         true => Ok(()),
         false => Err(error!(hipErrorOutOfMemory, "there is no room")),
     };
-    let _ = has_room().or_else(|_| device.pool_list.make_room(|_| true, has_room));
+    let _ = has_room().or_else(|_| device.make_room(|_| true, has_room));
 }

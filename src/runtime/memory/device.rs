@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::budget::{Charge, with_room};
 use super::foreign::OWN_MARK;
 use super::shared::exportable_len;
 use super::{Backing, Block, Origin, map};
 use crate::runtime::{Device, Result, error};
+use crate::seldom::Seldom;
 
 /// One of ROCr's allocations on a device.
 pub struct DeviceMemory {
     allocation: hsa_rs::Allocation,
     owner: &'static Device,
+    kind: DeviceKind,
     /// The other devices that have been let in.
-    guests: Mutex<Vec<&'static Device>>,
+    guests: Seldom<Vec<&'static Device>>,
     _charge: Charge,
 }
 
@@ -23,13 +23,14 @@ impl DeviceMemory {
     /// Takes `len` bytes from `pool`, which is one of `device`'s, for the runtime to hand out in
     /// parts.
     pub fn new(device: &'static Device, pool: hsa_rs::Pool, len: usize) -> Result<Self> {
-        let memory = Self::allocate(device, len, || pool.allocate(len))?;
+        let memory = Self::allocate(device, DeviceKind::Coarse, len, || pool.allocate(len))?;
         memory.allocation.mark(OWN_MARK)?;
         Ok(memory)
     }
 
     fn allocate(
         device: &'static Device,
+        kind: DeviceKind,
         len: usize,
         allocate: impl FnOnce() -> hsa_rs::Result<hsa_rs::Allocation>,
     ) -> Result<Self> {
@@ -44,7 +45,8 @@ impl DeviceMemory {
         Ok(Self {
             allocation,
             owner: device,
-            guests: Mutex::default(),
+            kind,
+            guests: Seldom::default(),
             _charge: charge,
         })
     }
@@ -52,23 +54,35 @@ impl DeviceMemory {
     pub fn address(&self) -> usize {
         self.allocation.address()
     }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.allocation.size()
+    }
+
+    /// Whether it is like the memory of a new `hipMalloc`, before peers are let in.
+    #[inline]
+    pub(super) fn is_plain(&self) -> bool {
+        self.kind == DeviceKind::Coarse && self.guests.is_empty()
+    }
 }
 
 impl Backing for DeviceMemory {
     fn open_to(&self, device: &'static Device) -> Result<bool> {
-        let mut guests = self.guests.lock();
-        if device != self.owner && !guests.contains(&device) {
-            // A new list may replace the old.
-            let all = guests.iter().copied().chain([self.owner, device]);
-            let agents: Vec<_> = all.map(|device| device.gpu.agent()).collect();
-            self.allocation.allow_access(&agents)?;
-            guests.push(device);
-        }
-        Ok(true)
+        self.guests.with(|guests| {
+            if device != self.owner && !guests.contains(&device) {
+                // A new list may replace the old.
+                let all = guests.iter().copied().chain([self.owner, device]);
+                let agents: Vec<_> = all.map(|device| device.gpu.agent()).collect();
+                self.allocation.allow_access(&agents)?;
+                guests.push(device);
+            }
+            Ok(true)
+        })
     }
 
     fn users(&self) -> Vec<&'static Device> {
-        self.guests.lock().clone()
+        self.guests.with_any(|guests| guests.clone())
     }
 }
 
@@ -96,6 +110,24 @@ pub fn allocate_device_as(
     len: usize,
     flags: u32,
 ) -> Result<usize> {
+    let spare = match kind {
+        DeviceKind::Coarse => device.spares.take(exportable_len(len)),
+        _ => None,
+    };
+    let memory = spare.map_or_else(|| take_from_rocr(device, kind, len), Ok)?;
+    let block = Block {
+        flags,
+        ..Block::new(Origin::Device, device, memory.address(), len)
+    };
+    enter_for_peers(block, memory)
+}
+
+#[inline(never)]
+fn take_from_rocr(
+    device: &'static Device,
+    kind: DeviceKind,
+    len: usize,
+) -> Result<Arc<DeviceMemory>> {
     let pools = &device.pools;
     let pool = match kind {
         DeviceKind::Coarse => None,
@@ -112,16 +144,14 @@ pub fn allocate_device_as(
         DeviceKind::Contiguous => pool.allocate_contiguous(exportable_len(len)),
         _ => pool.allocate(exportable_len(len)),
     };
-    let memory = with_room(device, || DeviceMemory::allocate(device, len, allocate));
-    let memory = Arc::new(memory?);
-    let block = Block {
-        flags,
-        ..Block::new(Origin::Device, device, memory.address(), len)
-    };
-    enter_for_peers(block, memory)
+    with_room(device, || {
+        DeviceMemory::allocate(device, kind, len, allocate)
+    })
+    .map(Arc::new)
 }
 
 /// Opens `memory` to its device's peers, enters it as `block`, and gives its address.
+#[inline(always)]
 pub fn enter_for_peers(block: Block, memory: Arc<DeviceMemory>) -> Result<usize> {
     // Held until the block is in the map, where a peer that comes later finds it.
     let peers = block.device.peers.read();

@@ -19,6 +19,7 @@ pub fn export_range(address: usize, len: usize) -> Result<OwnedFd> {
         Origin::Device | Origin::Pooled => block.region(address, len)?,
         origin => bail!(hipErrorInvalidValue, "{address:#x} is {origin}"),
     };
+    block.device.spares.turn_off();
     let (descriptor, offset) =
         hsa_rs::export_dmabuf(address, len).map_err(|cause| match cause {
             hsa_rs::Error::Missing(_) => error!(hipErrorNotSupported, "{cause}"),

@@ -3,7 +3,7 @@
 
 use hsa_rs::PointerKind;
 
-use super::{Block, Origin, find, host};
+use super::{Block, Origin, find, host, is_spare};
 use crate::runtime::Runtime;
 
 /// Tells the runtime's own allocations, of which the map has only the parts in use, from those
@@ -17,7 +17,8 @@ fn find_in_rocr(address: usize) -> Option<Block> {
     let is_foreign = matches!(info.kind, PointerKind::Allocated | PointerKind::Imported)
         && address.wrapping_sub(info.base) < info.len
         && info.mark != OWN_MARK
-        && find(info.base).is_none();
+        && find(info.base).is_none()
+        && !is_spare(address);
     if !is_foreign {
         return None;
     }

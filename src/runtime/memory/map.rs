@@ -5,24 +5,69 @@
 //! few touch many. No lock is common to all, and none is held while another is taken.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 use parking_lot::RwLock;
 
-use super::{Backing, Block};
+use super::{Backing, Block, downcast};
+use crate::runtime::Device;
 
 /// Only the shard of a block's first byte has its backing.
 type Tree = BTreeMap<usize, (Block, Option<Arc<dyn Backing>>)>;
-type Shard = CachePadded<RwLock<Tree>>;
+
+struct Shard {
+    tree: RwLock<Tree>,
+    /// How many blocks have left the tree. It changes under the lock.
+    removals: AtomicU64,
+}
+
+impl Shard {
+    const fn new() -> Self {
+        Self {
+            tree: RwLock::new(Tree::new()),
+            removals: AtomicU64::new(0),
+        }
+    }
+
+    /// Takes `block` out if it is here, and gives its backing.
+    #[inline]
+    fn remove(&self, block: &Block) -> Option<Taken> {
+        let mut tree = self.tree.write();
+        let (_, backing) = match tree.entry(block.base) {
+            Entry::Occupied(entry) if entry.get().0.id == block.id => entry.remove(),
+            _ => return None,
+        };
+        let removals = self.removals.load(Ordering::Relaxed);
+        self.removals.store(removals + 1, Ordering::Relaxed);
+        Some(Taken(backing))
+    }
+}
+
+/// Tells without a lock that a block is still in the map. It may also end while the block stays.
+#[derive(Clone, Copy)]
+pub struct Lease {
+    removals: &'static AtomicU64,
+    seen: u64,
+}
+
+impl Lease {
+    /// A program that orders a call after a free orders the count's store too.
+    #[inline(always)]
+    pub fn is_valid(&self) -> bool {
+        self.removals.load(Ordering::Relaxed) == self.seen
+    }
+}
 
 const SHARDS: usize = 32;
 const LARGEST_SMALL_BLOCK: usize = 2 << 20;
 
 struct Level {
     granule_bits: u32,
-    shards: [Shard; SHARDS],
+    shards: [CachePadded<Shard>; SHARDS],
 }
 
 static SMALL: Level = Level::new(21);
@@ -32,7 +77,7 @@ impl Level {
     const fn new(granule_bits: u32) -> Self {
         Self {
             granule_bits,
-            shards: [const { CachePadded::new(RwLock::new(Tree::new())) }; SHARDS],
+            shards: [const { CachePadded::new(Shard::new()) }; SHARDS],
         }
     }
 
@@ -54,68 +99,97 @@ impl Level {
         let first = block.base >> self.granule_bits;
         let last = (block.base + block.len.saturating_sub(1)) >> self.granule_bits;
         let granules = (first + 1..=last).take(SHARDS - 1);
-        granules.map(|granule| &self.shards[granule % SHARDS])
+        granules.map(|granule| &*self.shards[granule % SHARDS])
     }
 
     #[inline]
-    fn find(&self, address: usize) -> Option<Block> {
-        let tree = self.shard(address).read();
+    fn find(&'static self, address: usize) -> Option<(Block, Lease)> {
+        let Shard { tree, removals } = self.shard(address);
+        let tree = tree.read();
         let (_, (block, _)) = tree.range(..=address).next_back()?;
-        (address - block.base < block.len).then_some(*block)
+        let seen = removals.load(Ordering::Relaxed);
+        (address - block.base < block.len).then_some((*block, Lease { removals, seen }))
     }
 }
 
 fn all_shards() -> impl Iterator<Item = &'static Shard> {
-    SMALL.shards.iter().chain(&LARGE.shards)
+    SMALL
+        .shards
+        .iter()
+        .chain(&LARGE.shards)
+        .map(|shard| &**shard)
 }
 
 /// The allocation that holds `address`.
 #[inline]
 pub fn find(address: usize) -> Option<Block> {
+    lease(address).map(|(block, _)| block)
+}
+
+/// As [`find`], for a caller that keeps the answer.
+#[inline]
+pub fn lease(address: usize) -> Option<(Block, Lease)> {
     SMALL.find(address).or_else(|| LARGE.find(address))
+}
+
+/// The allocation whose first byte is at `address`, and its backing's [users](Backing::users).
+#[inline(always)]
+pub fn starting_at(address: usize) -> Option<(Block, Vec<&'static Device>)> {
+    [&SMALL, &LARGE].into_iter().find_map(|level| {
+        let tree = level.shard(address).tree.read();
+        let (block, backing) = tree.get(&address)?;
+        Some((
+            *block,
+            backing.as_deref().map_or_else(Vec::new, Backing::users),
+        ))
+    })
 }
 
 /// What keeps the memory of `block`, unless that has left the map.
 pub fn backing(block: &Block) -> Option<Arc<dyn Backing>> {
-    let tree = Level::of(block).shard(block.base).read();
+    let tree = Level::of(block).shard(block.base).tree.read();
     let (found, backing) = tree.get(&block.base)?;
     backing.clone().filter(|_| found.id == block.id)
 }
 
 /// Enters a block that overlaps no other.
+#[inline]
 pub fn insert(block: Block, backing: Option<Arc<dyn Backing>>) {
     let level = Level::of(&block);
     for shard in level.later_shards(&block) {
-        shard.write().insert(block.base, (block, None));
+        shard.tree.write().insert(block.base, (block, None));
     }
     let first = level.shard(block.base);
-    first.write().insert(block.base, (block, backing));
+    first.tree.write().insert(block.base, (block, backing));
 }
 
 /// A block that has left the map. Its memory goes when this does, unless others share it.
-pub struct Taken {
-    _backing: Option<Arc<dyn Backing>>,
+pub struct Taken(Option<Arc<dyn Backing>>);
+
+impl Taken {
+    /// What keeps the memory, if that is a `T`.
+    #[inline]
+    pub(super) fn into_backing<T: Backing>(self) -> Option<Arc<T>> {
+        downcast(self.0?)
+    }
 }
 
 /// Takes `block` out. Of several threads that try, one succeeds.
+#[inline]
 pub fn take(block: &Block) -> Option<Taken> {
-    use std::collections::btree_map::Entry;
     let level = Level::of(block);
-    let (_, backing) = match level.shard(block.base).write().entry(block.base) {
-        Entry::Occupied(entry) if entry.get().0.id == block.id => entry.remove(),
-        _ => return None,
-    };
+    let taken = level.shard(block.base).remove(block)?;
     for shard in level.later_shards(block) {
-        shard.write().remove(&block.base);
+        shard.remove(block);
     }
-    Some(Taken { _backing: backing })
+    Some(taken)
 }
 
 /// Changes what the map says of `block`, which keeps its place and size.
 pub fn update(block: &Block, change: impl Fn(&mut Block)) {
     let level = Level::of(block);
     for shard in level.later_shards(block).chain([level.shard(block.base)]) {
-        if let Some((found, _)) = shard.write().get_mut(&block.base)
+        if let Some((found, _)) = shard.tree.write().get_mut(&block.base)
             && found.id == block.id
         {
             change(found);
@@ -127,7 +201,7 @@ pub fn update(block: &Block, change: impl Fn(&mut Block)) {
 pub fn select(wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
     let mut blocks = Vec::new();
     for shard in all_shards() {
-        let tree = shard.read();
+        let tree = shard.tree.read();
         blocks.extend(tree.values().map(|(block, _)| *block).filter(&wanted));
     }
     blocks.sort_unstable_by_key(|block| block.base);
@@ -138,7 +212,7 @@ pub fn select(wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
 /// A block that has a byte of `range`.
 pub fn overlapping(range: std::ops::Range<usize>) -> Option<Block> {
     all_shards().find_map(|shard| {
-        let tree = shard.read();
+        let tree = shard.tree.read();
         let (_, (block, _)) = tree.range(..range.end).next_back()?;
         (block.base + block.len > range.start).then_some(*block)
     })
@@ -152,7 +226,7 @@ pub fn nearest(address: usize) -> Option<Block> {
         None => block.base - address,
     };
     let nearest_in = |shard: &Shard| {
-        let tree = shard.try_read_for(Duration::from_millis(100))?;
+        let tree = shard.tree.try_read_for(Duration::from_millis(100))?;
         let below = tree.range(..=address).next_back();
         let around = below.into_iter().chain(tree.range(address..).next());
         around.map(|(_, (block, _))| *block).min_by_key(distance)

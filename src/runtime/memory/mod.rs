@@ -9,7 +9,9 @@ pub mod map;
 pub mod peers;
 mod physical;
 pub mod prefetch;
+mod recent;
 pub mod shared;
+mod spares;
 pub mod unified;
 pub mod virtual_memory;
 
@@ -23,6 +25,8 @@ pub(super) use host::pinned;
 pub use host::{Caching, allocate_host, register, unregister};
 pub use map::find;
 pub use physical::PhysicalMemory;
+pub(super) use recent::Recent;
+pub(super) use spares::{Spares, is_spare};
 
 use super::{Device, Error, Result, Runtime, bail, error, pool};
 use crate::abi;
@@ -116,10 +120,15 @@ pub trait Backing: Any + Send + Sync {
         Ok(false)
     }
 
-    /// The devices that it has been opened to.
+    /// The devices that it has been opened to. This is asked under a lock of the map.
     fn users(&self) -> Vec<&'static Device> {
         Vec::new()
     }
+}
+
+#[inline]
+fn downcast<T: Backing>(backing: Arc<dyn Backing>) -> Option<Arc<T>> {
+    (backing as Arc<dyn Any + Send + Sync>).downcast().ok()
 }
 
 /// A range that GPUs can reach.
@@ -133,6 +142,7 @@ pub struct Region {
 }
 
 impl Region {
+    #[inline]
     pub(super) fn slice(self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);
         Self {
@@ -161,8 +171,7 @@ impl Block {
 
     /// What keeps this block's memory, if that is a `T` and the block is still in the map.
     pub fn backing<T: Backing>(&self) -> Option<Arc<T>> {
-        let backing: Arc<dyn Any + Send + Sync> = map::backing(self)?;
-        backing.downcast().ok()
+        downcast(map::backing(self)?)
     }
 
     pub fn is_on_device(&self) -> bool {
@@ -212,12 +221,20 @@ impl Block {
                 "{len} bytes at {address:#x} run past the allocation of {size} bytes at {base:#x}"
             );
         }
-        let device = self.is_on_device().then_some(self.device);
         Ok(Region {
             address: self.device_address(address),
             len,
-            device,
+            ..self.whole()
         })
+    }
+
+    #[inline]
+    fn whole(&self) -> Region {
+        Region {
+            address: self.device_base,
+            len: self.len,
+            device: self.is_on_device().then_some(self.device),
+        }
     }
 }
 
@@ -241,12 +258,6 @@ pub fn open_to(address: usize, device: &'static Device) -> Result<bool> {
 
 /// `hipFree`. No memory is used again while earlier work may be using it.
 pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
-    if let Some(block) = find(address).filter(|block| block.is_stream_ordered(address)) {
-        if abi::rules().pools.free_waits {
-            block.device.synchronize()?;
-        }
-        return pool::free(&block, address, None);
-    }
     let is_allocated = |origin| {
         matches!(
             origin,
@@ -254,14 +265,23 @@ pub fn free(runtime: &'static Runtime, address: usize) -> Result<()> {
         )
     };
     if release(runtime, address, is_allocated)? {
-        Ok(())
-    } else if let Some(block) = find(address).filter(|block| block.origin == Origin::External) {
-        external::free_buffer(runtime, &block, address)
-    } else {
-        Err(not_an_allocation(address))
+        return Ok(());
+    }
+    match find(address) {
+        Some(block) if block.is_stream_ordered(address) => {
+            if abi::rules().pools.free_waits {
+                block.device.synchronize()?;
+            }
+            pool::free(&block, address, None)
+        }
+        Some(block) if block.origin == Origin::External => {
+            external::free_buffer(runtime, &block, address)
+        }
+        _ => Err(not_an_allocation(address)),
     }
 }
 
+#[cold]
 fn not_an_allocation(address: usize) -> Error {
     match find(address) {
         Some(Block { base, .. }) if base != address => {
@@ -284,21 +304,24 @@ fn release(
     address: usize,
     accepts: impl Fn(Origin) -> bool,
 ) -> Result<bool> {
-    let Some(block) = find(address).filter(|block| block.base == address && accepts(block.origin))
+    let Some((block, guests)) = map::starting_at(address).filter(|(it, _)| accepts(it.origin))
     else {
         return Ok(false);
     };
     // The block stays in the map meanwhile, so that a fault can name it.
     if block.is_on_device() {
-        let guests = map::backing(&block).map_or_else(Vec::new, |backing| backing.users());
-        guests
-            .into_iter()
-            .chain([block.device])
-            .try_for_each(Device::synchronize)
+        guests.into_iter().try_for_each(Device::synchronize)?;
+        block.device.synchronize()?;
     } else {
-        runtime.synchronize()
-    }?;
-    Ok(map::take(&block).is_some())
+        runtime.synchronize()?;
+    }
+    let Some(taken) = map::take(&block) else {
+        return Ok(false);
+    };
+    if let Some(memory) = taken.into_backing() {
+        block.device.spares.offer(memory);
+    }
+    Ok(true)
 }
 
 /// Frees and unpins all that the program got while `device` was current. No GPU is using it.
@@ -317,6 +340,7 @@ pub(super) fn free_all(device: &Device) {
     for block in map::select(|block| is_freed(block.origin) && block.device == device) {
         map::take(&block);
     }
+    device.spares.give_back();
 }
 
 /// Enters a variable of loaded code, whose memory belongs to that code.

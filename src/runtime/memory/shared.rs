@@ -69,6 +69,7 @@ pub fn export(address: usize) -> Result<Sealed> {
             "{address:#x} is {origin}, which has no IPC handle"
         );
     }
+    block.device.spares.turn_off();
     let rocr = hsa_rs::export_ipc(block.base, exportable_len(block.len)).map_err(|cause| {
         error!(
             { code },

@@ -291,7 +291,7 @@ impl MemoryPool {
         }
         let may_wait = self.state.lock().allows(Reuse::WithAddedWait);
         let is_awaited = |free: &Free| may_wait || stream.is_some_and(|own| free.is_on(own));
-        self.device.pool_list.make_room(is_awaited, attempt)
+        self.device.make_room(is_awaited, attempt)
     }
 
     fn admit(&self, state: &State, len: usize) -> Result<()> {

@@ -100,6 +100,12 @@ impl<'a> Locked<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn sequence_unless_held(&mut self) -> Option<&mut Sequence> {
+        let state = &mut *self.state;
+        state.backlog.is_none().then_some(&mut state.sequence)
+    }
+
     #[inline(never)]
     fn record(&mut self, event: &Event) -> Result<()> {
         let point = match event.shared() {
@@ -194,8 +200,7 @@ impl<'a> Locked<'a> {
             self.stream
                 .device
                 .held_streams
-                .lock()
-                .push(Arc::clone(self.stream));
+                .with(|held| held.push(Arc::clone(self.stream)));
         }
         self.state.backlog.get_or_insert_default().push_back(step);
         Ok(())
@@ -270,8 +275,7 @@ fn drain(stream: &Arc<Stream>) {
         stream
             .device
             .held_streams
-            .lock()
-            .retain(|held| !Arc::ptr_eq(held, stream));
+            .with(|held| held.retain(|other| !Arc::ptr_eq(other, stream)));
         thread.serving.set(None);
     });
 }

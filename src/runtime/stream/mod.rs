@@ -230,10 +230,32 @@ impl Stream {
     #[inline(always)]
     pub fn submit(self: &Arc<Self>, command: Command<'_>) -> Result<()> {
         make_room_for_scratch(self.device, command.scratch_bytes());
-        if capture::is_any_open() | trace::is_active() | self.device.serializes.any() {
+        if self.is_watched() {
             return self.submit_watched(&command);
         }
         self.lock_for_work()?.push(&command)
+    }
+
+    /// Whether a capture, a tracer or a debugging setting may want to see its commands.
+    #[inline(always)]
+    fn is_watched(&self) -> bool {
+        capture::is_any_open() | trace::is_active() | self.device.serializes.any()
+    }
+
+    /// Has `send` add work that needs no [`Command`]. Gives `None` instead if one is needed after
+    /// all, to be watched or to be held back.
+    #[inline(always)]
+    pub(super) fn send_directly(
+        self: &Arc<Self>,
+        send: impl FnOnce(&mut Sequence) -> Result<()>,
+    ) -> Option<Result<()>> {
+        if self.is_watched() {
+            return None;
+        }
+        match self.lock_for_work() {
+            Ok(mut locked) => locked.sequence_unless_held().map(send),
+            Err(error) => Some(Err(error)),
+        }
     }
 
     #[inline(never)]

@@ -5,15 +5,15 @@
 //! streams cost nothing. While just one side is in use, the rule costs a load for each command.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crossbeam::utils::CachePadded;
-use parking_lot::Mutex;
 use smallvec::smallvec;
 
 use super::{Locked, Pending, Point, Stream};
 use crate::queue::Mark;
 use crate::runtime::Result;
+use crate::seldom::{Contents, Seldom};
 
 /// The atomics only say when to take a lock. A command that the program has ordered before
 /// another, by whatever means, has its relaxed stores ordered by the same means.
@@ -21,10 +21,8 @@ use crate::runtime::Result;
 pub struct NullOrder {
     /// Raised under the null stream's lock.
     null_commands: CachePadded<AtomicU64>,
-    /// Whether `ahead` may hold anything.
-    has_work_ahead: AtomicBool,
     /// Emptied only under the null stream's lock.
-    ahead: Mutex<Ahead>,
+    ahead: Seldom<Ahead>,
 }
 
 /// What the null stream's next command must wait for.
@@ -35,11 +33,17 @@ struct Ahead {
     orphans: Vec<Point>,
 }
 
+impl Contents for Ahead {
+    fn is_empty(&self) -> bool {
+        self.streams.is_empty() && self.orphans.is_empty()
+    }
+}
+
 impl NullOrder {
     #[inline(always)]
     pub(super) fn lock_null<'a>(&self, null: &'a Arc<Stream>) -> Result<Locked<'a>> {
         let mut null = null.lock();
-        if self.has_work_ahead.load(Ordering::Relaxed) {
+        if !self.ahead.is_empty() {
             self.wait_for_work_ahead(&mut null)?;
         }
         let count = self.null_commands.load(Ordering::Relaxed);
@@ -60,7 +64,7 @@ impl NullOrder {
     /// Adds the unfinished work ahead to `pending`, and drops from the list what has finished or,
     /// with `take`, all. The caller holds the null stream's lock.
     fn collect(&self, pending: &mut Pending, take: bool) -> Result<()> {
-        let mut ahead = std::mem::take(&mut *self.ahead.lock());
+        let mut ahead = self.ahead.with(std::mem::take);
         let mut stays = |work: &Point| {
             let is_running = !work.is_passed();
             pending.extend(is_running.then(|| work.clone()));
@@ -76,7 +80,7 @@ impl NullOrder {
             }
             stream.state.listed
         });
-        self.change_ahead(|shared| {
+        self.ahead.with(|shared| {
             ahead.streams.append(&mut shared.streams);
             ahead.orphans.append(&mut shared.orphans);
             *shared = ahead;
@@ -84,18 +88,11 @@ impl NullOrder {
         result
     }
 
-    fn change_ahead(&self, change: impl FnOnce(&mut Ahead)) {
-        let mut ahead = self.ahead.lock();
-        change(&mut ahead);
-        let is_empty = ahead.streams.is_empty() && ahead.orphans.is_empty();
-        self.has_work_ahead.store(!is_empty, Ordering::Relaxed);
-    }
-
     /// The unfinished work of the null stream and all blocking streams.
     pub(super) fn pending_on_all(&self, null: &Arc<Stream>) -> Result<Pending> {
         let mut null = null.lock();
         let mut pending = smallvec![null.point(Mark::PLAIN)?];
-        if self.has_work_ahead.load(Ordering::Relaxed) {
+        if !self.ahead.is_empty() {
             self.collect(&mut pending, false)?;
         }
         Ok(pending)
@@ -130,7 +127,8 @@ impl NullOrder {
         }
         if !locked.state.listed {
             locked.state.listed = true;
-            self.change_ahead(|ahead| ahead.streams.push(Arc::clone(stream)));
+            self.ahead
+                .with(|ahead| ahead.streams.push(Arc::clone(stream)));
         }
         Ok(locked)
     }
@@ -155,7 +153,7 @@ impl NullOrder {
         let mut locked = stream.lock();
         let work = locked.point(Mark::PLAIN)?;
         locked.state.listed = false;
-        self.change_ahead(|ahead| {
+        self.ahead.with(|ahead| {
             ahead.streams.retain(|listed| !Arc::ptr_eq(listed, stream));
             ahead.orphans.push(work);
             ahead.orphans.retain(|orphan| !orphan.is_passed());

@@ -1,26 +1,22 @@
-//! Copies on the CPU into memory that only a GPU will read. Streaming stores neither fetch the
-//! target's old contents nor push the program's data out of the caches.
-
-use super::CopyJob;
+//! Copies with streaming stores, which neither fetch the target's old contents nor leave the new
+//! ones in the CPU's caches. They suit memory that this thread will not read.
 
 /// A shorter run fills too few whole cache lines to gain.
 const SHORTEST_STREAMED_RUN: usize = 4 << 10;
 
-impl CopyJob {
-    /// As [`do_on_cpu`](Self::do_on_cpu), for ends that do not overlap.
-    ///
-    /// # Safety
-    /// As for that.
-    pub(super) unsafe fn stream_on_cpu(self) {
-        for (to, from, len) in self.runs() {
-            // SAFETY: the caller's promise.
-            unsafe {
-                if len < SHORTEST_STREAMED_RUN {
-                    to.copy_from_nonoverlapping(from, len);
-                } else {
-                    stream(to, from, len);
-                }
-            }
+/// Copies `len` bytes, as [`std::ptr::copy`] does.
+///
+/// # Safety
+/// As for that.
+#[inline]
+pub unsafe fn copy(to: *mut u8, from: *const u8, len: usize) {
+    let overlaps = to.addr().abs_diff(from.addr()) < len;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if len < SHORTEST_STREAMED_RUN || overlaps {
+            to.copy_from(from, len);
+        } else {
+            stream(to, from, len);
         }
     }
 }
@@ -72,6 +68,20 @@ mod tests {
             // SAFETY: both ranges lie within their arrays.
             unsafe { stream(target[start..].as_mut_ptr(), source[3..].as_ptr(), len) };
             assert_eq!(target, expected, "{len} bytes at {start}");
+        }
+    }
+
+    #[test]
+    fn ranges_may_overlap() {
+        let before: Vec<u8> = (0..=250).cycle().take(3 * SHORTEST_STREAMED_RUN).collect();
+        let len = 2 * SHORTEST_STREAMED_RUN;
+        for (to, from) in [(100, 0), (0, 100)] {
+            let (mut bytes, mut expected) = (before.clone(), before.clone());
+            expected.copy_within(from..from + len, to);
+            let start = bytes.as_mut_ptr();
+            // SAFETY: both ranges lie within the vector.
+            unsafe { copy(start.add(to), start.add(from), len) };
+            assert_eq!(bytes, expected);
         }
     }
 }

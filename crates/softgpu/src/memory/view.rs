@@ -225,7 +225,8 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Copies `length` bytes, or those before the first fault.
+    /// Copies `length` bytes, or those before the first fault. As from a GPU, they go to memory and
+    /// not to a core's cache, from which the host would get them at a cost that depends on the core.
     pub fn copy(&self, to: u64, from: u64, length: u64) -> Result<(), Fault> {
         let mut done = 0;
         while done < length {
@@ -233,7 +234,7 @@ impl View<'_> {
             let (target, writable) = self.bytes(to + done, Access::Write)?;
             let count = (length - done).min(readable).min(writable);
             // SAFETY: both runs stay mapped while `self` lives, and they may overlap.
-            unsafe { ptr::copy(source, target, count as usize) };
+            unsafe { rosehip_streaming::copy(target, source, count as usize) };
             done += count;
         }
         Ok(())

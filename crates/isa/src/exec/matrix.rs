@@ -74,9 +74,9 @@ impl Product {
             sparsity,
             ..
         } = self.instruction;
-        for side in 0..2 {
+        for (side, factor) in factors.iter().enumerate() {
             let rows = &mut singles.factors[side][..self.counts[side]];
-            self.unpack(host, wave, &factors[side], op.elements[side], rows);
+            self.unpack(host, wave, factor, op.elements[side], rows);
         }
         let [a, b] = [0, 1].map(|side| &singles.factors[side][..self.counts[side]]);
         let staged = &mut singles.sums[..self.sum_words];

@@ -105,7 +105,7 @@ impl MatrixOp {
     pub fn broadcast(self, size: u32, chosen: usize) -> [u8; LANES] {
         let within = ((1 << size) - 1) & (self.blocks - 1);
         std::array::from_fn(|lane| {
-            (lane & !(within * self.size) | (chosen & within) * self.size) as u8
+            (lane & !(within * self.size) | ((chosen & within) * self.size)) as u8
         })
     }
 

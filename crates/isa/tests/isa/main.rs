@@ -3,6 +3,8 @@
 //! Expected values come from AMD's manuals of the CDNA2, CDNA3 and RDNA 3 instruction sets, or from the
 //! host CPU.
 
+mod accesses;
+mod blocks;
 mod buffers;
 mod builtins;
 mod cross_lane;

@@ -151,7 +151,10 @@ impl Workgroup {
         // An observer follows one wave at a time.
         let gang_size = executor.space.observer.map_or(GANG, |_| 1);
         loop {
-            if !self.states.contains(&Next::Continue) {
+            let Some(first) = (self.turn..self.states.len())
+                .chain(0..self.turn)
+                .find(|&index| self.states[index] == Next::Continue)
+            else {
                 let sleeping = self.states.contains(&Next::Sleep);
                 if !wake(
                     &mut self.states,
@@ -162,13 +165,15 @@ impl Workgroup {
                 if sleeping {
                     return Ok(Progress::Sleeping);
                 }
-            }
+                // After a barrier the gangs form from the first wave on.
+                self.turn = 0;
+                continue;
+            };
             if budget == 0 {
                 // A wave that spins may be waiting for one that sleeps.
                 wake(&mut self.states, Next::Sleep);
                 return Ok(Progress::Preempted);
             }
-            let first = self.turn;
             let ready = self.states[first..]
                 .iter()
                 .zip(&self.waves[first..])
@@ -177,13 +182,7 @@ impl Workgroup {
                     state == Next::Continue && in_step(wave, &self.waves[first], self.simd)
                 });
             let gang = first..first + ready.count();
-            self.turn = gang.end.max(first + 1);
-            if self.turn == self.states.len() {
-                self.turn = 0;
-            }
-            if gang.is_empty() {
-                continue;
-            }
+            self.turn = gang.end;
             let (waves, states) = (&mut self.waves[gang.clone()], &mut self.states[gang]);
             if let Err((index, error)) =
                 take_turn(&mut executor, &mut view, waves, states, &mut budget)

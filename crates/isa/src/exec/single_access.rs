@@ -2,7 +2,7 @@
 
 use super::{Error, Executor};
 use crate::instruction::{Counter, ScalarUpdate, register};
-use crate::lanes::Row;
+use crate::lanes::{LANES, Row};
 use crate::memory::{Request, Transfer};
 use crate::wave::Wave;
 
@@ -24,16 +24,24 @@ impl Executor<'_> {
         let (address, inside) = super::scalar::locate(wave, &op.place);
         let (payload, words) = (&mut self.buffers.payloads[0], op.place.words.into());
         let registers = &mut wave.scalar[op.place.destination.into()..][..4];
-        payload.0[..4].copy_from_slice(registers);
+        let step = match op.transfer {
+            Transfer::Atomic(_) => LANES,
+            _ => 1,
+        };
+        for (word, &value) in registers.iter().enumerate() {
+            payload.0[word * step] = value;
+        }
         if inside == words || inside > 0 && matches!(op.transfer, Transfer::Store) {
             let addresses = [address, address >> 32].map(|word| Row([word as u32; _]));
             let request = request(op.transfer, inside as u32);
             (self.space).global(self.simd, &addresses, FIRST_LANE, request, payload)?;
         } else {
-            payload.0[..4].fill(0);
+            payload.0.fill(0);
         }
         if op.returns {
-            registers[..words].copy_from_slice(&payload.0[..words]);
+            for (word, value) in registers[..words].iter_mut().enumerate() {
+                *value = payload.0[word * step];
+            }
         }
         Ok(())
     }

@@ -81,7 +81,8 @@ impl Transfer {
     }
 }
 
-/// The data of a wave's access: a slot of up to 16 bytes for each lane, one after another.
+/// The data of a wave's access: a slot of up to 16 bytes for each lane, one after another. For an
+/// atomic operation, a row for each word instead.
 #[repr(C, align(64))]
 pub(crate) struct Payload(pub [u32; 4 * LANES]);
 

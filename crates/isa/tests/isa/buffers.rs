@@ -94,3 +94,11 @@ fn scalar_stores_and_atomic_operations_happen_once_whatever_exec_is() {
         assert_eq!(after.s[4..], [0x8083, 0x8083, 0x8084, 0]);
     }
 }
+
+#[test]
+fn a_scalar_compare_and_swap_of_two_words() {
+    let body = "s_mov_b64 s[4:5], -2; s_mov_b32 s6, 0x8082; s_mov_b32 s7, 0x8083; s_atomic_cmpswap_x2 s[4:7], s[0:1], 8 glc";
+    let (machine, after) = run(Target::Gfx90a, body, 0, 1);
+    assert_eq!([8, 12].map(|at| machine.word(DATA + at)), [!1, !0]);
+    assert_eq!(after.s[4..6], [0x8082, 0x8083]);
+}

@@ -234,6 +234,20 @@ CASE(bad_attributes, since_5_7) {
     value.accessPolicyWindow = {nullptr, hipAccessPropertyNormal, 1, hipAccessPropertyPersisting, 0};
     CHECK_INVALID(hipGraphKernelNodeSetAttribute(node, hipKernelNodeAttributeAccessPolicyWindow, &value));
 }
+
+CASE(only_5_7_has_room_for_a_window, since_5_7) {
+    Graph graph;
+    const Node node = graph.kernel(KernelCall(do_nothing));
+    const auto set = [&](float ratio, size_t bytes) {
+        hipKernelNodeAttrValue value = {};
+        value.accessPolicyWindow = {nullptr, hipAccessPropertyNormal, ratio, hipAccessPropertyNormal, bytes};
+        return hipGraphKernelNodeSetAttribute(node, hipKernelNodeAttributeAccessPolicyWindow, &value);
+    };
+    CHECK_CODE(set(1, 1023), kHip57 ? hipSuccess : hipErrorInvalidValue);
+    CHECK_INVALID(set(1, 1024));
+    CHECK_INVALID(set(0, 1));
+    CHECK_EQ(attribute_of(node, hipKernelNodeAttributeAccessPolicyWindow).accessPolicyWindow.num_bytes, kHip57 ? 1023 : 0);
+}
 #endif
 
 #if SINCE_HIP(6, 4)

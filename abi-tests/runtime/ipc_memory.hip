@@ -261,9 +261,7 @@ CASE(bad_arguments, abi) {
     Exporter exporter;
     handle = exporter.ask(KiB).handle;
     CHECK_CODE(hipIpcOpenMemHandle(nullptr, handle, hipIpcMemLazyEnablePeerAccess), hipErrorInvalidValue);
-    if (kHip52 || kAbi > 5) {
-        CHECK_CODE(try_open(handle, !hipIpcMemLazyEnablePeerAccess), hipErrorInvalidValue);
-    }
+    CHECK_CODE(try_open(handle, !hipIpcMemLazyEnablePeerAccess), hipErrorInvalidValue);
     CHECK_CODE(try_open(handle, 2), hipErrorInvalidValue);
     exporter.expect_increments(0);
 }

@@ -73,7 +73,7 @@ CASE(bad_access) {
     CHECK_INVALID(set_access(nullptr, 0, kReadWrite));
     CHECK_INVALID(hipMemPoolSetAccess(pool, nullptr, 1));
     CHECK_INVALID(hipMemPoolSetAccess(pool, &nowhere, 1));
-    CHECK_CODE(set_access(pool, 99, kReadWrite), hipErrorInvalidDevice);
+    CHECK_CODE(set_access(pool, 99, kReadWrite), kHip57 ? hipErrorInvalidValue : hipErrorInvalidDevice);
     CHECK_CODE(set_access(pool, 0, kNone), hipErrorInvalidDevice);
     CHECK_EQ(access_of(pool, 0), kReadWrite);
 }

@@ -15,7 +15,9 @@ pub struct GraphRules {
     pub has_types_of_copies: bool,
     /// Whether a copy's direction is checked, and a new linear copy or fill must have a size.
     pub checks_nodes: bool,
-    /// Whether an update must keep a copy's direction, and the shape of a fill of several rows.
+    /// Whether an update must keep the shape of a fill of several rows.
+    pub keeps_fill_shape: bool,
+    /// Whether an update must keep a copy's direction.
     pub checks_updates: bool,
     /// Whether `hipGraphExecNodeSetParams` must keep a direction too.
     pub checks_generic_updates: bool,
@@ -31,6 +33,8 @@ pub struct GraphRules {
     pub generic_host_node_needs_data: bool,
     /// Whether `hipGraphRemoveDependencies` needs its arrays even for no edges.
     pub needs_edge_arrays: bool,
+    /// The largest access policy window of a kernel node. It has no effect on any device.
+    pub max_window_bytes: usize,
     /// What `hipGraphInstantiateWithFlags` takes.
     pub instantiate_flags: u64,
     /// For a null function in the calls that take a node of any type.
@@ -43,6 +47,7 @@ pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
     sorts_nodes: false,
     has_types_of_copies: true,
     checks_nodes: false,
+    keeps_fill_shape: false,
     checks_updates: false,
     checks_generic_updates: false,
     takes_empty_shapes: true,
@@ -51,6 +56,7 @@ pub(super) const GRAPHS_5_2: GraphRules = GraphRules {
     host_node_needs_data: true,
     generic_host_node_needs_data: false,
     needs_edge_arrays: true,
+    max_window_bytes: 0,
     instantiate_flags: AUTO_FREE,
     no_generic_function: hipErrorInvalidValue,
     bad_stream: hipErrorInvalidValue,
@@ -61,14 +67,17 @@ pub(super) const GRAPHS_5_7: GraphRules = GraphRules {
     sorts_nodes: true,
     has_types_of_copies: false,
     checks_nodes: true,
+    keeps_fill_shape: true,
     host_node_needs_data: false,
     needs_edge_arrays: false,
+    max_window_bytes: 1023,
     bad_stream: hipErrorContextIsDestroyed,
     ..GRAPHS_5_2
 };
 
 pub(super) const GRAPHS_6: GraphRules = GraphRules {
     checks_updates: true,
+    max_window_bytes: 0,
     instantiate_flags: AUTO_FREE | NODE_PRIORITY,
     ..GRAPHS_5_7
 };

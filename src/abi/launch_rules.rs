@@ -59,6 +59,11 @@ pub(super) const LAUNCH_6: LaunchRules = LaunchRules {
     ..LAUNCH_5
 };
 
+pub(super) const LAUNCH_5_7: LaunchRules = LaunchRules {
+    shared_memory_taken: hipErrorOutOfMemory,
+    ..LAUNCH_6
+};
+
 pub(super) const LAUNCH_7: LaunchRules = LaunchRules {
     empty_grid: hipErrorInvalidConfiguration,
     empty_block: hipErrorInvalidConfiguration,
@@ -75,8 +80,8 @@ pub struct ModuleLaunchRules {
     pub hcc: LaunchRules,
     /// Whether a buffer of arguments has to be empty for a kernel that takes none.
     pub refuses_surplus_buffer: bool,
-    /// Whether `hipModuleLaunchKernel` keeps a grid to the size in the device's properties.
-    pub keeps_to_grid_size: bool,
+    /// The most blocks on each axis, where `hipModuleLaunchKernel` has a limit of its own.
+    pub max_grid: Option<[u32; 3]>,
 }
 
 pub(super) const MODULE_LAUNCH_5_2: ModuleLaunchRules = ModuleLaunchRules {
@@ -85,21 +90,23 @@ pub(super) const MODULE_LAUNCH_5_2: ModuleLaunchRules = ModuleLaunchRules {
     ext: LAUNCH_5,
     hcc: LAUNCH_5,
     refuses_surplus_buffer: false,
-    keeps_to_grid_size: false,
+    max_grid: None,
 };
 
 pub(super) const MODULE_LAUNCH_5_7: ModuleLaunchRules = ModuleLaunchRules {
-    in_blocks: LAUNCH_6,
+    in_blocks: LAUNCH_5_7,
     cooperative: resident(LAUNCH_6),
-    ext: LAUNCH_6,
-    hcc: LAUNCH_6,
+    ext: LAUNCH_5_7,
+    hcc: LAUNCH_5_7,
+    max_grid: Some([i32::MAX as u32; 3]),
     ..MODULE_LAUNCH_5_2
 };
 
 pub(super) const MODULE_LAUNCH_6: ModuleLaunchRules = ModuleLaunchRules {
+    in_blocks: LAUNCH_6,
     ext: checking_the_block(LAUNCH_6),
     hcc: checking_the_block(LAUNCH_6),
-    keeps_to_grid_size: true,
+    max_grid: Some([i32::MAX as u32, 1 << 16, 1 << 16]),
     ..MODULE_LAUNCH_5_7
 };
 
@@ -118,7 +125,7 @@ pub(super) const MODULE_LAUNCH_7: ModuleLaunchRules = ModuleLaunchRules {
     },
     hcc: LAUNCH_7,
     refuses_surplus_buffer: true,
-    keeps_to_grid_size: true,
+    ..MODULE_LAUNCH_6
 };
 
 /// For `hipDrvLaunchKernelEx` with the cooperative attribute.
@@ -172,6 +179,7 @@ pub(super) const COOPERATIVE_5_7: CooperativeRules = CooperativeRules {
         block_too_large: hipErrorInvalidConfiguration,
         ..resident(LAUNCH_6)
     },
+    plain_multi_device: checking_the_block(LAUNCH_5_7),
     null_stub: hipErrorInvalidSymbol,
     ..COOPERATIVE_6
 };

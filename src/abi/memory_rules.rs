@@ -22,8 +22,10 @@ pub struct MemoryRules {
     pub checks_kind: bool,
     /// Whether `hipHostGetDevicePointer` needs flags of 0.
     pub checks_mapping_flags: bool,
-    /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` is for every address, where it cannot be set.
+    /// What `HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS` reads as for every address, whatever was set.
     pub fixed_sync_memops: Option<bool>,
+    /// Whether it is set only to 0 or 1, rather than to any number.
+    pub checks_sync_memops: bool,
     /// Whether a pointer's attributes say if it can be shared with other processes.
     pub tells_ipc_capability: bool,
     /// Whether they give the context of device memory.
@@ -72,6 +74,7 @@ pub const MEMORY_5_2: MemoryRules = MemoryRules {
     checks_kind: false,
     checks_mapping_flags: false,
     fixed_sync_memops: Some(true),
+    checks_sync_memops: true,
     tells_ipc_capability: false,
     tells_context: false,
     plane_on_bad_stream: hipErrorInvalidValue,
@@ -116,8 +119,11 @@ pub const MEMORY_5_7: MemoryRules = MemoryRules {
     substitutes_coarse_memory: false,
     host_alloc_flags: u32::MAX,
     checks_mapping_flags: false,
+    fixed_sync_memops: Some(true),
+    checks_sync_memops: false,
     tells_context: false,
     checks_empty_planes: true,
+    implies_pitch_from_column: false,
     pageable_prefetch: hipErrorInvalidValue,
     prefetches_pageable_to_host: false,
     ..MEMORY_6

@@ -48,6 +48,12 @@ const VIRTUAL_MEMORY_6: VirtualMemoryRules = VirtualMemoryRules {
 pub struct PoolRules {
     pub bad_stream: hipError_t,
     pub bad_device: hipError_t,
+    /// For a grant of access to a device that is not there.
+    pub bad_guest: hipError_t,
+    /// Whether a list of grants may be no longer than that of the devices.
+    pub counts_grants: bool,
+    /// Whether exporting and importing a pool need a type of handle, and flags of 0.
+    pub checks_sharing: bool,
     /// Whether `hipFree` waits for the device before it frees a pool's memory.
     pub free_waits: bool,
     /// Whether a size of 0 gives null, rather than an error.
@@ -65,6 +71,8 @@ pub struct Rules {
     /// The first number that is no `hipLimit_t`, rather than an unsupported one.
     pub limits_end: usize,
     pub has_scratch_limits: bool,
+    /// What `hipLimitStackSize` is rounded up to.
+    pub stack_granule: usize,
     /// `hipLimitMallocHeapSize` until it is set; `None` for all of the device's memory.
     pub first_heap_limit: Option<usize>,
     /// Whether `hipGetErrorString` gives a text, rather than the error's name.
@@ -95,6 +103,8 @@ pub struct Rules {
     pub malformed_extra: hipError_t,
     pub null_function: hipError_t,
     pub null_module: hipError_t,
+    /// Whether `hiprtcLinkDestroy` takes null, and does nothing.
+    pub destroys_null_link: bool,
     /// For the empty name of a module's kernel or variable.
     pub empty_name: hipError_t,
     pub module_is_no_file: hipError_t,
@@ -104,7 +114,7 @@ pub struct Rules {
     /// The flags that events may have besides those that all ABIs know.
     pub later_event_flags: u32,
     /// What `hipIpcOpenMemHandle` takes: the value that the headers give to its one flag.
-    pub ipc_flags: &'static [u32],
+    pub ipc_flag: u32,
     pub opens_own_memory: bool,
     pub memory_without_handle: hipError_t,
     pub close_without_open: hipError_t,
@@ -136,6 +146,7 @@ const HIP_5_2: Rules = Rules {
     aborts_on_fault: true,
     limits_end: usize::MAX,
     has_scratch_limits: false,
+    stack_granule: 16,
     first_heap_limit: None,
     describes_errors: false,
     checks_flags: false,
@@ -163,13 +174,14 @@ const HIP_5_2: Rules = Rules {
     malformed_extra: hipErrorNotInitialized,
     null_function: hipErrorInvalidImage,
     null_module: hipErrorNotFound,
+    destroys_null_link: false,
     empty_name: hipErrorNotFound,
     module_is_no_file: hipErrorInvalidKernelFile,
     bad_module_image: hipErrorInvalidKernelFile,
     empty_module_file: hipErrorInvalidKernelFile,
     wait_on_bad_stream: hipErrorContextIsDestroyed,
     later_event_flags: 0,
-    ipc_flags: &[0],
+    ipc_flag: 0,
     opens_own_memory: true,
     memory_without_handle: hipErrorInvalidDevicePointer,
     close_without_open: hipErrorInvalidHandle,
@@ -189,6 +201,9 @@ const HIP_5_2: Rules = Rules {
     pools: PoolRules {
         bad_stream: hipErrorInvalidValue,
         bad_device: hipErrorInvalidValue,
+        bad_guest: hipErrorInvalidDevice,
+        counts_grants: true,
+        checks_sharing: true,
         free_waits: true,
         allocates_nothing: false,
         frees_null: false,
@@ -204,11 +219,10 @@ const HIP_5_2: Rules = Rules {
 const HIP_5_7: Rules = Rules {
     describes_errors: true,
     limits_end: 3,
+    stack_granule: 1,
     takes_zero_pitch: false,
     waits_for_peer_copy: false,
     later_event_flags: super::hipEventDisableSystemFence,
-    // The value changed during HIP 5.
-    ipc_flags: &[0, super::hipIpcMemLazyEnablePeerAccess],
     opens_own_memory: false,
     memory_without_handle: hipErrorInvalidValue,
     close_without_open: hipErrorInvalidValue,
@@ -224,12 +238,14 @@ const HIP_5_7: Rules = Rules {
     captures: CAPTURES_5_7,
     memory: MEMORY_5_7,
     images: IMAGES_5_7,
-    launch: LAUNCH_6,
+    launch: LAUNCH_5_7,
     module_launch: MODULE_LAUNCH_5_7,
     cooperative: COOPERATIVE_5_7,
     functions: FUNCTIONS_5_7,
     malformed_extra: hipErrorInvalidValue,
+    null_function: hipErrorInvalidHandle,
     null_module: hipErrorInvalidHandle,
+    destroys_null_link: true,
     empty_name: hipErrorInvalidValue,
     empty_module_file: hipErrorInvalidImage,
     wait_on_bad_stream: hipErrorInvalidHandle,
@@ -240,23 +256,28 @@ const HIP_5_7: Rules = Rules {
         ..HIP_5_2.memory_types
     },
     pools: PoolRules {
-        bad_stream: hipErrorInvalidHandle,
         bad_device: hipErrorInvalidDevice,
+        bad_guest: hipErrorInvalidValue,
+        counts_grants: false,
+        checks_sharing: false,
         allocates_nothing: true,
         ..HIP_5_2.pools
     },
     max_grid_rows: 1 << 16,
+    unknown_command: c"Unknown command kind",
     ..HIP_5_2
 };
 
 const ABI_6: Rules = Rules {
-    ipc_flags: &[super::hipIpcMemLazyEnablePeerAccess],
+    ipc_flag: super::hipIpcMemLazyEnablePeerAccess,
+    stack_granule: 16,
     first_heap_limit: Some(8 << 20),
     checks_copy_kind: true,
     context_sets_flags: true,
     has_external_wait: true,
     reads_pci_function: true,
-    null_function: hipErrorInvalidHandle,
+    destroys_null_link: false,
+    launch: LAUNCH_6,
     module_is_no_file: hipErrorInvalidValue,
     module_launch: MODULE_LAUNCH_6,
     cooperative: COOPERATIVE_6,
@@ -277,10 +298,13 @@ const ABI_6: Rules = Rules {
         unified: hipMemoryTypeUnified,
     },
     pools: PoolRules {
+        bad_stream: hipErrorInvalidHandle,
+        bad_guest: hipErrorInvalidDevice,
+        counts_grants: true,
+        checks_sharing: true,
         has_limit: true,
         ..HIP_5_7.pools
     },
-    unknown_command: c"Unknown command kind",
     ..HIP_5_7
 };
 

@@ -8,7 +8,7 @@ use std::ptr;
 use super::entry::guarded;
 use super::{c_string, handle, link, list, pointer, required, store_if_wanted};
 use crate::abi::hipError_t::*;
-use crate::abi::{hipJitInputType, hipLinkState_t, names};
+use crate::abi::{hipJitInputType, hipLinkState_t, names, rules};
 use crate::runtime::compile::{self, Header, Linker, Program};
 use crate::runtime::{Object, Result, bail};
 
@@ -261,6 +261,9 @@ unsafe extern "C" fn hiprtcLinkComplete(
 #[unsafe(no_mangle)]
 extern "C" fn hiprtcLinkDestroy(state: hipLinkState_t) -> Outcome {
     entry("hiprtcLinkDestroy", state, || {
+        if state.is_null() && rules().destroys_null_link {
+            return Ok(());
+        }
         Linker::table().remove(handle(state)).map(drop)
     })
 }

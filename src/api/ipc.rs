@@ -41,7 +41,7 @@ pub extern "C" fn hipIpcOpenMemHandle(
 ) -> hipError_t {
     entry("hipIpcOpenMemHandle", flags, |call| {
         let address = required(address)?;
-        if !abi::rules().ipc_flags.contains(&flags) {
+        if flags != abi::rules().ipc_flag {
             bail!(
                 hipErrorInvalidValue,
                 "the flags are {flags:#x}, not hipIpcMemLazyEnablePeerAccess"

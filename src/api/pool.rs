@@ -44,11 +44,12 @@ pub(super) unsafe fn grants(
     descriptions: *const hipMemAccessDesc,
     count: usize,
 ) -> Result<Vec<(&'static Device, Permission)>> {
-    if count > call.runtime.devices().len() {
+    if count > call.runtime.devices().len() && rules().pools.counts_grants {
         bail!(hipErrorInvalidDevice, "there are not {count} devices");
     }
     let grant = |description: &hipMemAccessDesc| {
-        let device = call.runtime.device(ordinal_at(description.location)?)?;
+        let device = call.runtime.device(ordinal_at(description.location)?);
+        let device = device.map_err(|error| error.with_code(rules().pools.bad_guest))?;
         match description.flags {
             abi::hipMemAccessFlagsProtNone => {
                 bail!(hipErrorInvalidDevice, "access cannot be taken away")

@@ -10,8 +10,15 @@ use super::pool::pool_of;
 use super::virtual_memory::shared_descriptor;
 use super::{given, pointer, required};
 use crate::abi::*;
-use crate::runtime::bail;
 use crate::runtime::pool::sharing::{self, Ticket};
+use crate::runtime::{Result, bail};
+
+fn check_request(kind: hipMemAllocationHandleType, flags: c_uint) -> Result<()> {
+    if (kind == hipMemHandleTypeNone || flags != 0) && rules().pools.checks_sharing {
+        bail!(hipErrorInvalidValue, "the handle has no type, or has flags");
+    }
+    Ok(())
+}
 
 /// Stores an `int`: a descriptor for other processes, which the caller closes.
 #[traced]
@@ -23,10 +30,11 @@ pub unsafe extern "C" fn hipMemPoolExportToShareableHandle(
     flags: c_uint,
 ) -> hipError_t {
     entry("hipMemPoolExportToShareableHandle", (pool, kind), |_| {
-        if kind != hipMemHandleTypePosixFileDescriptor || flags != 0 {
+        check_request(kind, flags)?;
+        if ![hipMemHandleTypePosixFileDescriptor, hipMemHandleTypeNone].contains(&kind) {
             bail!(
                 hipErrorInvalidValue,
-                "a pool is shared as a file descriptor, with no flags"
+                "a pool is shared as a file descriptor"
             );
         }
         // SAFETY: the call's contract.
@@ -47,9 +55,7 @@ pub unsafe extern "C" fn hipMemPoolImportFromShareableHandle(
     let arguments = (descriptor, kind);
     entry("hipMemPoolImportFromShareableHandle", arguments, |call| {
         let pool = required(pool)?;
-        if kind == hipMemHandleTypeNone || flags != 0 {
-            bail!(hipErrorInvalidValue, "the handle has no type, or has flags");
-        }
+        check_request(kind, flags)?;
         // SAFETY: the call's contract.
         let descriptor = unsafe { shared_descriptor(descriptor) }?;
         *pool = pointer(sharing::import(call.device(), descriptor)?.handle());

@@ -63,16 +63,16 @@ pub(super) fn copy_addresses(
     (symbol, other, size, offset): (*const c_void, Other, usize, usize),
     kind: usize,
 ) -> Result<(*mut c_void, *const c_void)> {
-    let is_backwards = matches!(
+    let is_wrong = matches!(
         (hipMemcpyKind::from_repr(kind), other),
-        (Some(hipMemcpyHostToHost), _)
+        (None | Some(hipMemcpyHostToHost), _)
             | (Some(hipMemcpyDeviceToHost), Other::From(_))
             | (Some(hipMemcpyHostToDevice), Other::To(_))
     );
-    if is_backwards && abi::rules().checks_flags {
+    if is_wrong && abi::rules().checks_flags {
         bail!(
             hipErrorInvalidMemcpyDirection,
-            "the direction puts the variable on the host"
+            "{kind} is not a direction that has the variable on the device"
         );
     }
     let Variable { address, len } = variable(call, symbol)?;

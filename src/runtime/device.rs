@@ -345,8 +345,8 @@ impl Device {
                 "a stack of {bytes} bytes is over {MAX_STACK_BYTES}"
             );
         }
-        self.stack_limit
-            .store(bytes.next_multiple_of(16) as u32, Ordering::Relaxed);
+        let bytes = bytes.next_multiple_of(crate::abi::rules().stack_granule);
+        self.stack_limit.store(bytes as u32, Ordering::Relaxed);
         Ok(())
     }
 }

@@ -41,7 +41,8 @@ fn admit_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
     let (Body::Command(Command::Fill(old)), Body::Command(Command::Fill(new))) = (old, new) else {
         return Ok(());
     };
-    if abi::rules().graphs.checks_updates && !new.extent.is_one_row() && new.extent != old.extent {
+    if abi::rules().graphs.keeps_fill_shape && !new.extent.is_one_row() && new.extent != old.extent
+    {
         bail!(
             hipErrorInvalidValue,
             "a fill of several rows must keep its shape"

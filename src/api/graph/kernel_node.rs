@@ -223,14 +223,15 @@ pub extern "C" fn hipGraphKernelNodeSetAttribute(
                     {
                         all.priority = value.priority;
                     }
-                    // No device has room for a window.
                     Some(hipLaunchAttributeAccessPolicyWindow)
                         if let window = value.accessPolicyWindow
                             && (0.0..=1.0).contains(&window.hitRatio)
                             && window.missProp != PERSISTING
-                            && window.num_bytes == 0 =>
+                            && window.num_bytes <= abi::rules().graphs.max_window_bytes
+                            && (window.num_bytes == 0 || window.hitRatio > 0.0) =>
                     {
-                        all.window_base = window.base_ptr.addr();
+                        (all.window_base, all.window_bytes) =
+                            (window.base_ptr.addr(), window.num_bytes);
                         (all.hit, all.hit_ratio, all.miss) =
                             (window.hitProp, window.hitRatio, window.missProp);
                     }
@@ -273,7 +274,7 @@ pub extern "C" fn hipGraphKernelNodeGetAttribute(
                     hitProp: all.hit,
                     hitRatio: all.hit_ratio,
                     missProp: all.miss,
-                    num_bytes: 0,
+                    num_bytes: all.window_bytes,
                 };
             }
             _ => bail!(

@@ -40,8 +40,8 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     };
     entry("hipModuleLaunchKernel", launch, |call| {
         let rules = &abi::rules().module_launch;
-        let is_too_long = grid_x > i32::MAX as u32 || grid_y.max(grid_z) > 1 << 16;
-        if is_too_long && rules.keeps_to_grid_size && !capture::is_capturing(&*call.stream(stream)?)
+        let is_too_long = |[x, y, z]: [u32; 3]| grid_x > x || grid_y > y || grid_z > z;
+        if rules.max_grid.is_some_and(is_too_long) && !capture::is_capturing(&*call.stream(stream)?)
         {
             bail!(hipErrorInvalidValue, "the grid is too long on one axis");
         }

@@ -259,7 +259,8 @@ pub extern "C" fn hipPointerSetAttribute(
     let attribute = abi::raw(attribute);
     entry("hipPointerSetAttribute", (attribute, memory), |_| {
         let value = *given(value)?;
-        if attribute != HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS as usize || value > 1 {
+        let is_no_flag = value > 1 && abi::rules().memory.checks_sync_memops;
+        if attribute != HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS as usize || is_no_flag {
             bail!(
                 hipErrorInvalidValue,
                 "attribute {attribute} cannot be set to {value}"
@@ -270,7 +271,7 @@ pub extern "C" fn hipPointerSetAttribute(
         }
         let (block, _) = described(memory.addr())
             .map_err(|error| error.with_code(hipError_t::hipErrorInvalidDevicePointer))?;
-        memory::map::update(&block, |block| block.synchronous = value == 1);
+        memory::map::update(&block, |block| block.synchronous = value != 0);
         Ok(())
     })
 }

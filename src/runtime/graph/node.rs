@@ -113,6 +113,7 @@ impl<Child> From<Body<Child>> for NodeSpec<Child> {
 pub struct KernelAttributes {
     /// The policy for the cache, of a window that is always empty.
     pub window_base: usize,
+    pub window_bytes: usize,
     pub hit: u32,
     pub hit_ratio: f32,
     pub miss: u32,

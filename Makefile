@@ -84,9 +84,9 @@ test-dist: setup cli dist ## Test the tarball, the .deb and `cargo install`, wit
 	@scripts/setup g++
 	@scripts/with-abi own scripts/test-dist
 
-differential: setup all ## Compare with AMD's library on generated calls, on each ABI that is here [ABI=N] [SEED=N]
+differential: setup all ## Compare with AMD's library on generated calls, with each toolchain that is here [ABI=N] [SEED=N]
 	@$(setup) cmake g++
-	@failed=0; for abi in $${ABI:-$$(scripts/abis available)}; do \
+	@failed=0; for abi in $${ABI:-$$(scripts/abis toolchains)}; do \
 		scripts/with-abi $$abi scripts/test-differential full $$SEED || failed=1; \
 	done; exit $$failed
 

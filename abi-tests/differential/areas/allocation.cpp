@@ -110,8 +110,8 @@ ACTION(allocate_pinned, 40) {
         hipPointerAttribute_t attributes{};
         SETUP(hipPointerGetAttributes(&attributes, memory));
         outcome.out("on-host", attributes.hostPointer != nullptr).out("flags", attributes.allocationFlags);
-        // One that HIP 5.2 has put on the device, or whose flags it has lost, would mislead later calls.
-        if (!HIP_SINCE(5, 3)) {
+        // One that HIP 5 has put on the device, or whose flags it has lost, would mislead later calls.
+        if (!HIP_SINCE(6, 0)) {
             SETUP(hipFree(memory));
             return;
         }

@@ -98,7 +98,7 @@ Linear draw_linear(Episode& e, const Box& box, unsigned kinds, bool has_pitch) {
     const Buffer buffer = e.buffer(kinds, "memory");
     Linear linear = {buffer.base, box.width(), box.extent.height, buffer.kind};
     // AMD's library may copy from the start of the allocation instead.
-    const bool may_lose_offset = buffer.kind != kPageable && (!HIP_SINCE(5, 3) || !has_pitch);
+    const bool may_lose_offset = buffer.kind != kPageable && (!HIP_SINCE(6, 0) || !has_pitch);
     if (e.one_in(may_lose_offset ? 40 : 2)) e.tag("memory:interior"), linear.address += 16 * e.between(1, 16);
     if (has_pitch) {
         // AMD's 5.2 ignores the pitch of memory that the GPU can reach.
@@ -164,6 +164,7 @@ ACTION(run_of_bytes, 30) {
     b.shape = shape_of(e, b.array);
     b.extent = {b.shape.sides.width, std::max<size_t>(b.shape.sides.height, 1), 1};
     size_t count = b.width() * b.extent.height;
+    if (b.extent.height > 1) e.tag("rows:several");
     if (count > b.texel() && rare_fault(e, "count:part")) {
         const size_t texels = count / b.texel(), first = e.below(texels - 1) + 1;
         b.corner = {first % b.extent.width, first / b.extent.width, 0};

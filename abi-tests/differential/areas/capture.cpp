@@ -217,6 +217,9 @@ ACTION(fork_and_join, 15) {
     std::generate(forks.begin(), forks.end(), [&] { return new_stream(b, hipStreamNonBlocking); });
     std::generate(events.begin(), events.end(), [&] { return b.new_event(); });
     auto work = [&](hipStream_t stream) {
+        if (stream == origin && b.has_noted("fork:idle")) {
+            e.tag("after:idle-fork");
+        }
         CALL(hipMemsetAsync, b.operands.target(e, kOnDevice), int(e.below(256)), size_t(64), stream);
     };
     auto follow = [&](hipStream_t later, hipStream_t earlier) {

@@ -228,7 +228,8 @@ ACTION(set_limit, 10) {
     if (const Outcome outcome = CALL(hipDeviceSetLimit, limit, e.or_bad(value, "value:huge", size_t(1) << 50))) {
         SETUP(hipDeviceGetLimit(&value, limit));
         outcome.out("value", value);
-        SETUP(hipDeviceSetLimit(limit, before));
+        // On HIP 5 the heap's first limit is one that cannot be set.
+        kLateHip5 && limit == hipLimitMallocHeapSize ? e.end_process() : SETUP(hipDeviceSetLimit(limit, before));
     }
 }
 #endif

@@ -76,7 +76,12 @@ ACTION(wait_for_legacy_stream, 1) {
 ACTION(wait_for_event, 20) {
     const Event foreign(e, hipEventDefault, 1);
     unsigned flags = e.or_bad(0u, "flags:unknown", 2);
-    if (!flags && e.one_in(30)) e.tag("flags:external"), flags = 1;
+    // HIP 5 has no such flag, and 5.7 would report a second fault before it.
+    if (kLateHip5) {
+        flags = e.or_bad(flags, "flags:external", 1);
+    } else if (!flags && e.one_in(30)) {
+        e.tag("flags:external"), flags = 1;
+    }
     hipStream_t stream = e.stream();
     CALL_OR_SPT(hipStreamWaitEvent, stream, e.one_in(8) ? foreign.get() : e.draw(kEvent), flags);
 }

@@ -144,6 +144,9 @@ inline Route draw_route(Bench& b, Use use, const Node& node) {
     if (route.kind == hipMemcpyDefault) {
         e.tag("direction:default");
     }
+    if (node.form == kShapedCopy && route.kind == hipMemcpyDefault && (route.to == kInPinned || route.from == kInPinned)) {
+        b.note("graph:shaped-pinned-by-default");
+    }
     if (route.to == kOnPeer) {
         b.note("graph:copy-to-peer");
     } else if (has_symbol_and_pageable(node.form, route) && route.kind == hipMemcpyDefault) {
@@ -247,10 +250,10 @@ inline hipMemcpy3DParms draw_box(Bench& b, const Route& route) {
     all.dstPos = {e.below(8), e.below(2), 0}, all.srcPos = {e.below(8), e.below(2), 0};
     all.extent = {e.between(2, 16), e.between(1, 3), e.between(1, 2)};
     all.kind = route.kind;
-    // HIP 5.2 refuses a position that is as many bytes in as the box spans, which the area shaped_copies shows.
+    // HIP 5 refuses a position that is as many bytes in as the box spans, which the area shaped_copies shows.
     for (hipPos* position : {&all.dstPos, &all.srcPos}) {
         size_t span = all.extent.width + 32 * (all.extent.height - 1) + 128 * (all.extent.depth - 1);
-        position->x += !HIP_SINCE(5, 7) && position->x + 32 * position->y == span;
+        position->x += !HIP_SINCE(6, 0) && position->x + 32 * position->y == span;
     }
     all.dstPtr.ptr = b.or_null(all.dstPtr.ptr, "dst"), all.srcPtr.ptr = b.or_null(all.srcPtr.ptr, "src");
     all.extent.width = b.or_bad(all.extent.width, "width:zero", 0);

@@ -103,10 +103,10 @@ ACTION(allocation_nodes, 20) {
     bool is_freed = !e.one_in(3) && add_free(b, address);
     b.note(is_freed ? "graph:frees" : "graph:keeps");
     hipGraph_t copy;
-    if (e.one_in(8) && CALL(hipGraphClone, &copy, b.graph)) {
+    if (e.one_in(8) && (e.tag("graph:allocates"), CALL(hipGraphClone, &copy, b.graph))) {
         b.own(copy);
     }
-    if (e.one_in(8) && CALL(hipGraphDestroyNode, allocation)) {
+    if (e.one_in(8) && (e.tag("node:allocation"), CALL(hipGraphDestroyNode, allocation))) {
         return;
     }
     unsigned long long flags = e.one_in(3) ? hipGraphInstantiateFlagAutoFreeOnLaunch : 0;
@@ -177,6 +177,9 @@ ACTION(user_objects, 20) {
         unsigned count = e.between(1, 2);
         hipUserObject_t drawn = draw_object();
         uint64_t step = e.below(4);
+        if (b.has_noted("object:moved")) {
+            e.tag("object:moved");
+        }
         if (step == 0) {
             own += done(CALL(hipUserObjectRetain, drawn, draw_count(count))) ? count : 0;
         } else if (step == 1 && own) {
@@ -197,6 +200,8 @@ ACTION(user_objects, 20) {
             if (done(CALL(hipGraphRetainUserObject, b.draw(b.graph), drawn, count, flags))) {
                 in_graph += count, own -= moves ? count : 0;
                 b.note("graph:held");
+                moves ? b.note("object:moved") : (void)0;
+                in_graph > 1 ? b.note("graph:several-references") : (void)0;
             }
         }
     }
@@ -207,15 +212,19 @@ ACTION(user_objects, 20) {
     if (in_graph && e.one_in(2)) {
         b.instantiate();
     }
+    if (copy || b.executable) {
+        b.note("graph:shared");
+    }
     if (own) {
         b.tag_history();
         done(CALL(hipUserObjectRelease, object, own));
     }
     for (hipGraph_t graph : {b.graph, copy}) {
-        if (graph && done(CALL(hipGraphDestroy, graph))) {
+        if (graph && (b.tag_history(), done(CALL(hipGraphDestroy, graph)))) {
             b.disown(graph);
         }
     }
+    b.tag_history();
     if (b.executable && done(CALL(hipGraphExecDestroy, b.executable))) {
         b.disown(b.executable);
     }

@@ -98,6 +98,9 @@ void destroy_node(Bench& b) {
     }
     b.tag_history();
     e.tag(before || behind ? "node:has-edges" : "node:alone");
+    if (behind > 1) {
+        e.tag("node:several-dependents");
+    }
     if (b.went(CALL(hipGraphDestroyNode, b.draw(node->handle)))) {
         b.nodes.erase(node);
         b.note("graph:node-destroyed");

@@ -48,6 +48,9 @@ struct Layout {
             const size_t slices = position.z + extent.depth - 1, last_row = position.y + extent.height - 1;
             base = buffer.base + buffer.size + unit - ((slices * rows + last_row) * pitch + row);
         }
+        if ((buffer.kind & (kPinned | kRegistered | kManaged)) && base != buffer.base) {
+            e.tag(name + ":inside-host-allocation");
+        }
         base = e.or_null(base, name);
     }
 

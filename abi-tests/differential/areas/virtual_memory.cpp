@@ -1,4 +1,5 @@
 // Reserved addresses, physical memory, mappings and dma-bufs.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -12,11 +13,12 @@ using Handle = hipMemGenericAllocationHandle_t;
 
 constexpr size_t kGranule = 4096, kPiece = 2 * kGranule;
 
-// HIP 5.2 has the calls but reserves and maps nothing, so there they get made-up addresses and handles.
-constexpr bool kCanMap = HIP_SINCE(5, 3);
+// HIP 5 has the calls but reserves and maps nothing, so there they get made-up addresses. 5.2 also gets
+// made-up handles, and 5.7 ones that cannot be exported.
+constexpr bool kCanMap = HIP_SINCE(6, 0), kCanCreate = HIP_SINCE(5, 3);
 
 // There a call also ends the comparison of its episode, so it is drawn less often.
-constexpr unsigned weight(unsigned usual) { return kCanMap ? usual : usual / 10 + 2; }
+constexpr unsigned weight(unsigned usual) { return kCanMap ? usual : usual / (kCanCreate ? 3 : 10) + 2; }
 
 hipMemAllocationProp properties_of(int device, hipMemAllocationHandleType shared_as) {
     hipMemAllocationProp properties{};
@@ -28,6 +30,9 @@ hipMemAllocationProp properties_of(int device, hipMemAllocationHandleType shared
 
 hipMemAllocationProp some_properties(Episode& e) {
     hipMemAllocationProp properties = properties_of(0, e.one_of({hipMemHandleTypeNone, kDescriptor}));
+    if (properties.requestedHandleType == kDescriptor) {
+        e.tag("handle-type:descriptor");
+    }
     properties.location = some_location(e);
     properties.type = e.or_bad(properties.type, "type:invalid", hipMemAllocationTypeInvalid);
     properties.requestedHandleType = e.or_bad(properties.requestedHandleType, "handle-type:windows", hipMemHandleTypeWin32);
@@ -43,17 +48,17 @@ hipMemAllocationProp some_properties(Episode& e) {
 }
 
 Handle new_memory(Episode& e, hipMemAllocationHandleType shared_as) {
-    const hipMemAllocationProp properties = properties_of(0, shared_as);
+    const hipMemAllocationProp properties = properties_of(0, kCanMap ? shared_as : hipMemHandleTypeNone);
     Handle handle = reinterpret_cast<Handle>(kGranule);
-    if (kCanMap) {
+    if (kCanCreate) {
         SETUP(hipMemCreate(&handle, kPiece, &properties, 0));
     }
     return handle;
 }
 
-hipError_t release(Handle handle) { return kCanMap ? hipMemRelease(handle) : hipSuccess; }
+hipError_t release(Handle handle) { return kCanCreate ? hipMemRelease(handle) : hipSuccess; }
 
-// kPiece bytes of device 0 that can be exported.
+// kPiece bytes of device 0, for export where there is any.
 const Kind<Handle> kPhysical{"handle", [](Episode& e) { return new_memory(e, kDescriptor); }, release};
 
 char* reserve(Episode& e, size_t size) {
@@ -74,6 +79,7 @@ struct Mapping {
 std::shared_ptr<Mapping> new_mapping(Episode& e, bool is_accessible) {
     const auto mapping = std::make_shared<Mapping>(Mapping{reserve(e, 2 * kPiece), new_memory(e, kDescriptor)});
     if (!kCanMap) {
+        e.defer([mapping] { (void)release(mapping->handle); });
         return mapping;
     }
     SETUP(hipMemMap(mapping->start, kPiece, 0, mapping->handle, 0));
@@ -117,10 +123,13 @@ ACTION(granularity, weight(10)) {
 ACTION(reserve_addresses, weight(10)) {
     const size_t size = some_granules(e);
     const size_t alignment = e.or_bad(e.one_of<size_t>({0, 1, kGranule, 1 << 21}), "alignment:odd", 3 * kGranule);
+    if (alignment > kGranule) {
+        e.tag("alignment:large");
+    }
     void* range = nullptr;
     if (CALL(hipMemAddressReserve, e.or_null(&range, "result"), size, alignment, nullptr, no_flags(e))
             .out("is-null", range == nullptr) && range) {
-        CALL(hipMemAddressFree, range, size);
+        kCanMap ? (void)CALL(hipMemAddressFree, range, size) : SETUP(hipMemAddressFree(range, size));
     }
 }
 
@@ -232,13 +241,28 @@ int closed_later(Episode& e, int descriptor) {
     return descriptor;
 }
 
-// A dma-buf of kPiece bytes, or "descriptor:other-file".
+// For HIP 5.7, which exports nothing itself.
+hipError_t export_by_rocr(Episode& e, int* descriptor) {
+    using Export = int(const void* address, size_t size, int* descriptor, uint64_t* offset);
+    static void* const rocr = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    const auto call = reinterpret_cast<Export*>(dlsym(rocr, "hsa_amd_portable_export_dmabuf"));
+    // ROCr shares its buffers among smaller allocations.
+    const size_t size = 2 << 20;
+    void* memory;
+    SETUP(hipMalloc(&memory, size));
+    e.defer([memory] { (void)hipFree(memory); });
+    uint64_t offset;
+    return call && call(memory, size, descriptor, &offset) == 0 ? hipSuccess : hipErrorNotSupported;
+}
+
+// A dma-buf of kPiece bytes or more, or "descriptor:other-file".
 int some_descriptor(Episode& e) {
-    if (!kCanMap || e.fault("descriptor:other-file")) {
+    if (!kCanCreate || e.fault("descriptor:other-file")) {
         return closed_later(e, open("/dev/null", O_RDONLY));
     }
     int descriptor;
-    SETUP(hipMemExportToShareableHandle(&descriptor, e.pick(kPhysical), kDescriptor, 0));
+    SETUP(kCanMap ? hipMemExportToShareableHandle(&descriptor, e.pick(kPhysical), kDescriptor, 0)
+                  : export_by_rocr(e, &descriptor));
     return closed_later(e, descriptor);
 }
 

@@ -19,6 +19,19 @@ bool has_row(const std::string& page, const std::string& start) {
     return false;
 }
 
+// A version is an ABI, such as 5, or one release, such as 5.2.
+bool are_versions(const std::string& list) {
+    std::vector<std::string> versions = split(list, ',');
+    return !versions.empty() && std::all_of(versions.begin(), versions.end(), [](const std::string& version) {
+        return any_matches({"[567]", "[567].[0-9]"}, version);
+    });
+}
+
+bool covers(const std::string& list, const std::string& release) {
+    std::vector<std::string> versions = split(list, ',');
+    return any_matches(versions, release) || any_matches(versions, release.substr(0, release.find('.')));
+}
+
 } // namespace
 
 bool KnownDifference::applies_to(const Call& call) const {
@@ -31,7 +44,7 @@ bool KnownDifference::applies_to(const Call& call) const {
            });
 }
 
-Known::Known(const std::string& checkout, int abi) {
+Known::Known(const std::string& checkout, const std::string& release) {
     std::vector<std::string> paths;
     for (const auto& entry : std::filesystem::directory_iterator(checkout + "/abi-tests/differential/known")) {
         if (entry.path().extension() == ".txt") {
@@ -40,11 +53,11 @@ Known::Known(const std::string& checkout, int abi) {
     }
     std::sort(paths.begin(), paths.end());
     for (const std::string& path : paths) {
-        read(path, checkout + "/docs/", abi);
+        read(path, checkout + "/docs/", release);
     }
 }
 
-void Known::read(const std::string& path, const std::string& docs, int abi) {
+void Known::read(const std::string& path, const std::string& docs, const std::string& release) {
     std::string row;
     int number = 0;
     for (const std::string& line : read_lines(path)) {
@@ -64,16 +77,16 @@ void Known::read(const std::string& path, const std::string& docs, int abi) {
             require(has_row(docs + page, start), "no row in the differences of docs/" + page + " begins so");
             row = page + ": " + start;
         } else if (words[0] == "exempt" || (words.size() > 1 && words[1] == "exempt")) {
-            std::string abis = words[0] == "exempt" ? "*" : words[0];
+            std::string versions = words[0] == "exempt" ? release : words[0];
             words.erase(words.begin(), words.begin() + (words[0] != "exempt"));
-            require(words.size() > 3 && (words[1] == "valid" || words[1] == "invalid") && words[2].back() == ':',
-                    "expected `[ABIS] exempt valid|invalid CALLS: REASON`");
-            if (any_matches(split(abis, ','), std::to_string(abi))) {
+            require(are_versions(versions) && words.size() > 3 && (words[1] == "valid" || words[1] == "invalid") &&
+                        words[2].back() == ':',
+                    "expected `[VERSIONS] exempt valid|invalid CALLS: REASON`");
+            if (covers(versions, release)) {
                 exemptions_.push_back({words[1], split(words[2].substr(0, words[2].size() - 1), ',')});
             }
         } else {
-            require(words.size() == 5 && words[0].find_first_not_of("567,") == std::string::npos,
-                    "expected `ABIS CALLS TAGS AMD'S ROSEHIP'S`");
+            require(words.size() == 5 && are_versions(words[0]), "expected `VERSIONS CALLS TAGS AMD'S ROSEHIP'S`");
             require(!row.empty(), "no `row` line says where the docs explain this");
             KnownDifference known{place, row, split(words[1], ','), {}, split(words[3], ','), split(words[4], ',')};
             for (const std::string& set : split(words[2], ',')) {
@@ -85,7 +98,7 @@ void Known::read(const std::string& path, const std::string& docs, int abi) {
                     require(result.find('*') >= result.find('='), "only the value of an output may be a pattern");
                 }
             }
-            if (any_matches(split(words[0], ','), std::to_string(abi))) {
+            if (covers(words[0], release)) {
                 differences_.push_back(known);
             }
         }

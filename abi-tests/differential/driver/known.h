@@ -21,8 +21,8 @@ struct KnownDifference {
 
 class Known {
   public:
-    // Reads what holds for the ABI. Throws if a line is malformed or its row is not in the docs.
-    Known(const std::string& checkout, int abi);
+    // Reads what holds for a release, such as "5.7". Throws if a line is malformed or its row is not in the docs.
+    Known(const std::string& checkout, const std::string& release);
 
     // The line that allows these two results or outputs, or null.
     KnownDifference* find(const Call& call, const std::string& stock, const std::string& ours);
@@ -41,7 +41,7 @@ class Known {
         std::vector<std::string> calls;
     };
 
-    void read(const std::string& path, const std::string& docs, int abi);
+    void read(const std::string& path, const std::string& docs, const std::string& release);
 
     std::vector<KnownDifference> differences_;
     std::vector<Exemption> exemptions_;

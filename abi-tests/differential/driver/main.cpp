@@ -139,7 +139,7 @@ class Run {
         for (std::future<void>& other : others) {
             other.get();
         }
-        report_.print(HIP_ABI, known_, options_.coverage);
+        report_.print(HIP_RELEASE, known_, options_.coverage);
         printf("processes: %u of rosehip, %u of AMD's library\n", our_starts_, stock_starts_);
         if (compares_nothing()) {
             throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
@@ -236,7 +236,7 @@ class Run {
     }
 
     Options options_;
-    Known known_{CHECKOUT, HIP_ABI};
+    Known known_{CHECKOUT, HIP_RELEASE};
     std::vector<std::string> exports_ = implemented_exports();
     std::vector<std::string> lacking_;
     // The jobs share what follows.

@@ -48,7 +48,7 @@ std::string Report::Finding::tags() const {
     return join(sets, ',');
 }
 
-size_t Report::print(const char* title, int abi, const Findings& findings) {
+size_t Report::print(const char* title, const char* release, const Findings& findings) {
     struct Line {
         std::vector<std::string> calls;
         size_t count = 0;
@@ -63,7 +63,7 @@ size_t Report::print(const char* title, int abi, const Findings& findings) {
     }
     size_t total = 0;
     for (const auto& [rest, line] : lines) {
-        printf("%s: %d %s %s\n  %zu times, as in episode %" PRIu64 " %s\n", title, abi, join(line.calls, ',').c_str(),
+        printf("%s: %s %s %s\n  %zu times, as in episode %" PRIu64 " %s\n", title, release, join(line.calls, ',').c_str(),
                rest.c_str(), line.count, line.example->episode, line.example->detail.c_str());
         total += line.count;
     }
@@ -103,7 +103,7 @@ void Report::add(uint64_t episode, const Transcript& stock, const Transcript& ou
 
 void Report::add_unsteady(uint64_t episode, const Difference& difference) { note(unsteady_, episode, difference); }
 
-void Report::print(int abi, const Known& known, bool with_rows) const {
+void Report::print(const char* release, const Known& known, bool with_rows) const {
     std::map<std::string, size_t> rows;
     size_t listed = 0;
     for (const KnownDifference& line : known.differences()) {
@@ -117,10 +117,10 @@ void Report::print(int abi, const Known& known, bool with_rows) const {
             printf("listed: %6zu  %s\n", uses, row.c_str());
         }
     }
-    size_t unsteady = print("not repeated by AMD's library", abi, unsteady_);
-    size_t unlisted = print("UNLISTED", abi, unlisted_);
-    printf("ABI %d: %zu calls compared in %zu episodes, %zu of them invalid; %zu more were kept from AMD's library\n",
-           abi, compared_, episodes_, invalid_, withheld_);
+    size_t unsteady = print("not repeated by AMD's library", release, unsteady_);
+    size_t unlisted = print("UNLISTED", release, unlisted_);
+    printf("HIP %s: %zu calls compared in %zu episodes, %zu of them invalid; %zu more were kept from AMD's library\n",
+           release, compared_, episodes_, invalid_, withheld_);
     printf("differences: %zu unlisted, %zu listed under %zu rows of the docs, %zu not repeated by AMD's library\n",
            unlisted, listed, rows.size(), unsteady);
     if (deaths_in_clean_up_) {

@@ -19,7 +19,7 @@ class Report {
     bool has_killed_stock(const Call& call) const;
     bool has_unlisted() const { return !unlisted_.empty(); }
 
-    void print(int abi, const Known& known, bool with_rows) const;
+    void print(const char* release, const Known& known, bool with_rows) const;
     // Returns whether each export was reached both ways, or is exempt.
     bool print_coverage(const std::vector<std::string>& exports, const std::vector<std::string>& lacking,
                         const Known& known) const;
@@ -38,7 +38,7 @@ class Report {
     // By call and results.
     using Findings = std::map<std::pair<std::string, std::string>, Finding>;
     // Returns their count.
-    static size_t print(const char* title, int abi, const Findings& findings);
+    static size_t print(const char* title, const char* release, const Findings& findings);
     static void note(Findings& findings, uint64_t episode, const Difference& difference);
 
     size_t episodes_ = 0, compared_ = 0, invalid_ = 0, withheld_ = 0, deaths_in_clean_up_ = 0;

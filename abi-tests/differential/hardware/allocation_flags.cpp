@@ -48,6 +48,7 @@ ACTION(device_memory, 10) {
         SETUP(hipDeviceEnablePeerAccess(0, 0));
         SETUP(hipSetDevice(0));
     }
+    tag_gpu(e);
     Outcome outcome = form == 0   ? CALL(hipMalloc, &block, size)
                       : form == 1 ? CALL(hipMallocPitch, &block, &pitch, size / 4, 4)
                                   : CALL(hipExtMallocWithFlags, &block, size, tagged(e, e.one_of({0, 1, 3, 4})));

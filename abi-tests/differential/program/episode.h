@@ -14,6 +14,9 @@
 
 #define HIP_SINCE(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= (major) * 100 + (minor))
 
+// The releases of HIP 5 after 5.2, which rosehip takes for 5.7.
+constexpr bool kLateHip5 = HIP_SINCE(5, 3) && !HIP_SINCE(6, 0);
+
 // ACTION(name, weight) or ACTION(name, weight, kCapturable) begins a function of `Episode& e`.
 // Its area is the name of its file. A weight of 10 is usual for each export that it calls.
 #define ACTION(name, ...)                                                                          \

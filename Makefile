@@ -118,7 +118,7 @@ bench-softgpu: setup all ## Compare kernels on the software GPU with plain loops
 
 verify-hardware: GPU = real
 verify-hardware: gpu-check setup all ## Test and measure both libraries on an AMD GPU, and write a report [ABI=N] [FAULTS=1]
-	@$(setup) rocminfo cmake g++
+	@$(setup) rocminfo cmake g++ python3
 	@$(with_abi) scripts/verify-hardware "$$GPU" "$$LABELS" "$$ONLY" "$$ROUNDS" "$$FAULTS"
 
 # Fails before anything is downloaded.

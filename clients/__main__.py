@@ -21,6 +21,7 @@ from .rocfft import RocFft
 from .rocrand import RocRand
 from .rocthrust import RocThrust
 from .runner import run_cases
+from .wheels import Wheel
 
 GGML = ["libggml0-backend-hip", "libggml0-backend-blas", "libopenblas0-serial"]
 CLIENTS = [
@@ -33,6 +34,12 @@ CLIENTS = [
     RocFft("rocfft7", 7, "gfx942", ["librocfft0-tests/experimental"], seconds=20),
     RocRand("rocrand", 6, "gfx90a", ["librocrand1-tests/sid"]),
     RocThrust("rocthrust", 6, "gfx90a", ["librocthrust-tests"]),
+    Wheel("cupy", 7, "gfx90a", ["cupy-rocm-7-0"], seconds=60),
+    Wheel("cupy-gfx942", 7, "gfx942", ["cupy-rocm-7-0"], seconds=60),
+    Wheel("cupy-gfx1100", 7, "gfx1100", ["cupy-rocm-7-0"], seconds=60),
+    Wheel("triton", 7, "gfx90a", ["triton"], seconds=60),
+    Wheel("triton-gfx942", 7, "gfx942", ["triton"], seconds=60),
+    Wheel("triton-gfx1100", 7, "gfx1100", ["triton"], seconds=60),
 ]
 # A case that AMD's library only just finishes in time must not count against rosehip.
 ROSEHIP_TIME_FACTOR = 3

@@ -81,6 +81,11 @@ class Client(ABC):
         debian = versions[self.packages[0].split("/")[0]]
         return debian.split(":")[-1].split("-")[0].split("+")[0]
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that say what the cases do."""
+        return [self.root / "packages"]
+
     def on(self, runtime: str, command: Sequence[str]) -> list[str]:
         """Wraps a command so that it runs in the client's system, on that library and the software GPU."""
         enter = [str(CHECKOUT / "scripts/with-abi"), "--root", str(self.root)]
@@ -90,6 +95,13 @@ class Client(ABC):
     def ask(self, command: Sequence[str]) -> str:
         """What a command prints on AMD's library."""
         return output_of(self.on("stock", command), quiet=True)
+
+
+class ExampleClient(Client):
+    """One whose command is a script of examples/, which enters its system itself."""
+
+    def on(self, runtime: str, command: Sequence[str]) -> list[str]:
+        return ["env", f"ROSEHIP_RUNTIME={runtime}", f"ROSEHIP_GPU={self.gpu}", *command]
 
 
 def output_of(command: Sequence[str], quiet: bool = False) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from .client import CHECKOUT, Case, Client, Sample, Status, Verdict, output_of
+from .client import CHECKOUT, Case, ExampleClient, Sample, Status, Verdict, output_of
 
 EXAMPLE = CHECKOUT / "examples/llama"
 PACKAGES = (EXAMPLE / "packages").read_text().split()
@@ -13,16 +13,13 @@ PROMPTS = ["What is the capital of France?", "Write a poem about a rose."]
 SCRIPT = """output=$("$0" "$1" 2>&1); echo "$? <$1> ${output@Q}" """
 
 
-class Llama(Client):
+class Llama(ExampleClient):
     def sample(self, seed: int, size: int, folder: Path) -> Sample:
         output_of([str(EXAMPLE / "get-model")])
         return Sample(len(PROMPTS), len(PROMPTS), [Case(prompt, prompt) for prompt in PROMPTS[:size]])
 
     def command(self, program: str, names: Sequence[str], seed: int, folder: Path) -> list[str]:
         return ["bash", "-c", SCRIPT, str(EXAMPLE / "run"), program]
-
-    def on(self, runtime: str, command: Sequence[str]) -> list[str]:
-        return ["env", f"ROSEHIP_RUNTIME={runtime}", f"ROSEHIP_GPU={self.gpu}", *command]
 
     def verdict(self, line: str) -> Verdict | None:
         if not (found := re.match(r"(\d+) <(.*?)> (.*)", line)):

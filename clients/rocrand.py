@@ -8,11 +8,13 @@ from .gtest import GoogleTestClient, only
 from .sampling import draw_in_order
 
 FOLDER = "usr/libexec/rocm/librocrand1-tests"
+# Each case of these sets up a generator whose state takes seconds to compute. Other programs cover the same generators.
+TOO_SLOW = {f"test_rocrand_{name}" for name in ("host", "lfsr113_prng", "mrg_prng", "mt19937_prng", "xorwow_prng")}
 
 
 def is_eligible(case: Case) -> bool:
-    """The other programs test code on the host alone."""
-    return case.program.startswith("test_rocrand_")
+    """Programs with other names test code on the host alone."""
+    return case.program.startswith("test_rocrand_") and case.program not in TOO_SLOW
 
 
 class RocRand(GoogleTestClient):

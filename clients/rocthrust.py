@@ -9,8 +9,11 @@ from .sampling import draw_in_order
 
 FOLDER = "usr/libexec/rocm/librocthrust-tests"
 STATUSES = {"PASS": Status.PASSED, "FAILURE": Status.FAILED, "ERROR": Status.FAILED, "KNOWN FAILURE": Status.SKIPPED}
-# Cases on the host alone, and those over billions of elements.
-INELIGIBLE = re.compile(r"Host$|<thrust::host_vector>|BigIndexes|LargeInput|LargeOutCount|out_of_memory")
+ON_THE_HOST = "Host$|<thrust::host_vector>"
+HUGE = "BigIndexes|LargeInput|LargeOutCount|out_of_memory"
+# They make hundreds of streams each, which takes AMD's library about ten seconds.
+MANY_STREAMS = "^test_async_(reduce|sort|transform)"
+INELIGIBLE = re.compile(f"{ON_THE_HOST}|{HUGE}|{MANY_STREAMS}")
 
 
 class RocThrust(Client):

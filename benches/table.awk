@@ -7,6 +7,7 @@ BEGIN {
     target["^hipMalloc . hipFree, 4 KiB"] = 1 / 2
     target["^hipPointerGetAttributes"] = 1 / 2
     target["^copy, "] = 1
+    target["^hipMem(cpy|set)Async.*: caller"] = 0.15
     target["^start.*wall"] = 1 / 2
     if (abi == 7) target["^graph replay, chain of 1000: all"] = 1 / 2
     if (abi == 7) target["^hipMallocAsync . hipFreeAsync.*: all"] = 1 / 5

@@ -8,6 +8,7 @@ use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
 use parking_lot::RwLock;
 
 use super::code::Resident;
+use super::copy::StoreChoice;
 use super::graph::memory::Ledger;
 use super::memory::Spares;
 use super::memory::budget::Budget;
@@ -50,6 +51,7 @@ pub struct Device {
     pub(super) resets: AtomicU64,
     pub(super) substitution: Substitution,
     pub(super) staging: Staging,
+    pub(super) store_choice: StoreChoice,
     pub services: Services,
     null_stream: OnceLock<Arc<Stream>>,
     transfer_kernels: OnceLock<TransferKernels>,
@@ -143,6 +145,7 @@ impl Device {
             resets: AtomicU64::new(0),
             substitution: Substitution::new(settings.substitutes_code),
             staging: Staging::default(),
+            store_choice: StoreChoice::default(),
             services: Services::default(),
             null_stream: OnceLock::new(),
             transfer_kernels: OnceLock::new(),

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::job::Place;
 use super::route::LARGEST_KERNEL_COPY;
-use super::{CopyJob, End, Extent, arrival};
+use super::{CopyJob, End, Extent, arrival, plain};
 use crate::queue::Mark;
 use crate::runtime::memory;
 use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns};
@@ -50,7 +50,15 @@ pub(super) unsafe fn copy(
 }
 
 fn send(stream: &Arc<Stream>, to: End, from: End, extent: Extent) -> Result<()> {
-    stream.submit(Command::Copy(CopyJob::between(to, from, extent)))
+    let job = CopyJob::between(to, from, extent);
+    if extent.is_one_row()
+        && job.array_device().is_none()
+        && let Some(sent) =
+            plain::copy_regions(stream, to.region(extent.width), from.region(extent.width))
+    {
+        return sent;
+    }
+    stream.submit(Command::Copy(job))
 }
 
 /// A piece in a staging buffer, with no gaps.
@@ -88,7 +96,11 @@ unsafe fn upload(runtime: &'static Runtime, stream: &Arc<Stream>, job: CopyJob) 
         let staged = inside(buffer, piece.extent);
         buffer.wait(device.wait_mode())?;
         // SAFETY: the buffer is ours and idle, and the caller vouches for the source.
-        unsafe { CopyJob::between(staged, piece.from, piece.extent).stream_on_cpu() };
+        device
+            .store_choice
+            .fill(piece.extent.bytes(), |part| unsafe {
+                CopyJob::between(staged, piece.from, piece.extent).stream_on_cpu(part)
+            });
         send(stream, piece.to, staged, piece.extent)?;
         buffer.busy_until = stream.point()?;
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rosehip_streaming::Streamed;
+
 use super::{Extent, Pitches};
 use crate::runtime::image::Array;
 use crate::runtime::memory::{self, Origin, Region, virtual_memory};
@@ -293,15 +295,14 @@ impl CopyJob {
             .for_each(|(to, from, len)| unsafe { to.copy_from(from, len) });
     }
 
-    /// As [`do_on_cpu`](Self::do_on_cpu), to memory that only a GPU will read, so that the CPU's
-    /// caches are left to the program.
+    /// As [`do_on_cpu`](Self::do_on_cpu), to memory that only a GPU will read.
     ///
     /// # Safety
     /// As for that.
-    pub(super) unsafe fn stream_on_cpu(self) {
+    pub(super) unsafe fn stream_on_cpu(self, part: Streamed) {
         // SAFETY: the caller's promise.
         self.runs()
-            .for_each(|(to, from, len)| unsafe { rosehip_streaming::copy(to, from, len) });
+            .for_each(|(to, from, len)| unsafe { rosehip_streaming::copy(to, from, len, part) });
     }
 }
 

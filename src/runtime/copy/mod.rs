@@ -6,11 +6,13 @@ mod indirect;
 mod job;
 pub mod plain;
 mod route;
+mod stores;
 
 use std::sync::Arc;
 
 pub use geometry::{Extent, Pitches};
 pub use job::{CopyJob, End, FillJob};
+pub(super) use stores::StoreChoice;
 
 use super::memory::{self, Region};
 use super::{Command, Device, Result, Runtime, Stream, activity, capture};

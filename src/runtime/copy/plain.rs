@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use super::route::{self, LARGEST_KERNEL_COPY};
+use crate::runtime::memory::Region;
 use crate::runtime::transfer::Transfer;
 use crate::runtime::{Pattern, Result, Stream, Thread};
 
@@ -17,9 +18,14 @@ pub fn copy(
     stream: &Arc<Stream>,
     (to, from, len): (usize, usize, usize),
 ) -> Option<Result<()>> {
-    let device = stream.device();
     let to = thread.allocations.region(to, len)?;
-    let from = thread.allocations.region(from, len)?;
+    copy_regions(stream, to, thread.allocations.region(from, len)?)
+}
+
+/// As [`copy`], between regions of one size.
+#[inline(always)]
+pub(super) fn copy_regions(stream: &Arc<Stream>, to: Region, from: Region) -> Option<Result<()>> {
+    let (device, len) = (stream.device(), to.len);
     let suits_engine = match (to.device, from.device) {
         (Some(to), Some(from)) if to == device && from == device => false,
         (Some(owner), None) | (None, Some(owner)) if owner == device => len > LARGEST_KERNEL_COPY,

@@ -6,6 +6,7 @@ use std::sync::RwLockReadGuard;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 use rosehip_isa::{Access, Fault, GpuMemory, Region};
+use rosehip_streaming::Streamed;
 
 use super::buffer::Storage;
 use super::file::Extent;
@@ -225,8 +226,8 @@ impl View<'_> {
         Ok(())
     }
 
-    /// Copies `length` bytes, or those before the first fault. As from a GPU, they go to memory and
-    /// not to a core's cache, from which the host would get them at a cost that depends on the core.
+    /// Copies `length` bytes, or those before the first fault. As from a GPU, those for the host go
+    /// to memory, and not to a core's cache, where their cost to the host would depend on the core.
     pub fn copy(&self, to: u64, from: u64, length: u64) -> Result<(), Fault> {
         let mut done = 0;
         while done < length {
@@ -234,7 +235,13 @@ impl View<'_> {
             let (target, writable) = self.bytes(to + done, Access::Write)?;
             let count = (length - done).min(readable).min(writable);
             // SAFETY: both runs stay mapped while `self` lives, and they may overlap.
-            unsafe { rosehip_streaming::copy(target, source, count as usize) };
+            unsafe {
+                if self.is_plain_vram(to + done) {
+                    ptr::copy(source, target, count as usize);
+                } else {
+                    rosehip_streaming::copy(target, source, count as usize, Streamed::All);
+                }
+            }
             done += count;
         }
         Ok(())

@@ -33,7 +33,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
-.PHONY: differential test-differential clients test-clients llama
+.PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -106,11 +106,19 @@ test-clients: all ## Test the clients' runner, and run a few of rocFFT's cases o
 llama: all ## Have llama.cpp answer a prompt with a small model [PROMPT=TEXT] [GPU=gfx1100|real]
 	@ROSEHIP_GPU=$$GPU examples/llama/run "$$PROMPT"
 
-bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [GPU=real]
-	@$(setup) g++
+bench: setup all ## Compare with AMD's library on each ABI that is here [ABI=N] [ONLY=REGEX] [ROUNDS=N] [PASSES=LIST] [GPU=real]
+	@$(setup) g++ python3
 	@for abi in $${ABI:-$$(scripts/abis available)}; do \
 		scripts/with-abi $$abi scripts/bench "$$ONLY" "$$ROUNDS" "$$GPU" || exit; \
 	done
+
+bench-profile: setup all ## Show where the instructions of a benchmark's line are ONLY=REGEX [ABI=N] [RUNTIME=stock|floor]
+	@$(setup) g++ python3
+	@$(with_abi) scripts/bench-profile "$$ONLY" "$$RUNTIME" "$$GPU"
+
+bench-docs: ## Put the last figures of `make bench` and `make bench-llama` in docs/performance.md
+	@scripts/setup python3
+	@python3 -B -m benches.report docs $(ABIS:%=build/abi-%/benches/samples.tsv)
 
 bench-softgpu: setup all ## Compare kernels on the software GPU with plain loops [ABI=N] [GPU=gfx1100] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++

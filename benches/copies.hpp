@@ -34,6 +34,10 @@ inline void measure(hipStream_t stream, const bench::Action& synchronise, const 
     if (size.bytes >= kSlowBytes && bench::round() > kSlowRounds) {
         return;
     }
+    // A trap for each byte that the CPU moves would take too long.
+    if (bench::pass() == bench::Pass::kTrace && size.bytes > kSizes[0].bytes) {
+        return;
+    }
     void *device = nullptr, *other = nullptr, *pinned = nullptr, *pageable = nullptr;
     const auto way = [&](const char* route, void*& to, void*& from, hipMemcpyKind kind) {
         const std::string name = std::string("copy, ") + size.name + " " + route;

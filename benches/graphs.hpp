@@ -2,14 +2,12 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "../examples/support.hpp"
 #include "harness.hpp"
 
 namespace graphs {
-
-// A replay may write a few packets besides its kernels.
-constexpr int kExtraPackets = 3;
 
 // The work that `enqueue` puts in `stream`, captured and instantiated.
 class Captured {
@@ -32,9 +30,7 @@ public:
 
     // An empty graph would replay very fast.
     void expect_nodes(size_t expected) const {
-        size_t count = 0;
-        HIP_CHECK(hipGraphGetNodes(graph_, nullptr, &count));
-        if (count != expected) {
+        if (const size_t count = nodes().size(); count != expected) {
             bench::fail(std::to_string(expected) + " kernels were captured as " +
                         std::to_string(count) + " nodes");
         }
@@ -42,7 +38,34 @@ public:
 
     void replay(hipStream_t stream) const { HIP_CHECK(hipGraphLaunch(executable_, stream)); }
 
+    // An operation that gives a kernel in the middle another first argument each time.
+    auto updater() const {
+        const std::vector<hipGraphNode_t> all = nodes();
+        const hipGraphNode_t node = all[all.size() / 2];
+        hipKernelNodeParams captured{};
+        HIP_CHECK(hipGraphKernelNodeGetParams(node, &captured));
+        return [this, node, captured] {
+            // Wide enough for each parameter of twelve_arguments.
+            static uint64_t changing = 0, constant = 0;
+            std::array<void*, 12> arguments;
+            arguments.fill(&constant);
+            arguments[0] = &(changing += sizeof(float));
+            hipKernelNodeParams parameters = captured;
+            parameters.kernelParams = arguments.data();
+            parameters.extra = nullptr;
+            HIP_CHECK(hipGraphExecKernelNodeSetParams(executable_, node, &parameters));
+        };
+    }
+
 private:
+    std::vector<hipGraphNode_t> nodes() const {
+        size_t count = 0;
+        HIP_CHECK(hipGraphGetNodes(graph_, nullptr, &count));
+        std::vector<hipGraphNode_t> all(count);
+        HIP_CHECK(hipGraphGetNodes(graph_, all.data(), &count));
+        return all;
+    }
+
     hipGraph_t graph_ = nullptr;
     hipGraphExec_t executable_ = nullptr;
 };
@@ -50,10 +73,9 @@ private:
 // One kernel, then parallel branches on streams of their own, then one more kernel.
 class ForkAndJoin {
     static constexpr int kBranches = 4, kBranchLength = 2;
+    static_assert(1 + kBranches * kBranchLength + 1 == bench::kForkAndJoinKernels);
 
 public:
-    static constexpr int kKernels = 1 + kBranches * kBranchLength + 1;
-
     ForkAndJoin() {
         HIP_CHECK(hipEventCreateWithFlags(&fork_, hipEventDisableTiming));
         for (Branch& branch : branches_) {
@@ -97,10 +119,10 @@ void measure(hipStream_t stream, Launch launch, const bench::Action& synchronise
         };
     };
     const auto time = [&](const std::string& name, int kernels, auto operation) {
-        bench::enqueue_time(name, bench::repeat(operation), synchronise, kernels + kExtraPackets);
+        bench::enqueue_time(name, bench::repeat(operation), synchronise, kernels + bench::kExtraPackets);
     };
     const auto replay_time = [&](const std::string& shape, int kernels, auto enqueue) {
-        const std::string name = "graph replay, " + shape + " of " + std::to_string(kernels);
+        const std::string name = bench::replay_line(shape, kernels);
         if (bench::is_selected(name)) {
             const Captured graph(stream, enqueue);
             graph.expect_nodes(kernels);
@@ -109,14 +131,25 @@ void measure(hipStream_t stream, Launch launch, const bench::Action& synchronise
     };
 
     time("no graph, 10 launches", 10, chain(10));
-    for (const int kernels : {1, 10, 100, 1000}) {
+    for (const int kernels : bench::kChains) {
         replay_time("chain", kernels, chain(kernels));
     }
     const ForkAndJoin fork_and_join;
-    replay_time("fork and join", ForkAndJoin::kKernels,
+    replay_time("fork and join", bench::kForkAndJoinKernels,
                 [&] { fork_and_join.enqueue(stream, launch); });
-    time("graph capture + instantiate, chain of 1000", 1000,
-         [&] { const Captured graph(stream, chain(1000)); });
+    for (const int kernels : {10, 1000}) {
+        time("graph capture + instantiate, chain of " + std::to_string(kernels), kernels,
+             [&] { const Captured graph(stream, chain(kernels)); });
+    }
+
+    const Captured graph(stream, chain(100));
+    const auto update = graph.updater();
+    bench::call_time("graph update, one node of 100", 20'000, bench::repeat(update));
+    // Shows what a runtime puts off until the replay, and what it costs to update a graph in flight.
+    time("graph update + replay, chain of 100", 100, [&] {
+        update();
+        graph.replay(stream);
+    });
 }
 
 }  // namespace graphs

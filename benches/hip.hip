@@ -8,6 +8,9 @@
 #include "kernels.hip"
 #include "pointers.hpp"
 #include "pools.hpp"
+#include "scaling.hpp"
+#include "streams.hpp"
+#include "waiting.hpp"
 
 using bench::repeat;
 
@@ -19,15 +22,7 @@ static void report_library() {
     if (!dladdr(dlsym(RTLD_DEFAULT, "hipGetDevice"), &symbol)) {
         bench::fail("cannot tell which HIP library is loaded");
     }
-    std::printf("library\tpath\t%s\n", symbol.dli_fname);
-}
-
-static bench::Loop allocate_and_free(size_t bytes) {
-    return repeat([bytes] {
-        void* memory = nullptr;
-        HIP_CHECK(hipMalloc(&memory, bytes));
-        HIP_CHECK(hipFree(memory));
-    });
+    std::printf("run\tlibrary\t%s\n", symbol.dli_fname);
 }
 
 int main(int argc, char** argv) {
@@ -39,13 +34,23 @@ int main(int argc, char** argv) {
     report_library();
 
     hipStream_t stream;
-    hipEvent_t event;
     float *device, *other, *pinned;
     HIP_CHECK(hipStreamCreate(&stream));
-    HIP_CHECK(hipEventCreate(&event));
     HIP_CHECK(hipMalloc(&device, kSmall));
     HIP_CHECK(hipMalloc(&other, kSmall));
     HIP_CHECK(hipHostMalloc(&pinned, kSmall));
+
+    const auto launch = [&](hipStream_t on) {
+        twelve_arguments<<<1, 64, 0, on>>>(device, other, device, other, 1, 2, 3, 4, 5, 6, 7, 8);
+    };
+    if (bench::pass() == bench::Pass::kScale) {
+        scaling::measure(stream, launch);
+        return 0;
+    }
+    if (bench::pass() == bench::Pass::kExecute) {
+        waiting::measure(stream);
+        return 0;
+    }
 
     const auto synchronise = [&] {
         HIP_CHECK(hipGetLastError());
@@ -56,36 +61,29 @@ int main(int argc, char** argv) {
     };
 
     enqueue_time(bench::kEnqueueEmpty, [&] { no_arguments<<<1, 64, 0, stream>>>(); });
-    const auto launch = [&](hipStream_t on) {
-        twelve_arguments<<<1, 64, 0, on>>>(device, other, device, other, 1, 2, 3, 4, 5, 6, 7, 8);
-    };
     enqueue_time(bench::kEnqueueTwelve, [&] { launch(stream); });
-    enqueue_time("enqueue, null stream", [] { no_arguments<<<1, 64>>>(); });
-    HIP_CHECK(hipDeviceSynchronize());
+    bench::enqueue_time("enqueue, null stream", repeat([] { no_arguments<<<1, 64>>>(); }), scaling::synchronise);
 
     bench::wait_time(bench::kRoundTrip, repeat([&] {
         no_arguments<<<1, 64, 0, stream>>>();
         HIP_CHECK(hipStreamSynchronize(stream));
     }));
+    streams::measure(stream, launch, synchronise);
 
-    enqueue_time("hipEventRecord", [&] { HIP_CHECK(hipEventRecord(event, stream)); });
-    enqueue_time("hipMemcpyAsync, 4 KiB pinned", [&] {
+    enqueue_time(bench::kCopyPinned, [&] {
         HIP_CHECK(hipMemcpyAsync(device, pinned, kSmall, hipMemcpyHostToDevice, stream));
     });
-    enqueue_time("hipMemcpyAsync, 4 KiB on device", [&] {
+    enqueue_time(bench::kCopyOnDevice, [&] {
         HIP_CHECK(hipMemcpyAsync(device, other, kSmall, hipMemcpyDeviceToDevice, stream));
     });
-    enqueue_time("hipMemsetAsync, 4 KiB", [&] {
-        HIP_CHECK(hipMemsetAsync(device, 0, kSmall, stream));
-    });
+    enqueue_time(bench::kFill, [&] { HIP_CHECK(hipMemsetAsync(device, 0, kSmall, stream)); });
 
     bench::call_time("hipGetDevice", 1'000'000, repeat([] {
         int ordinal = 0;
         HIP_CHECK(hipGetDevice(&ordinal));
     }));
-    for (const auto& [name, bytes, count] : bench::kAllocations) {
-        bench::call_time(name, count, allocate_and_free(bytes));
-    }
+    bench::call_time("hipSetDevice", 1'000'000, repeat([] { HIP_CHECK(hipSetDevice(0)); }));
+    bench::call_time("hipGetLastError", 1'000'000, repeat([] { HIP_CHECK(hipGetLastError()); }));
     pointers::measure();
 
     graphs::measure(stream, launch, synchronise);

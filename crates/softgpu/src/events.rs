@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
+use crate::counts;
 use crate::os::{Errno, Unpoisoned};
 
 /// Ids below this belong to signal events, and are their slots in the runtime's mailbox page.
@@ -148,6 +149,7 @@ impl Events {
 
     /// An interrupt from a queue. One for an event that is gone is dropped.
     pub fn interrupt(&self, id: u32) {
+        counts::INTERRUPTS.count();
         if id < SIGNAL_SLOTS {
             let _ = self.set(id);
         }
@@ -157,6 +159,7 @@ impl Events {
     ///
     /// Every event that could be meant is set; a waiter checks its signal's value anyway.
     pub fn interrupt_from_kernel(&self, payload: u32) {
+        counts::INTERRUPTS.count();
         let mut state = self.0.lock().unpoisoned();
         for id in (payload & 0xff..=state.last_slot).step_by(0x100) {
             let _ = state.set(id);

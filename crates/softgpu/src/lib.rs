@@ -7,8 +7,10 @@
 //! - [`queue`]: the command processor, with its AQL and SDMA engines.
 //! - [`compute`]: workgroups, and the threads that run them.
 //! - [`machine`]: the GPUs, with the [`strict`] checks, [`memory`] and [`events`] that they share.
+//! - [`counts`]: what a benchmark cannot time here.
 
 mod compute;
+mod counts;
 mod events;
 mod kfd;
 mod machine;

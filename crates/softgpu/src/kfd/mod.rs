@@ -11,11 +11,11 @@ use rosehip_isa::Apertures;
 use rosehip_softgpu_settings::Settings;
 
 use self::args::First;
-use crate::events;
 use crate::machine::Machine;
 use crate::memory::{ADDRESSES, Flags, Memory, Request};
 use crate::os::{self, Errno};
 use crate::queue::{self, Queues, Ring};
+use crate::{counts, events};
 
 const GET_VERSION: u8 = 0x01;
 const CREATE_QUEUE: u8 = 0x02;
@@ -119,6 +119,7 @@ impl Driver {
     /// # Safety
     /// `address`, and the arrays that it leads to, must be as KFD requires for `request`.
     pub unsafe fn ioctl(&'static self, request: u32, address: u64) -> Result<(), Errno> {
+        counts::IOCTLS.count();
         let argument = Argument {
             address,
             size: (request >> 16 & 0x3fff) as usize,

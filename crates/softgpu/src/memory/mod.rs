@@ -171,6 +171,17 @@ impl Memory {
         &self.doorbells[gpu]
     }
 
+    /// The addresses of the buffers that lie across the bus from the CPU, with their flags.
+    pub fn device_ranges(&self) -> Vec<(Range<u64>, Flags)> {
+        let on_device = Flags::VRAM | Flags::DOORBELL | Flags::MMIO;
+        let allocations = self.allocations.lock().unpoisoned();
+        allocations
+            .values()
+            .filter(|allocation| allocation.flags.intersects(on_device))
+            .filter_map(|allocation| Some((allocation.range.clone()?, allocation.flags)))
+            .collect()
+    }
+
     pub fn available_vram(&self, gpu: usize) -> u64 {
         self.vram[gpu].available()
     }

@@ -272,6 +272,7 @@ impl Aql {
             Command::UnknownVendor => return Err(unknown(Code::BadVendorPacket)),
             Command::Unknown => return Err(unknown(Code::BadPacket)),
         }
+        packet.count();
         let timed = packet.completion().is_some() && fields.has(PROFILING);
         Ok(Some(Current {
             packet,

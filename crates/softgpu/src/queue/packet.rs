@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rosehip_isa::{Fault, Launch};
 
 use super::signal::Signal;
+use crate::counts;
 use crate::memory::View;
 
 /// A packet's place in a ring.
@@ -162,6 +163,15 @@ impl Packet {
             (VENDOR, _) => Command::UnknownVendor,
             _ => Command::Unknown,
         }
+    }
+
+    /// Adds it to the [`counts`].
+    pub fn count(&self) {
+        counts::PACKETS.count();
+        counts::BARRIERS.count_if(matches!(self.command(), Command::Barrier(_)));
+        counts::SYSTEM_FENCES.count_if(self.acquire() == Scope::System);
+        counts::SYSTEM_FENCES.count_if(self.release() == Scope::System);
+        counts::SIGNALS.count_if(self.completion().is_some());
     }
 
     /// The number of dimensions that a dispatch declares.

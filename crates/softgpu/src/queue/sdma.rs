@@ -10,8 +10,8 @@ pub use self::lookout::Lookout;
 use super::transfer::{Surface, Transfer};
 use super::{Activity, BATCH, Context, Ring};
 use crate::memory::{Probes, View};
-use crate::os;
 use crate::strict::Outsider;
+use crate::{counts, os};
 
 const NOP: u32 = 0;
 const COPY: u32 = 1;
@@ -87,10 +87,13 @@ impl Packet {
         Transfer::fill(self.long(1), word, length)
     }
 
+    /// Otherwise a poll is on a register, to flush the host data path, which holds nothing here.
+    fn polls_memory(&self) -> bool {
+        self.field(0, 31, 1) == 1
+    }
+
     fn poll_passes(&self, view: &View<'_>) -> Result<bool, Fault> {
-        // Otherwise it is on a register, to flush the host data path, which holds nothing here.
-        let on_memory = self.field(0, 31, 1) == 1;
-        if !on_memory {
+        if !self.polls_memory() {
             return Ok(true);
         }
         let (value, reference) = (view.load32(self.long(1))? & self.0[4], self.0[3]);
@@ -214,8 +217,13 @@ impl Sdma {
                 .machine
                 .events
                 .interrupt(packet.field(1, 0, 28) as u32),
-            POLL => return packet.poll_passes(view),
+            POLL if !packet.poll_passes(view)? => return Ok(false),
+            POLL => {
+                counts::PACKETS.count_if(packet.polls_memory());
+                counts::BARRIERS.count_if(packet.polls_memory());
+            }
             ATOMIC => {
+                counts::SIGNALS.count();
                 let target = view.object::<AtomicU64>(packet.long(1), Access::Write)?;
                 if let Some(strict) = &context.machine.strict {
                     let (address, value) = (packet.long(1), target.load(Ordering::Acquire) as i64);
@@ -227,6 +235,7 @@ impl Sdma {
             TIMESTAMP => view.store64(packet.long(1), context.gpu.timestamp())?,
             _ => {}
         }
+        counts::PACKETS.count_if(self.transfer.is_some());
         Ok(true)
     }
 }

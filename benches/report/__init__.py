@@ -1,0 +1,1 @@
+"""Turns the samples of scripts/bench into tables, verdicts and a chart."""

@@ -70,6 +70,22 @@ CASE(scratch_memory) {
     CHECK_EQ(number_from(graph, sum), 3);
 }
 
+// Only the first of these kernels can be a ready packet.
+CASE(update_to_and_from_a_dynamic_stack) {
+    Pinned<unsigned> sum;
+    Graph graph, recursive;
+    const Node node = graph.kernel(KernelCall(add_to, sum, 1));
+    recursive.kernel(KernelCall(sum_by_recursion, sum, 5));
+    const unsigned expected = number_from(recursive, sum);
+    const Exec exec(graph);
+    HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(sum_by_recursion, sum, 3)));
+    CHECK(number_from(exec, sum) != expected);
+    HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(sum_by_recursion, sum, 5)));
+    CHECK_EQ(number_from(exec, sum), expected);
+    exec.update(graph);
+    CHECK_EQ(number_from(exec, sum), 1);
+}
+
 CASE(dynamic_stack) {
     Pinned<unsigned> sum;
     Graph graph;

@@ -162,6 +162,96 @@ CASE(queued_launches_keep_their_arguments) {
     CHECK_EQ(number.load(), 12134567);
 }
 
+// A callback keeps the launches on the host, where they have not been copied to a queue yet.
+CASE(held_launches_keep_their_arguments) {
+    const Stream stream;
+    Pinned<unsigned> number, flag;
+    Graph graph;
+    const Node last = graph.digit(number, 2, {graph.digit(number, 1)});
+    const Exec exec(graph);
+    const auto wait = [](void* word) {
+        comes_true([&] { return __atomic_load_n(static_cast<unsigned*>(word), __ATOMIC_ACQUIRE); });
+    };
+    const hipHostNodeParams hold = {wait, flag.get()};
+    HIP(launch_host_function(stream, hold));
+    exec.launch(stream);
+    HIP(hipGraphExecKernelNodeSetParams(exec, last, KernelCall(append_digit, number, 3)));
+    exec.launch(stream);
+    exec.update(digit_chain(number, {4, 3}));
+    exec.launch(stream);
+    exec.update(digit_chain(number, {5, 6}));
+    __atomic_store_n(flag.get(), 1, __ATOMIC_RELEASE);
+    HIP(hipStreamSynchronize(stream));
+    CHECK_EQ(number.load(), 121343);
+}
+
+__global__ void mix_in_word(unsigned* state, unsigned word) { *state = mixed(*state, word); }
+
+// Enough to have the graph's argument memory replaced several times.
+CASE(many_updates_behind_a_running_kernel) {
+    constexpr unsigned kLaunches = 500;
+    const Stream stream;
+    Pinned<unsigned> state;
+    Graph graph;
+    const Node node = graph.kernel(KernelCall(mix_in_word, state, 0));
+    const Exec exec(graph);
+    Gate gate(stream);
+    for (unsigned i = 0; i < kLaunches; ++i) {
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(mix_in_word, state, 7 + i)));
+        exec.launch(stream);
+    }
+    gate.open();
+    HIP(hipStreamSynchronize(stream));
+    CHECK_EQ(state.load(), mixed_sequence(kLaunches, 7));
+}
+
+// A long graph and its copies share what they have in common.
+CASE(change_of_one_copy_leaves_the_others) {
+    constexpr unsigned kNodes = 100;
+    Pinned<unsigned> sum;
+    Graph graph;
+    Nodes nodes;
+    for (unsigned i = 0; i < kNodes; ++i) {
+        nodes.push_back(graph.kernel(KernelCall(add_to, sum, 1), i ? Nodes{nodes.back()} : Nodes{}));
+    }
+    const Exec first(graph), second(graph), third(graph);
+    const Graph clone = graph.clone();
+    HIP(hipGraphExecKernelNodeSetParams(first, nodes[3], KernelCall(add_to, sum, 1001)));
+    HIP(hipGraphKernelNodeSetParams(nodes[4], KernelCall(add_to, sum, 2001)));
+    second.update(graph);
+    HIP(hipGraphExecKernelNodeSetParams(second, nodes[5], KernelCall(add_to, sum, 4001)));
+    HIP(hipGraphDestroyNode(nodes[6]));
+    HIP(hipGraphExecKernelNodeSetParams(third, nodes[7], KernelCall(add_to, sum, 8001)));
+    CHECK_INVALID(hipGraphExecKernelNodeSetParams(third, nodes[6], KernelCall(add_to, sum, 0)));
+    CHECK_EQ(number_from(first, sum), kNodes + 1000);
+    CHECK_EQ(number_from(second, sum), kNodes + 6000);
+    CHECK_EQ(number_from(third, sum), kNodes + 8000);
+    CHECK_EQ(number_from(graph, sum), kNodes - 1 + 2000);
+    CHECK_EQ(number_from(clone, sum), kNodes);
+    first.update(clone);
+    CHECK_EQ(number_from(first, sum), kNodes);
+}
+
+// The host nodes split the launches into runs, and the last node is added first.
+CASE(each_node_is_changed_where_it_runs) {
+    Pinned<unsigned> number;
+    const HostDigit two(number, 2), five(number, 5), nine(number, 9);
+    Graph graph;
+    const Node last = graph.digit(number, 7), first = graph.digit(number, 1), host = graph.host(two, {first});
+    const Node child = graph.child(digit_chain(number, {3, 4}), {host});
+    const Node sixth = graph.digit(number, 6, {graph.host(five, {child})});
+    HIP(hipGraphAddDependencies(graph, &sixth, &last, 1));
+    const Exec exec(graph);
+    CHECK_EQ(number_from(exec, number), 1234567);
+    HIP(hipGraphExecKernelNodeSetParams(exec, last, KernelCall(append_digit, number, 8)));
+    HIP(hipGraphExecKernelNodeSetParams(exec, first, KernelCall(store_value, number, 42)));
+    HIP(hipGraphExecHostNodeSetParams(exec, host, &nine));
+    HIP(hipGraphExecChildGraphNodeSetParams(exec, child, digit_chain(number, {3, 0})));
+    CHECK_EQ(number_from(exec, number), 42930568);
+    exec.update(graph);
+    CHECK_EQ(number_from(exec, number), 1234567);
+}
+
 struct Block {
     unsigned words[256];
 };

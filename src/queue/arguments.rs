@@ -86,8 +86,9 @@ impl<'a> Arguments<'a> {
         packed
     }
 
+    /// Copies them to their offsets in `block`.
     #[inline(always)]
-    fn write(self, kernel: &KernelLayout, block: &mut [u8]) {
+    pub fn write(self, kernel: &KernelLayout, block: &mut [u8]) {
         match self.0 {
             Values::Pointers(pointers) => {
                 for (range, &pointer) in kernel.explicit.iter().zip(pointers) {

@@ -29,7 +29,7 @@ pub use completion::Completion;
 pub use cooperative::GridPlace;
 pub use gpu::{Gpu, GpuSettings};
 pub use kernarg_ring::MAX_KERNARG_BYTES;
-pub use recording::Recording;
+pub use recording::{Recorder, Recording};
 pub use sequence::{Mark, Sequence};
 pub use wait::WaitMode;
 

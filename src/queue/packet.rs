@@ -83,6 +83,14 @@ impl Packet {
         }
     }
 
+    /// The same packet, ordered and fenced as `other` is.
+    pub fn with_header_of(self, other: &Self) -> Self {
+        Self {
+            header: other.header,
+            ..self
+        }
+    }
+
     pub fn with_system_acquire(self) -> Self {
         let others = self.header & !(3 << ACQUIRE_SHIFT);
         Self {

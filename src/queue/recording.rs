@@ -1,7 +1,11 @@
 //! Launches compiled once into ready packets and resident arguments, for graphs to replay.
 //!
-//! A recording never changes. A queue that replays it keeps it until that replay has finished, so
-//! its argument memory is reused only when nothing reads it.
+//! Arguments are never written twice: a launch that is replaced gets new ones beside the old. A queue
+//! keeps their memory until its replays have finished, so that is reused only when nothing reads
+//! it. Packets can change in place, since a replay copies them.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use hsa_rs::{Allocation, SignalHandle};
 use parking_lot::Mutex;
@@ -50,40 +54,72 @@ fn size_class(len: usize) -> usize {
     (len / SMALLEST_BLOCK).ilog2() as usize
 }
 
-pub struct Recording {
+/// The blocks that one recorder has taken, each as its address and size.
+pub(super) struct ResidentArguments {
     gpu: &'static Gpu,
-    pub(super) packets: Vec<Packet>,
-    /// The address and size of each block of arguments.
-    blocks: Vec<(usize, usize)>,
-    /// How much of the last block is in use.
-    used: usize,
+    blocks: Mutex<Vec<(usize, usize)>>,
 }
 
-impl Recording {
+impl Drop for ResidentArguments {
+    fn drop(&mut self) {
+        for &(address, len) in self.blocks.get_mut().iter() {
+            self.gpu.resident_blocks.give_back(address, len);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Recording {
+    pub(super) packets: Vec<Packet>,
+    pub(super) arguments: Arc<ResidentArguments>,
+}
+
+/// Writes the recordings that it has begun. It takes only kernels that
+/// [can be recorded](super::KernelLayout::can_be_recorded).
+pub struct Recorder {
+    arguments: Arc<ResidentArguments>,
+    /// What is left of the last block.
+    room: Range<usize>,
+    bytes: usize,
+    /// What `bytes` was at the last [`publish`](Self::publish).
+    published: usize,
+}
+
+impl Recorder {
     pub fn new(gpu: &'static Gpu) -> Self {
+        let blocks = Mutex::default();
         Self {
-            gpu,
-            packets: Vec::new(),
-            blocks: Vec::new(),
-            used: 0,
+            arguments: Arc::new(ResidentArguments { gpu, blocks }),
+            room: 0..0,
+            bytes: 0,
+            published: 0,
         }
     }
 
-    /// Adds a launch whose kernel [can be recorded](super::KernelLayout::can_be_recorded). With
-    /// `overlaps`, it need not wait for the launches since the last one without.
-    pub fn push(&mut self, dispatch: &Dispatch<'_>, overlaps: bool) -> Result<()> {
-        let (len, align) = dispatch.block();
-        let start = self.reserve(len, self.gpu.kernarg_line().max(align))?;
-        // SAFETY: the range is inside a block that is ours, and that no GPU reads yet.
-        let block = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
-        dispatch.write_arguments(block, &QueueArguments::default());
-        let fences = Fences {
-            acquire: self.gpu.least_acquire(),
-            release: Scope::Agent,
-        };
-        let packet = dispatch.packet(fences, start, SignalHandle::default());
-        let overlaps = overlaps && !self.packets.is_empty();
-        self.packets.push(if overlaps {
+    pub fn begin(&self) -> Recording {
+        Recording {
+            packets: Vec::new(),
+            arguments: Arc::clone(&self.arguments),
+        }
+    }
+
+    /// Of all arguments that it has written.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Adds a launch. With `overlaps`, it need not wait for the launches since the last one without.
+    #[inline]
+    pub fn push(
+        &mut self,
+        recording: &mut Recording,
+        dispatch: &Dispatch<'_>,
+        overlaps: bool,
+    ) -> Result<()> {
+        let packet = self.record(dispatch)?;
+        let overlaps = overlaps && !recording.packets.is_empty();
+        recording.packets.push(if overlaps {
             packet.without_barrier_bit()
         } else {
             packet
@@ -91,33 +127,59 @@ impl Recording {
         Ok(())
     }
 
-    /// Ends the recording. The GPU may have cached what its memory held before.
-    pub fn finish(self) -> std::sync::Arc<Self> {
-        self.gpu.note_outside_write();
-        std::sync::Arc::new(self)
+    /// Puts a launch in the place of another. Replays that have been sent stay as they were.
+    #[inline]
+    pub fn replace(
+        &mut self,
+        recording: &mut Recording,
+        index: usize,
+        dispatch: &Dispatch<'_>,
+    ) -> Result<()> {
+        let old = &mut recording.packets[index];
+        *old = self.record(dispatch)?.with_header_of(old);
+        Ok(())
     }
 
-    fn reserve(&mut self, len: usize, align: usize) -> Result<usize> {
-        loop {
-            let (address, size) = self.blocks.last().copied().unwrap_or_default();
-            let start = (address + self.used).next_multiple_of(align);
-            if start + len <= address + size {
-                self.used = start + len - address;
-                return Ok(start);
-            }
-            let size = (4 * size).max(len + align).next_power_of_two();
-            let size = size.clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
-            self.blocks
-                .push((self.gpu.resident_blocks.take(self.gpu, size)?, size));
-            self.used = 0;
+    /// Must come between writing a launch and replaying it. The GPU may have cached what the memory
+    /// held before.
+    #[inline]
+    pub fn publish(&mut self) {
+        if std::mem::replace(&mut self.published, self.bytes) != self.bytes {
+            self.arguments.gpu.note_outside_write();
         }
     }
-}
 
-impl Drop for Recording {
-    fn drop(&mut self) {
-        for &(address, len) in &self.blocks {
-            self.gpu.resident_blocks.give_back(address, len);
+    #[inline(always)]
+    fn record(&mut self, dispatch: &Dispatch<'_>) -> Result<Packet> {
+        let (gpu, (len, align)) = (self.arguments.gpu, dispatch.block());
+        let align = gpu.kernarg_line().max(align);
+        let mut start = self.room.start.next_multiple_of(align);
+        if start + len > self.room.end {
+            self.take_block(len + align)?;
+            start = self.room.start.next_multiple_of(align);
         }
+        assert!(start + len <= self.room.end, "a block holds any arguments");
+        self.bytes += start + len - self.room.start;
+        self.room.start = start + len;
+        // SAFETY: the range is inside a block that is ours, and no packet leads to it yet.
+        let block = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
+        dispatch.write_arguments(block, &QueueArguments::default());
+        let fences = Fences {
+            acquire: gpu.least_acquire(),
+            release: Scope::Agent,
+        };
+        Ok(dispatch.packet(fences, start, SignalHandle::default()))
+    }
+
+    #[cold]
+    fn take_block(&mut self, least: usize) -> Result<()> {
+        let (gpu, mut blocks) = (self.arguments.gpu, self.arguments.blocks.lock());
+        let (_, last) = blocks.last().copied().unwrap_or_default();
+        let size = (4 * last).max(least).next_power_of_two();
+        let size = size.clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
+        let address = gpu.resident_blocks.take(gpu, size)?;
+        blocks.push((address, size));
+        self.room = address..address + size;
+        Ok(())
     }
 }

@@ -148,7 +148,7 @@ impl Sequence {
         )
     }
 
-    pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {
+    pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         self.append(|writer| writer.replay(recording))
     }
 

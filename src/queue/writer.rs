@@ -18,6 +18,9 @@ use super::{Dispatch, Mark, Recording, Result, wait};
 /// Only a marker tells that packets have passed, so one goes out when this much is kept for them.
 const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
 
+/// The arguments of a long replay count for more, since they take more memory.
+const LAUNCHES_THAT_COUNT_AS_ONE: usize = 64;
+
 /// A signal that a barrier waits for, or the arguments of a replay.
 type Kept = Arc<dyn Send + Sync>;
 
@@ -150,7 +153,7 @@ impl Writer {
 
     /// Copies a recording's packets into the ring. The first piece is short, so that the GPU works
     /// while the rest is copied.
-    pub fn replay(&mut self, recording: &Arc<Recording>) -> Result<()> {
+    pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         const FIRST_PIECE: usize = 16;
         let longest_piece = self.state.progress.longest_piece().min(256);
         let (mut rest, mut piece_len) =
@@ -160,7 +163,10 @@ impl Writer {
                 .split_off(..piece_len.min(rest.len()))
                 .unwrap_or_default();
             self.make_room(piece.len(), |_| true)?;
-            self.keep(Arc::clone(recording) as Kept, piece.len());
+            if self.keep(&recording.arguments, piece.len()) {
+                self.state.kept_since_marker +=
+                    recording.packets.len() / LAUNCHES_THAT_COUNT_AS_ONE;
+            }
             if self.state.take_acquire() {
                 self.push(&[piece[0].with_system_acquire()]);
                 piece = &piece[1..];
@@ -254,20 +260,23 @@ impl Writer {
     fn await_all(&mut self, after: &[Arc<Completion>]) {
         for completion in after {
             self.state.acquire_owed |= !completion.is_marker_of(self.queue.gpu);
-            self.keep(Arc::clone(completion) as Kept, 1);
+            self.keep(completion, 1);
         }
     }
 
-    /// Keeps `what` alive until the next `packets` packets have passed.
-    fn keep(&mut self, what: Kept, packets: usize) {
+    /// Keeps `what` alive until the next `packets` packets have passed. Gives whether that took a
+    /// new entry.
+    fn keep(&mut self, what: &Arc<impl Send + Sync + 'static>, packets: usize) -> bool {
         let end = self.end() + packets as u64;
-        match self.state.kept.back_mut() {
-            Some((until, last)) if Arc::ptr_eq(last, &what) => *until = end,
-            _ => {
-                self.state.kept.push_back((end, what));
-                self.state.kept_since_marker += 1;
-            }
+        if let Some((until, last)) = self.state.kept.back_mut()
+            && std::ptr::addr_eq(Arc::as_ptr(last), Arc::as_ptr(what))
+        {
+            *until = end;
+            return false;
         }
+        self.state.kept.push_back((end, Arc::clone(what) as Kept));
+        self.state.kept_since_marker += 1;
+        true
     }
 
     fn new_marker(&mut self, mark: Mark) -> Result<Arc<Completion>> {

@@ -78,7 +78,31 @@ impl Launch<'_> {
         }
     }
 
+    /// Becomes like another launch of its kernel, in the memory that it has if nothing shares that.
+    #[inline(always)]
+    pub(super) fn assign(&mut self, other: &Launch<'_>) {
+        (self.function, self.shape) = (other.function, other.shape);
+        if let LaunchArguments::Owned(packed) = &mut self.arguments
+            && let LaunchArguments::Borrowed(arguments) = other.arguments
+            && let Some(packed) = Arc::get_mut(packed)
+        {
+            arguments.write(&self.kernel.layout, packed);
+        } else {
+            self.arguments = LaunchArguments::Owned(other.packed_arguments());
+        }
+    }
+
+    /// Whether both are known to run the same kernel in the same way.
+    #[inline]
+    pub(super) fn does_the_same_as(&self, other: &Self) -> bool {
+        use LaunchArguments::Owned;
+        Arc::ptr_eq(&self.kernel, &other.kernel)
+            && self.shape == other.shape
+            && matches!((&self.arguments, &other.arguments), (Owned(a), Owned(b)) if a == b)
+    }
+
     /// A copy that borrows nothing.
+    #[inline(always)]
     pub fn to_kept(&self) -> Launch<'static> {
         Launch {
             arguments: LaunchArguments::Owned(self.packed_arguments()),
@@ -90,7 +114,7 @@ impl Launch<'_> {
     }
 
     #[inline(always)]
-    fn dispatch(&self, device: &Device) -> Dispatch<'_> {
+    pub(super) fn dispatch(&self, device: &Device) -> Dispatch<'_> {
         let arguments = match &self.arguments {
             LaunchArguments::Borrowed(arguments) => *arguments,
             LaunchArguments::Owned(packed) => Arguments::packed(packed),
@@ -107,6 +131,7 @@ impl Launch<'_> {
 
 impl Command<'_> {
     /// A copy that borrows nothing.
+    #[inline]
     pub fn to_kept(&self) -> Command<'static> {
         match *self {
             Self::Launch(ref launch) => Command::Launch(launch.to_kept()),

@@ -4,6 +4,7 @@
 //! (4). The zeros are those of a pointer, which some programs use for tags, and the kind keeps
 //! handles apart from each other and from every address.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -17,6 +18,9 @@ const INDEX_BITS: u32 = 24;
 const GENERATION_SHIFT: u32 = INDEX_SHIFT + INDEX_BITS;
 const KIND_SHIFT: u32 = 56;
 const FIRST_CHUNK_BITS: u32 = 6;
+
+/// Every handle is a multiple of this.
+pub(super) const HANDLE_STEP: u64 = 1 << INDEX_SHIFT;
 
 /// The kinds of handle.
 #[derive(Clone, Copy)]
@@ -36,6 +40,13 @@ pub enum Kind {
     ExternalMemory,
     MemoryPool,
     Library,
+}
+
+impl Kind {
+    /// All that it has, for a kind that keeps no table.
+    pub(super) const fn handles(self) -> Range<u64> {
+        (self as u64) << KIND_SHIFT..(self as u64 + 1) << KIND_SHIFT
+    }
 }
 
 /// Something that programs refer to by a handle.

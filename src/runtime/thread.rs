@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::cache::Cache;
 use super::capture::CaptureMode;
+use super::graph::ExecutableGraph;
 use super::memory::Recent;
 use super::{Device, Kernel, Result, Stream, bail};
 use crate::abi::hipError_t;
@@ -77,6 +78,7 @@ pub struct Thread {
     pub(super) allocations: Recent,
     pub(super) streams: Cache<Stream, 16>,
     pub(super) kernels: Cache<Kernel, 128>,
+    pub(super) graphs: Cache<ExecutableGraph, 8>,
 }
 
 thread_local! {
@@ -102,6 +104,7 @@ impl Thread {
             allocations: Recent::new(),
             streams: Cache::new(),
             kernels: Cache::new(),
+            graphs: Cache::new(),
         }
     }
 
@@ -176,6 +179,7 @@ impl Drop for Cleaner {
                 thread.contexts.take();
                 thread.streams.clear();
                 thread.kernels.clear();
+                thread.graphs.clear();
             });
         });
     }

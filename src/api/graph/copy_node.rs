@@ -190,7 +190,7 @@ fn changed_spec(parameters: Option<&hipMemcpy3DParms>) -> Result<Spec> {
     Ok(spec)
 }
 
-pub(super) fn read(node: &mut NodeData) -> Option<hipMemcpy3DParms> {
+pub(super) fn read(node: &mut NodeData<'_>) -> Option<hipMemcpy3DParms> {
     stated(node).or_else(|| match &node.spec.body {
         Body::Command(Command::Copy(job)) => Some(match node.spec.copy {
             Some((_, direction)) => {

@@ -17,12 +17,12 @@ fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
     Ok(with_stated(node_of(job), *all))
 }
 
-fn driver_read(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
+fn driver_read(node: &mut NodeData<'_>) -> Option<HIP_MEMCPY3D> {
     stated(node).or_else(|| in_driver_form(node))
 }
 
 /// For a node that was given in another form.
-fn in_driver_form(node: &mut NodeData) -> Option<HIP_MEMCPY3D> {
+fn in_driver_form(node: &mut NodeData<'_>) -> Option<HIP_MEMCPY3D> {
     let all = read(node)?;
     let Body::Command(Command::Copy(job)) = &node.spec.body else {
         return None;

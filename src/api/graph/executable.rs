@@ -118,7 +118,8 @@ pub extern "C" fn hipGraphExecDestroy(executable: hipGraphExec_t) -> hipError_t 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t) -> hipError_t {
     entry("hipGraphLaunch", (executable, stream), |call| {
-        ExecutableGraph::get(handle(executable))?.launch(&*stream_of(call, stream)?)
+        ExecutableGraph::resolve(call.thread, handle(executable))?
+            .launch(&*stream_of(call, stream)?)
     })
 }
 

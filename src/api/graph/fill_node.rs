@@ -10,7 +10,7 @@ use crate::abi::{self, *};
 use crate::api::fill_shaped::Fill;
 use crate::api::{given, pointer};
 use crate::runtime::copy::FillJob;
-use crate::runtime::graph::{Body, NodeData, NodeKind, Plan};
+use crate::runtime::graph::{Body, NodeData, NodeKind};
 use crate::runtime::{Command, Pattern, Result, bail};
 
 pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
@@ -37,7 +37,7 @@ pub(super) fn spec(parameters: Option<&hipMemsetParams>) -> Result<Spec> {
 }
 
 /// In an executable graph a fill stays on its device, and only one of a single row changes its size.
-fn admit_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
+fn admit_update(old: &Body, new: &Body) -> Result<()> {
     let (Body::Command(Command::Fill(old)), Body::Command(Command::Fill(new))) = (old, new) else {
         return Ok(());
     };
@@ -79,7 +79,7 @@ unsafe fn driver_spec(parameters: *const c_void) -> Result<Spec> {
 }
 
 /// The parameters have no depth, so a captured fill of several slices reads as its first.
-fn read(node: &mut NodeData) -> Option<hipMemsetParams> {
+fn read(node: &mut NodeData<'_>) -> Option<hipMemsetParams> {
     let Body::Command(Command::Fill(FillJob {
         to,
         extent,

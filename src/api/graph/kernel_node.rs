@@ -7,26 +7,27 @@ use std::ptr;
 
 use zerocopy::IntoBytes;
 
-use super::{
-    Spec, add_node, get_node, set_executable_node, set_node, spec_of, stated, with_stated,
-};
+use super::{Spec, add_node, get_node, set_node, spec_of, stated, with_stated};
 use crate::abi::hipLaunchAttributeID::*;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
 use crate::api::launch::{by_either, extra_for};
 use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
 use crate::api::{given, handle, pointer, required};
-use crate::runtime::graph::{Body, KernelAttributes, Node, NodeData, NodeKind};
+use crate::runtime::graph::{Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind};
 use crate::runtime::kernel::Grid;
 use crate::runtime::{Command, Kernel, Launch, LaunchArguments, Object, Result, bail};
 
+/// Has `use_it` take the launch that `parameters` describe.
+///
 /// # Safety
 /// The arguments in `parameters` must be as for `hipModuleLaunchKernel`.
-pub(super) unsafe fn spec(
+#[inline(always)]
+unsafe fn with_launch<R>(
     call: Call<'_>,
-    parameters: Option<&hipKernelNodeParams>,
-) -> Result<Spec> {
-    let parameters = given(parameters)?;
+    parameters: &hipKernelNodeParams,
+    use_it: impl FnOnce(Launch<'_>) -> Result<R>,
+) -> Result<R> {
     let function = handle(parameters.func);
     if function == 0 {
         bail!(hipErrorInvalidValue, "the function is null");
@@ -48,13 +49,25 @@ pub(super) unsafe fn spec(
     let arguments = LaunchArguments::Borrowed(unsafe {
         by_either(&kernel, parameters.kernelParams, parameters.extra)
     }?);
-    let spec = spec_of(Command::Launch(Launch {
+    use_it(Launch {
         function,
         kernel: Cow::Borrowed(&kernel),
         shape,
         arguments,
         cooperative: None,
-    }));
+    })
+}
+
+/// # Safety
+/// As for [`with_launch`].
+pub(super) unsafe fn spec(
+    call: Call<'_>,
+    parameters: Option<&hipKernelNodeParams>,
+) -> Result<Spec> {
+    let parameters = given(parameters)?;
+    let keep = |launch: Launch<'_>| Ok(spec_of(Command::Launch(launch)));
+    // SAFETY: the caller's promise.
+    let spec = unsafe { with_launch(call, parameters, keep) }?;
     Ok(match parameters.extra.is_null() {
         true => spec,
         false => with_stated(spec, InOneBuffer),
@@ -76,7 +89,7 @@ struct LentArguments {
     extra: [usize; 5],
 }
 
-fn read(node: &mut NodeData) -> Option<hipKernelNodeParams> {
+fn read(node: &mut NodeData<'_>) -> Option<hipKernelNodeParams> {
     let Body::Command(Command::Launch(launch)) = &node.spec.body else {
         return None;
     };
@@ -165,15 +178,16 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipKernelNodeParams>,
 ) -> hipError_t {
-    // SAFETY: the call's contract.
-    unsafe {
-        set_executable_node(
-            "hipGraphExecKernelNodeSetParams",
-            executable,
-            node,
-            |call| spec(call, parameters),
-        )
-    }
+    entry(
+        "hipGraphExecKernelNodeSetParams",
+        (executable, node),
+        |call| {
+            let executable = ExecutableGraph::resolve(call.thread, handle(executable))?;
+            let set = |launch: Launch<'_>| executable.set_launch(handle(node), &launch);
+            // SAFETY: the call's contract.
+            unsafe { with_launch(call, given(parameters)?, set) }
+        },
+    )
 }
 
 /// A kernel node's parameters. The arguments belong to the node.
@@ -197,7 +211,7 @@ fn with_attributes<R>(
 ) -> Result<R> {
     Node::with(handle(node), |node| {
         node.spec.body.check_kind(NodeKind::Kernel)?;
-        use_them(node.attributes.get_or_insert_default())
+        use_them(node.attributes())
     })
 }
 

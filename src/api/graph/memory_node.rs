@@ -34,10 +34,7 @@ pub(super) unsafe fn add_allocation(
             };
             let (node, address) = graph.add_allocation(request, dependencies)?;
             parameters.dptr = pointer(address);
-            Node::with(node, |node| {
-                node.spec.stated = Some(Arc::new(Stated(*parameters)));
-                Ok(())
-            })?;
+            Node::state(node, Arc::new(Stated(*parameters)))?;
             Ok(node)
         })
     }
@@ -117,7 +114,7 @@ fn location_of(device: &Device) -> hipMemLocation {
     }
 }
 
-fn allocation_parameters(node: &mut NodeData) -> Option<hipMemAllocNodeParams> {
+fn allocation_parameters(node: &mut NodeData<'_>) -> Option<hipMemAllocNodeParams> {
     if let Some(given) = stated(node) {
         return Some(given);
     }

@@ -20,12 +20,10 @@ use super::entry::{Call, entry};
 use super::{handle, list, pointer, required};
 use crate::abi::{self, hipError_t, hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
 use crate::runtime::copy::End;
-use crate::runtime::graph::{
-    Body, ExecutableGraph, Graph, Node, NodeData, NodeKind, NodeSpec, Plan,
-};
+use crate::runtime::graph::{Body, ExecutableGraph, Graph, Node, NodeData, NodeKind, NodeSpec};
 use crate::runtime::{Command, Object, Result, StreamRef, bail, error};
 
-type Spec = NodeSpec<Plan>;
+type Spec = NodeSpec;
 
 /// # Safety
 /// `nodes` must be null or have `count` elements.
@@ -55,11 +53,13 @@ pub(super) unsafe fn strict_node_list<'a>(
     unsafe { node_list(nodes, count) }
 }
 
+#[inline(always)]
 pub(super) fn stream_of(call: Call<'_>, stream: hipStream_t) -> Result<StreamRef<'_>> {
     let stream = call.stream(stream);
     stream.map_err(|error| error.with_code(abi::rules().graphs.bad_stream))
 }
 
+#[inline(always)]
 fn spec_of(command: Command<'_>) -> Spec {
     Body::Command(command.to_kept()).into()
 }
@@ -80,7 +80,7 @@ fn with_stated<T: Copy + 'static>(spec: Spec, parameters: T) -> Spec {
     }
 }
 
-fn stated<T: Copy + 'static>(node: &NodeData) -> Option<T> {
+fn stated<T: Copy + 'static>(node: &NodeData<'_>) -> Option<T> {
     node.spec
         .stated
         .as_ref()?
@@ -133,7 +133,7 @@ fn set_node(
     spec: impl FnOnce(Call<'_>) -> Result<Spec>,
 ) -> hipError_t {
     entry(name, node, |call| {
-        Node::get(handle(node))?;
+        Node::check(handle(node))?;
         Node::set(handle(node), spec(call)?)
     })
 }
@@ -152,11 +152,15 @@ fn set_executable_node_if(
     name: &'static str,
     graph: hipGraphExec_t,
     node: hipGraphNode_t,
-    admit: fn(&Body<Plan>, &Body<Plan>) -> Result<()>,
+    admit: fn(&Body, &Body) -> Result<()>,
     spec: impl FnOnce(Call<'_>) -> Result<Spec>,
 ) -> hipError_t {
     entry(name, (graph, node), |call| {
-        ExecutableGraph::get(handle(graph))?.set_node(handle(node), spec(call)?, admit)
+        ExecutableGraph::resolve(call.thread, handle(graph))?.set_node(
+            handle(node),
+            spec(call)?,
+            admit,
+        )
     })
 }
 
@@ -178,13 +182,13 @@ fn get_node<T>(
     name: &'static str,
     (node, kind): (hipGraphNode_t, NodeKind),
     result: Option<&mut T>,
-    read: impl FnOnce(&mut NodeData) -> Option<T>,
+    read: impl FnOnce(&mut NodeData<'_>) -> Option<T>,
 ) -> hipError_t {
     entry(name, node, |_| {
         let result = required(result)?;
-        Node::with(handle(node), |node| {
+        Node::with(handle(node), |mut node| {
             node.spec.body.check_kind(kind)?;
-            *result = read(node).ok_or_else(|| {
+            *result = read(&mut node).ok_or_else(|| {
                 error!(
                     hipErrorInvalidValue,
                     "an empty copy is read in the form in which it was given"

@@ -33,7 +33,7 @@ fn changed_host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> {
     host_spec(parameters)
 }
 
-fn read_host(node: &mut NodeData) -> Option<hipHostNodeParams> {
+fn read_host(node: &mut NodeData<'_>) -> Option<hipHostNodeParams> {
     let Body::Command(Command::Host(HostCall::Function { function, data })) = node.spec.body else {
         return None;
     };
@@ -44,14 +44,11 @@ fn read_host(node: &mut NodeData) -> Option<hipHostNodeParams> {
 }
 
 pub(super) fn child_spec(child: hipGraph_t) -> Result<Spec> {
-    Ok(Body::Child(Graph::get(handle(child))?.plan()).into())
+    Ok(Body::Child(Box::new(Graph::get(handle(child))?.plan())).into())
 }
 
-fn read_child(node: &mut NodeData) -> Option<hipGraph_t> {
-    let Body::Child(child) = &node.spec.body else {
-        return None;
-    };
-    Some(pointer(child.handle()))
+fn read_child(node: &mut NodeData<'_>) -> Option<hipGraph_t> {
+    Some(pointer(node.child?.handle()))
 }
 
 fn event_of(event: hipEvent_t) -> Result<std::sync::Arc<Event>> {
@@ -72,7 +69,7 @@ pub(super) fn wait_spec(event: hipEvent_t) -> Result<Spec> {
     }))
 }
 
-fn read_event(node: &mut NodeData) -> Option<hipEvent_t> {
+fn read_event(node: &mut NodeData<'_>) -> Option<hipEvent_t> {
     let Body::Command(Command::Record { event, .. } | Command::Wait { event, .. }) =
         &node.spec.body
     else {
@@ -99,7 +96,7 @@ unsafe fn batch_spec(parameters: Option<&hipBatchMemOpNodeParams>) -> Result<Spe
     ))
 }
 
-fn read_batch(node: &mut NodeData) -> Option<hipBatchMemOpNodeParams> {
+fn read_batch(node: &mut NodeData<'_>) -> Option<hipBatchMemOpNodeParams> {
     type Lent = Vec<Stated<hipStreamBatchMemOpParams>>;
     let (ctx, flags) = stated(node).unwrap_or((ptr::null_mut(), 0));
     let Body::Command(Command::Values(operations)) = &node.spec.body else {

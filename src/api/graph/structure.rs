@@ -54,7 +54,7 @@ pub extern "C" fn hipGraphNodeFindInClone(
 ) -> hipError_t {
     entry("hipGraphNodeFindInClone", (original, clone), |_| {
         let node = required(node)?;
-        Node::get(handle(original))?;
+        Node::check(handle(original))?;
         *node = pointer(Graph::get(handle(clone))?.copy_of(handle(original))?);
         Ok(())
     })

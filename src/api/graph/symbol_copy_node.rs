@@ -10,7 +10,7 @@ use crate::abi::{self, *};
 use crate::api::entry::Call;
 use crate::api::symbol::{Other, copy_addresses};
 use crate::runtime::copy::CopyJob;
-use crate::runtime::graph::{Body, Plan};
+use crate::runtime::graph::Body;
 use crate::runtime::{Command, Result, bail, registry};
 
 /// A copy to or from a variable, as the program gave it.
@@ -75,7 +75,7 @@ impl SymbolCopy {
     }
 }
 
-fn admit_symbol_update(old: &Body<Plan>, new: &Body<Plan>) -> Result<()> {
+fn admit_symbol_update(old: &Body, new: &Body) -> Result<()> {
     let (Body::Command(Command::Copy(old)), Body::Command(Command::Copy(new))) = (old, new) else {
         return Ok(());
     };

@@ -129,8 +129,7 @@ impl Capture {
             return Ok(());
         }
         self.add_node(member, |graph, frontier| {
-            let spec = NodeSpec::from(Body::Command(command.to_kept()));
-            Ok((graph.add(spec, frontier)?, ()))
+            Ok((graph.add_command(command, frontier)?, ()))
         })
     }
 
@@ -166,6 +165,9 @@ impl Capture {
 
     /// Work that a joined stream added must lead back to the first stream.
     fn check_joined(&self) -> Result<()> {
+        if self.forked_nodes.is_empty() {
+            return Ok(());
+        }
         let ends: HashSet<u64> = self.graph.leaves().into_iter().collect();
         let is_loose = |node| ends.contains(node) && !self.members[0].frontier.contains(node);
         if self.forked_nodes.iter().any(is_loose) {

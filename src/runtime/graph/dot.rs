@@ -17,14 +17,14 @@ impl Plan {
     }
 
     fn write_nodes(&self, f: &mut Formatter<'_>, verbose: bool) -> fmt::Result {
-        for (handle, node) in &self.nodes {
-            let label = label(&node.spec.body, verbose);
+        for (index, handle) in self.handles.iter().enumerate() {
+            let body = &self.specs[index].body;
+            let label = label(body, verbose);
             writeln!(f, "  n{handle:x} [shape=box label=\"{}\"];", quoted(&label))?;
-            for &from in &node.dependencies {
-                let (from, _) = self.nodes.get_index(from).ok_or(fmt::Error)?;
+            for from in &self.edges[index].dependencies {
                 writeln!(f, "  n{from:x} -> n{handle:x};")?;
             }
-            if let Body::Child(child) = &node.spec.body {
+            if let Body::Child(child) = body {
                 writeln!(
                     f,
                     "  subgraph cluster_n{handle:x} {{\n  label=\"n{handle:x}\";"
@@ -64,7 +64,7 @@ fn letter(end: End) -> char {
     }
 }
 
-fn label(body: &Body<Plan>, verbose: bool) -> String {
+fn label(body: &Body, verbose: bool) -> String {
     let mut label = title(body.kind()).to_owned();
     let Body::Command(command) = body else {
         return label;

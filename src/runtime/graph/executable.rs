@@ -2,30 +2,33 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::plan::PlannedNode;
 use super::program::Program;
 use super::user_object::References;
 use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::queue::WaitMode;
+use crate::runtime::cache::Cached;
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
-use crate::runtime::{Command, Device, Result, Stream, bail, capture, error, workers};
+use crate::runtime::{
+    Command, Device, Launch, Result, Stream, Thread, bail, capture, error, workers,
+};
+use crate::trace;
 
 pub struct ExecutableGraph {
     device: &'static Device,
     /// As the program gave them.
     pub flags: u64,
-    state: Mutex<State>,
+    /// `None` once it is destroyed, since threads may still remember it.
+    state: Mutex<Option<State>>,
 }
 
 struct State {
     plan: Plan,
-    /// `None` after a change. The next launch compiles into fresh memory, so launches that are
-    /// under way keep their arguments.
+    /// `None` after a change that it could not take in place, until the next launch.
     program: Option<Program>,
     /// Stands for this graph, to the allocation nodes that it has.
     user: Arc<()>,
@@ -49,33 +52,51 @@ impl Object for ExecutableGraph {
 }
 
 impl State {
-    fn program(&mut self, device: &'static Device) -> Result<&Program> {
-        let program = self.program.take();
-        let program =
-            program.map_or_else(|| program::compile(&self.plan, device, &self.user), Ok)?;
-        Ok(self.program.insert(program))
-    }
-
-    fn node(&mut self, handle: u64) -> Result<&mut PlannedNode> {
-        Node::get(handle)?;
-        let node = self.plan.find(handle);
-        node.ok_or_else(|| {
-            error!(
-                hipErrorInvalidValue,
-                "{handle:#x} is not a node of the instantiated graph"
-            )
-        })
-    }
-
-    fn switchable_node(&mut self, handle: u64) -> Result<&mut PlannedNode> {
-        let node = self.node(handle)?;
-        match node.spec.body.kind() {
-            NodeKind::Kernel | NodeKind::Copy | NodeKind::Fill => Ok(node),
-            other => bail!(
-                hipErrorInvalidValue,
-                "a node of type {other:?} cannot be disabled"
-            ),
+    #[inline]
+    fn compile(&mut self, device: &'static Device) -> Result<()> {
+        if self.program.is_none() {
+            self.program = Some(Program::compile(&self.plan, device, &self.user)?);
         }
+        Ok(())
+    }
+
+    /// A change that has been accepted stands, so a failure is left for the next launch to report.
+    #[cold]
+    fn compile_again(&mut self, device: &'static Device) {
+        self.program = None;
+        let _ = self.compile(device);
+    }
+
+    /// After a change of one node.
+    #[inline(always)]
+    fn finish_change(&mut self, device: &'static Device) {
+        match &mut self.program {
+            Some(program) if program.is_worn() => self.compile_again(device),
+            Some(program) => program.publish(),
+            // Compiling now would make a series of such changes take quadratic time.
+            None => {}
+        }
+    }
+
+    /// Launches the graph if that takes no more than copying its packets, behind a launch on the
+    /// same stream.
+    #[inline(always)]
+    fn replay(&mut self, stream: &Arc<Stream>) -> Option<Result<()>> {
+        let program = self.program.as_ref()?;
+        let recording = program.only_recording(stream.device())?;
+        let (_, tail) = self
+            .last_launch
+            .as_mut()
+            .filter(|(id, _)| *id == stream.id())?;
+        make_room_for_scratch(stream.device(), program.scratch_bytes);
+        stream.send_directly(
+            #[inline(always)]
+            |sequence| {
+                let result = sequence.replay(recording);
+                *tail = Tail::Sent(sequence.clone());
+                Ok(result?)
+            },
+        )
     }
 
     /// Takes `objects` in place of those that it has, which earlier launches may still need.
@@ -88,6 +109,32 @@ impl State {
             objects: std::mem::replace(&mut self.objects, objects),
             needed_until,
         })
+    }
+}
+
+/// The plan that has the copy of the node `handle`, and the index of that copy.
+#[inline(always)]
+fn find(plan: &mut Plan, handle: u64) -> Result<(&mut Plan, usize)> {
+    let found = plan.find(handle);
+    if !matches!(&found, Some((plan, _)) if plan.surely_has_live_handles()) {
+        Node::check(handle)?;
+    }
+    found.ok_or_else(|| {
+        error!(
+            hipErrorInvalidValue,
+            "{handle:#x} is not a node of the instantiated graph"
+        )
+    })
+}
+
+fn find_switchable(plan: &mut Plan, handle: u64) -> Result<(&mut Plan, usize)> {
+    let (plan, index) = find(plan, handle)?;
+    match plan.specs[index].body.kind() {
+        NodeKind::Kernel | NodeKind::Copy | NodeKind::Fill => Ok((plan, index)),
+        other => bail!(
+            hipErrorInvalidValue,
+            "a node of type {other:?} cannot be disabled"
+        ),
     }
 }
 
@@ -123,38 +170,69 @@ impl ExecutableGraph {
             user: Arc::default(),
             last_launch: None,
         };
-        state.program(device)?;
+        state.compile(device)?;
         Self::table().insert(Arc::new(Self {
             device,
             flags,
-            state: Mutex::new(state),
+            state: Mutex::new(Some(state)),
         }))
+    }
+
+    /// As [`get`](Object::get), without a lock if the thread has used it lately.
+    #[inline]
+    pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
+        let epoch = Self::table().removals();
+        thread.graphs.get((handle, 0), epoch, || Self::get(handle))
+    }
+
+    #[inline]
+    fn lock(&self) -> Result<MappedMutexGuard<'_, State>> {
+        MutexGuard::try_map(self.state.lock(), Option::as_mut).map_err(|_| {
+            error!(
+                hipErrorInvalidValue,
+                "the executable graph has been destroyed"
+            )
+        })
     }
 
     /// Returns at once; launches that are under way go on.
     pub fn destroy(handle: u64) -> Result<()> {
-        let graph = Self::table().remove(handle)?;
-        let retired = graph.state.lock().replace_objects(References::default())?;
-        retired.release()
+        let state = Self::table().remove(handle)?.state.lock().take();
+        state.map_or(Ok(()), |mut state| {
+            state.replace_objects(References::default())?.release()
+        })
     }
 
     /// Compiles what a change has left for the next launch.
     pub fn upload(&self) -> Result<()> {
-        self.state.lock().program(self.device).map(drop)
+        self.lock()?.compile(self.device)
     }
 
     /// Runs behind the stream's earlier work, and behind this graph's earlier launches. As after an
     /// asynchronous copy, pageable memory has been written on return.
+    #[inline(always)]
     pub fn launch(&self, stream: &Arc<Stream>) -> Result<()> {
+        let replayed = self.lock()?.replay(stream);
+        replayed.unwrap_or_else(|| self.launch_commands(stream))
+    }
+
+    #[inline(never)]
+    fn launch_commands(&self, stream: &Arc<Stream>) -> Result<()> {
         capture::refuse_in_capture(stream)?;
         let mut written = Point::Passed;
         stream.serialized(self.device.serializes.kernels, || {
-            let mut state = self.state.lock();
+            let state = &mut *self.lock()?;
             let earlier = match &mut state.last_launch {
                 Some((id, tail)) if *id != stream.id() => tail.point()?,
                 _ => Point::Passed,
             };
-            let program = state.program(self.device)?;
+            state.compile(self.device)?;
+            let program = state.program.as_ref().expect("it has been compiled");
+            let marks = self.device.serializes.kernels.any();
+            let watched = match marks || trace::is_active() {
+                true => Some(program::one_by_one(&state.plan)?),
+                false => None,
+            };
             make_room_for_scratch(stream.device(), program.scratch_bytes);
             let frees = match program.books.is_empty() {
                 true => Vec::new(),
@@ -169,14 +247,15 @@ impl ExecutableGraph {
                 .into_iter()
                 .try_for_each(|free| locked.wait_for(free))?;
             let push = |locked: &mut Locked<'_>, commands: &[Command<'_>]| {
-                commands
-                    .iter()
-                    .try_for_each(|command| match self.device.serializes.kernels.any() {
-                        true => locked.push_marked(command),
-                        false => locked.push_traced(command),
-                    })
+                commands.iter().try_for_each(|command| match marks {
+                    true => locked.push_marked(command),
+                    false => locked.push_traced(command),
+                })
             };
-            let (awaited, rest) = program.commands.split_at(program.awaited);
+            let (awaited, rest) = match &watched {
+                Some((commands, awaited)) => commands.split_at(*awaited),
+                None => program.commands.split_at(program.awaited),
+            };
             let mut result = push(&mut locked, awaited).and_then(|()| {
                 if !awaited.is_empty() {
                     written = locked.tail()?.point()?;
@@ -199,51 +278,94 @@ impl ExecutableGraph {
     pub fn set_node(
         &self,
         handle: u64,
-        mut spec: NodeSpec<Plan>,
-        admit: impl FnOnce(&Body<Plan>, &Body<Plan>) -> Result<()>,
+        mut spec: NodeSpec,
+        admit: impl FnOnce(&Body, &Body) -> Result<()>,
     ) -> Result<()> {
-        let mut state = self.state.lock();
-        let node = state.node(handle)?;
-        admit(&node.spec.body, &spec.body)?;
-        if let Err(mismatch) = node.check_update(&spec) {
-            let code = match (&node.spec.body, &spec.body) {
+        let state = &mut *self.lock()?;
+        let (plan, index) = find(&mut state.plan, handle)?;
+        let old = &plan.specs[index].body;
+        admit(old, &spec.body)?;
+        let partners = plan.check_node_update(index, &spec).map_err(|mismatch| {
+            let code = match (old, &spec.body) {
                 (Body::Child(_), Body::Child(_)) => hipError_t::hipErrorUnknown,
                 _ => hipError_t::hipErrorInvalidValue,
             };
-            bail!({ code }, "the node cannot take this change: {mismatch:?}");
-        }
-        if let Body::Child(child) = &mut spec.body {
+            error!({ code }, "the node cannot take this change: {mismatch:?}")
+        })?;
+        if let (Body::Child(child), Some(partners)) = (&mut spec.body, partners) {
             state.objects.append(child.take_objects());
+            let mut observe = |plan: &Plan, index, old: &Body, new: &Body| {
+                (state.program).take_if(|program| !program.replace(plan, index, old, new));
+            };
+            plan.child_mut(index).update(child, &partners, &mut observe);
+        } else {
+            (state.program).take_if(|program| !program.replace(plan, index, old, &spec.body));
+            plan.specs[index] = spec;
         }
-        state.node(handle)?.update(spec);
-        state.program = None;
+        state.finish_change(self.device);
         Ok(())
     }
 
+    /// As [`set_node`](Self::set_node) for a launch, and quicker if the node keeps its kernel.
+    #[inline(always)]
+    pub fn set_launch(&self, handle: u64, new: &Launch<'_>) -> Result<()> {
+        let mut guard = self.lock()?;
+        let state = &mut *guard;
+        let (plan, index) = find(&mut state.plan, handle)?;
+        if !plan.is_cooperative(index)
+            && let Body::Command(Command::Launch(old)) = &mut plan.specs[index].body
+            && Arc::ptr_eq(&old.kernel, &new.kernel)
+        {
+            old.assign(new);
+            if let Some(program) = &mut state.program
+                && !program.relaunch(plan, index)
+            {
+                state.program = None;
+            }
+            state.finish_change(self.device);
+            return Ok(());
+        }
+        drop(guard);
+        let body = Body::Command(Command::Launch(new.to_kept()));
+        self.set_node(handle, body.into(), |_, _| Ok(()))
+    }
+
     pub fn enabled(&self, handle: u64) -> Result<u32> {
-        Ok(self.state.lock().switchable_node(handle)?.enabled)
+        let mut state = self.lock()?;
+        let (plan, index) = find_switchable(&mut state.plan, handle)?;
+        Ok(plan.enabled(index))
     }
 
     /// 0 disables the node.
     pub fn set_enabled(&self, handle: u64, enabled: u32) -> Result<()> {
-        let mut state = self.state.lock();
-        if std::mem::replace(&mut state.switchable_node(handle)?.enabled, enabled) != enabled {
+        let state = &mut *self.lock()?;
+        let (plan, index) = find_switchable(&mut state.plan, handle)?;
+        if (plan.enabled(index) == 0) != (enabled == 0) {
             state.program = None;
         }
+        plan.enabled.insert(handle, enabled);
         Ok(())
     }
 
     /// Takes all parameters from `plan`. With a mismatch, nothing changes.
     pub fn update(&self, mut plan: Plan) -> Result<Option<Mismatch>> {
-        let mut state = self.state.lock();
+        let mut guard = self.lock()?;
+        let state = &mut *guard;
         let partners = match state.plan.check_update(&plan) {
             Ok(partners) => partners,
             Err(mismatch) => return Ok(Some(mismatch)),
         };
         let retired = state.replace_objects(plan.take_objects())?;
-        state.plan.update(plan, partners);
-        state.program = None;
-        drop(state);
+        let mut observe = |plan: &Plan, index, old: &Body, new: &Body| {
+            (state.program)
+                .take_if(|program| program.is_worn() || !program.replace(plan, index, old, new));
+        };
+        state.plan.update(&plan, &partners, &mut observe);
+        match &mut state.program {
+            Some(program) => program.publish(),
+            None => state.compile_again(self.device),
+        }
+        drop(guard);
         retired.release().map(|()| None)
     }
 }

@@ -3,56 +3,48 @@
 //! A [`Graph`] is what a program edits, by handles. A [`Plan`] is a copy of one with no handles of
 //! its own, from which clones, child graphs and executable graphs are made.
 
+mod contents;
 mod dot;
 mod executable;
+mod handles;
 pub mod memory;
 mod node;
 mod order;
 mod plan;
 mod program;
+mod schedule;
+mod shared_list;
+mod update;
 mod user_object;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use indexmap::IndexMap;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 pub use executable::ExecutableGraph;
 pub use node::{Body, CopyForm, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
-pub use plan::{Mismatch, MismatchKind, Plan};
+pub use plan::Plan;
 pub(super) use program::Batch;
+pub use update::{Mismatch, MismatchKind};
 pub use user_object::UserObject;
 
 use super::handle::{Kind, Object, Table};
-use super::{Error, Result, bail, capture, error};
+use super::{Command, Result, bail, capture, error};
 use crate::abi::hipError_t;
-use memory::{Arena, MemoryNode, Request};
-use plan::PlannedNode;
-use user_object::References;
+use contents::{Contents, check_distinct};
+use memory::{MemoryNode, Request};
+use plan::Edges;
 
 /// Child graphs are walked by recursion.
 const DEEPEST_NESTING: usize = 256;
-
-type Hasher = std::hash::BuildHasherDefault<rustc_hash::FxHasher>;
 
 pub struct Graph {
     handle: OnceLock<u64>,
     /// How many graphs it is inside of.
     depth: usize,
     /// What the handle of each of its nodes leads to.
-    way_back: Arc<Node>,
+    way_back: Weak<Self>,
     contents: Mutex<Contents>,
-}
-
-#[derive(Default)]
-struct Contents {
-    /// By handle, in the order in which they were added.
-    nodes: IndexMap<u64, NodeData, Hasher>,
-    objects: References,
-    arena: Option<Box<Arena>>,
-    has_memory_nodes: bool,
-    is_discarded: bool,
 }
 
 impl Object for Graph {
@@ -67,76 +59,6 @@ impl Object for Graph {
     fn stale_code() -> hipError_t {
         hipError_t::hipErrorInvalidValue
     }
-}
-
-fn foreign(node: u64) -> Error {
-    error!(
-        hipErrorInvalidValue,
-        "{node:#x} is not a node of this graph"
-    )
-}
-
-impl Contents {
-    fn node(&mut self, handle: u64) -> Result<&mut NodeData> {
-        self.nodes.get_mut(&handle).ok_or_else(|| foreign(handle))
-    }
-
-    fn indices(&self, nodes: &[u64]) -> impl Iterator<Item = usize> {
-        nodes
-            .iter()
-            .filter_map(|node| self.nodes.get_index_of(node))
-    }
-
-    fn check_nodes(&self, nodes: &[u64]) -> Result<()> {
-        if let Some(&node) = nodes.iter().find(|node| !self.nodes.contains_key(*node)) {
-            return Err(foreign(node));
-        }
-        check_distinct(nodes.iter().copied())
-    }
-
-    fn has_edge(&mut self, (from, to): (u64, u64)) -> Result<bool> {
-        self.node(from)?;
-        Ok(self.node(to)?.dependencies.contains(&from))
-    }
-
-    fn insert(&mut self, handle: u64, spec: NodeSpec<Arc<Graph>>, dependencies: &[u64]) -> u64 {
-        self.has_memory_nodes |= matches!(spec.body, Body::Memory(_));
-        self.nodes.insert(handle, NodeData::new(spec));
-        dependencies
-            .iter()
-            .for_each(|&from| self.link((from, handle)));
-        handle
-    }
-
-    fn check_edges_may_go(&self) -> Result<()> {
-        let relies_on_edges = |node: &NodeData| matches!(&node.spec.body, Body::Memory(node) if node.relies_on_edges());
-        if self.has_memory_nodes && self.nodes.values().any(relies_on_edges) {
-            bail!(
-                hipErrorNotSupported,
-                "the graph's allocation nodes share memory, which only its edges keep apart"
-            );
-        }
-        Ok(())
-    }
-
-    fn link(&mut self, (from, to): (u64, u64)) {
-        self.nodes[&from].dependents.push(to);
-        self.nodes[&to].dependencies.push(from);
-    }
-
-    fn unlink(&mut self, (from, to): (u64, u64)) {
-        self.nodes[&from].dependents.retain(|node| *node != to);
-        self.nodes[&to].dependencies.retain(|node| *node != from);
-    }
-}
-
-fn check_distinct<T: Ord>(items: impl Iterator<Item = T>) -> Result<()> {
-    let mut sorted: SmallVec<[T; 4]> = items.collect();
-    sorted.sort_unstable();
-    if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
-        bail!(hipErrorInvalidValue, "a dependency is given twice");
-    }
-    Ok(())
 }
 
 impl Graph {
@@ -154,7 +76,7 @@ impl Graph {
         let graph = Arc::new_cyclic(|graph| Self {
             handle: OnceLock::new(),
             depth,
-            way_back: Arc::new(Node::of(graph.clone())),
+            way_back: Weak::clone(graph),
             contents: Mutex::default(),
         });
         let handle = Self::table().insert(Arc::clone(&graph))?;
@@ -184,15 +106,8 @@ impl Graph {
     /// Makes all its handles stale, and lets go of its user objects.
     pub(super) fn discard(&self) {
         let _ = Self::table().remove(self.handle());
-        let discarded = Contents {
-            is_discarded: true,
-            ..Contents::default()
-        };
-        let contents = std::mem::replace(&mut *self.contents.lock(), discarded);
-        for (handle, node) in contents.nodes {
-            let _ = Node::table().remove(handle);
-            node.spec.body.discard();
-        }
+        let contents = self.contents.lock().discard();
+        contents.children.values().for_each(|child| child.discard());
     }
 
     /// A graph like this one, whose nodes remember which they were copied from.
@@ -213,82 +128,70 @@ impl Graph {
     }
 
     fn fill(&self, plan: Plan) -> Result<()> {
-        let (mut handles, mut edges) = (Vec::new(), Vec::new());
-        for (original, planned) in plan.nodes {
-            let PlannedNode {
-                spec,
-                attributes,
-                dependencies,
-                dependents,
-                ..
-            } = planned;
-            let handle = self.add(spec, &[])?;
-            self.with_node(handle, |node| {
-                (node.original, node.attributes) = (original, attributes);
-                Ok(())
-            })?;
-            handles.push(handle);
-            edges.push((dependencies, dependents));
-        }
-        let mut contents = self.contents.lock();
-        contents.objects = plan.objects;
+        let specs = plan.specs.iter().map(|spec| self.add(spec.clone(), &[]));
+        let handles = specs.collect::<Result<Vec<u64>>>()?;
+        let contents = &mut *self.contents.lock();
         contents.check_nodes(&handles)?;
-        let named =
-            |indices: SmallVec<[usize; 2]>| indices.iter().map(|&index| handles[index]).collect();
-        for (handle, (dependencies, dependents)) in handles.iter().zip(edges) {
-            let node = &mut contents.nodes[handle];
-            (node.dependencies, node.dependents) = (named(dependencies), named(dependents));
+        let renamed = |original: &u64| handles[plan.index(*original)];
+        for (handle, edges) in handles.iter().zip(plan.edges.iter()) {
+            *contents.edges(*handle) = Edges {
+                dependencies: edges.dependencies.iter().map(renamed).collect(),
+                dependents: edges.dependents.iter().map(renamed).collect(),
+            };
         }
+        let attributes = plan.attributes.iter();
+        contents.plan.attributes = attributes
+            .map(|(node, all)| (renamed(node), *all))
+            .collect();
+        contents.copies = plan.handles.iter().zip(handles).collect();
+        contents.plan.objects = plan.objects;
         Ok(())
     }
 
-    /// Makes a node's own graph of a child's plan.
-    fn adopt(&self, spec: NodeSpec<Plan>) -> Result<NodeSpec<Arc<Self>>> {
-        let body = match spec.body {
-            Body::Command(command) => Body::Command(command),
-            Body::Idle(kind) => Body::Idle(kind),
-            Body::Memory(node) => Body::Memory(node),
-            Body::Child(plan) => Body::Child(Self::build(plan, self.depth + 1)?),
+    /// Makes `spec` fit to be kept, and gives a child node's own graph.
+    fn adopt(&self, spec: &mut NodeSpec) -> Result<Option<Arc<Self>>> {
+        spec.may_change_direction = false;
+        let Body::Child(plan) = &mut spec.body else {
+            return Ok(None);
         };
-        Ok(NodeSpec {
-            may_change_direction: false,
-            body,
-            stated: spec.stated,
-            copy: spec.copy,
-        })
+        let child = Self::build(std::mem::take(plan), self.depth + 1)?;
+        spec.body = Body::Idle(NodeKind::Child);
+        Ok(Some(child))
     }
 
-    pub fn add(&self, spec: NodeSpec<Plan>, dependencies: &[u64]) -> Result<u64> {
-        let spec = self.adopt(spec)?;
+    pub fn add(&self, mut spec: NodeSpec, dependencies: &[u64]) -> Result<u64> {
+        let child = self.adopt(&mut spec)?;
         let mut contents = self.contents.lock();
-        match self.new_handle(&contents, dependencies) {
-            Ok(handle) => Ok(contents.insert(handle, spec, dependencies)),
+        match contents.new_handle(&self.way_back, dependencies) {
+            Ok(handle) => {
+                contents.children.extend(child.map(|child| (handle, child)));
+                Ok(contents.insert(handle, spec, dependencies))
+            }
             Err(error) => {
                 drop(contents);
-                spec.body.discard();
+                child.inspect(|child| child.discard());
                 Err(error)
             }
         }
     }
 
-    /// The handle for a new node behind `dependencies`.
-    fn new_handle(&self, contents: &Contents, dependencies: &[u64]) -> Result<u64> {
-        contents.check_nodes(dependencies)?;
-        if contents.is_discarded {
-            bail!(hipErrorInvalidValue, "the graph has been destroyed");
-        }
-        Node::table().insert(Arc::clone(&self.way_back))
+    /// As [`add`](Self::add), for what a stream captures.
+    #[inline]
+    pub(super) fn add_command(&self, command: &Command<'_>, dependencies: &[u64]) -> Result<u64> {
+        let mut contents = self.contents.lock();
+        let handle = contents.new_handle(&self.way_back, dependencies)?;
+        let spec = Body::Command(command.to_kept()).into();
+        Ok(contents.insert(handle, spec, dependencies))
     }
 
     /// Adds a node that allocates, and gives its handle and its address.
     pub fn add_allocation(&self, request: Request, dependencies: &[u64]) -> Result<(u64, usize)> {
         let contents = &mut *self.contents.lock();
-        let handle = self.new_handle(contents, dependencies)?;
-        let before = |node: u64| contents.nodes[&node].dependencies.as_slice();
+        let handle = contents.new_handle(&self.way_back, dependencies)?;
+        let plan = &contents.plan;
+        let before = |node: u64| plan.edges[plan.index(node)].dependencies.as_slice();
         let arena = contents.arena.get_or_insert_default();
-        let allocation = arena
-            .allocate(request, dependencies, before)
-            .inspect_err(|_| drop(Node::table().remove(handle)))?;
+        let allocation = arena.allocate(request, dependencies, before)?;
         let (address, body) = (
             allocation.address,
             Body::Memory(MemoryNode::Allocate(allocation)),
@@ -298,44 +201,34 @@ impl Graph {
 
     pub fn add_free(&self, node: MemoryNode, dependencies: &[u64]) -> Result<u64> {
         let contents = &mut *self.contents.lock();
-        let handle = self.new_handle(contents, dependencies)?;
+        let handle = contents.new_handle(&self.way_back, dependencies)?;
         if let MemoryNode::Free(allocation) = &node {
-            let freed = contents
-                .arena
-                .get_or_insert_default()
-                .free(allocation, handle);
-            freed.inspect_err(|_| drop(Node::table().remove(handle)))?;
+            let arena = contents.arena.get_or_insert_default();
+            arena.free(allocation, handle)?;
         }
         Ok(contents.insert(handle, Body::Memory(node).into(), dependencies))
     }
 
     fn remove(&self, handle: u64) -> Result<()> {
-        let mut contents = self.contents.lock();
-        contents.check_edges_may_go()?;
-        let node = contents.node(handle)?;
-        if let Body::Memory(_) = node.spec.body {
-            bail!(
-                hipErrorNotSupported,
-                "a node that allocates or frees cannot be destroyed"
-            );
-        }
-        let incoming = node.dependencies.iter().map(|&from| (from, handle));
-        let edges: Vec<_> = incoming
-            .chain(node.dependents.iter().map(|&to| (handle, to)))
-            .collect();
-        edges.into_iter().for_each(|edge| contents.unlink(edge));
-        let node = contents.nodes.shift_remove(&handle);
-        drop(contents);
-        node.into_iter().for_each(|node| node.spec.body.discard());
-        Node::table().remove(handle).map(drop)
+        let (_spec, child) = self.contents.lock().remove(handle)?;
+        child.inspect(|child| child.discard());
+        Ok(())
     }
 
-    fn with_node<R>(
-        &self,
-        handle: u64,
-        use_it: impl FnOnce(&mut NodeData) -> Result<R>,
-    ) -> Result<R> {
-        use_it(self.contents.lock().node(handle)?)
+    fn set(&self, handle: u64, mut spec: NodeSpec) -> Result<()> {
+        let mut unused = self.adopt(&mut spec)?;
+        let mut contents = self.contents.lock();
+        let result = contents.own_index(handle).and_then(|index| {
+            contents.plan.specs[index]
+                .body
+                .check_kind(spec.body.kind())?;
+            std::mem::swap(&mut contents.plan.specs[index], &mut spec);
+            unused = (unused.take()).and_then(|child| contents.children.insert(handle, child));
+            Ok(())
+        });
+        drop(contents);
+        unused.inspect(|child| child.discard());
+        result
     }
 
     /// Checks that `nodes` are different nodes of this graph.
@@ -373,13 +266,12 @@ impl Graph {
         Ok(())
     }
 
-    fn nodes_where(&self, wanted: impl Fn(&NodeData) -> bool) -> Vec<u64> {
-        let contents = self.contents.lock();
-        contents
-            .nodes
-            .iter()
-            .filter(|(_, node)| wanted(node))
-            .map(|(&handle, _)| handle)
+    fn nodes_where(&self, wanted: impl Fn(&Edges) -> bool) -> Vec<u64> {
+        let plan = &self.contents.lock().plan;
+        let nodes = plan.handles.iter().zip(plan.edges.iter());
+        nodes
+            .filter(|(_, edges)| wanted(edges))
+            .map(|(handle, _)| handle)
             .collect()
     }
 
@@ -389,14 +281,12 @@ impl Graph {
 
     /// Its nodes, each behind those that it depends on.
     pub fn sorted_nodes(&self) -> Result<Vec<u64>> {
-        let contents = self.contents.lock();
-        let missing = contents.nodes.values().map(|node| node.dependencies.len());
-        let dependents = |index: usize| contents.indices(&contents.nodes[index].dependents);
-        let Some(order) = order::breadth_first(missing.collect(), dependents) else {
+        let plan = &self.contents.lock().plan;
+        let Some(order) = plan.order() else {
             bail!(hipErrorInvalidValue, "the graph has a cycle");
         };
-        let handles = contents.nodes.keys();
-        Ok(order.into_iter().map(|index| handles[index]).collect())
+        let handle = |index| plan.handles.at(index);
+        Ok(order.into_iter().map(handle).collect())
     }
 
     pub fn roots(&self) -> Vec<u64> {
@@ -409,7 +299,9 @@ impl Graph {
 
     /// The node that was copied from `original`.
     pub fn copy_of(&self, original: u64) -> Result<u64> {
-        let copy = self.nodes_where(|node| node.original == original).pop();
+        let contents = self.contents.lock();
+        let copy = contents.copies.get(&original).copied();
+        let copy = copy.filter(|&copy| contents.plan.handles.index_of(copy).is_some());
         copy.ok_or_else(|| {
             error!(
                 hipErrorInvalidValue,
@@ -419,41 +311,22 @@ impl Graph {
     }
 
     pub fn edges(&self) -> Vec<(u64, u64)> {
-        let contents = self.contents.lock();
-        let nodes = contents.nodes.iter();
+        let plan = &self.contents.lock().plan;
+        let nodes = plan.handles.iter().zip(plan.edges.iter());
         nodes
-            .flat_map(|(&from, node)| node.dependents.iter().map(move |&to| (from, to)))
+            .flat_map(|(from, edges)| edges.dependents.iter().map(move |&to| (from, to)))
             .collect()
     }
 
     /// A copy of the graph as it is now.
     pub fn plan(&self) -> Plan {
         let contents = self.contents.lock();
-        let planned = |node: &NodeData| PlannedNode {
-            spec: NodeSpec {
-                may_change_direction: false,
-                body: match &node.spec.body {
-                    Body::Command(command) => Body::Command(command.clone()),
-                    Body::Idle(kind) => Body::Idle(*kind),
-                    Body::Memory(node) => Body::Memory(node.clone()),
-                    Body::Child(child) => Body::Child(child.plan()),
-                },
-                stated: node.spec.stated.clone(),
-                copy: node.spec.copy,
-            },
-            attributes: node.attributes.clone(),
-            dependencies: contents.indices(&node.dependencies).collect(),
-            dependents: contents.indices(&node.dependents).collect(),
-            enabled: 1,
-        };
-        let nodes = contents
-            .nodes
-            .iter()
-            .map(|(&handle, node)| (handle, planned(node)))
-            .collect();
-        Plan {
-            nodes,
-            objects: contents.objects.clone(),
+        let mut plan = contents.plan.clone();
+        for (&handle, child) in &contents.children {
+            let index = plan.index(handle);
+            plan.specs[index].body = Body::Child(Box::new(child.plan()));
+            plan.children.push(index);
         }
+        plan
     }
 }

@@ -1,23 +1,22 @@
-//! The nodes of a graph, and their handles.
+//! The nodes of a graph.
 
 use std::any::Any;
-use std::sync::{Arc, Weak};
-
-use smallvec::SmallVec;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use super::memory::MemoryNode;
-use super::{Graph, Plan};
-use crate::abi::hipError_t;
-use crate::runtime::handle::{Kind, Object, Table};
-use crate::runtime::{Command, Result, bail, error};
+use super::{Graph, Plan, handles};
+use crate::runtime::{Command, Result, bail};
 
-/// What a node does. `Child` is a [`Graph`] inside a graph, and a [`Plan`] everywhere else.
-pub enum Body<Child> {
+/// What a node does.
+#[derive(Clone)]
+pub enum Body {
     Command(Command<'static>),
-    /// Only orders others: an empty node, or one of another type that has nothing to do.
+    /// Only orders others: an empty node, or one of another type that has nothing to do. Inside a
+    /// [`Graph`], it also stands for a child graph.
     Idle(NodeKind),
     Memory(MemoryNode),
-    Child(Child),
+    Child(Box<Plan>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +36,7 @@ pub enum NodeKind {
     WaitSemaphores,
 }
 
-impl<Child> Body<Child> {
+impl Body {
     pub fn kind(&self) -> NodeKind {
         let command = match self {
             Self::Command(command) => command,
@@ -70,14 +69,6 @@ impl<Child> Body<Child> {
     }
 }
 
-impl Body<Arc<Graph>> {
-    pub(super) fn discard(self) {
-        if let Self::Child(child) = self {
-            child.discard();
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 pub enum CopyForm {
     Linear,
@@ -87,8 +78,9 @@ pub enum CopyForm {
 }
 
 /// All that a program gives to make or change a node.
-pub struct NodeSpec<Child> {
-    pub body: Body<Child>,
+#[derive(Clone)]
+pub struct NodeSpec {
+    pub body: Body,
     /// The parameters in the program's own form, where the command alone cannot give them back.
     pub stated: Option<Arc<dyn Any + Send + Sync>>,
     /// For a copy: the form of its call, and the number that was given as its direction.
@@ -97,8 +89,9 @@ pub struct NodeSpec<Child> {
     pub may_change_direction: bool,
 }
 
-impl<Child> From<Body<Child>> for NodeSpec<Child> {
-    fn from(body: Body<Child>) -> Self {
+impl From<Body> for NodeSpec {
+    #[inline(always)]
+    fn from(body: Body) -> Self {
         Self {
             body,
             stated: None,
@@ -123,91 +116,53 @@ pub struct KernelAttributes {
     pub in_use: usize,
 }
 
-pub struct NodeData {
-    pub spec: NodeSpec<Arc<Graph>>,
-    pub attributes: Option<Box<KernelAttributes>>,
-    /// Memory that the program has been given pointers into, which must last as long as the node.
-    pub lent: Option<Box<dyn Any + Send>>,
-    pub dependencies: SmallVec<[u64; 2]>,
-    pub dependents: SmallVec<[u64; 2]>,
-    /// The node that this was copied from, or 0.
-    pub(super) original: u64,
+/// Memory that the program has been given pointers into, which must last as long as its node.
+pub(super) type Lent = Option<Box<dyn Any + Send>>;
+
+/// All that a graph knows of one node.
+pub struct NodeData<'a> {
+    pub spec: &'a NodeSpec,
+    pub child: Option<&'a Arc<Graph>>,
+    pub lent: &'a mut Lent,
+    pub dependencies: &'a [u64],
+    pub dependents: &'a [u64],
+    pub(super) attributes: Entry<'a, u64, KernelAttributes>,
 }
 
-impl NodeData {
-    /// Whether a launch is cooperative becomes an attribute, which outlasts new parameters.
-    pub(super) fn new(mut spec: NodeSpec<Arc<Graph>>) -> Self {
-        let cooperative = match &mut spec.body {
-            Body::Command(Command::Launch(launch)) => launch.cooperative.take(),
-            _ => None,
-        };
-        let attributes = cooperative.map(|_| {
-            Box::new(KernelAttributes {
-                cooperative: 1,
-                ..KernelAttributes::default()
-            })
-        });
-        Self {
-            spec,
-            attributes,
-            lent: None,
-            dependencies: SmallVec::new(),
-            dependents: SmallVec::new(),
-            original: 0,
-        }
+impl<'a> NodeData<'a> {
+    pub fn attributes(self) -> &'a mut KernelAttributes {
+        self.attributes.or_default()
     }
 }
 
-/// What a node's handle leads to: the graph that has the node.
-pub struct Node(Weak<Graph>);
-
-impl Object for Node {
-    const KIND: Kind = Kind::GraphNode;
-    const NAME: &str = "graph node";
-
-    fn table() -> &'static Table<Self> {
-        static TABLE: Table<Node> = Table::new();
-        &TABLE
-    }
-
-    fn stale_code() -> hipError_t {
-        hipError_t::hipErrorInvalidValue
-    }
-}
+/// What can be done with a node's handle alone.
+pub struct Node;
 
 impl Node {
-    pub(super) fn of(graph: Weak<Graph>) -> Self {
-        Self(graph)
+    pub fn check(handle: u64) -> Result<()> {
+        let graph = handles::owner(handle)?;
+        graph.contents.lock().own_index(handle).map(drop)
     }
 
-    fn graph(handle: u64) -> Result<Arc<Graph>> {
-        let graph = Self::get(handle)?.0.upgrade();
-        graph.ok_or_else(|| {
-            error!(
-                hipErrorInvalidValue,
-                "the graph of node {handle:#x} was destroyed"
-            )
-        })
+    pub fn with<R>(handle: u64, use_it: impl FnOnce(NodeData<'_>) -> Result<R>) -> Result<R> {
+        use_it(handles::owner(handle)?.contents.lock().node(handle)?)
     }
 
-    pub fn with<R>(handle: u64, use_it: impl FnOnce(&mut NodeData) -> Result<R>) -> Result<R> {
-        Self::graph(handle)?.with_node(handle, use_it)
+    /// Gives a node [stated](NodeSpec::stated) parameters that were not known when it was added.
+    pub fn state(handle: u64, stated: Arc<dyn Any + Send + Sync>) -> Result<()> {
+        let graph = handles::owner(handle)?;
+        let mut contents = graph.contents.lock();
+        let index = contents.own_index(handle)?;
+        contents.plan.specs[index].stated = Some(stated);
+        Ok(())
     }
 
     pub fn destroy(handle: u64) -> Result<()> {
-        Self::graph(handle)?.remove(handle)
+        handles::owner(handle)?.remove(handle)
     }
 
     /// Gives a node new parameters of its own type.
-    pub fn set(handle: u64, spec: NodeSpec<Plan>) -> Result<()> {
-        let graph = Self::graph(handle)?;
-        let mut spec = graph.adopt(spec)?;
-        let result = graph.with_node(handle, |node| {
-            node.spec.body.check_kind(spec.body.kind())?;
-            std::mem::swap(&mut node.spec, &mut spec);
-            Ok(())
-        });
-        spec.body.discard();
-        result
+    pub fn set(handle: u64, spec: NodeSpec) -> Result<()> {
+        handles::owner(handle)?.set(handle, spec)
     }
 }

@@ -1,203 +1,134 @@
-//! A graph as plain data, and whether one can take another's place.
+//! A graph as plain data. Copies share all that neither has changed, so making one costs little.
 
-use indexmap::IndexMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::handles::Handles;
 use super::order::breadth_first;
+use super::shared_list::SharedList;
 use super::user_object::References;
-use super::{Body, Hasher, KernelAttributes, NodeKind, NodeSpec};
-use crate::abi;
-use crate::runtime::Command;
+use super::{Body, KernelAttributes, NodeSpec};
 
+/// A node has one index in the three lists. They are in the order in which the nodes were added.
+#[derive(Clone, Default)]
 pub struct Plan {
-    /// By the handle of the node that each was copied from.
-    pub(super) nodes: IndexMap<u64, PlannedNode, Hasher>,
+    /// Those of the graph that this was copied from.
+    pub(super) handles: Handles,
+    pub(super) specs: SharedList<NodeSpec>,
+    pub(super) edges: SharedList<Edges>,
+    /// Unless this is set, each node depends on the one before it and on no other, as when one
+    /// stream is captured.
+    pub(super) may_branch: bool,
+    /// Of the nodes that have any, by handle.
+    pub(super) attributes: FxHashMap<u64, KernelAttributes>,
+    /// What the program last gave to enable a node, or with 0 to disable it, by handle.
+    pub(super) enabled: FxHashMap<u64, u32>,
+    /// The indices of the nodes whose bodies are plans.
+    pub(super) children: Vec<usize>,
     pub(super) objects: References,
+    /// Whether any of `handles` may have gone stale. A program that orders a call after the
+    /// destruction of a node orders the store too.
+    pub(super) has_lost_nodes: Arc<AtomicBool>,
 }
 
-pub(super) struct PlannedNode {
-    pub spec: NodeSpec<Plan>,
-    pub attributes: Option<Box<KernelAttributes>>,
-    /// Indices into the plan's nodes.
-    pub dependencies: SmallVec<[usize; 2]>,
-    /// In the order in which the edges were added.
-    pub dependents: SmallVec<[usize; 2]>,
-    /// As the program gave it; 0 disables the node.
-    pub enabled: u32,
-}
-
-/// For each node of a plan, the index of the one whose parameters it is to take.
-pub(super) struct Partners(Vec<usize>);
-
-/// Why a graph cannot update an executable one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Mismatch {
-    pub kind: MismatchKind,
-    /// The node of the new graph, or 0.
-    pub node: u64,
-}
-
-impl Mismatch {
-    const OF_WHOLE: Self = Self {
-        kind: MismatchKind::Topology,
-        node: 0,
-    };
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum MismatchKind {
-    Topology,
-    NodeType,
-    Parameters,
+/// Handles, in the order in which the edges were added.
+#[derive(Clone)]
+pub(super) struct Edges {
+    pub dependencies: SmallVec<[u64; 2]>,
+    pub dependents: SmallVec<[u64; 2]>,
 }
 
 impl Plan {
-    /// The node that was copied from `handle`, here or in a child graph.
-    pub(super) fn find(&mut self, handle: u64) -> Option<&mut PlannedNode> {
-        if self.nodes.contains_key(&handle) {
-            return self.nodes.get_mut(&handle);
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.handles.len()
+    }
+
+    /// For a handle that it is known to have.
+    #[inline(always)]
+    pub(super) fn index(&self, handle: u64) -> usize {
+        self.handles.index_of(handle).expect("it is a node's")
+    }
+
+    /// The indices of the nodes that this one depends on.
+    #[inline(always)]
+    pub(super) fn dependencies(&self, index: usize) -> impl Iterator<Item = usize> {
+        let handles = self.edges[index].dependencies.iter();
+        handles.map(|&handle| self.index(handle))
+    }
+
+    #[inline]
+    pub(super) fn is_cooperative(&self, index: usize) -> bool {
+        !self.attributes.is_empty()
+            && (self.attributes.get(&self.handles.at(index)))
+                .is_some_and(|all| all.cooperative != 0)
+    }
+
+    #[inline]
+    pub(super) fn enabled(&self, index: usize) -> u32 {
+        match self.enabled.is_empty() {
+            true => 1,
+            false => *self.enabled.get(&self.handles.at(index)).unwrap_or(&1),
         }
-        self.nodes
-            .values_mut()
-            .find_map(|node| node.child()?.find(handle))
+    }
+
+    pub(super) fn surely_has_live_handles(&self) -> bool {
+        !self.has_lost_nodes.load(Ordering::Relaxed)
+    }
+
+    /// The plan of one of its `children`.
+    pub(super) fn child_mut(&mut self, index: usize) -> &mut Self {
+        match &mut self.specs[index].body {
+            Body::Child(child) => child,
+            _ => unreachable!("the node is listed as a child"),
+        }
+    }
+
+    fn has(&self, handle: u64) -> bool {
+        self.handles.index_of(handle).is_some() || self.child_with(handle).is_some()
+    }
+
+    fn child_with(&self, handle: u64) -> Option<usize> {
+        self.children.iter().copied().find(
+            |&index| matches!(&self.specs[index].body, Body::Child(child) if child.has(handle)),
+        )
+    }
+
+    /// The plan that has the node `handle`, this or a child graph's, and its index there.
+    #[inline]
+    pub(super) fn find(&mut self, handle: u64) -> Option<(&mut Self, usize)> {
+        let mut plan = self;
+        loop {
+            match plan.handles.index_of(handle) {
+                Some(index) => return Some((plan, index)),
+                None => plan = plan.child_mut(plan.child_with(handle)?),
+            }
+        }
     }
 
     /// Moves out its user objects, and those of its child graphs.
     pub(super) fn take_objects(&mut self) -> References {
         let mut all = std::mem::take(&mut self.objects);
-        for child in self.nodes.values_mut().filter_map(PlannedNode::child) {
-            all.append(child.take_objects());
+        for index in self.children.clone() {
+            all.append(self.child_mut(index).take_objects());
         }
         all
     }
 
     /// The indices of its nodes, each behind those that it depends on; `None` if there is a cycle.
     pub(super) fn order(&self) -> Option<Vec<usize>> {
-        let nodes = self.nodes.values();
-        let missing = nodes.map(|node| node.dependencies.len()).collect();
+        if !self.may_branch {
+            return Some((0..self.len()).collect());
+        }
+        let mut missing = Vec::with_capacity(self.len());
+        let all = self.edges.iter();
+        all.for_each(|edges| missing.push(edges.dependencies.len()));
         breadth_first(missing, |index| {
-            self.nodes[index].dependents.iter().copied()
+            let handles = self.edges[index].dependents.iter();
+            handles.map(|&handle| self.index(handle))
         })
-    }
-
-    /// Pairs the nodes of both as they were added or, if that does not fit, in their
-    /// [order](Self::order).
-    pub(super) fn check_update(&self, new: &Self) -> Result<Partners, Mismatch> {
-        if self.nodes.len() != new.nodes.len() {
-            return Err(Mismatch::OF_WHOLE);
-        }
-        let mut partners: Vec<usize> = (0..self.nodes.len()).collect();
-        if self.check_pairs(new, &partners, &partners).is_ok() {
-            return Ok(Partners(partners));
-        }
-        let (ours, theirs) = self.order().zip(new.order()).ok_or(Mismatch::OF_WHOLE)?;
-        for (&old, index) in ours.iter().zip(theirs) {
-            partners[old] = index;
-        }
-        self.check_pairs(new, &ours, &partners)?;
-        Ok(Partners(partners))
-    }
-
-    /// Goes through its nodes in `order`. Edges come last, so that a graph with several faults is
-    /// refused for the one that AMD's library names.
-    fn check_pairs(&self, new: &Self, order: &[usize], partners: &[usize]) -> Result<(), Mismatch> {
-        let pairs = || order.iter().map(|&old| (&self.nodes[old], partners[old]));
-        let at = |index: usize, kind| Mismatch {
-            kind,
-            node: new.nodes.get_index(index).map_or(0, |(&node, _)| node),
-        };
-        for (old, index) in pairs() {
-            let new = &new.nodes[index];
-            old.check_update(&new.spec)
-                .map_err(|kind| at(index, kind))?;
-            if old.dependencies.len() != new.dependencies.len() {
-                return Err(at(index, MismatchKind::Topology));
-            } else if old.is_cooperative() != new.is_cooperative() {
-                return Err(at(index, MismatchKind::Parameters));
-            }
-        }
-        let sorted = |mut list: SmallVec<[usize; 2]>| {
-            list.sort_unstable();
-            list
-        };
-        for (old, index) in pairs() {
-            let expected = || old.dependencies.iter().map(|&from| partners[from]);
-            let actual = &new.nodes[index].dependencies;
-            if !expected().eq(actual.iter().copied())
-                && sorted(expected().collect()) != sorted(actual.clone())
-            {
-                return Err(at(index, MismatchKind::Topology));
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes the parameters of a plan that has passed the check.
-    pub(super) fn update(&mut self, mut new: Self, Partners(partners): Partners) {
-        for (old, index) in self.nodes.values_mut().zip(partners) {
-            let taken = Body::Idle(NodeKind::Empty).into();
-            old.update(std::mem::replace(&mut new.nodes[index].spec, taken));
-        }
-    }
-}
-
-impl PlannedNode {
-    fn child(&mut self) -> Option<&mut Plan> {
-        if let Body::Child(child) = &mut self.spec.body {
-            Some(child)
-        } else {
-            None
-        }
-    }
-
-    pub(super) fn is_cooperative(&self) -> bool {
-        self.attributes
-            .as_ref()
-            .is_some_and(|all| all.cooperative != 0)
-    }
-
-    /// The ends of a captured copy may have to stand for its direction. A driver-style one has none.
-    fn keeps_direction(&self, new: &NodeSpec<Plan>) -> bool {
-        let places = |body: &Body<Plan>| match body {
-            Body::Command(Command::Copy(job)) => {
-                Some([job.to, job.from].map(|end| end.is_on_device()))
-            }
-            _ => None,
-        };
-        match (self.spec.copy, new.copy) {
-            _ if new.may_change_direction => true,
-            (Some((_, old)), Some((_, new))) => old == new,
-            _ if new.stated.is_some() && new.copy.is_none() => true,
-            _ => places(&self.spec.body) == places(&new.body),
-        }
-    }
-
-    pub(super) fn check_update(&self, spec: &NodeSpec<Plan>) -> Result<(), MismatchKind> {
-        match (&self.spec.body, &spec.body) {
-            (Body::Child(old), Body::Child(new)) => old
-                .check_update(new)
-                .map(drop)
-                .map_err(|mismatch| mismatch.kind),
-            (old, new) if old.kind() != new.kind() => Err(MismatchKind::NodeType),
-            _ if abi::rules().graphs.checks_updates && !self.keeps_direction(spec) => {
-                Err(MismatchKind::Parameters)
-            }
-            (_, Body::Command(Command::Launch(launch))) if self.is_cooperative() => launch
-                .check_cooperative()
-                .map_err(|_| MismatchKind::Parameters),
-            _ => Ok(()),
-        }
-    }
-
-    /// The node keeps its handle and whether it is enabled, and so do those in a child graph.
-    pub(super) fn update(&mut self, new: NodeSpec<Plan>) {
-        self.spec.copy = new.copy;
-        match (&mut self.spec.body, new.body) {
-            (Body::Child(old), Body::Child(new)) => {
-                let partners = old.check_update(&new);
-                old.update(new, partners.expect("it was checked with its parent"));
-            }
-            (old, new) => *old = new,
-        }
     }
 }

@@ -1,22 +1,22 @@
-//! A plan compiled into a list of commands for one stream.
-//!
-//! Nodes go in order of their distance from the roots. Launches at one distance do not depend on
-//! each other, so all but the first go without the barrier bit and may overlap. That keeps a graph
-//! on one hardware queue, where an edge costs no packet and no signal.
+//! A plan compiled into a list of commands for one stream, in which a node can be changed in place.
 
 use std::sync::Arc;
 
-use super::memory::{Books, MemoryNode};
+use rustc_hash::FxHashMap;
+
+use super::memory::Books;
+use super::schedule::{Numbering, Schedule, Step, waits_for_value};
 use super::{Body, Plan};
-use crate::queue::{GridPlace, Recording};
-use crate::runtime::{Command, Device, Result, bail};
+use crate::queue::{GridPlace, Recorder, Recording};
+use crate::runtime::{Command, Device, Kernel, Launch, Result};
 
 /// Consecutive launches, as ready packets.
+#[derive(Clone)]
 pub struct Batch {
     device: &'static Device,
-    recording: Arc<Recording>,
-    /// The same work, for a tracer. It also keeps the kernels loaded.
-    commands: Vec<Command<'static>>,
+    recording: Recording,
+    /// They stay loaded while a stream holds the batch back. By address.
+    kernels: FxHashMap<usize, Arc<Kernel>>,
 }
 
 impl Batch {
@@ -24,47 +24,28 @@ impl Batch {
         self.device
     }
 
-    pub fn recording(&self) -> &Arc<Recording> {
+    pub fn recording(&self) -> &Recording {
         &self.recording
     }
 
-    pub fn commands(&self) -> &[Command<'static>] {
-        &self.commands
+    fn keep(&mut self, kernel: &Arc<Kernel>) {
+        let known = self.kernels.entry(Arc::as_ptr(kernel).addr());
+        known.or_insert_with(|| Arc::clone(kernel));
     }
 }
 
-/// When a node runs. A wait for a value may need another branch to get ahead, so it goes behind all
-/// that does not depend on it, and starts a new phase.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn {
-    phase: usize,
-    distance: usize,
+/// Where a node is in a program: the index of its command and, if that is a batch, of its packet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Place {
+    command: u32,
+    packet: u32,
 }
 
-struct Step<'a> {
-    turn: Turn,
-    command: &'a Command<'static>,
-    is_cooperative: bool,
-}
-
-impl Step<'_> {
-    /// For a command that is not recorded.
-    fn to_command(&self) -> Result<Command<'static>> {
-        let mut command = self.command.clone();
-        if self.is_cooperative
-            && let Command::Launch(launch) = &mut command
-        {
-            launch.make_cooperative(GridPlace::default())?;
-        }
-        Ok(command)
-    }
-}
-
-#[derive(Default)]
-struct Schedule<'a> {
-    commands: Vec<Step<'a>>,
-    /// Each behind those that it depends on.
-    memory: Vec<MemoryNode>,
+impl Place {
+    const NOWHERE: Self = Self {
+        command: u32::MAX,
+        packet: 0,
+    };
 }
 
 /// All that a launch does.
@@ -73,123 +54,213 @@ pub(super) struct Program {
     /// How many of the commands it takes to write all pageable memory.
     pub awaited: usize,
     pub books: Books,
-    /// The most that a work-item of its kernels needs.
+    /// No work-item of its kernels needs more.
     pub scratch_bytes: u32,
+    device: &'static Device,
+    recorder: Recorder,
+    /// How much argument memory changes may use up before it is compiled again.
+    most_recorded: usize,
+    numbering: Numbering,
+    /// By the number of each node.
+    places: Vec<Place>,
 }
 
-/// Gives each enabled command a turn from `start` on, and returns the first turn behind them all.
-fn schedule<'a>(plan: &'a Plan, start: Turn, all: &mut Schedule<'a>) -> Result<Turn> {
-    let Some(order) = plan.order() else {
-        bail!(hipErrorInvalidValue, "the graph has a cycle");
-    };
-    let mut ends = vec![start; order.len()];
-    for index in order {
-        let node = &plan.nodes[index];
-        let turn = node
-            .dependencies
-            .iter()
-            .map(|&from| ends[from])
-            .max()
-            .unwrap_or(start);
-        let step = |turn, command| Step {
-            turn,
-            command,
-            is_cooperative: node.is_cooperative(),
+impl Program {
+    /// Compiles `plan` for the device of its first launch or fill, or else for `fallback`.
+    /// `user` stands for the executable graph.
+    pub fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) -> Result<Self> {
+        const LEAST_SPARE_BYTES: usize = 16 << 10;
+        let Schedule {
+            steps,
+            memory,
+            numbering,
+        } = Schedule::of(plan)?;
+        let device = steps.iter().find_map(|step| step.command.home());
+        let device = device.unwrap_or(fallback);
+        let mut program = Self {
+            commands: Vec::new(),
+            awaited: 0,
+            books: Books::new(memory, user)?,
+            scratch_bytes: 0,
+            device,
+            recorder: Recorder::new(&device.gpu),
+            most_recorded: 0,
+            places: vec![Place::NOWHERE; numbering.count],
+            numbering,
         };
-        ends[index] = match &node.spec.body {
-            Body::Child(child) => schedule(child, turn, all)?,
-            Body::Command(command @ Command::Values(list))
-                if list.iter().any(|one| one.is_wait()) =>
+        let mut rest = steps.as_slice();
+        while let Some(first) = rest.first() {
+            let mut count = program.record(rest)?;
+            if count == 0 {
+                program.note(first, 0);
+                (program.commands).push(alone(first.command, first.is_cooperative)?);
+                count = 1;
+            }
+            rest = &rest[count..];
+        }
+        program.awaited = awaited(&program.commands);
+        program.most_recorded = 3 * program.recorder.bytes() + LEAST_SPARE_BYTES;
+        program.publish();
+        Ok(program)
+    }
+
+    /// Notes that `step` is in the next command.
+    #[inline(always)]
+    fn note(&mut self, step: &Step<'_>, packet: usize) {
+        self.scratch_bytes = self.scratch_bytes.max(step.command.scratch_bytes());
+        self.places[step.number as usize] = Place {
+            command: self.commands.len() as u32,
+            packet: packet as u32,
+        };
+    }
+
+    /// Makes a batch of as many of the first `steps` as are plain launches, and gives their count.
+    fn record(&mut self, steps: &[Step<'_>]) -> Result<usize> {
+        let device = self.device;
+        let mut batch = Batch {
+            device,
+            recording: self.recorder.begin(),
+            kernels: FxHashMap::default(),
+        };
+        let (mut count, mut last, mut last_kernel) = (0, None, None);
+        for step in steps {
+            if step.is_cooperative || !may_be_recorded(step.command, device) {
+                break;
+            }
+            let overlaps = last.replace(step.turn) == Some(step.turn);
+            let recorded = step.command.with_dispatch(device, |dispatch| {
+                Ok(self
+                    .recorder
+                    .push(&mut batch.recording, dispatch, overlaps)?)
+            });
+            match recorded {
+                Some(result) => result?,
+                None => break,
+            }
+            if let Command::Launch(Launch { kernel, .. }) = step.command
+                && last_kernel.replace(Arc::as_ptr(kernel)) != Some(Arc::as_ptr(kernel))
             {
-                all.commands.push(step(
-                    Turn {
-                        distance: usize::MAX,
-                        ..turn
-                    },
-                    command,
-                ));
-                Turn {
-                    phase: turn.phase + 1,
-                    distance: 0,
-                }
+                batch.keep(kernel);
             }
-            Body::Command(command) if node.enabled != 0 => {
-                all.commands.push(step(turn, command));
-                Turn {
-                    distance: turn.distance + 1,
-                    ..turn
-                }
-            }
-            Body::Memory(node) => {
-                all.memory.push(node.clone());
-                turn
-            }
-            _ => turn,
+            self.note(step, count);
+            count += 1;
+        }
+        if count > 0 {
+            self.commands.push(Command::Replay(Arc::new(batch)));
+        }
+        Ok(count)
+    }
+
+    /// Gives later launches `new` in place of `old`, the body of a node of `plan`, once it has been
+    /// [published](Self::publish). With `false`, the program has to be compiled again instead.
+    pub fn replace(&mut self, plan: &Plan, index: usize, old: &Body, new: &Body) -> bool {
+        let (old, new) = match (old, new) {
+            (Body::Command(old), Body::Command(new)) => (old, new),
+            other => return matches!(other, (Body::Idle(_), Body::Idle(_))),
         };
+        let place = self.places[self.numbering.number(plan, index)];
+        if place == Place::NOWHERE {
+            return true;
+        }
+        if old.home() != new.home() {
+            return false;
+        }
+        self.scratch_bytes = self.scratch_bytes.max(new.scratch_bytes());
+        let (device, is_cooperative) = (self.device, plan.is_cooperative(index));
+        let may_be_recorded = !is_cooperative && may_be_recorded(new, device);
+        match &mut self.commands[place.command as usize] {
+            Command::Replay(_) if !may_be_recorded => false,
+            Command::Replay(batch) => {
+                // A stream that holds the batch back keeps it as it was.
+                let batch = Arc::make_mut(batch);
+                if let Command::Launch(launch) = new {
+                    batch.keep(&launch.kernel);
+                }
+                let (recording, packet) = (&mut batch.recording, place.packet as usize);
+                let recorded = new.with_dispatch(device, |dispatch| {
+                    Ok(self.recorder.replace(recording, packet, dispatch)?)
+                });
+                matches!(recorded, Some(Ok(())))
+            }
+            _ if may_be_recorded && new.with_dispatch(device, |_| Ok(())).is_some() => false,
+            _ if writes_pageable(old) != writes_pageable(new) => false,
+            _ if waits_for_value(old) != waits_for_value(new) => false,
+            command => alone(new, is_cooperative).map(|new| *command = new).is_ok(),
+        }
     }
-    Ok(ends.into_iter().max().unwrap_or(start))
+
+    /// As [`replace`](Self::replace), for a node whose launch has kept its kernel.
+    #[inline(always)]
+    pub fn relaunch(&mut self, plan: &Plan, index: usize) -> bool {
+        let body = &plan.specs[index].body;
+        let place = self.places[self.numbering.number(plan, index)];
+        match (self.commands.get_mut(place.command as usize), body) {
+            (Some(Command::Replay(batch)), Body::Command(Command::Launch(launch))) => {
+                let (recording, packet) =
+                    (&mut Arc::make_mut(batch).recording, place.packet as usize);
+                let dispatch = launch.dispatch(self.device);
+                self.recorder.replace(recording, packet, &dispatch).is_ok()
+            }
+            _ => self.replace(plan, index, body, body),
+        }
+    }
+
+    /// Its packets, if sending them to a stream of `device` is all that a launch has to do.
+    #[inline(always)]
+    pub fn only_recording(&self, device: &Device) -> Option<&Recording> {
+        match self.commands.as_slice() {
+            [Command::Replay(batch)] if self.device == device && self.books.is_empty() => {
+                Some(&batch.recording)
+            }
+            _ => None,
+        }
+    }
+
+    /// Makes the arguments that have been written visible to the launches that follow.
+    #[inline]
+    pub fn publish(&mut self) {
+        self.recorder.publish();
+    }
+
+    /// Whether so many of its arguments have been replaced that it should be compiled again, to
+    /// free their memory.
+    #[inline]
+    pub fn is_worn(&self) -> bool {
+        self.recorder.bytes() > self.most_recorded
+    }
 }
 
-/// Compiles `plan` for the device of its first launch or fill, or else for `fallback`.
-/// `user` stands for the executable graph.
-pub(super) fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) -> Result<Program> {
-    let mut all = Schedule::default();
-    schedule(plan, Turn::default(), &mut all)?;
-    let (books, mut all) = (Books::new(all.memory, user)?, all.commands);
-    all.sort_by_key(|step| step.turn);
-    let device = all
-        .iter()
-        .find_map(|step| step.command.home())
-        .unwrap_or(fallback);
-
-    let mut program = Vec::new();
-    let mut rest = all.as_slice();
-    while let Some(first) = rest.first() {
-        let batch = record(device, rest)?;
-        rest = &rest[batch.as_ref().map_or(1, |batch| batch.commands.len())..];
-        program.push(match batch {
-            Some(batch) => Command::Replay(Arc::new(batch)),
-            None => first.to_command()?,
-        });
-    }
-    let scratch = all.iter().map(|step| step.command.scratch_bytes());
-    let writes_pageable =
-        |command: &Command<'_>| matches!(command, Command::Copy(job) if job.to.is_pageable());
-    Ok(Program {
-        awaited: program
-            .iter()
-            .rposition(writes_pageable)
-            .map_or(0, |last| last + 1),
-        commands: program,
-        books,
-        scratch_bytes: scratch.max().unwrap_or(0),
-    })
+/// A plan's commands without batches, for those who watch each, and how many of them it takes to
+/// write all pageable memory.
+#[cold]
+pub(super) fn one_by_one(plan: &Plan) -> Result<(Vec<Command<'static>>, usize)> {
+    let steps = Schedule::of(plan)?.steps.into_iter();
+    let commands = steps.map(|step| alone(step.command, step.is_cooperative));
+    let commands = commands.collect::<Result<Vec<_>>>()?;
+    let awaited = awaited(&commands);
+    Ok((commands, awaited))
 }
 
-/// Records as many commands from the start of `schedule` as are plain launches on `device`.
-fn record(device: &'static Device, schedule: &[Step<'_>]) -> Result<Option<Batch>> {
-    let (mut recording, mut commands, mut last) = (Recording::new(&device.gpu), Vec::new(), None);
-    for &Step {
-        turn,
-        command,
-        is_cooperative,
-    } in schedule
-    {
-        let is_ready_made =
-            !matches!(command, Command::Launch(launch) if !launch.kernel.layout.can_be_recorded());
-        if !is_ready_made || is_cooperative || command.needs_host(device) {
-            break;
-        }
-        let overlaps = last.replace(turn) == Some(turn);
-        match command.with_dispatch(device, |dispatch| Ok(recording.push(dispatch, overlaps)?)) {
-            Some(recorded) => recorded?,
-            None => break,
-        }
-        commands.push(command.clone());
+/// A command as it is sent outside a batch.
+fn alone(command: &Command<'static>, is_cooperative: bool) -> Result<Command<'static>> {
+    let mut command = command.clone();
+    if is_cooperative && let Command::Launch(launch) = &mut command {
+        launch.make_cooperative(GridPlace::default())?;
     }
-    Ok((!commands.is_empty()).then(|| Batch {
-        device,
-        recording: recording.finish(),
-        commands,
-    }))
+    Ok(command)
+}
+
+#[inline(always)]
+fn may_be_recorded(command: &Command<'_>, device: &Device) -> bool {
+    !matches!(command, Command::Launch(launch) if !launch.kernel.layout.can_be_recorded())
+        && !command.needs_host(device)
+}
+
+fn writes_pageable(command: &Command<'_>) -> bool {
+    matches!(command, Command::Copy(job) if job.to.is_pageable())
+}
+
+fn awaited(commands: &[Command<'_>]) -> usize {
+    let last = commands.iter().rposition(writes_pageable);
+    last.map_or(0, |last| last + 1)
 }

@@ -139,13 +139,18 @@ impl UserObject {
             } else if moves {
                 program.take(life, count);
             }
-            graph.contents.lock().objects.add(Arc::clone(life), count);
+            graph
+                .contents
+                .lock()
+                .plan
+                .objects
+                .add(Arc::clone(life), count);
         })
     }
 
     pub fn release_in(handle: u64, graph: &Graph, count: u64) -> Result<()> {
         Self::with(handle, |life, _| {
-            graph.contents.lock().objects.take(life, count)
+            graph.contents.lock().plan.objects.take(life, count)
         })
     }
 }

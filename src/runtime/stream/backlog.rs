@@ -145,12 +145,6 @@ impl<'a> Locked<'a> {
         if !trace::is_active() {
             return self.push(command);
         }
-        if let Command::Replay(batch) = command {
-            return batch
-                .commands()
-                .iter()
-                .try_for_each(|one| self.push_traced(one));
-        }
         let Some(correlation) = activity::wanted(command) else {
             return self.push(command);
         };
@@ -160,16 +154,10 @@ impl<'a> Locked<'a> {
         activity::expect(correlation, command.to_kept(), self.stream, [begin, end])
     }
 
-    /// As [`push_traced`](Self::push_traced), but launches go one at a time, each before a marker
-    /// that tells the report of a fault whether it has ended.
+    /// As [`push_traced`](Self::push_traced), before a marker that tells the report of a fault
+    /// whether the command has ended.
     #[cold]
     pub fn push_marked(&mut self, command: &Command<'_>) -> Result<()> {
-        if let Command::Replay(batch) = command {
-            return batch
-                .commands()
-                .iter()
-                .try_for_each(|one| self.push_marked(one));
-        }
         self.push_traced(command)?;
         self.point(Mark::PLAIN).map(drop)
     }

@@ -9,6 +9,8 @@ extern crate rosehip_traced;
 mod abi;
 mod api;
 /// cbindgen:ignore
+mod brief_lock;
+/// cbindgen:ignore
 mod environment;
 /// cbindgen:ignore
 mod foreign;

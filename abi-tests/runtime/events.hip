@@ -271,3 +271,23 @@ CASE(record_with_flags, abi, since_6_4) {
     }
 }
 #endif
+
+// A query remembers that it has succeeded.
+CASE(new_work_ends_what_queries_have_found, sample) {
+    Stream stream;
+    Event event;
+    HIP(hipEventRecord(event, stream));
+    for (int round = 0; round < 2; ++round) {
+        HIP(hipDeviceSynchronize());
+        for (int again = 0; again < 3; ++again) {
+            HIP(hipStreamQuery(stream));
+            HIP(hipStreamQuery(nullptr));
+            HIP(hipEventQuery(event));
+        }
+        Gate gate(stream);
+        HIP(hipEventRecord(event, stream));
+        CHECK_CODE(hipStreamQuery(nullptr), hipErrorNotReady);
+        CHECK_CODE(hipStreamQuery(stream), hipErrorNotReady);
+        CHECK_CODE(hipEventQuery(event), hipErrorNotReady);
+    }
+}

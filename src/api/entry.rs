@@ -32,7 +32,7 @@ impl<'a> Call<'a> {
     }
 
     /// The stream of a call that waits for it or queries it, which no capture may forbid.
-    #[inline]
+    #[inline(always)]
     pub fn stream_to_wait_for(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
         let stream = self.stream(stream)?;
         capture::admit_stream_wait(self.thread, &stream)?;

@@ -1,13 +1,12 @@
 //! Events.
 
 use std::ffi::c_uint;
-use std::sync::Arc;
 
 use super::entry::{Call, entry};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
 use crate::queue::Mark;
-use crate::runtime::{Event, Object, Result, Runtime, bail, capture};
+use crate::runtime::{Cached, Event, Object, Result, Runtime, bail, capture};
 
 /// What the records of an event with `flags` need.
 fn mark(runtime: &Runtime, flags: c_uint) -> Result<Mark> {
@@ -46,8 +45,13 @@ fn mark(runtime: &Runtime, flags: c_uint) -> Result<Mark> {
 }
 
 /// The event of a call that waits for it or queries it, which no capture may forbid.
-fn event_to_wait_for(call: Call<'_>, event: hipEvent_t, is_query: bool) -> Result<Arc<Event>> {
-    let event = Event::get(handle(event))?;
+#[inline(always)]
+fn event_to_wait_for(
+    call: Call<'_>,
+    event: hipEvent_t,
+    is_query: bool,
+) -> Result<Cached<'_, Event>> {
+    let event = Event::resolve(call.thread, handle(event))?;
     capture::admit_event_wait(call.thread, &event, is_query)?;
     Ok(event)
 }
@@ -98,7 +102,7 @@ pub extern "C" fn hipEventDestroy(event: hipEvent_t) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> hipError_t {
     entry("hipEventRecord", (event, stream), |call| {
-        Event::get(handle(event))?.record(&*call.stream(stream)?, false)
+        Event::resolve(call.thread, handle(event))?.record(&*call.stream(stream)?, false)
     })
 }
 
@@ -117,7 +121,8 @@ pub extern "C" fn hipEventRecordWithFlags(
                 "{flags:#x} are not the flags of a record"
             );
         }
-        Event::get(handle(event))?.record(&*call.stream(stream)?, flags == hipEventRecordExternal)
+        Event::resolve(call.thread, handle(event))?
+            .record(&*call.stream(stream)?, flags == hipEventRecordExternal)
     })
 }
 

@@ -7,7 +7,7 @@ use hsa_rs::Priority;
 use super::entry::{entry, guarded};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
-use crate::runtime::{Command, Event, Object, Runtime, Stream, StreamOptions, Thread, bail};
+use crate::runtime::{Event, Runtime, Stream, StreamOptions, Thread, bail};
 
 /// In HIP a lower number is more urgent.
 pub(super) const HIGHEST_PRIORITY: c_int = -1;
@@ -141,7 +141,7 @@ pub extern "C" fn hipStreamWaitEvent(
     flags: c_uint,
 ) -> hipError_t {
     entry("hipStreamWaitEvent", (stream, event, flags), |call| {
-        let event = Event::get(handle(event))?;
+        let event = Event::resolve(call.thread, handle(event))?;
         if flags > hipEventWaitExternal || (flags != 0 && !abi::rules().has_external_wait) {
             bail!(
                 hipErrorInvalidValue,
@@ -151,10 +151,7 @@ pub extern "C" fn hipStreamWaitEvent(
         let stream = call
             .stream(stream)
             .map_err(|e| e.with_code(abi::rules().wait_on_bad_stream))?;
-        stream.submit(Command::Wait {
-            event,
-            external: flags == hipEventWaitExternal,
-        })
+        event.hold_back(&stream, flags == hipEventWaitExternal)
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
-use hsa_rs::{Agent, Pool, Priority, Signal, SignalHandle, Status};
+use hsa_rs::{Agent, Allocation, Priority, Signal, SignalHandle, Status};
 use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
@@ -14,7 +14,7 @@ use super::hardware::HardwareQueue;
 use super::packet::Scope;
 use super::recording::ResidentBlocks;
 use super::writer::Writer;
-use super::{Mark, Result, WaitMode};
+use super::{KernargMemory, Mark, Result, WaitMode};
 use crate::seldom::Seldom;
 
 /// What the queues need to know of a GPU and of the user's settings.
@@ -23,7 +23,7 @@ pub struct GpuSettings {
     /// 9 for gfx90a, 11 for gfx1100.
     pub generation: u32,
     pub cache_line: usize,
-    pub kernarg_pool: Pool,
+    pub kernarg_memory: KernargMemory,
     pub ticks_per_second: u64,
     pub queues_per_priority: usize,
     /// A power of two.
@@ -145,6 +145,10 @@ impl Gpu {
     /// bytes early.
     pub(super) fn kernarg_line(&self) -> usize {
         self.settings.cache_line.next_power_of_two().max(128)
+    }
+
+    pub(super) fn allocate_kernargs(&self, len: usize) -> hsa_rs::Result<Allocation> {
+        self.settings.kernarg_memory.allocate(self.agent(), len)
     }
 
     /// Tells the queues that something other than a kernel has written memory that a GPU may cache.

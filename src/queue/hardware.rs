@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 use hsa_rs::{Priority, Queue};
-use parking_lot::Mutex;
 
 use super::arguments::QueueArguments;
 use super::kernarg_ring::KernargRing;
@@ -15,19 +14,22 @@ use super::packet_ring::PacketRing;
 use super::progress::Progress;
 use super::writer::{State, Writer};
 use super::{Completion, Gpu, Mark, Result};
+use crate::brief_lock::BriefLock;
 
 /// Queues live until the process ends.
 pub struct HardwareQueue {
     pub(super) gpu: &'static Gpu,
     pub(super) hsa: &'static Queue,
     pub(super) arguments: QueueArguments,
+    /// Bytes behind each launch's arguments, with which those are flushed.
+    pub(super) flush_bytes: usize,
     /// The index after the last packet. Written under the lock, and read without it.
     submitted: AtomicU64,
     /// All packets below this index have finished and released their writes to the system.
     finished: AtomicU64,
     /// The kernel descriptor in each slot of the ring, or 0, for the report of a fault.
     kernels: Box<[AtomicU64]>,
-    pub(super) state: CachePadded<Mutex<State>>,
+    pub(super) state: CachePadded<BriefLock<State>>,
 }
 
 impl HardwareQueue {
@@ -45,7 +47,7 @@ impl HardwareQueue {
     /// Takes over a queue that has had no packet yet.
     pub(super) fn around(gpu: &'static Gpu, hsa: Queue) -> Result<&'static Self> {
         let settings = gpu.settings();
-        let kernargs = KernargRing::new(settings.kernarg_pool, gpu.agent(), gpu.kernarg_line())?;
+        let kernargs = KernargRing::new(gpu)?;
         let progress = Progress::new(hsa.slots())?;
         let hsa: &'static Queue = Box::leak(Box::new(hsa));
         let [shared_base, private_base] = hsa.apertures();
@@ -62,10 +64,11 @@ impl HardwareQueue {
                 shared_base,
                 queue: hsa.address() as u64,
             },
+            flush_bytes: settings.kernarg_memory.flush_bytes(),
             submitted: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             kernels: (0..hsa.slots()).map(|_| AtomicU64::new(0)).collect(),
-            state: CachePadded::new(Mutex::new(state)),
+            state: CachePadded::new(BriefLock::new(state)),
         })))
     }
 
@@ -130,7 +133,15 @@ impl HardwareQueue {
     pub(super) fn kernels_in_flight(&self, trusts_markers: bool) -> Vec<u64> {
         let (mut end, slots) = (self.submitted(), self.kernels.len() as u64);
         let mut start = self.finished().max(end.saturating_sub(slots));
-        if trusts_markers && let Some(state) = self.state.try_lock_for(Duration::from_secs(1)) {
+        // The thread that holds the lock may never let go of it, so it gets a second.
+        let mut attempts = (0..1000).map(|_| {
+            let state = self.state.try_lock();
+            if state.is_none() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            state
+        });
+        if trusts_markers && let Some(state) = attempts.find_map(|state| state) {
             let running = state.between_markers();
             (start, end) = (start.max(running.start), end.min(running.end));
         }

@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use hsa_rs::{Agent, Allocation, Pool, Signal, SignalHandle};
+use hsa_rs::{Allocation, Signal, SignalHandle};
+
+use super::Gpu;
 
 const CHUNKS: usize = 8;
 const CHUNK_BYTES: usize = 128 << 10;
@@ -33,13 +35,12 @@ pub struct Block<'a> {
 }
 
 impl KernargRing {
-    pub fn new(pool: Pool, gpu: Agent, line: usize) -> hsa_rs::Result<Self> {
-        let memory = pool.allocate_executable(CHUNKS * CHUNK_BYTES)?;
-        memory.allow_access(&[gpu])?;
+    pub fn new(gpu: &Gpu) -> hsa_rs::Result<Self> {
+        let memory = gpu.allocate_kernargs(CHUNKS * CHUNK_BYTES)?;
         Ok(Self {
             free: memory.address()..memory.address() + CHUNK_BYTES,
             memory,
-            line,
+            line: gpu.kernarg_line(),
             chunk: 0,
             vacated: (0..CHUNKS)
                 .map(|_| Signal::polled(0))

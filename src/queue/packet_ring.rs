@@ -84,17 +84,22 @@ impl PacketRing {
         self.queue.ring_doorbell(end - 1);
     }
 
-    /// A release store emits no instruction on x86, which is not enough for combined writes.
     #[inline]
     fn order_stores(&self) {
         if self.write_combined {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: every x86-64 processor has SSE.
-            unsafe {
-                std::arch::x86_64::_mm_sfence();
-            }
-            #[cfg(not(target_arch = "x86_64"))]
-            std::sync::atomic::fence(Ordering::SeqCst);
+            order_combined_stores();
         }
     }
+}
+
+/// A release store emits no instruction on x86, which is not enough for combined writes.
+#[inline]
+pub(super) fn order_combined_stores() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::sync::atomic::fence(Ordering::SeqCst);
 }

@@ -36,7 +36,8 @@ impl ResidentBlocks {
         if free.is_empty() {
             let slab = gpu
                 .settings()
-                .kernarg_pool
+                .kernarg_memory
+                .host
                 .allocate_executable(LARGEST_BLOCK)?;
             slab.allow_access(&[gpu.agent()])?;
             free.extend((slab.address()..slab.address() + LARGEST_BLOCK).step_by(len));

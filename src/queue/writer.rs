@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hsa_rs::SignalHandle;
-use parking_lot::MutexGuard;
 
 use super::completion::{self, Completion, Source, Wake};
 use super::hardware::HardwareQueue;
@@ -13,7 +12,8 @@ use super::kernarg_ring::KernargRing;
 use super::packet::{Fences, Packet, Scope};
 use super::packet_ring::PacketRing;
 use super::progress::Progress;
-use super::{Dispatch, Mark, Recording, Result, wait};
+use super::{Dispatch, Mark, Recording, Result, kernarg_memory, wait};
+use crate::brief_lock::BriefGuard;
 
 /// Only a marker tells that packets have passed, so one goes out when this much is kept for them.
 const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
@@ -69,7 +69,7 @@ impl State {
     }
 
     /// Whether `count` packets and a milestone can go out on `queue`.
-    #[inline]
+    #[inline(always)]
     fn has_room(&mut self, queue: &HardwareQueue, count: usize) -> bool {
         let count = count as u64 + 1;
         let end = self.packets.next_index() + count;
@@ -89,7 +89,7 @@ impl State {
 /// The right to write to a queue.
 pub(super) struct Writer {
     queue: &'static HardwareQueue,
-    state: MutexGuard<'static, State>,
+    state: BriefGuard<'static, State>,
 }
 
 impl Writer {
@@ -126,13 +126,17 @@ impl Writer {
         finish: impl FnOnce(&mut [u8], &mut [u8]),
     ) -> Result<()> {
         let (own_len, align) = dispatch.block();
-        let len = own_len + extra;
+        let len = own_len + extra + self.queue.flush_bytes;
         self.make_room(1, move |kernargs| kernargs.has_room(len, align))?;
         let is_acquire_owed = self.state.take_acquire();
         let block = self.state.kernargs.take(len, align);
         let (arguments, behind) = block.bytes.split_at_mut(own_len);
+        let (behind, spare) = behind.split_at_mut(extra);
         dispatch.write_arguments(arguments, &self.queue.arguments);
         finish(arguments, behind);
+        if let Some(last) = spare.first_mut() {
+            kernarg_memory::flush(last);
+        }
         let acquire = if is_acquire_owed || block.signal.is_some() {
             Scope::System
         } else {
@@ -315,7 +319,7 @@ impl Writer {
     }
 
     /// Waits until `count` packets fit, and their arguments do.
-    #[inline]
+    #[inline(always)]
     fn make_room(
         &mut self,
         count: usize,
@@ -346,7 +350,7 @@ impl Writer {
     fn wait_for_room(&mut self, has_room: impl Fn(&mut State) -> bool) -> Result<()> {
         let lock = &self.queue.state;
         while !has_room(&mut self.state) {
-            MutexGuard::unlocked(&mut self.state, || {
+            BriefGuard::unlocked(&mut self.state, || {
                 wait::nap_until(|| has_room(&mut lock.lock()))
             })?;
         }

@@ -46,6 +46,19 @@ impl<T, const N: usize> Cache<T, N> {
         epoch: u64,
         find: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Cached<'_, T>> {
+        self.get_keeping_if(key, epoch, find, |_| true)
+    }
+
+    /// As [`get`](Self::get), but only objects that `may_linger` are kept, since a thread may hold
+    /// those long after they were destroyed.
+    #[inline(always)]
+    pub fn get_keeping_if(
+        &self,
+        key: Key,
+        epoch: u64,
+        find: impl FnOnce() -> Result<Arc<T>>,
+        may_linger: fn(&T) -> bool,
+    ) -> Result<Cached<'_, T>> {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let hash = ((key.0 >> 4).wrapping_add(key.1 as u64)).wrapping_mul(GOLDEN_RATIO);
         let place = (hash >> (u64::BITS - N.ilog2())) as usize;
@@ -55,7 +68,9 @@ impl<T, const N: usize> Cache<T, N> {
         });
         match hit.ok() {
             Some(value) => Ok(Cached::Lent(value)),
-            None => self.miss(place, key, epoch, find).map(Cached::Found),
+            None => self
+                .miss(place, key, epoch, find, may_linger)
+                .map(Cached::Found),
         }
     }
 
@@ -67,12 +82,16 @@ impl<T, const N: usize> Cache<T, N> {
         key: Key,
         epoch: u64,
         find: impl FnOnce() -> Result<Arc<T>>,
+        may_linger: fn(&T) -> bool,
     ) -> Result<Arc<T>> {
         if self.epoch.replace(epoch) != epoch {
             self.clear();
         }
         super::thread::clean_up_at_exit();
         let value = find()?;
+        if !may_linger(&value) {
+            return Ok(value);
+        }
         let entry = Entry {
             key,
             epoch,

@@ -20,7 +20,7 @@ use super::stream::{NullOrder, Point};
 use super::substitute::Substitution;
 use super::transfer::TransferKernels;
 use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
-use crate::queue::{Gpu, GpuSettings, WaitMode};
+use crate::queue::{DeviceKernargs, Gpu, GpuSettings, KernargMemory, WaitMode};
 use crate::seldom::Seldom;
 
 /// The stack of a work-item whose kernel cannot know its need, until the program sets another.
@@ -73,6 +73,17 @@ pub(super) struct Pools {
     pub host_uncached: Pool,
 }
 
+/// AMD's library puts them there on the same GPUs. Only those from gfx90a on are known to keep the
+/// CPU's stores in order, which the flush relies on.
+fn takes_device_kernargs(properties: &Properties, settings: &Settings) -> bool {
+    let by_default = match properties.version {
+        (9, 4.., _) => true,
+        (9, 0, 10) => false,
+        _ => return false,
+    };
+    properties.large_bar && settings.device_kernargs.unwrap_or(by_default)
+}
+
 impl Device {
     pub(super) fn open(
         hsa: &hsa_rs::Runtime,
@@ -113,13 +124,22 @@ impl Device {
             properties.name,
             properties.target
         );
+        let to_host = host_coherent.links_from(agent).unwrap_or_default();
+        let is_on_xgmi = matches!(to_host[..], [link] if link.is_xgmi());
         let gpu = Gpu::new(GpuSettings {
             agent,
             generation: properties.version.0,
             cache_line: agent.get(agent_info::CACHE_LINE_SIZE)? as usize,
-            // As in AMD's library: ROCr's pool for arguments is uncached, so that each wave would
-            // fetch them over the bus.
-            kernarg_pool: pools.host_cached,
+            kernarg_memory: KernargMemory {
+                // As in AMD's library: ROCr's pool for arguments is uncached, so that each wave
+                // would fetch them over the bus.
+                host: pools.host_cached,
+                device: takes_device_kernargs(&properties, settings).then_some(DeviceKernargs {
+                    pool: pools.device,
+                    cpu,
+                    needs_flush: !is_on_xgmi,
+                }),
+            },
             ticks_per_second: hsa.timestamp_frequency()?,
             queues_per_priority: settings.queues_per_priority,
             ring_slots: settings

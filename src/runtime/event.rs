@@ -1,13 +1,14 @@
 //! Events: a place in a stream that the host and other streams can wait for.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
+use super::cache::Cached;
 use super::handle::{Kind, Object, Table};
 use super::ipc::{ForeignRecord, Sealed, SharedEvent};
 use super::stream::{Clock, Point};
-use super::{Command, Device, Error, Result, Stream, activity, bail};
+use super::{Command, Device, Error, Result, Stream, Thread, activity, bail};
+use crate::brief_lock::BriefLock;
 use crate::queue::{Mark, WaitMode};
 
 pub struct Event {
@@ -15,7 +16,9 @@ pub struct Event {
     device: &'static Device,
     /// What its records need.
     mark: Mark,
-    record: Mutex<Record>,
+    record: BriefLock<Record>,
+    /// Whether a query has found that record passed. Written under its lock.
+    is_known_passed: AtomicBool,
     /// What other processes see of an interprocess event.
     shared: Option<SharedEvent>,
 }
@@ -63,11 +66,22 @@ impl Event {
             handle: OnceLock::new(),
             device,
             mark,
-            record: Mutex::default(),
+            record: BriefLock::default(),
+            is_known_passed: AtomicBool::new(false),
             shared,
         });
         let handle = Self::table().insert(Arc::clone(&event))?;
         Ok(*event.handle.get_or_init(|| handle))
+    }
+
+    /// The event for the length of one call.
+    #[inline(always)]
+    pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
+        let (epoch, find) = (Self::table().removals(), || Self::get(handle));
+        let is_private = |event: &Self| event.shared.is_none();
+        thread
+            .events
+            .get_keeping_if((handle, 0), epoch, find, is_private)
     }
 
     pub fn handle(&self) -> u64 {
@@ -88,7 +102,7 @@ impl Event {
         Self::table().remove(handle).map(drop)
     }
 
-    pub fn record(self: Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
+    pub fn record(self: &Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
         if stream.device() != self.device {
             let (event, stream) = (self.device.index(), stream.device().index());
             bail!(
@@ -96,10 +110,20 @@ impl Event {
                 "the event is device {event}'s, the stream device {stream}'s"
             );
         }
-        stream.submit(Command::Record {
-            event: self,
-            external,
-        })
+        if !stream.is_watched() {
+            return stream.lock_for_work()?.record(self);
+        }
+        let event = Arc::clone(self);
+        stream.submit(Command::Record { event, external })
+    }
+
+    /// Holds the later work of `stream` back until the latest record has passed.
+    pub fn hold_back(self: &Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
+        if !stream.is_watched() {
+            return stream.lock_for_work()?.wait_for_event(self);
+        }
+        let event = Arc::clone(self);
+        stream.submit(Command::Wait { event, external })
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -116,7 +140,9 @@ impl Event {
     }
 
     pub(super) fn set(&self, stream: &Stream, point: Point, clock: Clock) {
-        *self.record.lock() = Record {
+        let mut record = self.record.lock();
+        self.is_known_passed.store(false, Ordering::Relaxed);
+        *record = Record {
             point,
             clock,
             stream: stream.id(),
@@ -154,10 +180,25 @@ impl Event {
         self.record.lock().captured.clone()
     }
 
+    #[inline(always)]
     pub fn query(&self) -> Result<()> {
+        // Pairs with the store in `poll`: the caller may go on to read what the work wrote.
+        if self.is_known_passed.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        self.poll()
+    }
+
+    fn poll(&self) -> Result<()> {
         let is_passed = match self.foreign_record() {
             Some(record) => record.poll()?,
-            None => self.record.lock().point.is_passed(),
+            None => {
+                let record = self.record.lock();
+                let is_passed = record.point.is_passed();
+                let stays_so = is_passed && self.shared.is_none();
+                self.is_known_passed.store(stays_so, Ordering::Release);
+                is_passed
+            }
         };
         if is_passed {
             Ok(())

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::{Error, Result, bail, error};
 use crate::abi::hipError_t;
+use crate::brief_lock::BriefLock;
 
 const INDEX_SHIFT: u32 = 4;
 const INDEX_BITS: u32 = 24;
@@ -77,7 +78,7 @@ struct Slot<T> {
     value: Option<Arc<T>>,
 }
 
-type Chunk<T> = Box<[Mutex<Slot<T>>]>;
+type Chunk<T> = Box<[BriefLock<Slot<T>>]>;
 
 /// A lookup locks only its own slot.
 pub struct Table<T> {
@@ -108,7 +109,7 @@ impl<T: Object> Table<T> {
         let index = self.take_index()?;
         let (chunk, offset) = locate(index);
         let empty = |_| {
-            Mutex::new(Slot {
+            BriefLock::new(Slot {
                 issued: 0,
                 value: None,
             })
@@ -172,7 +173,7 @@ impl<T: Object> Table<T> {
             .iter()
             .filter_map(OnceLock::get)
             .flatten()
-            .map(Mutex::lock);
+            .map(BriefLock::lock);
         slots
             .filter(|slot| slot.value.as_deref().is_some_and(&wanted))
             .map(|slot| slot.issued)

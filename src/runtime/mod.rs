@@ -49,6 +49,7 @@ use std::sync::{Once, OnceLock};
 
 use hsa_rs::Agent;
 
+pub use cache::Cached;
 pub use code::Variable;
 pub use command::{Command, Launch, LaunchArguments};
 pub use device::Device;

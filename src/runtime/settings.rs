@@ -8,6 +8,8 @@ pub struct Settings {
     pub queues_per_priority: usize,
     pub ring_slots: u32,
     pub ring_in_device_memory: bool,
+    /// Whether kernels' arguments are in device memory, if the user says.
+    pub device_kernargs: Option<bool>,
     /// Whether pinned memory is coherent when its flags do not say.
     pub host_coherent: bool,
     /// The most memory that the program may hold on each device.
@@ -109,6 +111,7 @@ impl Settings {
             queues_per_priority: queues.unwrap_or(4) as usize,
             ring_slots: slots.unwrap_or(4096).next_power_of_two(),
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
+            device_kernargs: read("HIP_FORCE_DEV_KERNARG", "0 or 1", number(0..=1)).map(|n| n == 1),
             host_coherent: switch("HIP_HOST_COHERENT"),
             memory_limit: read("ROSEHIP_MEMORY_LIMIT", "a size such as 512M or 8G", size),
             // Who sets ROCr's switch wants a kernel that uses freed memory to fault.

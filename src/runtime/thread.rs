@@ -9,7 +9,7 @@ use super::cache::Cache;
 use super::capture::CaptureMode;
 use super::graph::ExecutableGraph;
 use super::memory::Recent;
-use super::{Device, Kernel, Result, Stream, bail};
+use super::{Device, Event, Kernel, Result, Stream, bail};
 use crate::abi::hipError_t;
 
 /// What `<<<...>>>` holds between the call site and the kernel's stub.
@@ -77,6 +77,7 @@ pub struct Thread {
     pub(super) is_untraced: Cell<bool>,
     pub(super) allocations: Recent,
     pub(super) streams: Cache<Stream, 16>,
+    pub(super) events: Cache<Event, 16>,
     pub(super) kernels: Cache<Kernel, 128>,
     pub(super) graphs: Cache<ExecutableGraph, 8>,
 }
@@ -103,6 +104,7 @@ impl Thread {
             is_untraced: Cell::new(false),
             allocations: Recent::new(),
             streams: Cache::new(),
+            events: Cache::new(),
             kernels: Cache::new(),
             graphs: Cache::new(),
         }
@@ -178,6 +180,7 @@ impl Drop for Cleaner {
                 thread.staged_arguments.take();
                 thread.contexts.take();
                 thread.streams.clear();
+                thread.events.clear();
                 thread.kernels.clear();
                 thread.graphs.clear();
             });

@@ -56,8 +56,11 @@ impl Link {
 
     /// How many direct links the distance stands for. ROCr itself reports any path as one.
     pub fn hops(self) -> u32 {
-        const XGMI: u32 = 4;
-        self.distance / if self.kind == XGMI { 13 } else { 20 }
+        self.distance / if self.is_xgmi() { 13 } else { 20 }
+    }
+
+    pub fn is_xgmi(self) -> bool {
+        self.kind == 4
     }
 }
 

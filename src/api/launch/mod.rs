@@ -212,9 +212,7 @@ pub unsafe extern "C" fn hipLaunchKernel(
             )?;
             // SAFETY: the call's contract.
             let arguments = unsafe { by_pointers(&kernel, arguments) }?;
-            stream.submit(Command::Launch(launch_of(
-                function, &kernel, shape, arguments,
-            )))
+            stream.launch(launch_of(function, &kernel, shape, arguments))
         },
     )
 }

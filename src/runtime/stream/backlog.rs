@@ -8,11 +8,11 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-
-use parking_lot::MutexGuard;
+use std::sync::atomic::Ordering;
 
 use super::point::{Point, Promise};
 use super::{Clock, Stream};
+use crate::brief_lock::BriefGuard;
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
 use crate::runtime::ipc::ForeignRecord;
@@ -55,7 +55,7 @@ enum Step {
 
 pub struct Locked<'a> {
     stream: &'a Arc<Stream>,
-    pub(super) state: MutexGuard<'a, State>,
+    pub(super) state: BriefGuard<'a, State>,
 }
 
 /// The end of a stream's work so far. Unlike a [`Point`], it sends no packet until it is needed.
@@ -78,12 +78,18 @@ impl Tail {
 }
 
 impl<'a> Locked<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(stream: &'a Arc<Stream>) -> Self {
-        Self {
-            stream,
-            state: stream.state.lock(),
-        }
+        let state = stream.state.lock();
+        stream.is_known_idle.store(false, Ordering::Relaxed);
+        Self { stream, state }
+    }
+
+    /// Lets queries do without the lock until it is next taken, if nothing is `pending`.
+    pub(super) fn note_if_idle(self, pending: &[Point]) {
+        let is_idle = pending.iter().all(|point| matches!(point, Point::Passed));
+        // Pairs with `Stream::query`, whose caller may go on to read what the work wrote.
+        self.stream.is_known_idle.store(is_idle, Ordering::Release);
     }
 
     #[inline(always)]
@@ -107,7 +113,7 @@ impl<'a> Locked<'a> {
     }
 
     #[inline(never)]
-    fn record(&mut self, event: &Event) -> Result<()> {
+    pub(in crate::runtime) fn record(&mut self, event: &Event) -> Result<()> {
         let point = match event.shared() {
             None => self.point(event.mark()),
             Some(shared) => shared.record(self.stream, |write| {
@@ -120,7 +126,7 @@ impl<'a> Locked<'a> {
     }
 
     #[inline(never)]
-    fn wait_for_event(&mut self, event: &Event) -> Result<()> {
+    pub(in crate::runtime) fn wait_for_event(&mut self, event: &Event) -> Result<()> {
         match event.foreign_record() {
             None => {
                 let (point, clock) = event.point_and_clock();
@@ -257,7 +263,7 @@ fn drain(stream: &Arc<Stream>) {
                     message,
                 });
             }
-            MutexGuard::bump(&mut state);
+            BriefGuard::unlocked(&mut state, || ());
         }
         state.backlog = None;
         stream
@@ -268,7 +274,7 @@ fn drain(stream: &Arc<Stream>) {
     });
 }
 
-fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> Result<()> {
+fn take_step(stream: &Stream, state: &mut BriefGuard<'_, State>, step: Step) -> Result<()> {
     let sequence = &mut state.sequence;
     match step {
         Step::Send(command) => {
@@ -282,7 +288,7 @@ fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> 
                 LaunchArguments::Printing(launch.packed_arguments(), printing.address());
             Command::Launch(launch).encode(stream.device, sequence)?;
             let end = sequence.completion(Mark::WAKING)?;
-            MutexGuard::unlocked(state, || {
+            BriefGuard::unlocked(state, || {
                 end.map_or(Ok(()), |end| end.sleep())?;
                 printing.finish();
                 Ok(())
@@ -294,15 +300,15 @@ fn take_step(stream: &Stream, state: &mut MutexGuard<'_, State>, step: Step) -> 
             Ok(())
         }
         Step::WaitFor(point) => {
-            MutexGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
+            BriefGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
             send_wait(&mut state.sequence, &point)
         }
         Step::WaitForProcess(record) => {
-            MutexGuard::unlocked(state, || record.wait(WaitMode::SpinThenSleep))
+            BriefGuard::unlocked(state, || record.wait(WaitMode::SpinThenSleep))
         }
         Step::RunOnHost(command) => {
             let before = health::check().and_then(|()| sequence.completion(Mark::WAKING));
-            MutexGuard::unlocked(state, || {
+            BriefGuard::unlocked(state, || {
                 let before = before.and_then(|work| work.map_or(Ok(()), |work| work.sleep()));
                 let result = host::run(stream.device, command, before.map_err(Into::into));
                 stream.device.gpu.note_outside_write();

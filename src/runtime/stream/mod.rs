@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use crossbeam::atomic::AtomicCell;
 use crossbeam::utils::CachePadded;
 use hsa_rs::Priority;
-use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
 pub(super) use backlog::{Locked, Tail};
@@ -24,8 +23,9 @@ use super::cache::Cached;
 use super::handle::{Kind, Object, Table};
 use super::memory::budget::make_room_for_scratch;
 use super::settings::Serialize;
-use super::{Command, Device, Error, Result, Runtime, Thread, activity, capture};
+use super::{Command, Device, Error, Launch, Result, Runtime, Thread, activity, capture};
 use crate::abi::hipError_t;
+use crate::brief_lock::BriefLock;
 use crate::queue::{Mark, Sequence, WaitMode};
 use crate::trace;
 use backlog::State;
@@ -62,7 +62,9 @@ pub struct Stream {
     pub(super) in_capture: AtomicBool,
     /// How many of the null stream's commands this stream has been ordered after.
     null_commands_seen: AtomicU64,
-    state: CachePadded<Mutex<State>>,
+    /// Whether the last holder of the lock found that all work had finished.
+    is_known_idle: AtomicBool,
+    state: CachePadded<BriefLock<State>>,
 }
 
 /// What has to pass for a stream to be idle.
@@ -116,7 +118,8 @@ impl Stream {
             wait_mode: AtomicCell::new(None),
             in_capture: AtomicBool::new(false),
             null_commands_seen: AtomicU64::new(0),
-            state: CachePadded::new(Mutex::new(State::new(sequence))),
+            is_known_idle: AtomicBool::new(false),
+            state: CachePadded::new(BriefLock::new(State::new(sequence))),
         }
     }
 
@@ -236,9 +239,30 @@ impl Stream {
         self.lock_for_work()?.push(&command)
     }
 
+    /// As [`submit`](Self::submit), for a launch that is not cooperative.
+    #[inline(always)]
+    pub fn launch(self: &Arc<Self>, launch: Launch<'_>) -> Result<()> {
+        let (kernel, dispatch) = (&launch.kernel, launch.dispatch(self.device));
+        if !kernel.layout.prints_to_buffer && kernel.device() == self.device {
+            make_room_for_scratch(
+                self.device,
+                kernel.layout.scratch_bytes(dispatch.stack_limit),
+            );
+            if let Some(sent) = self.send_directly(|sequence| Ok(sequence.dispatch(&dispatch)?)) {
+                return sent;
+            }
+        }
+        self.submit_launch(launch)
+    }
+
+    #[inline(never)]
+    fn submit_launch(self: &Arc<Self>, launch: Launch<'_>) -> Result<()> {
+        self.submit(Command::Launch(launch))
+    }
+
     /// Whether a capture, a tracer or a debugging setting may want to see its commands.
     #[inline(always)]
-    fn is_watched(&self) -> bool {
+    pub(super) fn is_watched(&self) -> bool {
         capture::is_any_open() | trace::is_active() | self.device.serializes.any()
     }
 
@@ -290,7 +314,7 @@ impl Stream {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lock(self: &Arc<Self>) -> Locked<'_> {
         Locked::new(self)
     }
@@ -321,12 +345,24 @@ impl Stream {
         if self.is_null {
             self.device.null_order.pending_on_all(self)
         } else {
-            Ok(smallvec![self.point()?])
+            let mut locked = self.lock();
+            let pending: Pending = smallvec![locked.point(Mark::PLAIN)?];
+            locked.note_if_idle(&pending);
+            Ok(pending)
         }
     }
 
     /// Succeeds if all work has finished. For the null stream that includes blocking streams' work.
+    #[inline(always)]
     pub fn query(self: &Arc<Self>) -> Result<()> {
+        let is_alone = !self.is_null || self.device.null_order.has_none_ahead();
+        if is_alone && self.is_known_idle.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        self.look_for_work()
+    }
+
+    fn look_for_work(self: &Arc<Self>) -> Result<()> {
         if self.pending()?.iter().all(Point::is_passed) {
             Ok(())
         } else {

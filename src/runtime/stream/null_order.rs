@@ -95,7 +95,14 @@ impl NullOrder {
         if !self.ahead.is_empty() {
             self.collect(&mut pending, false)?;
         }
+        null.note_if_idle(&pending);
         Ok(pending)
+    }
+
+    /// Whether no blocking stream has had work since the null stream last looked.
+    #[inline(always)]
+    pub(super) fn has_none_ahead(&self) -> bool {
+        self.ahead.is_empty()
     }
 
     #[inline(always)]

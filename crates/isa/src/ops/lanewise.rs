@@ -130,8 +130,12 @@ fn pass<Args, F: LaneFn<Args>>(
         mask: (mask >> (HALF * half)) as u32,
     };
     for (source, format) in F::SOURCES.into_iter().enumerate() {
-        for word in 0..format.words().into() {
-            inputs.sources[source][word] = half_of(sources[source][word].source(rows), half);
+        for (word, slot) in sources[source]
+            .iter()
+            .enumerate()
+            .take(format.words().into())
+        {
+            inputs.sources[source][word] = half_of(slot.source(rows), half);
         }
     }
     let mut out = Output {

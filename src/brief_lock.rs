@@ -1,0 +1,114 @@
+//! A mutex for what every launch locks, and holds for a moment.
+//!
+//! Releasing it is a plain store. A usual mutex needs an atomic exchange there to find sleepers, and
+//! that waits until the packet's stores have left the core. Here nobody is woken: threads that find
+//! the lock taken line up, and the first of them polls it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::lock_api::{self, RawMutex};
+
+pub type BriefLock<T> = lock_api::Mutex<RawBriefLock, T>;
+pub type BriefGuard<'a, T> = lock_api::MutexGuard<'a, RawBriefLock, T>;
+
+/// Longer than the lock is held, unless its holder waits for the GPU or has lost its core.
+const SPIN_TIME: Duration = Duration::from_micros(20);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
+
+pub struct RawBriefLock {
+    is_held: AtomicBool,
+    /// Whether a thread is polling. Others then line up behind it, so that it cannot starve.
+    is_awaited: AtomicBool,
+    line: parking_lot::Mutex<()>,
+}
+
+impl RawBriefLock {
+    #[inline(always)]
+    fn take(&self) -> bool {
+        self.is_held
+            .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+            .is_ok()
+    }
+
+    #[cold]
+    fn wait_in_line(&self) {
+        let _first = self.line.lock();
+        self.is_awaited.store(true, Ordering::Relaxed);
+        let since = Instant::now();
+        while self.is_held.load(Ordering::Relaxed) || !self.take() {
+            match since.elapsed() {
+                waited if waited < SPIN_TIME => std::hint::spin_loop(),
+                waited => std::thread::sleep((waited / 16).min(LONGEST_NAP)),
+            }
+        }
+        self.is_awaited.store(false, Ordering::Relaxed);
+    }
+}
+
+// SAFETY: only the thread that has changed `is_held` from false to true holds the lock, and that
+// change acquires what the last holder's store released.
+unsafe impl RawMutex for RawBriefLock {
+    const INIT: Self = Self {
+        is_held: AtomicBool::new(false),
+        is_awaited: AtomicBool::new(false),
+        line: parking_lot::Mutex::new(()),
+    };
+
+    type Guard = ();
+
+    #[inline(always)]
+    fn lock(&self) {
+        self.try_lock().unwrap_or_else(|| self.wait_in_line());
+    }
+
+    #[inline(always)]
+    fn try_lock(&self) -> Option<()> {
+        (!self.is_awaited.load(Ordering::Relaxed) && self.take()).then_some(())
+    }
+
+    #[inline(always)]
+    unsafe fn unlock(&self, (): ()) {
+        self.is_held.store(false, Ordering::Release);
+    }
+
+    fn is_locked(&self) -> bool {
+        self.is_held.load(Ordering::Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn one_thread_holds_it_at_a_time() {
+        let count = BriefLock::new(0);
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..20_000).for_each(|_| *count.lock() += 1));
+            }
+        });
+        assert_eq!(count.into_inner(), 80_000);
+    }
+
+    #[test]
+    fn a_holder_that_locks_again_at_once_lets_a_waiting_thread_in() {
+        let has_entered = BriefLock::new(false);
+        let held = has_entered.lock();
+        thread::scope(|scope| {
+            scope.spawn(|| *has_entered.lock() = true);
+            // SAFETY: the raw lock is only looked at.
+            while !unsafe { has_entered.raw() }
+                .is_awaited
+                .load(Ordering::Relaxed)
+            {
+                thread::yield_now();
+            }
+            drop(held);
+            assert!(*has_entered.lock());
+        });
+    }
+}

@@ -201,11 +201,14 @@ impl Completion {
         if self.wake == Wake::Polled {
             return wait::nap_until(|| self.is_done());
         }
-        const HEALTH_CHECKS_PER_SECOND: u64 = 20;
+        // After a failure the signal never fires, so each sleep has an end. ROCr spends the last
+        // millisecond of one polling the driver, so they get longer.
+        let second = self.gpu.ticks_per_second();
+        let mut ticks = second / 20;
         while !self.is_done() {
             health::check()?;
-            self.signal()
-                .sleep_until_zero(self.gpu.ticks_per_second() / HEALTH_CHECKS_PER_SECOND);
+            self.signal().sleep_until_zero(ticks);
+            ticks = (2 * ticks).min(second);
         }
         Ok(())
     }

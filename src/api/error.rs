@@ -30,6 +30,12 @@ fn last_error(thread: &Thread) -> &Cell<hipError_t> {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
     last("hipGetLastError", |thread| {
+        let [of_call, of_failure] =
+            [&thread.codes.of_call, &thread.codes.of_failure].map(Cell::get);
+        // Nearly always so, and then the release's rules do not matter.
+        if of_call == hipError_t::hipSuccess && of_failure == hipError_t::hipSuccess {
+            return hipError_t::hipSuccess;
+        }
         last_error(thread).replace(hipError_t::hipSuccess)
     })
 }

@@ -56,7 +56,23 @@ pub enum LaunchArguments<'a> {
     Printing(Arc<[u8]>, usize),
 }
 
-impl Launch<'_> {
+impl<'a> Launch<'a> {
+    #[inline(always)]
+    pub fn new(
+        function: u64,
+        kernel: &'a Arc<Kernel>,
+        shape: Shape,
+        arguments: Arguments<'a>,
+    ) -> Self {
+        Self {
+            function,
+            kernel: Cow::Borrowed(kernel),
+            shape,
+            arguments: LaunchArguments::Borrowed(arguments),
+            cooperative: None,
+        }
+    }
+
     /// For a kernel that the runtime starts by itself.
     pub(super) fn without_arguments(kernel: Arc<Kernel>, shape: Shape) -> Self {
         Self {

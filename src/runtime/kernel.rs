@@ -239,7 +239,10 @@ impl Kernel {
             }
         }
         // From gfx12 a workgroup's second and third ids have 16 bits.
-        if properties.version.0 >= 12 && (1..3).any(|i| items[i].div_ceil(group[i]) > 1 << 16) {
+        let is_long = |items: u32, group: u32| u64::from(items) > u64::from(group) << 16;
+        if properties.version.0 >= 12
+            && (is_long(items[1], group[1]) || is_long(items[2], group[2]))
+        {
             return Err(LaunchFault::GridTooLarge);
         }
         Ok(Shape {

@@ -10,13 +10,33 @@ use super::capture::CaptureMode;
 use super::graph::ExecutableGraph;
 use super::memory::Recent;
 use super::{Device, Event, Kernel, Result, Stream, bail};
-use crate::abi::hipError_t;
+use crate::abi::{dim3, hipError_t};
+
+/// A `dim3` in the two registers in which it is passed. Its x and y are loaded as one, and a
+/// processor stalls on that if they were just stored as two.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PassedSize(u64, u32);
+
+impl From<dim3> for PassedSize {
+    #[inline(always)]
+    fn from(dim3 { x, y, z }: dim3) -> Self {
+        Self(u64::from(x) | u64::from(y) << 32, z)
+    }
+}
+
+impl From<PassedSize> for dim3 {
+    #[inline(always)]
+    fn from(PassedSize(both, z): PassedSize) -> Self {
+        let [x, y] = zerocopy::transmute!(both);
+        Self { x, y, z }
+    }
+}
 
 /// What `<<<...>>>` holds between the call site and the kernel's stub.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LaunchConfiguration {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
+    pub grid: PassedSize,
+    pub block: PassedSize,
     pub shared_bytes: usize,
     pub stream: u64,
 }

@@ -139,8 +139,8 @@ pub extern "C" fn hipLaunchByPtr(function: *const c_void) -> hipError_t {
         let mut extra = super::arguments::extra_for(staged.as_ptr(), &len);
         let request = Request {
             function,
-            grid: Grid::Blocks(configuration.grid),
-            block: configuration.block,
+            grid: Grid::Blocks(dim3::from(configuration.grid).into()),
+            block: dim3::from(configuration.block).into(),
             shared_bytes: configuration.shared_bytes,
             stream: pointer(configuration.stream),
             pointers: ptr::null_mut(),

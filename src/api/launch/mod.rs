@@ -7,7 +7,6 @@ mod cooperative;
 mod module;
 mod multi_device;
 
-use std::borrow::Cow;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
@@ -18,27 +17,9 @@ pub(super) use arguments::{by_either, extra_for};
 use super::entry::{Call, entry};
 use super::{handle, per_thread};
 use crate::abi::{self, *};
-use crate::queue::{Arguments, GridPlace, Shape};
+use crate::queue::GridPlace;
 use crate::runtime::kernel::Grid;
-use crate::runtime::{
-    Command, Error, Event, Kernel, Launch, LaunchArguments, Object, Result, bail, capture,
-};
-
-#[inline(always)]
-fn launch_of<'a>(
-    function: *const c_void,
-    kernel: &'a Arc<Kernel>,
-    shape: Shape,
-    arguments: Arguments<'a>,
-) -> Launch<'a> {
-    Launch {
-        function: handle(function),
-        kernel: Cow::Borrowed(kernel),
-        shape,
-        arguments: LaunchArguments::Borrowed(arguments),
-        cooperative: None,
-    }
-}
+use crate::runtime::{Command, Error, Event, Kernel, Launch, Object, Result, bail, capture};
 
 /// Gives the failure to find a stream the code that `rules` have for it.
 #[cold]
@@ -121,7 +102,7 @@ impl Request {
         let shape = kernel.shape(self.grid, self.block, self.shared_bytes, || rules)?;
         // SAFETY: the caller's promise.
         let arguments = unsafe { by_either(kernel, self.pointers, self.extra) }?;
-        let mut launch = launch_of(self.function, kernel, shape, arguments);
+        let mut launch = Launch::new(handle(self.function), kernel, shape, arguments);
         if is_cooperative {
             launch.make_cooperative(GridPlace::default())?;
         }
@@ -212,7 +193,7 @@ pub unsafe extern "C" fn hipLaunchKernel(
             )?;
             // SAFETY: the call's contract.
             let arguments = unsafe { by_pointers(&kernel, arguments) }?;
-            stream.launch(launch_of(function, &kernel, shape, arguments))
+            stream.launch(handle(function), &kernel, shape, arguments)
         },
     )
 }

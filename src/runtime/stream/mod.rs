@@ -23,10 +23,10 @@ use super::cache::Cached;
 use super::handle::{Kind, Object, Table};
 use super::memory::budget::make_room_for_scratch;
 use super::settings::Serialize;
-use super::{Command, Device, Error, Launch, Result, Runtime, Thread, activity, capture};
+use super::{Command, Device, Error, Kernel, Launch, Result, Runtime, Thread, activity, capture};
 use crate::abi::hipError_t;
 use crate::brief_lock::BriefLock;
-use crate::queue::{Mark, Sequence, WaitMode};
+use crate::queue::{Arguments, Dispatch, Mark, Sequence, Shape, WaitMode};
 use crate::trace;
 use backlog::State;
 
@@ -241,8 +241,19 @@ impl Stream {
 
     /// As [`submit`](Self::submit), for a launch that is not cooperative.
     #[inline(always)]
-    pub fn launch(self: &Arc<Self>, launch: Launch<'_>) -> Result<()> {
-        let (kernel, dispatch) = (&launch.kernel, launch.dispatch(self.device));
+    pub fn launch(
+        self: &Arc<Self>,
+        function: u64,
+        kernel: &Arc<Kernel>,
+        shape: Shape,
+        arguments: Arguments<'_>,
+    ) -> Result<()> {
+        let dispatch = Dispatch {
+            kernel: &kernel.layout,
+            shape,
+            stack_limit: self.device.stack_limit(),
+            arguments,
+        };
         if !kernel.layout.prints_to_buffer && kernel.device() == self.device {
             make_room_for_scratch(
                 self.device,
@@ -252,11 +263,17 @@ impl Stream {
                 return sent;
             }
         }
-        self.submit_launch(launch)
+        self.submit_launch(function, kernel, &dispatch)
     }
 
     #[inline(never)]
-    fn submit_launch(self: &Arc<Self>, launch: Launch<'_>) -> Result<()> {
+    fn submit_launch(
+        self: &Arc<Self>,
+        function: u64,
+        kernel: &Arc<Kernel>,
+        dispatch: &Dispatch<'_>,
+    ) -> Result<()> {
+        let launch = Launch::new(function, kernel, dispatch.shape, dispatch.arguments);
         self.submit(Command::Launch(launch))
     }
 

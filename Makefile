@@ -33,7 +33,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
-.PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama
+.PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -116,9 +116,17 @@ bench-profile: setup all ## Show where the instructions of a benchmark's line ar
 	@$(setup) g++ python3
 	@$(with_abi) scripts/bench-profile "$$ONLY" "$$RUNTIME" "$$GPU"
 
+bench-llama: all ## Compare llama.cpp's host time per token on both libraries [ROUNDS=N]
+	@scripts/setup python3
+	@scripts/bench-llama "$$ROUNDS"
+
+test-bench: ## Test the benchmark's verdicts
+	@scripts/setup python3
+	python3 -B -m unittest benches.report.test_verdicts
+
 bench-docs: ## Put the last figures of `make bench` and `make bench-llama` in docs/performance.md
 	@scripts/setup python3
-	@python3 -B -m benches.report docs $(ABIS:%=build/abi-%/benches/samples.tsv)
+	@python3 -B -m benches.report docs $(ABIS:%=build/abi-%/benches/samples.tsv) build/bench-llama/samples.tsv
 
 bench-softgpu: setup all ## Compare kernels on the software GPU with plain loops [ABI=N] [GPU=gfx1100] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++

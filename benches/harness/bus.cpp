@@ -82,7 +82,7 @@ Windows mapped_parts(const Windows& device) {
 
 }  // namespace
 
-void report_bus_accesses(const std::string& name, const Loop& loop, int calls) {
+void report_bus_accesses(const std::string& name, const Loop& loop, int batch, int batches) {
     using Visit = void(void* windows, uint64_t start, uint64_t end, bool has_doorbells);
     const auto list =
         reinterpret_cast<void (*)(Visit*, void*)>(dlsym(RTLD_DEFAULT, "rosehip_softgpu_list_device_ranges"));
@@ -105,15 +105,21 @@ void report_bus_accesses(const std::string& name, const Loop& loop, int calls) {
 
     handle_signal(SIGSEGV, on_fault);
     handle_signal(SIGTRAP, after_access);
-    faults = doorbells = read_backs = 0;
+    std::vector<double> stores, loads;
+    faults = 0;
     is_counting = true;
     protect_all(PROT_NONE);
-    loop(calls);
+    for (int i = 0; i < batches; ++i) {
+        doorbells = read_backs = 0;
+        loop(batch);
+        stores.push_back(doorbells);
+        loads.push_back(read_backs);
+    }
     is_counting = false;
     protect_all(kOpen);
     if (faults < kFaultLimit) {
-        report(name, "doorbells", 1.0 * doorbells / calls);
-        report(name, "read-backs", 1.0 * read_backs / calls);
+        report(name, "doorbells", median(stores) / batch);
+        report(name, "read-backs", median(loads) / batch);
     }
 }
 

@@ -13,9 +13,13 @@
 namespace bench {
 namespace {
 
-// Calls are stepped until they have taken this many steps, and one call is given up at the limit.
-constexpr size_t kEnoughSteps = 10'000, kStepLimit = 60'000, kProfileLimit = 4'000'000;
-constexpr size_t kMostCalls = 15;
+// One call is given up at the limit.
+constexpr size_t kStepLimit = 60'000, kProfileLimit = 4'000'000;
+
+// Whether the median of `calls` calls will do, which took `steps` steps together.
+bool is_enough(size_t calls, size_t steps) {
+    return calls % 2 == 1 && (calls >= 9 || steps >= (calls == 1 ? 25'000 : 3'000));
+}
 
 std::vector<greg_t> addresses;
 std::atomic<size_t> steps, length;
@@ -61,9 +65,7 @@ size_t prepare(const Loop& loop, size_t limit) {
 void report_instructions(const std::string& name, const Loop& loop) {
     const size_t overhead = prepare(loop, kStepLimit);
     std::vector<double> counts;
-    // An odd number of calls has a median.
-    for (size_t spent = 0; counts.size() % 2 == 0 || (spent < kEnoughSteps && counts.size() < kMostCalls);
-         spent += steps) {
+    for (size_t spent = 0; !is_enough(counts.size(), spent); spent += steps) {
         if (!step_through(loop, 1)) {
             return report(name, "instructions at least", length - overhead);
         }

@@ -1,6 +1,7 @@
 // What the harness's files offer each other.
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include <array>
@@ -23,7 +24,16 @@ double nanoseconds(clockid_t clock);
 double status_bytes(const std::string& field);
 // A GPU does not share a core with its caller. The scheduler may well put the software GPU on the
 // core where the caller spins, and a round trip then measures time slices.
-void with_gpu_on_another_core(const Action& action);
+class GpuOnAnotherCore {
+public:
+    GpuOnAnotherCore();
+    GpuOnAnotherCore(const GpuOnAnotherCore&) = delete;
+    GpuOnAnotherCore& operator=(const GpuOnAnotherCore&) = delete;
+    ~GpuOnAnotherCore();
+
+private:
+    cpu_set_t all_;
+};
 
 // The CPU time, since construction, of the threads that are neither the caller nor the software GPU's.
 class HelperTime {
@@ -50,8 +60,8 @@ private:
 void report_instructions(const std::string& name, const Loop& loop);
 void report_profile(const std::string& name, const Loop& loop);
 
-// bus.cpp
-void report_bus_accesses(const std::string& name, const Loop& loop, int calls);
+// bus.cpp: the median of `batches` means of `batch` calls.
+void report_bus_accesses(const std::string& name, const Loop& loop, int batch, int batches);
 
 double median(std::vector<double> values);
 

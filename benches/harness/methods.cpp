@@ -62,7 +62,7 @@ private:
 };
 
 // Does a warmed-up line if this pass times nothing, and returns whether it did.
-bool traced(const std::string& name, const Loop& loop, const Action& synchronise, int burst) {
+bool traced(const std::string& name, const Loop& loop, const Action& synchronise, int batch, int batches = 1) {
     if (pass() != Pass::kTrace && pass() != Pass::kProfile) {
         return false;
     }
@@ -72,7 +72,7 @@ bool traced(const std::string& name, const Loop& loop, const Action& synchronise
         report_profile(name, loop);
     } else {
         report_instructions(name, loop);
-        report_bus_accesses(name, loop, std::min(burst, kTrappedCalls));
+        report_bus_accesses(name, loop, std::min(batch, kTrappedCalls), batches);
     }
     synchronise();
     return true;
@@ -132,19 +132,18 @@ void enqueue_time_in_parallel(const std::string& name, const Loop& first, const 
 
 void burst_time(const std::string& name, const Loop& loop, const Action& synchronise, int burst,
                 int bursts) {
-    if (!is_selected(name) || traced(name, loop, synchronise, burst)) {
+    if (!is_selected(name) || traced(name, loop, synchronise, 1, bursts)) {
         return;
     }
     std::vector<double> times(bursts);
-    with_gpu_on_another_core([&] {
+    const GpuOnAnotherCore apart;
+    synchronise();
+    const Meter meter;
+    for (double& time : times) {
+        time = time_of(CLOCK_THREAD_CPUTIME_ID, loop, burst);
         synchronise();
-        const Meter meter;
-        for (double& time : times) {
-            time = time_of(CLOCK_THREAD_CPUTIME_ID, loop, burst);
-            synchronise();
-        }
-        meter.report_per_call(name, {median(times) * bursts, 1.0 * burst * bursts});
-    });
+    }
+    meter.report_per_call(name, {median(times) * bursts, 1.0 * burst * bursts});
 }
 
 void call_time(const std::string& name, int count, const Loop& loop) {
@@ -164,22 +163,21 @@ void wait_time(const std::string& name, const Loop& loop) {
     if (!is_selected(name)) {
         return;
     }
-    with_gpu_on_another_core([&] {
-        loop(2 * kWaitsInBatch);
-        if (traced(name, loop, [] {}, kWaitsInBatch)) {
-            return;
-        }
-        // Medians, since a spinning caller is charged for every delay of the software GPU's thread.
-        std::vector<double> wall(kWaitBatches), caller(kWaitBatches);
-        const Meter meter;
-        for (int i = 0; i < kWaitBatches; ++i) {
-            const double started = nanoseconds(CLOCK_MONOTONIC);
-            caller[i] = time_of(CLOCK_THREAD_CPUTIME_ID, loop, kWaitsInBatch);
-            wall[i] = nanoseconds(CLOCK_MONOTONIC) - started;
-        }
-        meter.report_per_call(name, {median(caller) * kWaitBatches, kWaitBatches * kWaitsInBatch});
-        report(name, "wall", median(wall) / kWaitsInBatch);
-    });
+    const GpuOnAnotherCore apart;
+    loop(2 * kWaitsInBatch);
+    if (traced(name, loop, [] {}, 1, kWaitBatches)) {
+        return;
+    }
+    // Medians, since a spinning caller is charged for every delay of the software GPU's thread.
+    std::vector<double> wall(kWaitBatches), caller(kWaitBatches);
+    const Meter meter;
+    for (int i = 0; i < kWaitBatches; ++i) {
+        const double started = nanoseconds(CLOCK_MONOTONIC);
+        caller[i] = time_of(CLOCK_THREAD_CPUTIME_ID, loop, kWaitsInBatch);
+        wall[i] = nanoseconds(CLOCK_MONOTONIC) - started;
+    }
+    meter.report_per_call(name, {median(caller) * kWaitBatches, kWaitBatches * kWaitsInBatch});
+    report(name, "wall", median(wall) / kWaitsInBatch);
 }
 
 void core_share(const std::string& name, const Action& wait) {

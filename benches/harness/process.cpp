@@ -24,6 +24,13 @@ std::vector<pid_t> threads_of(Owner owner) {
     return threads;
 }
 
+void confine(const cpu_set_t& caller, const cpu_set_t& gpu) {
+    sched_setaffinity(0, sizeof caller, &caller);
+    for (const pid_t thread : threads_of(Owner::kSoftwareGpu)) {
+        sched_setaffinity(thread, sizeof gpu, &gpu);  // Refused if there is only one core.
+    }
+}
+
 }  // namespace
 
 double nanoseconds(clockid_t clock) {
@@ -42,23 +49,16 @@ double status_bytes(const std::string& field) {
     fail("/proc/self/status has no " + field);
 }
 
-void with_gpu_on_another_core(const Action& action) {
-    cpu_set_t all, here, others;
-    sched_getaffinity(0, sizeof all, &all);
+GpuOnAnotherCore::GpuOnAnotherCore() {
+    cpu_set_t here, others;
+    sched_getaffinity(0, sizeof all_, &all_);
     CPU_ZERO(&here);
     CPU_SET(sched_getcpu(), &here);
-    CPU_XOR(&others, &all, &here);
-
-    const auto confine = [](const cpu_set_t& caller, const cpu_set_t& gpu) {
-        sched_setaffinity(0, sizeof caller, &caller);
-        for (const pid_t thread : threads_of(Owner::kSoftwareGpu)) {
-            sched_setaffinity(thread, sizeof gpu, &gpu);  // Refused if there is only one core.
-        }
-    };
+    CPU_XOR(&others, &all_, &here);
     confine(here, others);
-    action();
-    confine(all, all);
 }
+
+GpuOnAnotherCore::~GpuOnAnotherCore() { confine(all_, all_); }
 
 std::map<pid_t, double> HelperTime::read() {
     std::map<pid_t, double> times;

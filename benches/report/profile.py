@@ -41,4 +41,4 @@ def report(run: Run) -> str:
         for function, inlined in sorted(functions.items(), key=lambda item: -item[1].total()):
             rows.append(f"{inlined.total():8,}  {function[:NAME_WIDTH]}")
             rows += [f"{n:16,}  {name[:NAME_WIDTH]}" for name, n in inlined.most_common() if name and n >= FEWEST]
-    return "\n".join(rows)
+    return "\n".join(rows[1:])

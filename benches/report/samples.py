@@ -53,6 +53,10 @@ class Run:
         return self.facts[name, "all"]
 
     @property
+    def heading(self) -> str:
+        return self.fact("heading")
+
+    @property
     def abi(self) -> int:
         return int(self.fact("abi"))
 

@@ -1,5 +1,7 @@
 """The tables of one run."""
 
+from typing import NamedTuple
+
 from . import text
 from .samples import ALL_THREADS, AMD, CALLER, COUNTS, FLOOR, INSTRUCTIONS, OURS, Run
 from .targets import (
@@ -35,25 +37,34 @@ def costs(run: Run) -> str:
     return text.table(heading, [row(each) for each in comparisons(run)])
 
 
-def limited_figures(run: Run) -> list[tuple[str, str, str, str, Verdict]]:
-    """Name, rosehip's figure, AMD's, the limit and the verdict, for targets that are no share of AMD's."""
+class Limited(NamedTuple):
+    """A figure whose target is no share of AMD's."""
+
+    name: str
+    ours: str
+    theirs: str
+    limit: str
+    verdict: Verdict
+
+
+def limited_figures(run: Run) -> list[Limited]:
     rows = []
     for line, other, figure, limit in RIVALRIES:
         ours, theirs = (run.quotient((line, figure, each), (other, figure, each)) for each in (OURS, AMD))
         if ours:
             name = f"({line}) / ({other})"
-            rows.append((name, text.ratio(ours), text.ratio(theirs), f"{limit:g}", within(ours.median, limit)))
+            rows.append(Limited(name, text.ratio(ours), text.ratio(theirs), f"{limit:g}", within(ours.median, limit)))
     for figure, limit in LIMITS.items():
         for line in run.lines(figure):
             first, second = (text.cell(run, line, figure, each) for each in (OURS, AMD))
             verdict = within(run.value(line, figure, OURS), limit)
-            rows.append((f"{line}: {figure}", first, second, text.quantity(limit, figure), verdict))
+            rows.append(Limited(f"{line}: {figure}", first, second, text.quantity(limit, figure), verdict))
     return rows
 
 
 def limits(run: Run) -> str:
-    rows = [[*figures, f"{limit} {verdict.value}"] for *figures, limit, verdict in limited_figures(run)]
-    return text.table(["Other targets", "rosehip", "AMD", "target"], [list(map(str, row)) for row in rows])
+    rows = [[each.name, each.ours, each.theirs, f"{each.limit} {each.verdict.value}"] for each in limited_figures(run)]
+    return text.table(["Other targets", "rosehip", "AMD", "target"], rows)
 
 
 def scaling(run: Run) -> str:
@@ -98,4 +109,4 @@ def report(run: Run) -> str:
     notes = f"* of instructions. {text.NOT_COUNTED} is not counted, and has no part in a verdict."
     if not run.lines(*COUNTS):
         notes += " Only the software GPU counts packets and the like."
-    return f"\n{run.fact('heading')}\n\n{tables}\n\n{notes}\n"
+    return f"{run.heading}\n\n{tables}\n\n{notes}"

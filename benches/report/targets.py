@@ -104,7 +104,7 @@ class Comparison:
     def verdict(self) -> Verdict:
         if not self.target:
             return Verdict.NO_TARGET
-        verdict = within(self.to_amd and self.to_amd.median, self.target.times_amd)
+        verdict = within(self.to_amd.median if self.to_amd else None, self.target.times_amd)
         if verdict != Verdict.MET and self.to_floor and self.to_floor.median <= self.target.times_floor:
             return Verdict.MET_BY_FLOOR
         if verdict == Verdict.MISSED and self.to_amd and self.to_amd.is_upper_bound:

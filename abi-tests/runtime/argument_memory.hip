@@ -1,4 +1,5 @@
 // Whether a kernel's arguments are in host memory or in device memory.
+#include "graphs.h"
 #include "memory_kinds.h"
 
 namespace argument_memory {
@@ -34,6 +35,22 @@ inline bool launches_use_device_memory() {
     return is_in_device_memory(report[0]);
 }
 
+// The same for a graph, which is updated enough to have its arguments move.
+inline bool graphs_use_device_memory() {
+    constexpr uintptr_t launches = 500;
+    Pinned<uintptr_t> report(2);
+    graphs::Graph graph;
+    const graphs::Node node = graph.kernel(graphs::KernelCall(report_arguments, report, 0));
+    const graphs::Exec exec(graph);
+    for (uintptr_t value = 1; value <= launches; ++value) {
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, graphs::KernelCall(report_arguments, report, value)));
+        exec.launch(nullptr);
+    }
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(report[1], launches * (launches + 1) / 2);
+    return is_in_device_memory(report[0]);
+}
+
 inline bool runs_on(const char* architecture) { return std::strstr(std::getenv("ROSEHIP_GPU"), architecture); }
 
 CASE(only_mi300_has_them_in_device_memory_by_default, software) {
@@ -42,6 +59,14 @@ CASE(only_mi300_has_them_in_device_memory_by_default, software) {
 
 CASE(the_user_can_choose, software) {
     on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1"}, [] { CHECK_EQ(launches_use_device_memory(), runs_on("gfx9")); });
+}
+
+CASE(graphs_have_them_where_launches_do, software) {
+    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1"}, [] { CHECK_EQ(graphs_use_device_memory(), runs_on("gfx9")); });
+}
+
+CASE(graphs_have_them_in_host_memory_if_launches_do, software) {
+    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=0"}, [] { CHECK(!graphs_use_device_memory()); });
 }
 
 CASE(the_user_can_refuse, software) {

@@ -205,6 +205,31 @@ CASE(many_updates_behind_a_running_kernel) {
     CHECK_EQ(state.load(), mixed_sequence(kLaunches, 7));
 }
 
+// Each kind of node is changed once, and has to outlast the memory that it was written to then.
+CASE(early_updates_outlast_many_later_ones) {
+    Pinned<unsigned> number;
+    DeviceArray<unsigned> cell(1);
+    const HostDigit three(number, 3);
+    Graph graph;
+    const Node fill = graph.fill(row_fill(cell, 9));
+    const Node child = graph.child(digit_chain(number, {9}), {graph.kernel(KernelCall(copy_word, number, cell), {fill})});
+    const Node early = graph.digit(number, 9, {graph.host(three, {child})});
+    const Node last = graph.digit(number, 9, {graph.host(three, {early})});
+    const Exec exec(graph);
+    const auto change_last = [&] {
+        for (unsigned i = 0; i <= 1005; ++i) {
+            HIP(hipGraphExecKernelNodeSetParams(exec, last, KernelCall(append_digit, number, i % 10)));
+        }
+    };
+    change_last();
+    const hipMemsetParams one = row_fill(cell, 1);
+    HIP(hipGraphExecMemsetNodeSetParams(exec, fill, &one));
+    HIP(hipGraphExecChildGraphNodeSetParams(exec, child, digit_chain(number, {2})));
+    HIP(hipGraphExecKernelNodeSetParams(exec, early, KernelCall(append_digit, number, 4)));
+    change_last();
+    CHECK_EQ(number_from(exec, number), 123435);
+}
+
 // A long graph and its copies share what they have in common.
 CASE(change_of_one_copy_leaves_the_others) {
     constexpr unsigned kNodes = 100;

@@ -65,7 +65,10 @@ SCALING_LIMIT = 1.5
 SCALING_LINE = re.compile(r"(.*), with (\d+) (\w+)")
 
 # By how much a count may exceed AMD's, and why. A fence that hardware demands belongs here too.
-ALLOWANCES = {("waiting one second for a kernel", "interrupts"): (1, "a sleeping wait's interrupt")}
+ALLOWANCES = {
+    ("waiting one second for a kernel", "interrupts"): (1, "a sleeping wait's interrupt"),
+    ("graph update + replay, chain of 100", "system fences"): (1, "new arguments' acquire"),
+}
 # Counts are compared as they are printed, to two decimals.
 COUNT_DECIMALS = 2
 

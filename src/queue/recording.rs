@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::arguments::{Dispatch, QueueArguments};
 use super::packet::{Fences, Packet, Scope};
-use super::{Gpu, MAX_KERNARG_BYTES, Result};
+use super::{Gpu, MAX_KERNARG_BYTES, Result, kernarg_memory};
 
 const SMALLEST_BLOCK: usize = 1 << 10;
 const LARGEST_BLOCK: usize = 2 * MAX_KERNARG_BYTES;
@@ -34,12 +34,7 @@ impl ResidentBlocks {
         let Blocks { slabs, free } = &mut *self.0.lock();
         let free = &mut free[size_class(len)];
         if free.is_empty() {
-            let slab = gpu
-                .settings()
-                .kernarg_memory
-                .host
-                .allocate_executable(LARGEST_BLOCK)?;
-            slab.allow_access(&[gpu.agent()])?;
+            let slab = gpu.allocate_kernargs(LARGEST_BLOCK)?;
             free.extend((slab.address()..slab.address() + LARGEST_BLOCK).step_by(len));
             slabs.push(slab);
         }
@@ -59,6 +54,8 @@ fn size_class(len: usize) -> usize {
 pub(super) struct ResidentArguments {
     gpu: &'static Gpu,
     blocks: Mutex<Vec<(usize, usize)>>,
+    /// Those from before its first [renewal](Recorder::renew), which packets may still lead to.
+    first: Option<Arc<Self>>,
 }
 
 impl Drop for ResidentArguments {
@@ -79,21 +76,25 @@ pub struct Recording {
 /// [can be recorded](super::KernelLayout::can_be_recorded).
 pub struct Recorder {
     arguments: Arc<ResidentArguments>,
-    /// What is left of the last block.
+    /// What is left of the last block, but for its last byte, which is spare.
     room: Range<usize>,
     bytes: usize,
-    /// What `bytes` was at the last [`publish`](Self::publish).
-    published: usize,
+    /// Whether it has written to the last block since it was published.
+    is_unpublished: bool,
 }
 
 impl Recorder {
     pub fn new(gpu: &'static Gpu) -> Self {
         let blocks = Mutex::default();
         Self {
-            arguments: Arc::new(ResidentArguments { gpu, blocks }),
+            arguments: Arc::new(ResidentArguments {
+                gpu,
+                blocks,
+                first: None,
+            }),
             room: 0..0,
             bytes: 0,
-            published: 0,
+            is_unpublished: false,
         }
     }
 
@@ -102,6 +103,19 @@ impl Recorder {
             packets: Vec::new(),
             arguments: Arc::clone(&self.arguments),
         }
+    }
+
+    /// Goes on in other memory, and lets go of what it has written since the last renewal. Every
+    /// launch that has ever been replaced must be replaced again before the next replay.
+    pub fn renew(&mut self) {
+        self.publish();
+        let old = &self.arguments;
+        self.arguments = Arc::new(ResidentArguments {
+            gpu: old.gpu,
+            blocks: Mutex::default(),
+            first: Some(Arc::clone(old.first.as_ref().unwrap_or(old))),
+        });
+        self.room = 0..0;
     }
 
     /// Of all arguments that it has written.
@@ -138,6 +152,9 @@ impl Recorder {
     ) -> Result<()> {
         let old = &mut recording.packets[index];
         *old = self.record(dispatch)?.with_header_of(old);
+        if !Arc::ptr_eq(&recording.arguments, &self.arguments) {
+            recording.arguments = Arc::clone(&self.arguments);
+        }
         Ok(())
     }
 
@@ -145,9 +162,15 @@ impl Recorder {
     /// held before.
     #[inline]
     pub fn publish(&mut self) {
-        if std::mem::replace(&mut self.published, self.bytes) != self.bytes {
-            self.arguments.gpu.note_outside_write();
+        if !std::mem::take(&mut self.is_unpublished) {
+            return;
         }
+        let gpu = self.arguments.gpu;
+        if gpu.settings().kernarg_memory.flush_bytes() > 0 {
+            // SAFETY: the byte is in our last block, behind all arguments.
+            kernarg_memory::flush(unsafe { &mut *(self.room.start as *mut u8) });
+        }
+        gpu.note_outside_write();
     }
 
     #[inline(always)]
@@ -161,7 +184,7 @@ impl Recorder {
         }
         assert!(start + len <= self.room.end, "a block holds any arguments");
         self.bytes += start + len - self.room.start;
-        self.room.start = start + len;
+        (self.room.start, self.is_unpublished) = (start + len, true);
         // SAFETY: the range is inside a block that is ours, and no packet leads to it yet.
         let block = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
         dispatch.write_arguments(block, &QueueArguments::default());
@@ -174,13 +197,15 @@ impl Recorder {
 
     #[cold]
     fn take_block(&mut self, least: usize) -> Result<()> {
+        // The next block may be in host memory, where a flush would do nothing for this one.
+        self.publish();
         let (gpu, mut blocks) = (self.arguments.gpu, self.arguments.blocks.lock());
         let (_, last) = blocks.last().copied().unwrap_or_default();
         let size = (4 * last).max(least).next_power_of_two();
         let size = size.clamp(SMALLEST_BLOCK, LARGEST_BLOCK);
         let address = gpu.resident_blocks.take(gpu, size)?;
         blocks.push((address, size));
-        self.room = address..address + size;
+        self.room = address..address + size - 1;
         Ok(())
     }
 }

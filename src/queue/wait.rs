@@ -47,11 +47,16 @@ pub fn poll(mode: WaitMode, mut done: impl FnMut() -> bool) -> Result<bool> {
 
 /// Waits for something that raises no interrupt. Each nap is a small part of the time so far, so
 /// the wait ends little later than it could have.
-pub fn nap_until(mut done: impl FnMut() -> bool) -> Result<()> {
+pub fn nap_until(done: impl FnMut() -> bool) -> Result<()> {
+    nap_at_least(Duration::ZERO, done)
+}
+
+/// As [`nap_until`], for a wait that may end as late as `shortest` at no cost.
+pub fn nap_at_least(shortest: Duration, mut done: impl FnMut() -> bool) -> Result<()> {
     let since = Instant::now();
     while !done() {
         health::check()?;
-        std::thread::sleep((since.elapsed() / 16).min(LONGEST_NAP));
+        std::thread::sleep((since.elapsed() / 16).max(shortest).min(LONGEST_NAP));
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hsa_rs::SignalHandle;
 
@@ -166,6 +167,9 @@ impl Writer {
             let mut piece = rest
                 .split_off(..piece_len.min(rest.len()))
                 .unwrap_or_default();
+            if !self.state.has_room(self.queue, piece.len()) {
+                self.let_queue_drain(piece.len())?;
+            }
             self.make_room(piece.len(), |_| true)?;
             if self.keep(&recording.arguments, piece.len()) {
                 self.state.kept_since_marker +=
@@ -184,6 +188,17 @@ impl Writer {
             self.mark(&[], Mark::PLAIN)?;
         }
         Ok(())
+    }
+
+    /// Waits for room in naps that free several pieces each, which spares a long replay many short
+    /// ones. Over two intervals of packets are unfinished, and outlast a nap at 0.3 µs each.
+    #[cold]
+    fn let_queue_drain(&mut self, count: usize) -> Result<()> {
+        let nap = Duration::from_nanos(500) * self.state.progress.longest_piece() as u32;
+        let queue = self.queue;
+        BriefGuard::unlocked(&mut self.state, || {
+            wait::nap_at_least(nap, || queue.state.lock().has_room(queue, count))
+        })
     }
 
     /// Holds later packets back until all of `after` are done.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use parking_lot::lock_api::MappedMutexGuard;
 
 use super::program::Program;
+use super::update::Observer;
 use super::user_object::References;
 use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
+use crate::brief_lock::{BriefGuard, BriefLock, RawBriefLock};
 use crate::queue::WaitMode;
 use crate::runtime::cache::Cached;
 use crate::runtime::handle::{Kind, Object, Table};
@@ -23,12 +25,13 @@ pub struct ExecutableGraph {
     /// As the program gave them.
     pub flags: u64,
     /// `None` once it is destroyed, since threads may still remember it.
-    state: Mutex<Option<State>>,
+    state: BriefLock<Option<State>>,
 }
 
 struct State {
     plan: Plan,
-    /// `None` after a change that it could not take in place, until the next launch.
+    /// `None` after a change that it could not take in place. A change of one node leaves it so
+    /// until the next launch, or a series of them would take quadratic time.
     program: Option<Program>,
     /// Stands for this graph, to the allocation nodes that it has.
     user: Arc<()>,
@@ -60,21 +63,13 @@ impl State {
         Ok(())
     }
 
-    /// A change that has been accepted stands, so a failure is left for the next launch to report.
-    #[cold]
-    fn compile_again(&mut self, device: &'static Device) {
-        self.program = None;
-        let _ = self.compile(device);
-    }
-
-    /// After a change of one node.
+    /// Ends a change of the plan, which the program has followed or else was dropped for.
     #[inline(always)]
-    fn finish_change(&mut self, device: &'static Device) {
-        match &mut self.program {
-            Some(program) if program.is_worn() => self.compile_again(device),
-            Some(program) => program.publish(),
-            // Compiling now would make a series of such changes take quadratic time.
-            None => {}
+    fn publish(&mut self) {
+        if let Some(program) = &mut self.program
+            && !program.publish(&mut self.plan)
+        {
+            self.program = None;
         }
     }
 
@@ -138,6 +133,13 @@ fn find_switchable(plan: &mut Plan, handle: u64) -> Result<(&mut Plan, usize)> {
     }
 }
 
+/// Has `program` take each change of a node, and drops it if it cannot.
+fn follower(program: &mut Option<Program>) -> impl Observer {
+    |plan: &Plan, index, old: &Body, new: &Body| {
+        program.take_if(|program| !program.replace(plan, index, old, new));
+    }
+}
+
 struct Retired {
     objects: References,
     needed_until: Point,
@@ -174,7 +176,7 @@ impl ExecutableGraph {
         Self::table().insert(Arc::new(Self {
             device,
             flags,
-            state: Mutex::new(Some(state)),
+            state: BriefLock::new(Some(state)),
         }))
     }
 
@@ -186,8 +188,8 @@ impl ExecutableGraph {
     }
 
     #[inline]
-    fn lock(&self) -> Result<MappedMutexGuard<'_, State>> {
-        MutexGuard::try_map(self.state.lock(), Option::as_mut).map_err(|_| {
+    fn lock(&self) -> Result<MappedMutexGuard<'_, RawBriefLock, State>> {
+        BriefGuard::try_map(self.state.lock(), Option::as_mut).map_err(|_| {
             error!(
                 hipErrorInvalidValue,
                 "the executable graph has been destroyed"
@@ -294,15 +296,13 @@ impl ExecutableGraph {
         })?;
         if let (Body::Child(child), Some(partners)) = (&mut spec.body, partners) {
             state.objects.append(child.take_objects());
-            let mut observe = |plan: &Plan, index, old: &Body, new: &Body| {
-                (state.program).take_if(|program| !program.replace(plan, index, old, new));
-            };
-            plan.child_mut(index).update(child, &partners, &mut observe);
+            plan.child_mut(index)
+                .update(child, &partners, &mut follower(&mut state.program));
         } else {
-            (state.program).take_if(|program| !program.replace(plan, index, old, &spec.body));
+            follower(&mut state.program)(plan, index, old, &spec.body);
             plan.specs[index] = spec;
         }
-        state.finish_change(self.device);
+        state.publish();
         Ok(())
     }
 
@@ -322,7 +322,7 @@ impl ExecutableGraph {
             {
                 state.program = None;
             }
-            state.finish_change(self.device);
+            state.publish();
             return Ok(());
         }
         drop(guard);
@@ -356,15 +356,12 @@ impl ExecutableGraph {
             Err(mismatch) => return Ok(Some(mismatch)),
         };
         let retired = state.replace_objects(plan.take_objects())?;
-        let mut observe = |plan: &Plan, index, old: &Body, new: &Body| {
-            (state.program)
-                .take_if(|program| program.is_worn() || !program.replace(plan, index, old, new));
-        };
-        state.plan.update(&plan, &partners, &mut observe);
-        match &mut state.program {
-            Some(program) => program.publish(),
-            None => state.compile_again(self.device),
-        }
+        state
+            .plan
+            .update(&plan, &partners, &mut follower(&mut state.program));
+        state.publish();
+        // The update stands, so a failure is left for the next launch to report.
+        let _ = state.compile(self.device);
         drop(guard);
         retired.release().map(|()| None)
     }

@@ -10,6 +10,9 @@ use super::{Body, Plan};
 use crate::queue::{GridPlace, Recorder, Recording};
 use crate::runtime::{Command, Device, Kernel, Launch, Result};
 
+/// How much memory the arguments that are out of date may always take.
+const LEAST_SPARE_BYTES: usize = 16 << 10;
+
 /// Consecutive launches, as ready packets.
 #[derive(Clone)]
 pub struct Batch {
@@ -39,12 +42,14 @@ impl Batch {
 struct Place {
     command: u32,
     packet: u32,
+    is_replaced: bool,
 }
 
 impl Place {
     const NOWHERE: Self = Self {
         command: u32::MAX,
         packet: 0,
+        is_replaced: false,
     };
 }
 
@@ -58,7 +63,9 @@ pub(super) struct Program {
     pub scratch_bytes: u32,
     device: &'static Device,
     recorder: Recorder,
-    /// How much argument memory changes may use up before it is compiled again.
+    /// The handles of the nodes whose packets have been replaced.
+    replaced: Vec<u64>,
+    /// The count of the recorder's bytes beyond which it is renewed.
     most_recorded: usize,
     numbering: Numbering,
     /// By the number of each node.
@@ -69,7 +76,6 @@ impl Program {
     /// Compiles `plan` for the device of its first launch or fill, or else for `fallback`.
     /// `user` stands for the executable graph.
     pub fn compile(plan: &Plan, fallback: &'static Device, user: &Arc<()>) -> Result<Self> {
-        const LEAST_SPARE_BYTES: usize = 16 << 10;
         let Schedule {
             steps,
             memory,
@@ -84,6 +90,7 @@ impl Program {
             scratch_bytes: 0,
             device,
             recorder: Recorder::new(&device.gpu),
+            replaced: Vec::new(),
             most_recorded: 0,
             places: vec![Place::NOWHERE; numbering.count],
             numbering,
@@ -99,8 +106,8 @@ impl Program {
             rest = &rest[count..];
         }
         program.awaited = awaited(&program.commands);
-        program.most_recorded = 3 * program.recorder.bytes() + LEAST_SPARE_BYTES;
-        program.publish();
+        program.most_recorded = program.recorder.bytes() + LEAST_SPARE_BYTES;
+        program.recorder.publish();
         Ok(program)
     }
 
@@ -111,6 +118,7 @@ impl Program {
         self.places[step.number as usize] = Place {
             command: self.commands.len() as u32,
             packet: packet as u32,
+            is_replaced: false,
         };
     }
 
@@ -151,6 +159,19 @@ impl Program {
         Ok(count)
     }
 
+    /// The place of a node that is about to change.
+    #[inline(always)]
+    fn place_to_change(&mut self, plan: &Plan, index: usize) -> Place {
+        let place = &mut self.places[self.numbering.number(plan, index)];
+        if !place.is_replaced
+            && let Some(Command::Replay(_)) = self.commands.get(place.command as usize)
+        {
+            place.is_replaced = true;
+            self.replaced.push(plan.handles.at(index));
+        }
+        *place
+    }
+
     /// Gives later launches `new` in place of `old`, the body of a node of `plan`, once it has been
     /// [published](Self::publish). With `false`, the program has to be compiled again instead.
     pub fn replace(&mut self, plan: &Plan, index: usize, old: &Body, new: &Body) -> bool {
@@ -158,7 +179,7 @@ impl Program {
             (Body::Command(old), Body::Command(new)) => (old, new),
             other => return matches!(other, (Body::Idle(_), Body::Idle(_))),
         };
-        let place = self.places[self.numbering.number(plan, index)];
+        let place = self.place_to_change(plan, index);
         if place == Place::NOWHERE {
             return true;
         }
@@ -189,11 +210,12 @@ impl Program {
         }
     }
 
-    /// As [`replace`](Self::replace), for a node whose launch has kept its kernel.
+    /// As [`replace`](Self::replace), for a node that has taken its new body already, and has kept
+    /// its kernel.
     #[inline(always)]
     pub fn relaunch(&mut self, plan: &Plan, index: usize) -> bool {
         let body = &plan.specs[index].body;
-        let place = self.places[self.numbering.number(plan, index)];
+        let place = self.place_to_change(plan, index);
         match (self.commands.get_mut(place.command as usize), body) {
             (Some(Command::Replay(batch)), Body::Command(Command::Launch(launch))) => {
                 let (recording, packet) =
@@ -216,17 +238,28 @@ impl Program {
         }
     }
 
-    /// Makes the arguments that have been written visible to the launches that follow.
-    #[inline]
-    pub fn publish(&mut self) {
+    /// Ends a series of changes, which `plan` has taken too. With `false`, the program has to be
+    /// compiled again.
+    #[inline(always)]
+    pub fn publish(&mut self, plan: &mut Plan) -> bool {
+        let is_whole = self.recorder.bytes() <= self.most_recorded || self.free_old_arguments(plan);
         self.recorder.publish();
+        is_whole
     }
 
-    /// Whether so many of its arguments have been replaced that it should be compiled again, to
-    /// free their memory.
-    #[inline]
-    pub fn is_worn(&self) -> bool {
-        self.recorder.bytes() > self.most_recorded
+    /// Records the replaced nodes once more, in other memory. That is due only after at least twice as
+    /// much has been recorded by changes, and never touches the other nodes.
+    #[cold]
+    fn free_old_arguments(&mut self, plan: &mut Plan) -> bool {
+        let before = self.recorder.bytes();
+        self.recorder.renew();
+        let is_whole = (0..self.replaced.len()).all(|next| {
+            let found = plan.find(self.replaced[next]);
+            found.is_some_and(|(plan, index)| self.relaunch(plan, index))
+        });
+        let bytes = self.recorder.bytes();
+        self.most_recorded = bytes + 2 * (bytes - before) + LEAST_SPARE_BYTES;
+        is_whole
     }
 }
 

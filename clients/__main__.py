@@ -1,16 +1,17 @@
 """The command behind `make clients`."""
 
 import argparse
+import contextlib
 import fcntl
 import functools
 import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .client import CHECKOUT, Case, Client, ClientError, Verdict
+from .client import CHECKOUT, Case, Client, ClientError, Sample, Status, Verdict
 from .ggml import Ggml
 from .llama import PACKAGES as LLAMA
 from .llama import Llama
@@ -67,6 +68,7 @@ def run_on(
 ) -> dict[Case, Verdict]:
     results = Results(folder / f"{runtime}.jsonl", fingerprint(client, runtime), options.keep_passes)
     library, factor = ("AMD's library", 1) if runtime == "stock" else ("rosehip", ROSEHIP_TIME_FACTOR)
+    seconds = options.alone or client.seconds * factor
     progress = Progress(f"{client.name} on {library}", len(cases))
 
     def so_far() -> list[Verdict]:
@@ -79,20 +81,38 @@ def run_on(
         for program in dict.fromkeys(case.program for case in cases):
             names = [case.name for case in cases if case.program == program and case not in results.verdicts]
             command = functools.partial(command_for, program)
-            for verdict in run_cases(names, command, client.verdict, client.seconds * factor, log):
+            for verdict in run_cases(names, command, client.verdict, seconds, log):
                 results.add(Case(program, verdict.name), verdict)
                 progress.show(so_far())
     progress.show(so_far(), last=True)
     return results.verdicts
 
 
-def compare(client: Client, options: argparse.Namespace) -> Comparison:
-    folder = CHECKOUT / "build/clients" / client.name / f"seed-{options.seed}"
+@contextlib.contextmanager
+def drawn(client: Client, options: argparse.Namespace) -> Iterator[tuple[Sample, Path]]:
+    """The client's sample, and a folder for its results that no other run is using."""
+    name = f"alone-{options.alone}" if options.alone else "seed"
+    folder = CHECKOUT / "build/clients" / client.name / f"{name}-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         print(f"{client.name}: drawing up to {options.size} cases with seed {options.seed}", file=sys.stderr)
-        sample = client.sample(options.seed, options.size, folder)
+        yield client.sample(options.seed, options.size, folder), folder
+
+
+def passes_alone(client: Client, options: argparse.Namespace) -> bool:
+    """Runs the sample on rosehip only. Cases that are skipped or over time count neither way."""
+    with drawn(client, options) as (sample, folder):
+        verdicts = run_on(client, "rosehip", sample.cases, folder, options)
+    statuses = [(case, verdicts[case].status) for case in sample.cases if verdicts[case].status not in LEFT_OUT]
+    failures = [f"{client.name}: {case.name}: {status.value}" for case, status in statuses if status is not Status.PASSED]
+    for line in failures:
+        print(line, file=sys.stderr)
+    return bool(statuses) and not failures
+
+
+def compare(client: Client, options: argparse.Namespace) -> Comparison:
+    with drawn(client, options) as (sample, folder):
         stock = run_on(client, "stock", sample.cases, folder, options)
         cases = [case for case in sample.cases if stock[case].status not in LEFT_OUT]
         return Comparison(client, sample, stock, run_on(client, "rosehip", cases, folder, options))
@@ -105,7 +125,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="chooses the sample (default: 1)")
     parser.add_argument("--size", type=int, default=1100, help="cases to draw for each client (default: 1100)")
     parser.add_argument("--keep-passes", action="store_true", help="do not repeat what an earlier build passed")
+    parser.add_argument(
+        "--alone", type=int, metavar="SECONDS", help="run on rosehip only, with this much CPU time for each case"
+    )
     options = parser.parse_args()
+    if options.alone is not None and options.alone < 1:
+        parser.error("a case needs at least 1 second")
     for name in options.clients:
         if name not in names:
             parser.error(f"{name!r} is not one of: {' '.join(names)}")
@@ -120,7 +145,10 @@ def main() -> int:
     for client in CLIENTS:
         if client.name in options.clients or not options.clients:
             try:
-                comparisons.append(compare(client, options))
+                if not options.alone:
+                    comparisons.append(compare(client, options))
+                elif not passes_alone(client, options):
+                    errors.append(f"error: {client.name} does not pass")
             except (ClientError, OSError) as error:
                 errors.append(f"error: {client.name} was not run: {error}")
     for line in [line for comparison in comparisons for line in comparison.failures()] + errors:

@@ -105,7 +105,9 @@ def passes_alone(client: Client, options: argparse.Namespace) -> bool:
     with drawn(client, options) as (sample, folder):
         verdicts = run_on(client, "rosehip", sample.cases, folder, options)
     statuses = [(case, verdicts[case].status) for case in sample.cases if verdicts[case].status not in LEFT_OUT]
-    failures = [f"{client.name}: {case.name}: {status.value}" for case, status in statuses if status is not Status.PASSED]
+    failures = [
+        f"{client.name}: {case.name}: {status.value}" for case, status in statuses if status is not Status.PASSED
+    ]
     for line in failures:
         print(line, file=sys.stderr)
     return bool(statuses) and not failures

@@ -164,6 +164,23 @@ CASE(blocks_wait_for_later_blocks, sample) {
     CHECK_SAME(chain.read(), tabulate(kBlocks + 1, [](unsigned i) { return 1 + 2 * (kBlocks - i); }));
 }
 
+// Each block counts itself. Now and then one waits for the block before it, as in a scan.
+__global__ void count_after_earlier_block(unsigned* runs) {
+    if (blockIdx.x % 37 == 1) {
+        do {
+            __builtin_amdgcn_s_sleep(1);
+        } while (load_acquire(&runs[blockIdx.x - 1]) == 0);
+    }
+    atomicAdd(&runs[blockIdx.x], 1);
+}
+
+CASE(each_of_many_short_blocks_runs_once) {
+    constexpr unsigned kBlocks = 20'000;
+    DeviceArray<unsigned> runs(kBlocks);
+    count_after_earlier_block<<<kBlocks, 1>>>(runs);
+    CHECK_SAME(runs.read(), tabulate(kBlocks, [](unsigned) { return 1u; }));
+}
+
 __device__ void grid_barrier(unsigned* arrivals, unsigned round) {
     __threadfence();
     __syncthreads();

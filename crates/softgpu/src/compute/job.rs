@@ -1,6 +1,7 @@
 //! One dispatch in flight: which of its workgroups runs next.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,10 @@ const PATIENCE: u32 = 32;
 const GROWTH: u64 = 4;
 /// A workgroup that sleeps is surely waiting, so its slice counts as this many.
 const SLEEP_WEIGHT: u32 = 8;
+/// A thread claims up to so many neighbouring workgroups at once, so that threads share neither the
+/// lock nor the cache lines of short ones. That is at most one in `CLAIM_SHARE` of those left.
+const LONGEST_CLAIM: u64 = 64;
+const CLAIM_SHARE: u64 = 256;
 /// Workgroups that each thread keeps for reuse.
 const SPARE: usize = 4;
 
@@ -50,12 +55,16 @@ struct Resident {
 }
 
 enum Next {
-    Start { index: u64, slot: u32 },
+    Start { claim: Range<u64>, slot: u32 },
     Resume(Resident),
 }
 
 #[derive(Default)]
 struct State {
+    /// Workgroups from this one on have never been claimed.
+    unclaimed: u64,
+    /// The start and the end of each claim's rest that was given back.
+    returned: BTreeMap<u64, u64>,
     started: u64,
     ended: u64,
     /// Those that no thread is running, longest parked first.
@@ -152,17 +161,23 @@ impl Job {
             return None;
         }
         let resident = state.started - state.ended;
-        let can_start = state.started < self.workgroups && resident < self.max_resident;
+        let is_any_left = state.unclaimed < self.workgroups || !state.returned.is_empty();
+        let can_start = is_any_left && resident < self.max_resident;
         if state.stall >= PATIENCE {
             (state.stall, state.extra) = (0, 1 + resident / GROWTH);
         }
         if !can_start || (!state.parked.is_empty() && state.extra == 0 && self.gws.is_none()) {
             return state.parked.pop_front().map(Next::Resume);
         }
-        let index = state.started;
-        (state.started, state.extra) = (index + 1, state.extra.saturating_sub(1));
+        (state.started, state.extra) = (state.started + 1, state.extra.saturating_sub(1));
+        // The lowest go first, since workgroups may wait for those before them.
+        let (start, end) = state.returned.pop_first().unwrap_or_else(|| {
+            let start = state.unclaimed;
+            state.unclaimed += ((self.workgroups - start) / CLAIM_SHARE).clamp(1, LONGEST_CLAIM);
+            (start, state.unclaimed)
+        });
         Some(Next::Start {
-            index,
+            claim: start..end,
             slot: state.free_slots.pop().unwrap_or(resident as u32),
         })
     }
@@ -179,24 +194,39 @@ impl Job {
         let mut turn = Turn::Nothing;
         let mut next = self.next(&mut self.state.lock().unpoisoned());
         while let Some(chosen) = next {
-            let mut resident = match chosen {
-                Next::Resume(resident) => resident,
-                Next::Start { index, slot } => {
+            let (mut resident, mut rest) = match chosen {
+                Next::Resume(resident) => (resident, 0..0),
+                Next::Start { claim, slot } => {
                     let mut workgroup = spare.0.pop().unwrap_or_default();
-                    workgroup.start(&self.dispatch, index, slot);
-                    Resident { workgroup, slot }
+                    workgroup.start(&self.dispatch, claim.start, slot);
+                    (Resident { workgroup, slot }, claim.start + 1..claim.end)
                 }
             };
-            let result = resident.workgroup.run(&device, self.code, SLICE);
+            // While each ends within a slice, the next of the claim takes its place.
+            let mut replaced = 0;
+            let (result, time_is_up) = loop {
+                let result = resident.workgroup.run(&device, self.code, SLICE);
+                let time_is_up = Instant::now() >= end;
+                if result != Ok(Progress::Done) || time_is_up || rest.is_empty() {
+                    break (result, time_is_up);
+                }
+                resident
+                    .workgroup
+                    .start(&self.dispatch, rest.start, resident.slot);
+                (rest.start, replaced) = (rest.start + 1, replaced + 1);
+            };
             // Before the workgroup counts as ended, which lets another thread take the trace.
             if let Some(recorder) = &device.recorder {
                 recorder.hand_in();
             }
             let slept = result == Ok(Progress::Sleeping);
             turn = turn.max(if slept { Turn::Slept } else { Turn::Worked });
-            let time_is_up = Instant::now() >= end;
 
             let mut state = self.state.lock().unpoisoned();
+            (state.started, state.ended) = (state.started + replaced, state.ended + replaced);
+            if !rest.is_empty() {
+                state.returned.insert(rest.start, rest.end);
+            }
             match result {
                 Ok(Progress::Done) => {
                     (state.ended, state.stall, state.extra) = (state.ended + 1, 0, 0);

@@ -18,14 +18,14 @@ pub struct Row(pub [u32; LANES]);
 pub type Pair = [Row; 2];
 
 /// Each lane's own number.
-pub static LANE_INDEX: Pair = {
-    let mut pair = [Row::ZERO; 2];
+pub static LANE_INDEX: Row = {
+    let mut row = Row::ZERO;
     let mut lane = 0;
     while lane < LANES {
-        pair[0].0[lane] = lane as u32;
+        row.0[lane] = lane as u32;
         lane += 1;
     }
-    pair
+    row
 };
 
 impl Row {

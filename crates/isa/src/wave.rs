@@ -169,7 +169,7 @@ pub struct Wave {
 impl Wave {
     pub fn new() -> Self {
         let mut rows = vec![Row::ZERO; Slot::register(2).index()];
-        rows[Slot::LANE_INDEX.index()] = LANE_INDEX[0];
+        rows[Slot::LANE_INDEX.index()] = LANE_INDEX;
         Self {
             rows,
             scalar: [0; _],

@@ -382,7 +382,7 @@ impl DirectAccess {
                 host.and(offsets, host.splat(!3)),
                 host.splat(self.interleave),
             );
-            let lanes = host.shift_left(host.load(&LANE_INDEX[0].groups()[group]), host.splat(2));
+            let lanes = host.shift_left(host.load(&LANE_INDEX.groups()[group]), host.splat(2));
             let bytes = host.add(lanes, host.and(offsets, host.splat(3)));
             distances.groups_mut()[group] = host.store(host.add(words, bytes));
         }

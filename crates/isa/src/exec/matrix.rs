@@ -381,7 +381,7 @@ fn add_sparse(
 /// Blocks of 4 by 4, each in four neighbouring lanes.
 #[inline(always)]
 fn add_small(host: impl Host, a: &[Row], b: &[Row], sums: &mut [Row]) {
-    let firsts = host.and(host.load(&LANE_INDEX[0].groups()[0]), host.splat(!3));
+    let firsts = host.and(host.load(&LANE_INDEX.groups()[0]), host.splat(!3));
     for (row, sums) in (0..).zip(sums) {
         let lanes = host.add(firsts, host.splat(row));
         for (group, sum) in sums.groups_mut().iter_mut().enumerate() {

@@ -107,7 +107,7 @@ impl<'a> Records<'a> {
             base,
             stride: 0,
             interleave,
-            indices: &LANE_INDEX[0],
+            indices: &LANE_INDEX,
             offsets,
             offset,
             limit: None,
@@ -324,7 +324,7 @@ impl Executor<'_> {
                 let mut sum;
                 let indices = match (index.map(|row| wave.row(row)), add_lane) {
                     (None, false) => &ZEROS,
-                    (None, true) => &LANE_INDEX[0],
+                    (None, true) => &LANE_INDEX,
                     (Some(row), false) => row,
                     (Some(row), true) => {
                         sum = *row;

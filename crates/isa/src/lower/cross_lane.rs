@@ -58,7 +58,7 @@ impl Lowering {
                                 let bytes = host.load(&wave[address].groups()[group]);
                                 let bytes = host.add(bytes, host.splat(offset));
                                 let lanes = host.shift_right(bytes, host.splat(2));
-                                let first = LANE_INDEX[0].groups()[group][0] & !within;
+                                let first = LANE_INDEX.groups()[group][0] & !within;
                                 host.xor(host.and(lanes, host.splat(within)), host.splat(first))
                             },
                         );

@@ -177,7 +177,7 @@ impl Spread<'_> {
         let origin = self.host.wrapping_add(at as usize);
 
         self.expect_later(host, origin, offsets[0]);
-        let steps = LANE_INDEX[0].groups()[0].map(|lane| lane * size as u32);
+        let steps = LANE_INDEX.groups()[0].map(|lane| lane * size as u32);
         let expected = host.add(host.load(&steps), host.splat(offsets[0]));
         let in_a_row = host.above(host.xor(host.load(offsets), expected), 0) == 0;
         if mask == u16::MAX && in_a_row && offsets[0] < offsets[GROUP - 1] {

@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::lock_api::{self, RawMutex};
 
+use crate::nap::nap;
+
 pub type BriefLock<T> = lock_api::Mutex<RawBriefLock, T>;
 pub type BriefGuard<'a, T> = lock_api::MutexGuard<'a, RawBriefLock, T>;
 
 /// Longer than the lock is held, unless its holder waits for the GPU or has lost its core.
 const SPIN_TIME: Duration = Duration::from_micros(20);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 pub struct RawBriefLock {
     is_held: AtomicBool,
@@ -39,7 +40,7 @@ impl RawBriefLock {
         while self.is_held.load(Ordering::Relaxed) || !self.take() {
             match since.elapsed() {
                 waited if waited < SPIN_TIME => std::hint::spin_loop(),
-                waited => std::thread::sleep((waited / 16).min(LONGEST_NAP)),
+                waited => nap(waited, Duration::ZERO),
             }
         }
         self.is_awaited.store(false, Ordering::Relaxed);

@@ -23,6 +23,8 @@ mod linkage;
 /// cbindgen:ignore
 mod log;
 /// cbindgen:ignore
+mod nap;
+/// cbindgen:ignore
 mod queue;
 /// cbindgen:ignore
 mod runtime;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Result, health};
+use crate::nap::nap;
 
 /// What a thread does while it waits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,7 +17,6 @@ pub enum WaitMode {
 
 /// Long enough for a short kernel, and short beside the latency of an interrupt.
 const SPIN_TIME: Duration = Duration::from_micros(100);
-const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// Polls `done` for as long as `mode` allows. Gives false when it is time to sleep.
 #[inline]
@@ -45,8 +45,7 @@ pub fn poll(mode: WaitMode, mut done: impl FnMut() -> bool) -> Result<bool> {
     }
 }
 
-/// Waits for something that raises no interrupt. Each nap is a small part of the time so far, so
-/// the wait ends little later than it could have.
+/// Waits for something that raises no interrupt.
 pub fn nap_until(done: impl FnMut() -> bool) -> Result<()> {
     nap_at_least(Duration::ZERO, done)
 }
@@ -56,7 +55,7 @@ pub fn nap_at_least(shortest: Duration, mut done: impl FnMut() -> bool) -> Resul
     let since = Instant::now();
     while !done() {
         health::check()?;
-        std::thread::sleep((since.elapsed() / 16).max(shortest).min(LONGEST_NAP));
+        nap(since.elapsed(), shortest);
     }
     Ok(())
 }

@@ -266,6 +266,15 @@ CASE(pageable_memory_is_written_when_the_launch_returns) {
     CHECK_EQ(pageable, 3);
 }
 
+CASE(update_copies_nothing) {
+    WordCopy w;
+    const Node node = w.graph.copy(w.target, w.source, 4, kToHost);
+    const Exec exec(w.graph);
+    HIP(hipGraphExecMemcpyNodeSetParams1D(exec, node, w.target, w.source + 1, 4, kToHost));
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(w.target.load(), 0);
+}
+
 CASE(update_keeps_the_direction_from_hip_6, abi) {
     WordCopy w;
     const Node node = w.graph.copy(w.target, w.source, 4, kToHost);

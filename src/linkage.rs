@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_char};
 use std::ops::Range;
 
-use crate::foreign::{any_file, span};
+use crate::foreign::{PAGE_BYTES, any_file, span};
 
 const DT_NEEDED: usize = 1;
 const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
+const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
@@ -83,15 +84,48 @@ impl Object<'_> {
 
     /// Whether the loader has by now bound any of its imports to an address in `library`.
     pub fn is_bound_to(&self, library: &Range<usize>) -> bool {
+        // SAFETY: these are aligned slots of the object's GOT, which the loader writes whole.
+        self.imports()
+            .any(|(slot, _)| library.contains(&unsafe { slot.read_volatile() }))
+    }
+
+    /// Has its calls of the imported function `name` go to `function`.
+    ///
+    /// # Safety
+    /// `function` must do for the other.
+    pub unsafe fn rebind(&self, name: &[u8], function: *const ()) {
+        let Some(symbols) = self.table(DT_SYMTAB) else {
+            return;
+        };
+        for (slot, symbol) in self.imports() {
+            // SAFETY: the index is from a relocation of this object.
+            let symbol = unsafe { &*(symbols as *const libc::Elf64_Sym).add(symbol) };
+            if self.string(symbol.st_name as usize) != name {
+                continue;
+            }
+            // Some of the GOT is read-only by now. It stays writable, like the rest.
+            let page = slot.map_addr(|address| address & !(PAGE_BYTES - 1)).cast();
+            // SAFETY: the page holds data, and the slot is aligned, so others see it change whole.
+            unsafe {
+                if libc::mprotect(page, PAGE_BYTES, libc::PROT_READ | libc::PROT_WRITE) == 0 {
+                    slot.write_volatile(function.addr());
+                }
+            }
+        }
+    }
+
+    /// The slots of its GOT, each with the index of its symbol.
+    fn imports(&self) -> impl Iterator<Item = (*mut usize, usize)> {
         // The relocations that name no symbol come first.
         let relative = self.values(DT_RELACOUNT).next().unwrap_or(0);
         let eager = self.relocations(DT_RELA, DT_RELASZ).iter().skip(relative);
         eager
             .chain(self.relocations(DT_JMPREL, DT_PLTRELSZ))
             .filter(|entry| matches!(entry.r_info as u32, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT))
-            .map(|entry| self.base().wrapping_add(entry.r_offset as usize) as *const usize)
-            // SAFETY: these are aligned slots of the object's GOT, which the loader writes whole.
-            .any(|slot| library.contains(&unsafe { slot.read_volatile() }))
+            .map(|entry| {
+                let slot = self.base().wrapping_add(entry.r_offset as usize);
+                (slot as *mut usize, (entry.r_info >> 32) as usize)
+            })
     }
 
     fn base(&self) -> usize {

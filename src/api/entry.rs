@@ -9,7 +9,7 @@ use super::handle;
 use crate::abi::{hipError_t, hipStream_t};
 use crate::runtime::copy::Return;
 use crate::runtime::{
-    Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, error, wrong_abi,
+    Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, check, error, wrong_abi,
 };
 
 /// What the body of an entry point works with.
@@ -143,6 +143,7 @@ fn log_failure(name: &str, arguments: &dyn Debug, error: Error) -> hipError_t {
     let code = error.code;
     let _ = catch_unwind(AssertUnwindSafe(|| {
         crate::log::init();
+        check::call_failed(name, &error);
         match error.cause() {
             Some(cause) => tracing::warn!("{name}{}: {code:?}: {cause}", listed(arguments)),
             None => tracing::debug!("{name}{}: {code:?}", listed(arguments)),

@@ -7,13 +7,15 @@ use std::mem::MaybeUninit;
 use super::entry::guarded;
 use super::required;
 use crate::abi::{self, hipError_t};
-use crate::runtime::{Runtime, Thread, error};
+use crate::runtime::{Runtime, Thread, check, error};
 
 /// Reads a code of the thread. That there is no GPU, or that one has faulted, outlasts any reading.
 #[inline(always)]
 fn last(name: &'static str, read: impl FnOnce(&Thread) -> hipError_t) -> hipError_t {
-    guarded(name, (), || Runtime::get().map(|_| Thread::with(read)))
-        .unwrap_or_else(|lasting| lasting)
+    let code = guarded(name, (), || Runtime::get().map(|_| Thread::with(read)))
+        .unwrap_or_else(|lasting| lasting);
+    check::error_read(code);
+    code
 }
 
 /// The code that `hipGetLastError` gives.

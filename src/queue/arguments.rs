@@ -45,6 +45,8 @@ pub struct Dispatch<'a> {
     pub shape: Shape,
     /// Bytes of stack for each work-item of a kernel that cannot know its need.
     pub stack_limit: u32,
+    /// What a checker knows the launch by, or 0.
+    pub label: u64,
     pub arguments: Arguments<'a>,
 }
 
@@ -336,6 +338,7 @@ impl Dispatch<'_> {
             group_bytes: kernel.group_bytes + shape.dynamic_lds,
             descriptor: kernel.descriptor,
             kernargs,
+            label: self.label,
             signal,
         };
         Packet::dispatch(fences, &fields)
@@ -423,6 +426,7 @@ mod tests {
             kernel,
             shape: SHAPE,
             stack_limit: 0,
+            label: 0,
             arguments,
         };
         let mut block = vec![0xee; dispatch.block().0];

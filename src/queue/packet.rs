@@ -51,6 +51,8 @@ pub struct DispatchFields {
     pub group_bytes: u32,
     pub descriptor: u64,
     pub kernargs: usize,
+    /// For a checker, in a word that is reserved and else 0.
+    pub label: u64,
     pub signal: SignalHandle,
 }
 
@@ -69,7 +71,7 @@ impl Packet {
                 pair(fields.private_bytes, fields.group_bytes),
                 fields.descriptor,
                 fields.kernargs as u64,
-                0,
+                fields.label,
                 fields.signal.raw(),
             ],
         }
@@ -154,6 +156,7 @@ mod tests {
             group_bytes: 8,
             descriptor: 9,
             kernargs: 10,
+            label: 0,
             signal: SignalHandle::default(),
         };
         let fences = Fences {

@@ -11,7 +11,7 @@ use rosehip_code_object::{KernelKind, Metadata};
 
 use super::kernel::Grid;
 use super::{
-    Command, Device, Error, Kernel, Launch, Result, Stream, activity, bail, error, memory,
+    Command, Device, Error, Kernel, Launch, Result, Stream, activity, bail, check, error, memory,
 };
 use crate::abi;
 
@@ -68,6 +68,7 @@ impl Code {
             )
         })?;
         device.gpu.note_outside_write();
+        check::code_loaded(&executable);
         let resident = Some(Resident {
             executable,
             published: Mutex::default(),
@@ -81,6 +82,10 @@ impl Code {
 
     fn resident(&self) -> &Resident {
         self.resident.as_ref().expect("it is taken only on drop")
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.resident().executable.bytes()
     }
 
     pub fn kernel(self: &Arc<Self>, name: &[u8]) -> Result<Arc<Kernel>> {
@@ -152,6 +157,7 @@ impl Drop for Code {
 
 impl Drop for Resident {
     fn drop(&mut self) {
+        check::code_unloading(&self.executable);
         let (descriptors, variables) = self.published.get_mut();
         variables.iter().copied().for_each(memory::forget_variable);
         let mut names = KERNEL_NAMES.lock();

@@ -46,6 +46,8 @@ pub struct Launch<'a> {
     pub arguments: LaunchArguments<'a>,
     /// `Some` if its blocks all run at once, on the cooperative queue.
     pub cooperative: Option<GridPlace>,
+    /// What a checker knows it by, or 0.
+    pub label: u64,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,7 @@ impl<'a> Launch<'a> {
             shape,
             arguments: LaunchArguments::Borrowed(arguments),
             cooperative: None,
+            label: 0,
         }
     }
 
@@ -81,6 +84,7 @@ impl<'a> Launch<'a> {
             shape,
             arguments: LaunchArguments::Owned(Arc::new([])),
             cooperative: None,
+            label: 0,
         }
     }
 
@@ -126,6 +130,7 @@ impl<'a> Launch<'a> {
             function: self.function,
             shape: self.shape,
             cooperative: self.cooperative,
+            label: self.label,
         }
     }
 
@@ -140,6 +145,7 @@ impl<'a> Launch<'a> {
             kernel: &self.kernel.layout,
             shape: self.shape,
             stack_limit: device.stack_limit(),
+            label: self.label,
             arguments,
         }
     }

@@ -78,6 +78,7 @@ pub(super) fn encode(
             dynamic_lds: 0,
         },
         stack_limit: 0,
+        label: 0,
         arguments: Arguments::packed(others.as_bytes()),
     });
     let place = (place.count > 0 || !Release::current().is_early_5()).then_some(*place);

@@ -7,6 +7,7 @@ use crossbeam::atomic::AtomicCell;
 use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
 use parking_lot::RwLock;
 
+use super::check::{self, Awaited};
 use super::code::Resident;
 use super::copy::StoreChoice;
 use super::graph::memory::Ledger;
@@ -48,6 +49,8 @@ pub struct Device {
     /// The streams that have work held back on the host.
     pub(super) held_streams: Seldom<Vec<Arc<Stream>>>,
     pub(super) serializes: Serializes,
+    /// Whether a debugging setting or a checker wants to see every command.
+    pub(super) watches_streams: bool,
     pub(super) resets: AtomicU64,
     pub(super) substitution: Substitution,
     pub(super) staging: Staging,
@@ -162,6 +165,7 @@ impl Device {
             null_order: NullOrder::default(),
             held_streams: Seldom::default(),
             serializes: settings.serializes,
+            watches_streams: settings.serializes.any() || check::is_on(),
             resets: AtomicU64::new(0),
             substitution: Substitution::new(settings.substitutes_code),
             staging: Staging::default(),
@@ -205,8 +209,10 @@ impl Device {
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
         // In this order, since work leaves a stream's backlog for the GPU.
-        if !(self.held_streams.is_empty() && self.retired_code.is_empty() && self.gpu.is_idle()) {
-            self.wait_for_work()?;
+        let is_idle =
+            self.held_streams.is_empty() && self.retired_code.is_empty() && self.gpu.is_idle();
+        if !is_idle || self.watches_streams {
+            check::waiting(Awaited::Device(self), || self.wait_for_work())?;
         }
         activity::deliver();
         Ok(())
@@ -228,6 +234,7 @@ impl Device {
 
     /// Whether it has been given work, or holds memory of the program.
     pub fn is_in_use(&self) -> bool {
+        check::empty_quarantine();
         self.spares.give_back();
         self.gpu.has_had_work() || self.budget.held() > 0
     }
@@ -275,6 +282,7 @@ impl Device {
         is_awaited: impl Fn(&Free) -> bool,
         mut attempt: impl FnMut() -> Result<T>,
     ) -> Result<T> {
+        check::empty_quarantine();
         self.pool_list.make_room(is_awaited, || {
             self.spares.give_back();
             attempt()
@@ -297,6 +305,7 @@ impl Device {
 
     /// Free and total bytes of device memory.
     pub fn memory_info(&self) -> (usize, usize) {
+        check::empty_quarantine();
         self.spares.give_back();
         let total = self.properties.memory_bytes;
         (

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::cache::Cached;
+use super::check::{self, Awaited, Name};
 use super::handle::{Kind, Object, Table};
 use super::ipc::{ForeignRecord, Sealed, SharedEvent};
 use super::stream::{Clock, Point};
@@ -99,7 +100,9 @@ impl Event {
     }
 
     pub fn destroy(handle: u64) -> Result<()> {
-        Self::table().remove(handle).map(drop)
+        let event = Self::table().remove(handle)?;
+        check::forget(Name::Event(&event));
+        Ok(())
     }
 
     pub fn record(self: &Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
@@ -186,7 +189,7 @@ impl Event {
         if self.is_known_passed.load(Ordering::Acquire) {
             return Ok(());
         }
-        self.poll()
+        check::waiting(Awaited::Event(self), || self.poll())
     }
 
     fn poll(&self) -> Result<()> {
@@ -213,10 +216,10 @@ impl Event {
         } else {
             self.device.wait_mode()
         };
-        match self.foreign_record() {
+        check::waiting(Awaited::Event(self), || match self.foreign_record() {
             Some(record) => record.wait(mode),
             None => self.point().wait(mode),
-        }?;
+        })?;
         activity::deliver();
         self.device.settle_pools();
         Ok(())
@@ -235,6 +238,10 @@ impl Event {
                 hipErrorInvalidHandle,
                 "an event was created with hipEventDisableTiming"
             );
+        }
+        if check::is_on() {
+            // Its success tells the program as much as these would.
+            let _ = (start.query(), self.query());
         }
         let (start, end) = (start.point(), self.point());
         if matches!(start, Point::Passed) || matches!(end, Point::Passed) {

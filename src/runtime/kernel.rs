@@ -30,7 +30,7 @@ pub struct Kernel {
     stated_dynamic_lds: AtomicUsize,
     /// The function handle of a kernel that has a host stub, once the program has asked for one.
     stub_handle: Mutex<Option<u64>>,
-    _code: Arc<Code>,
+    code: Arc<Code>,
 }
 
 /// The size of a grid, as a call gives it.
@@ -80,8 +80,13 @@ impl Kernel {
             occupancy: Occupancy::new(metadata, &device.properties),
             stated_dynamic_lds: AtomicUsize::new(usize::MAX),
             stub_handle: Mutex::new(None),
-            _code: code,
+            code,
         })
+    }
+
+    /// The ELF file that it is from.
+    pub(super) fn code_object(&self) -> &[u8] {
+        self.code.bytes()
     }
 
     /// The kernel for a function handle, or for the address of a kernel's host stub on `device`.

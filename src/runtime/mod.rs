@@ -8,6 +8,7 @@
 mod activity;
 mod cache;
 pub mod capture;
+pub mod check;
 mod code;
 mod command;
 pub mod compile;
@@ -114,6 +115,7 @@ impl Runtime {
 
     fn start() -> Result<Self> {
         crate::log::init();
+        check::look_up();
         let settings = Settings::from_environment();
         gfx_override::normalise();
         let hsa = hsa_rs::Runtime::start().map_err(explain_failed_start)?;
@@ -184,6 +186,7 @@ impl Runtime {
         memory::free_all(device);
         device.graph_ledger.reset();
         device.pool_list.reset(device);
+        check::empty_quarantine();
         memory::peers::disable_all(self, device);
         device.reset_settings();
         Ok(())

@@ -205,6 +205,7 @@ impl<'a> Transfer<'a> {
             kernel: &(self.kernel)(device.transfer_kernels()?).layout,
             shape,
             stack_limit: 0,
+            label: 0,
             arguments,
         })
     }

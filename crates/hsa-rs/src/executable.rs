@@ -71,6 +71,11 @@ impl Executable {
         Ok(this)
     }
 
+    /// The ELF file, which stays at this address.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// The names of all variables.
     pub fn variable_names(&self) -> Result<Vec<Vec<u8>>> {
         unsafe extern "C" fn visit(_: Handle, symbol: Handle, names: *mut c_void) -> Status {

@@ -55,6 +55,7 @@ unsafe fn with_launch<R>(
         shape,
         arguments,
         cooperative: None,
+        label: 0,
     })
 }
 

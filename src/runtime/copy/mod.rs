@@ -14,6 +14,7 @@ pub use geometry::{Extent, Pitches};
 pub use job::{CopyJob, End, FillJob};
 pub(super) use stores::StoreChoice;
 
+use super::check::{self, Lane};
 use super::memory::{self, Region};
 use super::{Command, Device, Result, Runtime, Stream, activity, capture};
 use crate::queue::Mark;
@@ -76,8 +77,9 @@ pub(super) unsafe fn run(
     when: Return,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
-    activity::as_one(stream, Command::Copy(job), || unsafe {
-        in_steps(runtime, stream, job, when)
+    let steps = || unsafe { in_steps(runtime, stream, job, when) };
+    check::copy(stream, &job, || {
+        activity::as_one(stream, Command::Copy(job), steps)
     })
 }
 
@@ -126,6 +128,7 @@ pub fn in_turn_with(
 
 #[cold]
 fn follow(later: &Arc<Stream>, earlier: &Arc<Stream>) -> Result<()> {
+    Lane::order(later, earlier);
     let work = earlier.lock_for_work()?.point(Mark::PLAIN)?;
     later.lock_for_work()?.wait_for(work)
 }

@@ -7,11 +7,12 @@ use parking_lot::lock_api::MappedMutexGuard;
 use super::program::Program;
 use super::update::Observer;
 use super::user_object::References;
-use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, program};
+use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, checked, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::brief_lock::{BriefGuard, BriefLock, RawBriefLock};
 use crate::queue::WaitMode;
 use crate::runtime::cache::Cached;
+use crate::runtime::check::{self, Name};
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
@@ -199,7 +200,9 @@ impl ExecutableGraph {
 
     /// Returns at once; launches that are under way go on.
     pub fn destroy(handle: u64) -> Result<()> {
-        let state = Self::table().remove(handle)?.state.lock().take();
+        let graph = Self::table().remove(handle)?;
+        check::forget(Name::Graph(&graph));
+        let state = graph.state.lock().take();
         state.map_or(Ok(()), |mut state| {
             state.replace_objects(References::default())?.release()
         })
@@ -231,10 +234,6 @@ impl ExecutableGraph {
             state.compile(self.device)?;
             let program = state.program.as_ref().expect("it has been compiled");
             let marks = self.device.serializes.kernels.any();
-            let watched = match marks || trace::is_active() {
-                true => Some(program::one_by_one(&state.plan)?),
-                false => None,
-            };
             make_room_for_scratch(stream.device(), program.scratch_bytes);
             let frees = match program.books.is_empty() {
                 true => Vec::new(),
@@ -242,6 +241,13 @@ impl ExecutableGraph {
                     stream,
                     self.flags & hipGraphInstantiateFlagAutoFreeOnLaunch != 0,
                 )?,
+            };
+            let watched = if check::is_on() {
+                Some(checked::announce(self, &state.plan, stream)?)
+            } else if marks || trace::is_active() {
+                Some(program::one_by_one(&state.plan)?)
+            } else {
+                None
             };
             let mut locked = stream.lock_for_work()?;
             locked.wait_for(earlier)?;

@@ -3,6 +3,7 @@
 //! A [`Graph`] is what a program edits, by handles. A [`Plan`] is a copy of one with no handles of
 //! its own, from which clones, child graphs and executable graphs are made.
 
+mod checked;
 mod contents;
 mod dot;
 mod executable;

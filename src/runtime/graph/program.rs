@@ -275,7 +275,7 @@ pub(super) fn one_by_one(plan: &Plan) -> Result<(Vec<Command<'static>>, usize)> 
 }
 
 /// A command as it is sent outside a batch.
-fn alone(command: &Command<'static>, is_cooperative: bool) -> Result<Command<'static>> {
+pub(super) fn alone(command: &Command<'static>, is_cooperative: bool) -> Result<Command<'static>> {
     let mut command = command.clone();
     if is_cooperative && let Command::Launch(launch) = &mut command {
         launch.make_cooperative(GridPlace::default())?;
@@ -293,7 +293,7 @@ fn writes_pageable(command: &Command<'_>) -> bool {
     matches!(command, Command::Copy(job) if job.to.is_pageable())
 }
 
-fn awaited(commands: &[Command<'_>]) -> usize {
+pub(super) fn awaited(commands: &[Command<'_>]) -> usize {
     let last = commands.iter().rposition(writes_pageable);
     last.map_or(0, |last| last + 1)
 }

@@ -82,6 +82,7 @@ pub(in crate::runtime) fn with_dispatch(
             dynamic_lds: 0,
         },
         stack_limit: 0,
+        label: 0,
         arguments: Arguments::packed(values.as_bytes()),
     })
 }

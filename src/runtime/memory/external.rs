@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::{Backing, Block, Origin, map, require, virtual_memory};
 use crate::abi::hipError_t;
 use crate::runtime::handle::{Kind, Table};
-use crate::runtime::{Device, Object, Result, Runtime, bail, error};
+use crate::runtime::{Device, Object, Result, Runtime, bail, check, error};
 
 /// A dma-buf of the driver's buffer that holds `len` bytes at `address`.
 pub fn export_range(address: usize, len: usize) -> Result<OwnedFd> {
@@ -19,6 +19,7 @@ pub fn export_range(address: usize, len: usize) -> Result<OwnedFd> {
         Origin::Device | Origin::Pooled => block.region(address, len)?,
         origin => bail!(hipErrorInvalidValue, "{address:#x} is {origin}"),
     };
+    check::sharing(&block);
     block.device.spares.turn_off();
     let (descriptor, offset) =
         hsa_rs::export_dmabuf(address, len).map_err(|cause| match cause {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::{Backing, Block, Origin, map, release};
 use crate::abi;
-use crate::runtime::{Device, Error, Result, Runtime, bail, error};
+use crate::runtime::{Device, Error, Result, Runtime, bail, check, error};
 
 impl Backing for Allocation {}
 
@@ -73,7 +73,11 @@ pub fn allocate_host(
 ) -> Result<usize> {
     let follows_policy = flags & abi::hipHostMallocNumaUser != 0;
     let node = follows_policy.then(node_of_policy).flatten();
-    let allocation = pinned(runtime, pool(runtime, device, caching, node), len)?;
+    let allocation = pinned(
+        runtime,
+        pool(runtime, device, caching, node),
+        check::padded(len),
+    )?;
     let block = Block {
         flags,
         ..Block::new(Origin::Pinned, device, allocation.address(), len)

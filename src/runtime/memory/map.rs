@@ -15,6 +15,7 @@ use parking_lot::RwLock;
 
 use super::{Backing, Block, downcast};
 use crate::runtime::Device;
+use crate::runtime::check;
 
 /// Only the shard of a block's first byte has its backing.
 type Tree = BTreeMap<usize, (Block, Option<Arc<dyn Backing>>)>;
@@ -155,6 +156,7 @@ pub fn backing(block: &Block) -> Option<Arc<dyn Backing>> {
 /// Enters a block that overlaps no other.
 #[inline]
 pub fn insert(block: Block, backing: Option<Arc<dyn Backing>>) {
+    check::block_entered(&block);
     let level = Level::of(&block);
     for shard in level.later_shards(&block) {
         shard.tree.write().insert(block.base, (block, None));
@@ -182,6 +184,7 @@ pub fn take(block: &Block) -> Option<Taken> {
     for shard in level.later_shards(block) {
         shard.remove(block);
     }
+    check::block_left(block, &taken.0);
     Some(taken)
 }
 

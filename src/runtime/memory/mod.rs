@@ -28,7 +28,7 @@ pub use physical::PhysicalMemory;
 pub(super) use recent::Recent;
 pub(super) use spares::{Spares, is_spare};
 
-use super::{Device, Error, Result, Runtime, bail, error, pool};
+use super::{Device, Error, Result, Runtime, bail, check, error, pool};
 use crate::abi;
 
 /// The driver moves and maps aligned pieces of this size as one, and GPUs translate them fastest.
@@ -313,6 +313,7 @@ fn release(
         guests.into_iter().try_for_each(Device::synchronize)?;
         block.device.synchronize()?;
     } else {
+        check::giving_back(&block);
         runtime.synchronize()?;
     }
     let Some(taken) = map::take(&block) else {

@@ -9,7 +9,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 use super::{Backing, Block, Origin, find, map, require};
 use crate::abi;
 use crate::runtime::ipc::{self, Contents, Sealed};
-use crate::runtime::{Device, PciAddress, Result, Runtime, bail, error};
+use crate::runtime::{Device, PciAddress, Result, Runtime, bail, check, error};
 
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C, packed)]
@@ -55,6 +55,7 @@ fn place_of(device: &Device) -> u64 {
 
 /// The size to ask ROCr for, so that it can export the allocation. It takes whole pages anyway.
 pub(super) fn exportable_len(len: usize) -> usize {
+    let len = check::padded(len);
     len.checked_next_multiple_of(4096).unwrap_or(len)
 }
 
@@ -69,6 +70,7 @@ pub fn export(address: usize) -> Result<Sealed> {
             "{address:#x} is {origin}, which has no IPC handle"
         );
     }
+    check::sharing(&block);
     block.device.spares.turn_off();
     let rocr = hsa_rs::export_ipc(block.base, exportable_len(block.len)).map_err(|cause| {
         error!(

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::DeviceMemory;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, check};
 
 const LARGEST_BYTES: usize = 128 << 10;
 /// Few, because each may hold on to the 2 MiB from which ROCr has cut it.
@@ -63,8 +63,8 @@ impl Spares {
     }
 }
 
-/// Whether `address` is in a spare of any device. To the program, it is freed memory.
+/// Whether `address` is in a spare of any device, or in quarantine. To the program, it is freed memory.
 pub fn is_spare(address: usize) -> bool {
     let devices = Runtime::if_started().map_or(&[][..], Runtime::devices);
-    devices.iter().any(|device| device.spares.holds(address))
+    check::is_held_back(address) || devices.iter().any(|device| device.spares.holds(address))
 }

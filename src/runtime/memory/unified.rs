@@ -10,6 +10,7 @@ use super::prefetch::{self, Prefetch};
 use super::{Backing, Block, HUGE_PAGE_BYTES, Origin, map};
 use crate::abi;
 use crate::foreign::{self, PAGE_BYTES};
+use crate::runtime::check;
 use crate::runtime::{Command, Device, HostCall, Result, Runtime, Stream, bail, capture, error};
 
 /// Where managed memory can live.
@@ -116,12 +117,13 @@ pub fn allocate(
     origin: Origin,
     len: usize,
 ) -> Result<Block> {
+    let room = check::padded(len);
     let (base, backing): (_, Arc<dyn Backing>) = if driver_shares(runtime) {
-        let (pages, base) = Pages::map(len)?;
-        open_to_all(runtime, base, len)?;
+        let (pages, base) = Pages::map(room)?;
+        open_to_all(runtime, base, room)?;
         (base, Arc::new(pages))
     } else {
-        let allocation = host::pinned(runtime, device.pools.host_cached, len)?;
+        let allocation = host::pinned(runtime, device.pools.host_cached, room)?;
         (allocation.address(), Arc::new(allocation))
     };
     let block = Block::new(origin, device, base, len);

@@ -1,5 +1,6 @@
 //! Stream-ordered pools: allocations and frees that take their place in a stream, and wait for nothing.
 
+mod checked;
 mod free;
 mod heap;
 mod list;
@@ -21,7 +22,7 @@ pub use list::PoolList;
 use super::handle::{Kind, Object, Table};
 use super::memory::{self, Backing, Block, Origin, map};
 use super::stream::Clock;
-use super::{Device, Result, Runtime, Stream, bail, error, graph};
+use super::{Device, Result, Runtime, Stream, bail, check, error, graph};
 use crate::abi::hipError_t;
 use store::Store;
 
@@ -120,7 +121,7 @@ impl Backing for MemoryPool {
 
 /// The addresses that `len` bytes at `start` take.
 pub(super) fn footprint(start: usize, len: usize) -> Range<usize> {
-    start..start + len.next_multiple_of(ALIGNMENT)
+    start..start + check::padded(len).next_multiple_of(ALIGNMENT)
 }
 
 impl State {
@@ -186,6 +187,7 @@ impl MemoryPool {
         }
         Self::table().remove(handle)?;
         pool.is_destroyed.store(true, Ordering::Relaxed);
+        check::empty_quarantine();
         pool.device.pool_list.retire(&pool);
         Ok(())
     }
@@ -255,6 +257,7 @@ impl MemoryPool {
 
     /// Gives idle memory back, as far as `keep` bytes stay.
     pub fn trim(&self, keep: usize) {
+        check::empty_quarantine();
         self.state.lock().shrink(|_, left| left >= keep);
     }
 
@@ -272,6 +275,9 @@ impl MemoryPool {
             ..Block::new(Origin::Pooled, self.device, start, len)
         };
         map::insert(block, Some(Arc::clone(self) as _));
+        if check::is_on() {
+            checked::allocated(stream, &block);
+        }
         Ok(start)
     }
 
@@ -385,13 +391,22 @@ impl MemoryPool {
 pub(super) fn free(block: &Block, address: usize, stream: Option<&Arc<Stream>>) -> Result<()> {
     let place = |pool: &MemoryPool| stream.map_or_else(|| pool.free_after_all(), Free::on);
     if block.origin == Origin::Graph {
-        return graph::memory::free(block, address, place(block.device.graph_pool())?);
+        graph::memory::free(block, address, place(block.device.graph_pool())?)?;
+        if check::is_on() {
+            checked::freed(stream, address);
+        }
+        return Ok(());
     }
     let freed_already = || error!(hipErrorInvalidValue, "{address:#x} was freed already");
     let pool = block.backing::<MemoryPool>().ok_or_else(freed_already)?;
     let free = place(&pool)?;
     map::take(block).ok_or_else(freed_already)?;
-    pool.give_back(address, block.len, free);
+    if check::is_on() {
+        checked::freed(stream, address);
+        checked::hold_back(pool, block, free);
+    } else {
+        pool.give_back(address, block.len, free);
+    }
     Ok(())
 }
 

@@ -20,6 +20,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{MemoryPool, PoolOptions};
 use crate::abi::hipError_t;
+use crate::runtime::check;
 use crate::runtime::memory::{self, Backing, Block, Origin, map};
 use crate::runtime::{Device, Error, Result, bail, error};
 
@@ -194,6 +195,7 @@ pub fn ticket(address: usize) -> Result<Ticket> {
         );
     };
     check_virtual_memory(pool.device)?;
+    check::sharing(&block);
     Ok(Ticket {
         address: address as u64,
         block: block.id,

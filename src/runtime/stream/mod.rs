@@ -20,6 +20,7 @@ pub(super) use null_order::NullOrder;
 pub(super) use point::Point;
 
 use super::cache::Cached;
+use super::check::{self, Awaited, Name};
 use super::handle::{Kind, Object, Table};
 use super::memory::budget::make_room_for_scratch;
 use super::settings::Serialize;
@@ -166,6 +167,7 @@ impl Stream {
     pub fn destroy(handle: u64) -> Result<()> {
         let stream = Self::table().remove(handle)?;
         capture::leave(&stream);
+        check::forget(Name::Stream(&stream));
         // Its own hardware queue is free for another stream only when the last reference goes.
         if stream.options.processors.is_some() {
             Thread::with(|thread| thread.streams.clear());
@@ -252,6 +254,7 @@ impl Stream {
             kernel: &kernel.layout,
             shape,
             stack_limit: self.device.stack_limit(),
+            label: 0,
             arguments,
         };
         if !kernel.layout.prints_to_buffer && kernel.device() == self.device {
@@ -277,10 +280,10 @@ impl Stream {
         self.submit(Command::Launch(launch))
     }
 
-    /// Whether a capture, a tracer or a debugging setting may want to see its commands.
+    /// Whether a capture, a tracer, a checker or a debugging setting may want to see its commands.
     #[inline(always)]
     pub(super) fn is_watched(&self) -> bool {
-        capture::is_any_open() | trace::is_active() | self.device.serializes.any()
+        capture::is_any_open() | trace::is_active() | self.device.watches_streams
     }
 
     /// Has `send` add work that needs no [`Command`]. Gives `None` instead if one is needed after
@@ -305,13 +308,19 @@ impl Stream {
             return Ok(());
         }
         let serialize = self.device.serializes.of(command);
-        self.serialized(serialize, || self.lock_for_work()?.push_traced(command))
+        self.serialized(serialize, || self.push_watched(command))
     }
 
     /// As [`submit`](Self::submit) outside a capture, for work that cannot end before more is sent.
     pub(super) fn submit_unserialized(self: &Arc<Self>, command: &Command<'_>) -> Result<()> {
         make_room_for_scratch(self.device, command.scratch_bytes());
-        self.lock_for_work()?.push_traced(command)
+        self.push_watched(command)
+    }
+
+    fn push_watched(self: &Arc<Self>, command: &Command<'_>) -> Result<()> {
+        check::submit(self, command, |command| {
+            self.lock_for_work()?.push_traced(command)
+        })
     }
 
     /// Runs `submit`, with the waits that the debugging settings ask for.
@@ -380,15 +389,21 @@ impl Stream {
     }
 
     fn look_for_work(self: &Arc<Self>) -> Result<()> {
-        if self.pending()?.iter().all(Point::is_passed) {
-            Ok(())
-        } else {
-            Err(Error::NOT_READY)
-        }
+        check::waiting(Awaited::WorkOf(self), || {
+            if self.pending()?.iter().all(Point::is_passed) {
+                Ok(())
+            } else {
+                Err(Error::NOT_READY)
+            }
+        })
     }
 
     /// Waits for all work that a command submitted now would wait for.
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
+        check::waiting(Awaited::Stream(self), || self.wait_for_work())
+    }
+
+    fn wait_for_work(self: &Arc<Self>) -> Result<()> {
         let mut pending = self.pending()?;
         if self.options.blocking && !self.is_null {
             pending.extend(

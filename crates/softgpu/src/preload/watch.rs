@@ -44,3 +44,9 @@ extern "C" fn rosehip_softgpu_list_device_ranges(
         );
     }
 }
+
+/// Where the runtime finds the checker of `rosehip check`.
+#[unsafe(no_mangle)]
+extern "C" fn rosehip_check_table(version: u32) -> Option<&'static rosehip_check::Table> {
+    rosehip_check::table(version)
+}

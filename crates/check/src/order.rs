@@ -1,0 +1,110 @@
+//! What is ordered behind what, by the program's calls alone.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rosehip_check_interface::Timeline;
+
+use crate::clock::Clock;
+use crate::operation::OperationKind;
+use crate::{Description, Operation, Serial};
+
+#[derive(Default)]
+pub struct Order {
+    last_serial: Serial,
+    /// What the next work of each timeline is behind, besides what the host is.
+    clocks: HashMap<Timeline, Clock>,
+    host: Clock,
+    /// The last operation of each timeline that may still matter. Clocks drop all others.
+    open: BTreeMap<Timeline, Serial>,
+    /// The waits for something outside, unless the host is behind them.
+    outside_waits: Vec<Arc<Operation>>,
+    /// The host has got behind such a wait after this, and so may be behind anything up to here.
+    unknown_until: Serial,
+}
+
+impl Order {
+    pub fn next_serial(&mut self) -> Serial {
+        self.last_serial += 1;
+        self.last_serial
+    }
+
+    pub fn add(
+        &mut self,
+        timeline: Timeline,
+        kind: OperationKind,
+        description: Description,
+    ) -> Arc<Operation> {
+        let serial = self.next_serial();
+        self.open.insert(timeline, serial);
+        let clock = self.clocks.entry(timeline).or_default();
+        clock.retain(|timeline| self.open.contains_key(&timeline));
+        clock.join(&self.host);
+        clock.advance(timeline, serial);
+        let operation = Arc::new(Operation {
+            serial,
+            description,
+            kind,
+            timeline,
+            clock: clock.clone(),
+        });
+        if kind == OperationKind::OutsideWait {
+            self.outside_waits.push(Arc::clone(&operation));
+        }
+        operation
+    }
+
+    pub fn follow(&mut self, later: Timeline, earlier: Timeline) {
+        let Some(earlier) = self.clocks.get(&earlier).cloned() else {
+            return;
+        };
+        let clock = match later {
+            Timeline::HOST => &mut self.host,
+            _ => self.clocks.entry(later).or_default(),
+        };
+        clock.join(&earlier);
+        clock.retain(|timeline| self.open.contains_key(&timeline));
+        if later == Timeline::HOST {
+            let is_over = |wait: &mut Arc<Operation>| self.host.is_behind(wait);
+            if self.outside_waits.extract_if(.., is_over).count() > 0 {
+                self.unknown_until = self.last_serial;
+            }
+        }
+    }
+
+    pub fn forget(&mut self, timeline: Timeline) {
+        self.clocks.remove(&timeline);
+    }
+
+    /// Whether the program knows that `operation` has ended.
+    pub fn has_ended(&self, operation: &Operation) -> bool {
+        self.host.is_behind(operation) || !self.open.contains_key(&operation.timeline)
+    }
+
+    /// Whether the program may know so by means that it has not shown.
+    pub fn may_have_ended(&self, operation: &Operation) -> bool {
+        self.has_ended(operation) || operation.serial <= self.unknown_until
+    }
+
+    /// Whether either is, or may be, behind the other.
+    pub fn may_be_ordered(&self, pair: [&Operation; 2]) -> bool {
+        let [a, b] = pair;
+        let is_behind_outside = |operation: &Operation| {
+            let mut waits = self.outside_waits.iter();
+            operation.serial <= self.unknown_until || waits.any(|it| operation.clock.is_behind(it))
+        };
+        a.clock.is_behind(b) || b.clock.is_behind(a) || pair.into_iter().any(is_behind_outside)
+    }
+
+    /// Closes and gives the timelines whose work has all ended, unless it `is_needed` up to its last
+    /// serial. This keeps clocks short.
+    pub fn close_ended(&mut self, is_needed: impl Fn(Timeline, Serial) -> bool) -> Vec<Timeline> {
+        let ended = self.open.extract_if(.., |&timeline, &mut last| {
+            self.host.last_of(timeline) >= last && !is_needed(timeline, last)
+        });
+        let closed = ended.map(|(timeline, _)| timeline).collect();
+        self.host
+            .retain(|timeline| self.open.contains_key(&timeline));
+        closed
+    }
+}

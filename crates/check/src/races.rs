@@ -1,0 +1,174 @@
+//! Races between operations of different timelines, whatever order they ran in.
+//!
+//! An operation is judged once its footprint is known and all that it is behind have been judged.
+//! Whatever was judged earlier is then either before it or beside it. So it is enough to keep, for
+//! each timeline and byte, the last operation that made each kind of access.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use rangemap::RangeMap;
+use rosehip_check_interface::Timeline;
+
+use crate::order::Order;
+use crate::{Access, Footprint, Operation, Serial, Site, Witness};
+
+/// An operation that has been judged. Clones are equal.
+#[derive(Clone)]
+pub struct Toucher(Arc<(Arc<Operation>, Option<Witness>)>);
+
+impl Toucher {
+    pub fn operation(&self) -> &Operation {
+        &self.0.0
+    }
+
+    pub fn site(&self, address: u64, access: Access) -> Option<Site> {
+        self.0.1.as_ref()?(address, access)
+    }
+}
+
+impl PartialEq for Toucher {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Toucher {}
+
+/// Two accesses to the same bytes with no order between them.
+pub struct Conflict<'a> {
+    pub range: Range<u64>,
+    /// The one that was submitted later comes first.
+    pub sides: [(&'a Toucher, Access); 2],
+}
+
+struct Waiting {
+    operation: Arc<Operation>,
+    /// `None` until a launch has ended.
+    footprint: Option<Footprint>,
+}
+
+#[derive(Default)]
+struct History {
+    /// By [`Access`].
+    touchers: [RangeMap<u64, Toucher>; 3],
+    last: Serial,
+}
+
+#[derive(Default)]
+pub struct Races {
+    /// Oldest first, and never empty.
+    waiting: BTreeMap<Timeline, VecDeque<Waiting>>,
+    judged: BTreeMap<Timeline, History>,
+}
+
+impl Races {
+    pub fn expect(&mut self, operation: Arc<Operation>, footprint: Option<Footprint>) {
+        let queue = self.waiting.entry(operation.timeline).or_default();
+        queue.push_back(Waiting {
+            operation,
+            footprint,
+        });
+    }
+
+    pub fn complete(&mut self, launch: &Operation, footprint: Footprint) {
+        if let Some(queue) = self.waiting.get_mut(&launch.timeline)
+            && let Ok(index) = queue.binary_search_by_key(&launch.serial, |it| it.operation.serial)
+        {
+            queue[index].footprint = Some(footprint);
+        }
+    }
+
+    /// Judges all that can be. A launch that `has_ended` with no footprint has none.
+    pub fn judge(
+        &mut self,
+        order: &Order,
+        has_ended: impl Fn(&Operation) -> bool,
+        mut found: impl FnMut(Conflict<'_>),
+    ) {
+        while let Some(Waiting {
+            operation,
+            footprint,
+        }) = self.take_ready(&has_ended)
+        {
+            let Footprint { ranges, witness } = footprint.unwrap_or_default();
+            let toucher = Toucher(Arc::new((operation, witness)));
+            for (access, ranges) in Access::ALL.into_iter().zip(&ranges) {
+                self.find_conflicts(order, (&toucher, access), ranges, &mut found);
+            }
+            let operation = toucher.operation();
+            let history = self.judged.entry(operation.timeline).or_default();
+            history.last = operation.serial;
+            for (touchers, ranges) in history.touchers.iter_mut().zip(ranges) {
+                for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+                    touchers.insert(range, toucher.clone());
+                }
+            }
+        }
+    }
+
+    fn take_ready(&mut self, has_ended: impl Fn(&Operation) -> bool) -> Option<Waiting> {
+        let is_ready = |Waiting {
+                            operation,
+                            footprint,
+                        }: &&Waiting| {
+            let is_before = |other: &Waiting| {
+                other.operation.serial != operation.serial
+                    && operation.clock.is_behind(&other.operation)
+            };
+            (footprint.is_some() || has_ended(operation)) && !self.heads().any(is_before)
+        };
+        let timeline = self.heads().find(is_ready)?.operation.timeline;
+        let queue = self.waiting.get_mut(&timeline)?;
+        let ready = queue.pop_front();
+        if queue.is_empty() {
+            self.waiting.remove(&timeline);
+        }
+        ready
+    }
+
+    fn heads(&self) -> impl Iterator<Item = &Waiting> {
+        self.waiting.values().filter_map(VecDeque::front)
+    }
+
+    fn find_conflicts(
+        &self,
+        order: &Order,
+        ours: (&Toucher, Access),
+        ranges: &[Range<u64>],
+        found: &mut impl FnMut(Conflict<'_>),
+    ) {
+        let operation = ours.0.operation();
+        let beside = (self.judged.iter())
+            .filter(|&(&timeline, history)| operation.clock.last_of(timeline) < history.last)
+            .flat_map(|(_, history)| Access::ALL.into_iter().zip(&history.touchers))
+            .filter(|(access, _)| access.conflicts_with(ours.1));
+        for (access, touchers) in beside {
+            for range in ranges {
+                for (theirs, other) in touchers.overlapping(range) {
+                    if !order.may_be_ordered([operation, other.operation()]) {
+                        let mut sides = [ours, (other, access)];
+                        sides.sort_by_key(|(it, _)| std::cmp::Reverse(it.operation().serial));
+                        let range = range.start.max(theirs.start)..range.end.min(theirs.end);
+                        found(Conflict { range, sides });
+                    }
+                }
+            }
+        }
+    }
+
+    /// Drops what no operation can race with any more.
+    pub fn tidy(&mut self, order: &mut Order) {
+        let is_needed = |timeline, last| {
+            let is_beside = |head: &Waiting| head.operation.clock.last_of(timeline) < last;
+            self.waiting.contains_key(&timeline) || self.heads().any(is_beside)
+        };
+        for timeline in order.close_ended(is_needed) {
+            self.judged.remove(&timeline);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

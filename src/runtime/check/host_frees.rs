@@ -1,0 +1,62 @@
+//! Hears of the program's calls of `free` and `munmap`, and so of `delete`.
+//!
+//! To define those functions would slow down every process that has the library. So the imports of
+//! other files are bound anew, and only once a copy uses the program's own memory after its call.
+
+use std::ffi::{c_int, c_void};
+
+use parking_lot::Mutex;
+
+use super::tell;
+use crate::linkage;
+
+/// Libraries that free none of the program's buffers, and may free while the checker is locked.
+const LEFT_ALONE: [&str; 7] = [
+    "ld-linux",
+    "libamdhip64.so",
+    "libasan.so",
+    "libc.so",
+    "libgcc_s.so",
+    "libhsa-runtime64.so",
+    "librosehip-",
+];
+
+pub fn watch() {
+    static LOADS_SEEN: Mutex<u64> = Mutex::new(0);
+    let (mut seen, loads) = (LOADS_SEEN.lock(), linkage::loads());
+    if std::mem::replace(&mut *seen, loads) == loads {
+        return;
+    }
+    linkage::find_map(|object| {
+        let path = String::from_utf8_lossy(object.path());
+        let name = path.rsplit('/').next().unwrap_or_default();
+        if !LEFT_ALONE.iter().any(|start| name.starts_with(start)) {
+            // SAFETY: each has the type of the C function, and ends by calling it.
+            unsafe {
+                object.rebind(b"free", free as *const ());
+                object.rebind(b"munmap", munmap as *const ());
+            }
+        }
+        None::<()>
+    });
+}
+
+fn note(start: *mut c_void, len: usize) {
+    tell(|table| (table.host_memory_freed)(start.addr() as u64, len as u64));
+}
+
+unsafe extern "C" fn free(start: *mut c_void) {
+    // SAFETY: the caller gives null, or memory from `malloc`.
+    unsafe {
+        if !start.is_null() {
+            note(start, libc::malloc_usable_size(start));
+        }
+        libc::free(start);
+    }
+}
+
+unsafe extern "C" fn munmap(start: *mut c_void, len: usize) -> c_int {
+    note(start, len);
+    // SAFETY: the caller's promise.
+    unsafe { libc::munmap(start, len) }
+}

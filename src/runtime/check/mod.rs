@@ -1,0 +1,76 @@
+//! What the runtime tells the checker of `rosehip check`, if the process has one.
+//!
+//! Without one, each hook is a load and a branch. Commands need none of their own, since a checker
+//! makes every stream [watched](super::Stream::is_watched).
+
+mod host_frees;
+mod memory;
+mod order;
+mod quarantine;
+mod work;
+
+use std::ffi::c_void;
+
+use crossbeam::atomic::AtomicCell;
+use rosehip_check_interface::{LookUp, SYMBOL, Table, VERSION};
+
+pub(super) use memory::{
+    block_entered, block_left, code_loaded, code_unloading, giving_back, padded, sharing,
+};
+pub(super) use order::{Awaited, Lane, Moment, Name, forget, waiting};
+pub(super) use quarantine::{empty_quarantine, hold_back, is_held_back};
+pub(super) use work::{copy, submit};
+
+use super::Error;
+use crate::abi::hipError_t;
+
+static TABLE: AtomicCell<Option<&'static Table>> = AtomicCell::new(None);
+
+/// Before the runtime has any device.
+pub(super) fn look_up() {
+    // SAFETY: the name is a C string, and a symbol of that name is a `LookUp`.
+    let look_up = unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, SYMBOL.as_ptr());
+        if symbol.is_null() {
+            libc::dlerror();
+        }
+        std::mem::transmute::<*mut c_void, Option<LookUp>>(symbol)
+    };
+    TABLE.store(look_up.and_then(|look_up| look_up(VERSION)));
+}
+
+#[inline(always)]
+pub(super) fn is_on() -> bool {
+    TABLE.load().is_some()
+}
+
+/// Runs `hook` if there is a checker, out of the caller's way.
+#[inline(always)]
+fn tell(hook: impl FnOnce(&'static Table)) {
+    #[cold]
+    #[inline(never)]
+    fn run(table: &'static Table, hook: impl FnOnce(&'static Table)) {
+        hook(table);
+    }
+    if let Some(table) = TABLE.load() {
+        run(table, hook);
+    }
+}
+
+/// The call `name` is about to return `error`. The answer to a poll is no failure.
+pub fn call_failed(name: &str, error: &Error) {
+    tell(|table| {
+        if let (code, Some(cause)) = (error.code, error.cause()) {
+            let description = format!("{name} returned {code:?}: {cause}");
+            (table.failed)(code as u32, description.as_str().into());
+        }
+    });
+}
+
+/// The program has asked for the thread's last error, and gets `code`.
+#[inline(always)]
+pub fn error_read(code: hipError_t) {
+    if code != hipError_t::hipSuccess {
+        tell(move |table| (table.error_read)(code as u32));
+    }
+}

@@ -96,7 +96,10 @@ fn dispatch_tables() -> io::Result<(String, String)> {
             items.join(",\n")
         )
     };
-    let entries = format!("pub mod entries {{ use super::Entry;\n{entries}}}\n");
+    let entries = format!(
+        "pub const SLOT_COUNT: usize = {};\npub mod entries {{ use super::Entry;\n{entries}}}\n",
+        slots.len()
+    );
     Ok((
         array("pub const TABLES", "Table", &tables) + &entries,
         array("pub static SLOTS", "AtomicPtr<c_void>", &slots),

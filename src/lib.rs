@@ -34,7 +34,7 @@ mod seldom;
 mod trace;
 
 /// Runs when the library is loaded. In a process that merely has it preloaded, it only takes the
-/// unnumbered name and looks at what the others were linked against.
+/// unnumbered name, looks at what the others were linked against, and whether it is being traced.
 ///
 /// cbindgen:ignore
 #[used]
@@ -46,6 +46,7 @@ static ON_LOAD: extern "C" fn() = {
             // run path has a link of that name to this library, and the loader remembers the match.
             drop(hsa_rs::Library::already_loaded("libamdhip64.so".as_ref()));
             runtime::wrong_abi::foresee();
+            trace::recorder::start_if_asked();
             if linkage::any_object_needs(b"libamdhip64.so") {
                 runtime::load_rocr_early();
             }

@@ -25,5 +25,5 @@ pub struct Entry {
     pub slot: usize,
 }
 
-// `TABLES`, and in `mod entries` a constant for each function.
+// `TABLES`, `SLOT_COUNT`, and in `mod entries` a constant for each function.
 include!(concat!(env!("OUT_DIR"), "/dispatch_layout.rs"));

@@ -226,10 +226,7 @@ impl Completion {
 
     /// When this finished marker ended, on the system's clock.
     pub fn end_nanoseconds(&self) -> Result<u64> {
-        Ok(
-            (u128::from(self.end_time()?) * 1_000_000_000 / u128::from(self.gpu.ticks_per_second()))
-                as u64,
-        )
+        Ok(self.gpu.nanoseconds(self.end_time()?))
     }
 
     fn end_time(&self) -> Result<u64> {

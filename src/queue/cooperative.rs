@@ -92,7 +92,7 @@ impl Gpu {
             meeting: 0,
             workgroups: kernel.shape.block_count(),
         };
-        writer.dispatch_with(kernel, size_of_val(&state), |arguments, behind| {
+        writer.dispatch_with(kernel, None, size_of_val(&state), |arguments, behind| {
             behind.copy_from_slice(state.as_bytes());
             if let Some(offset) = kernel.kernel.grid_state {
                 let address = place.map_or(1, |_| behind.as_ptr().addr());

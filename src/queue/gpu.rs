@@ -136,6 +136,11 @@ impl Gpu {
         self.settings.ticks_per_second
     }
 
+    /// Of `ticks` of the system's clock.
+    pub(super) fn nanoseconds(&self, ticks: u64) -> u64 {
+        (u128::from(ticks) * 1_000_000_000 / u128::from(self.ticks_per_second())) as u64
+    }
+
     #[inline]
     pub(super) fn least_acquire(&self) -> Scope {
         self.least_acquire

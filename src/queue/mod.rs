@@ -22,6 +22,7 @@ mod packet_ring;
 mod progress;
 mod recording;
 mod sequence;
+mod stopwatch;
 pub mod wait;
 mod writer;
 
@@ -33,6 +34,7 @@ pub use kernarg_memory::{DeviceKernargs, KernargMemory};
 pub use kernarg_ring::MAX_KERNARG_BYTES;
 pub use recording::{Recorder, Recording};
 pub use sequence::{Mark, Sequence};
+pub use stopwatch::{Stopwatch, TickScale};
 pub use wait::WaitMode;
 
 /// Why work could not be submitted or waited for.

@@ -148,6 +148,19 @@ impl Sequence {
         )
     }
 
+    /// As [`dispatch`](Self::dispatch), for a launch that lowers `signal` when it ends.
+    #[inline(never)]
+    pub fn dispatch_signalled(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        signal: SignalHandle,
+    ) -> Result<()> {
+        self.append(
+            #[inline(always)]
+            |writer| writer.dispatch_with(dispatch, Some(signal), 0, |_, _| ()),
+        )
+    }
+
     pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         self.append(|writer| writer.replay(recording))
     }

@@ -115,20 +115,23 @@ impl Writer {
 
     #[inline(always)]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        self.dispatch_with(dispatch, 0, |_, _| ())
+        self.dispatch_with(dispatch, None, 0, |_, _| ())
     }
 
-    /// With `extra` bytes behind the arguments. `finish` gets both, before the GPU does.
+    /// With a `signal` to lower, and `extra` bytes behind the arguments. `finish` gets both kinds
+    /// of bytes, before the GPU does.
     #[inline(always)]
     pub fn dispatch_with(
         &mut self,
         dispatch: &Dispatch<'_>,
+        signal: Option<SignalHandle>,
         extra: usize,
         finish: impl FnOnce(&mut [u8], &mut [u8]),
     ) -> Result<()> {
         let (own_len, align) = dispatch.block();
         let len = own_len + extra + self.queue.flush_bytes;
-        self.make_room(1, move |kernargs| kernargs.has_room(len, align))?;
+        let packets = 1 + usize::from(signal.is_some());
+        self.make_room(packets, move |kernargs| kernargs.has_room(len, align))?;
         let is_acquire_owed = self.state.take_acquire();
         let block = self.state.kernargs.take(len, align);
         let (arguments, behind) = block.bytes.split_at_mut(own_len);
@@ -147,11 +150,12 @@ impl Writer {
             acquire,
             release: Scope::Agent,
         };
-        let packet = dispatch.packet(
-            fences,
-            block.bytes.as_ptr().addr(),
-            block.signal.unwrap_or_default(),
-        );
+        let (address, vacated) = (block.bytes.as_ptr().addr(), block.signal);
+        // A packet has room for one signal.
+        if let (Some(_), Some(vacated)) = (signal, vacated) {
+            self.push(&[Packet::barrier(Fences::NONE, std::iter::empty(), vacated)]);
+        }
+        let packet = dispatch.packet(fences, address, signal.or(vacated).unwrap_or_default());
         self.push(&[packet]);
         Ok(())
     }

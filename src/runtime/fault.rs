@@ -4,7 +4,7 @@
 use hsa_rs::{Agent, MemoryFault, Status, SystemEvent};
 
 use super::memory::{self, Block};
-use super::{Device, Result, Runtime, code, services};
+use super::{Device, Result, Runtime, activity, code, services};
 use crate::log;
 use crate::queue::health::{self, Failure, FailureKind};
 
@@ -109,6 +109,7 @@ fn report(
             if number == 0 { "" } else { "  " }
         ));
     }
+    activity::deliver_last();
     if Runtime::if_started().is_none_or(|runtime| runtime.settings.abort_on_fault) {
         std::process::abort();
     }

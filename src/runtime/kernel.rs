@@ -1,8 +1,8 @@
 //! A kernel on a device: finding it, and checking a launch against it.
 
 use std::ffi::{CStr, CString};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -14,11 +14,13 @@ use super::registry::{self, FatBinary};
 use super::{Device, Error, Result, Thread, bail, error, services};
 use crate::abi::{LaunchFault, LaunchRules};
 use crate::queue::{KernelLayout, MAX_KERNARG_BYTES, Shape};
+use crate::trace;
 
 pub struct Kernel {
     pub layout: KernelLayout,
     device: &'static Device,
     name: CString,
+    lasting_name: OnceLock<&'static CStr>,
     /// From its launch bounds.
     pub max_group_size: u32,
     /// Whether its code assumes that the grid is a whole number of groups.
@@ -70,6 +72,7 @@ impl Kernel {
             layout: KernelLayout::new(metadata, descriptor, services),
             device,
             name: CString::new(name.as_str()).unwrap_or_default(),
+            lasting_name: OnceLock::new(),
             max_group_size: match metadata.max_flat_workgroup_size {
                 0 => device_limit,
                 bound => bound.min(device_limit),
@@ -120,6 +123,13 @@ impl Kernel {
     /// The name in the code object.
     pub fn name(&self) -> &CStr {
         &self.name
+    }
+
+    /// The same name, for a tracer that may hear of it when the kernel is gone.
+    #[inline]
+    pub(super) fn lasting_name(&self) -> &'static CStr {
+        self.lasting_name
+            .get_or_init(|| trace::lasting_name(&self.name))
     }
 
     /// The most dynamic LDS that a launch can have.

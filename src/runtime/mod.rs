@@ -1,8 +1,8 @@
 //! Devices, streams, events, memory and code, in Rust's terms.
 //!
 //! Locks are taken in this order: a fat binary or a module; the captures; a graph, then its child
-//! graphs; an executable graph; a device's null stream, then one other stream; an event or a
-//! pool; the queue layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
+//! graphs; an executable graph; a device's null stream, then one other stream; an event, a
+//! pool or a ledger; the queue layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
 //! None is held while a program's function runs.
 
 mod activity;

@@ -23,6 +23,12 @@ pub struct Correlation {
     is_older: bool,
 }
 
+impl Correlation {
+    pub(super) fn id(self) -> u64 {
+        self.id
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     HostToHost,
@@ -32,9 +38,9 @@ pub enum Direction {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Work<'a> {
-    /// With its name as the code object has it.
-    Kernel(&'a CStr),
+pub enum Work {
+    /// With the [lasting](super::lasting_name) name that the code object has for it.
+    Kernel(&'static CStr),
     Copy {
         direction: Direction,
         bytes: usize,
@@ -45,7 +51,7 @@ pub enum Work<'a> {
     Marker,
 }
 
-impl Work<'_> {
+impl Work {
     pub fn operation(&self) -> Operation {
         match self {
             Self::Kernel(_) => Operation::Dispatch,
@@ -72,9 +78,9 @@ impl Work<'_> {
 
 /// One piece of finished work.
 #[derive(Debug, Clone, Copy)]
-pub struct Activity<'a> {
+pub struct Activity {
     pub correlation: Correlation,
-    pub work: Work<'a>,
+    pub work: Work,
     /// The device's index in HIP.
     pub device: usize,
     /// The device's node in the driver's topology.
@@ -86,9 +92,9 @@ pub struct Activity<'a> {
     pub end_ns: u64,
 }
 
-/// `activity_record_t`.
+/// `activity_record_t`, and behind it what only our own recorder knows of.
 #[repr(C)]
-pub struct Record {
+pub struct Record<'a> {
     domain: u32,
     kind: u32,
     operation: u32,
@@ -99,9 +105,10 @@ pub struct Record {
     queue: u64,
     /// A count of bytes, or the address of a kernel's name.
     detail: usize,
+    pub(super) activity: &'a Activity,
 }
 
-const _: () = assert!(size_of::<Record>() == 64);
+const _: () = assert!(std::mem::offset_of!(Record<'_>, activity) == 64);
 
 /// Whether the tracer wants a record of work that this thread's call is about to submit. Ask once
 /// for each record. With no tracer it costs one load.
@@ -110,7 +117,7 @@ pub fn wants(operation: Operation) -> Option<Correlation> {
     ask(hook::current()?, operation)
 }
 
-#[cold]
+#[inline]
 fn ask(hook: Hook, operation: Operation) -> Option<Correlation> {
     // Outside a call, a worker is carrying out steps of work that has a record of its own.
     let call = CURRENT_CALL.get()?;
@@ -128,7 +135,8 @@ fn ask(hook: Hook, operation: Operation) -> Option<Correlation> {
 }
 
 /// Gives the tracer a record, on this thread, which may be any.
-pub fn report(activity: &Activity<'_>) {
+#[inline]
+pub fn report(activity: &Activity) {
     let Correlation { id, is_older } = activity.correlation;
     let operation = activity.work.operation() as u32;
     let mut record = Record {
@@ -149,6 +157,7 @@ pub fn report(activity: &Activity<'_>) {
             Work::Copy { bytes, .. } | Work::Fill { bytes } => bytes,
             Work::Kernel(_) | Work::Marker => 0,
         },
+        activity,
     };
     if is_older {
         older::deliver(operation, &mut record);

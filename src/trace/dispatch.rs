@@ -17,22 +17,38 @@ use crate::abi::dispatch::{Entry, TABLES};
 // after it has been offered.
 include!(concat!(env!("OUT_DIR"), "/dispatch_slots.rs"));
 
-/// Bit N is set until table N has been offered to the registrar, and [`TRACER`] from the time that
-/// a tracer first registers.
-pub static DETOURS: AtomicU8 = AtomicU8::new(TRACER - 1);
-const TRACER: u8 = 1 << TABLES.len();
+/// Bit N is set until table N has been offered to the registrar. A second bit for each table is set
+/// from the time that a tracer first wants its calls.
+pub static DETOURS: AtomicU8 = AtomicU8::new((1 << TABLES.len()) - 1);
+
+const fn tracer_bit(table: usize) -> u8 {
+    1 << (TABLES.len() + table)
+}
 
 /// The bits of [`DETOURS`] that concern a call.
 pub const fn detours_of(entry: Entry) -> u8 {
-    TRACER | 1 << entry.table
+    tracer_bit(entry.table) | 1 << entry.table
 }
 
-pub(super) fn detour_for_tracer() {
-    DETOURS.fetch_or(TRACER, Ordering::Relaxed);
+/// Those that a tracer wants to hear of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Calls {
+    All,
+    /// Not those that the compiler adds, of which each `<<<...>>>` has two.
+    OfProgram,
+}
+
+pub(super) fn detour_for_tracer(calls: Calls) {
+    for (index, table) in TABLES.iter().enumerate() {
+        if calls == Calls::All || table.name != c"hip_compiler" {
+            DETOURS.fetch_or(tracer_bit(index), Ordering::Relaxed);
+        }
+    }
 }
 
 /// The function that a call goes to. A table is offered at its first call, as in AMD's library, so
 /// a program can set up a profiler until then.
+#[inline]
 pub fn target(entry: Entry) -> *mut c_void {
     // Pairs with the end of `offer`.
     if DETOURS.load(Ordering::Acquire) & 1 << entry.table != 0 {

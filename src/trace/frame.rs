@@ -2,6 +2,7 @@
 //! depends on the ABI, and then a [`Tail`].
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use crate::abi::calls;
@@ -24,7 +25,9 @@ pub struct Tail {
     pub exit: Option<PhaseCallback>,
 }
 
-type Storage = [u64; (calls::LARGEST_DATA_SIZE + size_of::<Tail>()) / size_of::<u64>()];
+/// Room for a frame, on the stack of its call.
+pub type Storage =
+    MaybeUninit<[u64; (calls::LARGEST_DATA_SIZE + size_of::<Tail>()) / size_of::<u64>()]>;
 
 /// A raw pointer, since the tracer may keep a copy and write through it.
 #[derive(Clone, Copy)]
@@ -32,16 +35,16 @@ type Storage = [u64; (calls::LARGEST_DATA_SIZE + size_of::<Tail>()) / size_of::<
 pub struct Frame(NonNull<Storage>);
 
 impl Frame {
-    /// A frame of zeros.
-    pub fn allocate() -> Self {
-        Self(NonNull::from(Box::leak(Box::new([0; _]))))
-    }
-
-    /// # Safety
-    /// No copy of the pointer may be used again.
-    pub unsafe fn free(self) {
-        // SAFETY: it came from `allocate`.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    /// A frame whose head and tail are zero. The rest is long, and most calls use little of it.
+    #[inline]
+    pub fn within(storage: &mut Storage) -> Self {
+        let frame = Self(NonNull::from(storage));
+        // SAFETY: both lie within the storage.
+        unsafe {
+            frame.head().write_bytes(0, 1);
+            frame.tail().write_bytes(0, 1);
+        }
+        frame
     }
 
     /// The frame that a hook got as its data.

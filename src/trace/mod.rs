@@ -9,9 +9,12 @@ mod call;
 pub mod dispatch;
 mod frame;
 mod hook;
+mod names;
 pub mod older;
+pub mod recorder;
 mod registrar;
 
 pub use activity::{Activity, Correlation, Direction, Work, report, wants};
 pub use call::{Argument, Traced};
 pub use hook::{Hook, is_active, register};
+pub use names::lasting_name;

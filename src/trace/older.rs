@@ -141,6 +141,7 @@ pub fn set_record_callbacks(
     (table.id, table.record) = (id, record);
 }
 
+#[inline]
 pub(super) fn is_adapter(hook: Hook) -> bool {
     fn_addr_eq(hook, ADAPTER)
 }

@@ -1,6 +1,7 @@
 //! The `rosehip` command.
 
 mod carried;
+mod child;
 mod completions;
 mod device;
 mod doctor;
@@ -16,6 +17,7 @@ mod output;
 mod program;
 mod rocm;
 mod run;
+mod trace;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -31,6 +33,7 @@ const FAILED: u8 = 125;
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(options) => run::run(&options),
+        Command::Trace(options) => trace::trace(&options),
         Command::Info(options) => info::info(&options),
         Command::Doctor(options) => doctor::doctor(&options),
         Command::Inspect(options) => inspect::inspect(&options),

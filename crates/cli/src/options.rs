@@ -16,6 +16,9 @@ use rosehip_softgpu_settings::{self as settings, variable};
 pub enum Command {
     /// Run a program, and all that it starts, on rosehip
     Run(RunOptions),
+    /// Run a program, write a timeline for Perfetto, and print what took the most time
+    #[command(override_usage = "rosehip trace [OPTIONS] -- PROGRAM [ARGS]...")]
+    Trace(TraceOptions),
     /// Show the devices, the ROCr in use and rosehip's libraries
     Info(DeviceOptions),
     /// Say why no GPU is usable, or why a program would not run on it, and give the fix
@@ -49,6 +52,15 @@ pub struct RunOptions {
     pub command: Vec<OsString>,
     #[command(flatten)]
     pub device: DeviceOptions,
+}
+
+#[derive(Args)]
+pub struct TraceOptions {
+    /// Where to write the timeline
+    #[arg(short, long, value_name = "FILE", default_value = "trace.json")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub run: RunOptions,
 }
 
 #[derive(Args)]

@@ -1,6 +1,6 @@
 //! `rosehip run`
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -20,6 +20,13 @@ const NOT_FOUND: u8 = 127;
 
 /// Becomes the program. Returns only if that fails.
 pub fn run(options: &RunOptions) -> Result<ExitCode> {
+    let mut command = prepare(options)?;
+    let error = command.exec();
+    Ok(cannot_run(&command, &error))
+}
+
+/// The program, with the environment that gives it the chosen library and device.
+pub fn prepare(options: &RunOptions) -> Result<Command> {
     let installation = Installation::current()?;
     environment::leave_outer_run(&installation)?;
 
@@ -49,12 +56,18 @@ pub fn run(options: &RunOptions) -> Result<ExitCode> {
     if let Some(notice) = &device.notice {
         report(notice);
     }
+    Ok(command)
+}
 
-    let error = command.exec();
-    report(format_args!("cannot run {program:?}: {error}"));
-    Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
+/// Says why the program did not start.
+pub fn cannot_run(command: &Command, error: &io::Error) -> ExitCode {
+    report(format_args!(
+        "cannot run {:?}: {error}",
+        command.get_program()
+    ));
+    ExitCode::from(if error.kind() == ErrorKind::NotFound {
         NOT_FOUND
     } else {
         NOT_EXECUTABLE
-    }))
+    })
 }

@@ -122,6 +122,20 @@ impl Agent {
         unsafe { call_if_present!(hsa_amd_agent_set_async_scratch_limit(self.0, bytes)) }
     }
 
+    /// The tick of the system clock at which this GPU's clock was at `tick`.
+    pub fn system_tick(self, tick: u64) -> Result<u64> {
+        let mut converted = 0;
+        // SAFETY: `converted` has room for the result.
+        unsafe {
+            call!(hsa_amd_profiling_convert_tick_to_system_domain(
+                self.0,
+                tick,
+                &raw mut converted
+            ))
+        }?;
+        Ok(converted)
+    }
+
     /// Whether this is a CPU.
     pub fn is_cpu(self) -> bool {
         self.get(agent_info::DEVICE).is_ok_and(|kind| kind == 0)

@@ -128,6 +128,7 @@ functions! {
     fn hsa_amd_queue_cu_set_mask(*const RawQueue, u32, *const u32) -> Status;
     fn hsa_amd_queue_set_priority(*mut RawQueue, u32) -> Status;
     fn hsa_amd_profiling_set_profiler_enabled(*mut RawQueue, c_int) -> Status;
+    fn hsa_amd_profiling_convert_tick_to_system_domain(Handle, u64, *mut u64) -> Status;
     fn hsa_amd_profiling_get_dispatch_time(Handle, Handle, *mut [u64; 2]) -> Status;
 
     fn hsa_code_object_reader_create_from_memory(*const u8, usize, *mut Handle) -> Status;

@@ -76,7 +76,8 @@ pub fn traced(option: TokenStream, item: TokenStream) -> TokenStream {
             unsafe extern "C" fn detour(#(#values: #types),*) #output {
                 type Target = unsafe extern "C" fn(#(#types),*) #output;
                 let target = dispatch::target(ENTRY);
-                let _traced = Traced::enter(#name, &[#(Argument::new(&#reported)),*]);
+                let mut frame = ::std::mem::MaybeUninit::uninit();
+                let _traced = Traced::enter(ENTRY, #name, &[#(Argument::new(&#reported)),*], &mut frame);
                 // SAFETY: the slot holds the body, or a profiler's function of the same type.
                 unsafe { ::std::mem::transmute::<*mut ::std::ffi::c_void, Target>(target)(#(#values),*) }
             }

@@ -146,18 +146,28 @@ impl<'a> Locked<'a> {
             .try_for_each(|&one| self.push(&Command::Value(one)))
     }
 
-    /// As [`push`](Self::push), between timestamps if a tracer wants a record of the command.
+    /// As [`push`](Self::push), with timestamps if a tracer wants a record of the command.
     pub fn push_traced(&mut self, command: &Command<'_>) -> Result<()> {
-        if !trace::is_active() {
-            return self.push(command);
-        }
-        let Some(correlation) = activity::wanted(command) else {
+        let wanted = trace::is_active().then(|| activity::wanted(command));
+        let Some(wanted) = wanted.flatten() else {
             return self.push(command);
         };
+        let (device, ledger) = (self.stream.device, self.stream.ledger());
+        if !command.needs_host(device)
+            && !matches!(command, Command::Launch(launch) if launch.cooperative.is_some())
+            && let Some(sequence) = self.sequence_unless_held()
+            && let Some(sent) = command.with_dispatch(device, |dispatch| {
+                ledger.time_packet(wanted, |signal| {
+                    Ok(sequence.dispatch_signalled(dispatch, signal)?)
+                })
+            })
+        {
+            return sent;
+        }
         let begin = self.point(Mark::TIMED)?;
         self.push(command)?;
         let end = self.point(Mark::TIMED)?;
-        activity::expect(correlation, command.to_kept(), self.stream, [begin, end])
+        ledger.time_between(wanted, [begin, end])
     }
 
     /// As [`push_traced`](Self::push_traced), before a marker that tells the report of a fault

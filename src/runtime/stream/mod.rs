@@ -6,8 +6,8 @@ mod null_order;
 mod point;
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
 use crossbeam::utils::CachePadded;
@@ -19,6 +19,7 @@ pub(super) use clock::Clock;
 pub(super) use null_order::NullOrder;
 pub(super) use point::Point;
 
+use super::activity::Ledger;
 use super::cache::Cached;
 use super::check::{self, Awaited, Name};
 use super::handle::{Kind, Object, Table};
@@ -65,6 +66,7 @@ pub struct Stream {
     null_commands_seen: AtomicU64,
     /// Whether the last holder of the lock found that all work had finished.
     is_known_idle: AtomicBool,
+    ledger: OnceLock<Arc<Ledger>>,
     state: CachePadded<BriefLock<State>>,
 }
 
@@ -120,6 +122,7 @@ impl Stream {
             in_capture: AtomicBool::new(false),
             null_commands_seen: AtomicU64::new(0),
             is_known_idle: AtomicBool::new(false),
+            ledger: OnceLock::new(),
             state: CachePadded::new(BriefLock::new(State::new(sequence))),
         }
     }
@@ -230,6 +233,12 @@ impl Stream {
         self.is_null
     }
 
+    /// The records that a tracer expects of it.
+    #[inline]
+    pub(super) fn ledger(&self) -> &Arc<Ledger> {
+        self.ledger.get_or_init(|| Ledger::new(self))
+    }
+
     /// Sends `command` to the GPU on the caller's thread, unless the stream is held back or
     /// capturing.
     #[inline(always)]
@@ -308,7 +317,11 @@ impl Stream {
             return Ok(());
         }
         let serialize = self.device.serializes.of(command);
-        self.serialized(serialize, || self.push_watched(command))
+        self.serialized(serialize, || self.push_watched(command))?;
+        if let (Command::Launch(_), Some(ledger)) = (command, self.ledger.get()) {
+            activity::deliver_if_due(ledger);
+        }
+        Ok(())
     }
 
     /// As [`submit`](Self::submit) outside a capture, for work that cannot end before more is sent.

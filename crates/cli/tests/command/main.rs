@@ -11,4 +11,5 @@ mod libraries;
 #[path = "../../../code-object/tests/images/linked.rs"]
 mod linked;
 mod process;
+mod trace;
 mod world;

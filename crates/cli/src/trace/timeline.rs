@@ -1,0 +1,237 @@
+//! What the logs of a run say, by process, thread and stream.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+
+use rosehip_code_object::demangle;
+use rosehip_trace_log::{self as log, Clock, Folder, Origin, Record, WorkKind};
+
+use super::clocks::Clocks;
+
+/// An index into [`Timeline::names`].
+pub type NameId = usize;
+
+#[derive(Default)]
+pub struct Timeline {
+    /// Of calls, kernels, and kinds of copy.
+    pub names: Vec<String>,
+    /// By the time of their start and their id.
+    pub processes: BTreeMap<(u64, u32), Process>,
+}
+
+#[derive(Default)]
+pub struct Process {
+    pub name: String,
+    /// By their id.
+    pub threads: BTreeMap<u32, Thread>,
+    /// By their device and number. The work of each is in order, and does not overlap.
+    pub streams: BTreeMap<(u16, u32), Vec<Work>>,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    pub name: String,
+    pub calls: Vec<Call>,
+}
+
+pub struct Call {
+    pub name: NameId,
+    pub correlation: u64,
+    pub begin: u64,
+    /// `None` if the process ended inside it.
+    pub end: Option<u64>,
+    /// Whether any [`Work`] has it as its cause.
+    pub has_work: bool,
+}
+
+pub struct Work {
+    pub name: NameId,
+    /// `None` for a kernel.
+    pub bytes: Option<u64>,
+    /// The correlation of the call that asked for it.
+    pub cause: Option<u64>,
+    pub begin: u64,
+    pub end: u64,
+}
+
+impl Timeline {
+    pub fn read(folder: &Folder, clocks: &Clocks) -> io::Result<Self> {
+        let (mut timeline, mut names) = (Self::default(), Names::default());
+        for path in folder.logs()? {
+            let words = log::read(&path)?;
+            let mut records = log::records(&words);
+            if let Some(Record::Origin(origin, program)) = records.next() {
+                let key = (origin.started, origin.process);
+                let process = timeline.processes.entry(key).or_default();
+                process.name = String::from_utf8_lossy(program).into_owned();
+                process.add_log(origin, records, &mut names, clocks);
+            }
+        }
+        timeline.processes.values_mut().for_each(Process::settle);
+        timeline.names = names.shown;
+        Ok(timeline)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let threads = self.processes.values().flat_map(|it| it.threads.values());
+        threads.flat_map(|thread| &thread.calls)
+    }
+
+    pub fn work(&self) -> impl Iterator<Item = &Work> {
+        let streams = self.processes.values().flat_map(|it| it.streams.values());
+        streams.flatten()
+    }
+}
+
+#[derive(Default)]
+struct Names {
+    shown: Vec<String>,
+    ids: HashMap<Vec<u8>, NameId>,
+}
+
+impl Names {
+    fn id(&mut self, name: &[u8]) -> NameId {
+        if let Some(&id) = self.ids.get(name) {
+            return id;
+        }
+        let text = String::from_utf8_lossy(name);
+        self.shown
+            .push(demangle(&text).unwrap_or_else(|| text.into_owned()));
+        self.ids.insert(name.to_vec(), self.shown.len() - 1);
+        self.shown.len() - 1
+    }
+}
+
+/// `None` for a kernel, which has a name of its own.
+fn name_of(kind: WorkKind) -> Option<&'static str> {
+    Some(match kind {
+        WorkKind::Kernel => return None,
+        WorkKind::CopyHostToDevice => "copy, host to device",
+        WorkKind::CopyDeviceToHost => "copy, device to host",
+        WorkKind::CopyDeviceToDevice => "copy, device to device",
+        WorkKind::CopyHostToHost => "copy, host to host",
+        WorkKind::Fill => "fill",
+    })
+}
+
+impl Process {
+    fn add_log<'a>(
+        &mut self,
+        origin: Origin,
+        records: impl Iterator<Item = Record<'a>>,
+        names: &mut Names,
+        clocks: &Clocks,
+    ) {
+        let (mut keys, unknown) = (HashMap::new(), names.id(b"unknown"));
+        let (mut thread, mut count, mut entered) = (0, 0, None);
+        for record in records {
+            let named = |key: u64| keys.get(&key).copied().unwrap_or(unknown);
+            match record {
+                Record::Origin(..) => {}
+                Record::Thread { id, name } => {
+                    (thread, entered) = (id, None);
+                    self.threads.entry(id).or_default().name = String::from_utf8_lossy(name).into();
+                }
+                Record::Name { key, name } => _ = keys.insert(key, names.id(name)),
+                Record::Enter { call, ticks } => {
+                    self.threads.entry(thread).or_default().calls.push(Call {
+                        name: named(call.into()),
+                        correlation: log::correlation(origin.serial, count),
+                        begin: clocks.place(origin.clock, ticks),
+                        end: None,
+                        has_work: false,
+                    });
+                    (count, entered) = (count + 1, Some(ticks));
+                }
+                Record::Exit { ticks } => {
+                    let call = self
+                        .threads
+                        .get_mut(&thread)
+                        .and_then(|it| it.calls.last_mut());
+                    if let (Some(call), Some(entered)) = (call, entered.take()) {
+                        call.end = Some(clocks.place(origin.clock, log::call_end(entered, ticks)));
+                    }
+                }
+                Record::Work(work) => {
+                    let transfer = name_of(work.kind).map(|name| names.id(name.as_bytes()));
+                    let [begin, end] = work.nanoseconds.map(|it| clocks.place(Clock::System, it));
+                    let stream = self.streams.entry((work.device, work.stream)).or_default();
+                    stream.push(Work {
+                        name: transfer.unwrap_or_else(|| named(work.detail)),
+                        bytes: transfer.map(|_| work.detail),
+                        cause: Some(work.correlation),
+                        begin,
+                        end,
+                    });
+                }
+            }
+        }
+    }
+
+    /// Ties work to its calls. A device's times are converted by an estimate, which must not put
+    /// work before its cause or into the work before it: Perfetto would drop the arrow or the slice.
+    fn settle(&mut self) {
+        self.threads.retain(|_, thread| !thread.calls.is_empty());
+        let calls = self.threads.values_mut().flat_map(|it| &mut it.calls);
+        let mut calls: Vec<&mut Call> = calls.collect();
+        calls.sort_by_key(|call| call.correlation);
+        for stream in self.streams.values_mut() {
+            stream.sort_by_key(|work| work.begin);
+            let mut earliest = 0;
+            for work in stream {
+                let find = |cause| {
+                    calls
+                        .binary_search_by_key(&cause, |call| call.correlation)
+                        .ok()
+                };
+                match work.cause.and_then(find) {
+                    Some(index) => {
+                        calls[index].has_work = true;
+                        earliest = earliest.max(calls[index].begin + 1);
+                    }
+                    None => work.cause = None,
+                }
+                work.begin = work.begin.max(earliest);
+                work.end = work.end.max(work.begin + 1);
+                earliest = work.end;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_follows_its_call_and_the_work_before_it() {
+        let call = |correlation, begin| Call {
+            name: 0,
+            correlation,
+            begin,
+            end: None,
+            has_work: false,
+        };
+        let work = |(cause, begin, end)| Work {
+            name: 0,
+            bytes: None,
+            cause: Some(cause),
+            begin,
+            end,
+        };
+        let mut process = Process::default();
+        process.threads.entry(1).or_default().calls = vec![call(1, 100), call(2, 110)];
+        let stream = [(7, 300, 400), (1, 180, 250), (1, 90, 200)].map(work);
+        process.streams.insert((0, 0), stream.into());
+        process.settle();
+
+        let work = process.streams[&(0, 0)].iter();
+        let work: Vec<_> = work.map(|it| (it.cause, it.begin, it.end)).collect();
+        assert_eq!(
+            work,
+            [(Some(1), 101, 200), (Some(1), 200, 250), (None, 300, 400)]
+        );
+        let calls = &process.threads[&1].calls;
+        assert_eq!((calls[0].has_work, calls[1].has_work), (true, false));
+    }
+}

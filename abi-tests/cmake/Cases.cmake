@@ -15,7 +15,7 @@ function(abi_test name)
 endfunction()
 
 # Adds the test PREFIX.FILE.CASE for each CASE line in FOLDER's .hip files, run by PROGRAM.
-# Further arguments are labels.
+# Further arguments are labels. The command in `case_launcher`, if any, starts the program.
 function(add_cases prefix program folder)
   hip_sources(sources ${folder})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
@@ -37,7 +37,7 @@ function(add_cases prefix program folder)
       string(REGEX MATCHALL "[a-z0-9_]+" labels "${case}")
       list(POP_FRONT labels name)
       abi_test(${prefix}.${file}.${name}
-        COMMAND ${PROJECT_BINARY_DIR}/${program} ${file}.${name} LABELS ${labels} ${ARGN})
+        COMMAND ${case_launcher} ${PROJECT_BINARY_DIR}/${program} ${file}.${name} LABELS ${labels} ${ARGN})
     endforeach()
   endforeach()
 endfunction()

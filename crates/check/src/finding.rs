@@ -23,6 +23,12 @@ pub enum Kind {
     Leak,
 }
 
+impl Kind {
+    pub fn names() -> &'static [&'static str] {
+        Self::VARIANTS
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
@@ -65,6 +71,17 @@ pub struct Source {
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+}
+
+impl Source {
+    /// `FILE:LINE`, as far as that is known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(
+            self.line
+                .map_or_else(|| file.clone(), |line| format!("{file}:{line}")),
+        )
+    }
 }
 
 /// A frame of a host stack.
@@ -144,6 +161,14 @@ impl Finding {
     }
 
     /// All its host stacks.
+    pub fn stacks(&self) -> impl Iterator<Item = &Vec<Frame>> {
+        let of_memory = (self.allocation.iter())
+            .flat_map(|memory| [Some(&memory.stack), memory.freed.as_ref()])
+            .flatten();
+        let of_actions = self.actions.iter().map(|action| &action.stack);
+        of_actions.chain(of_memory)
+    }
+
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Frame>> {
         let of_memory = (self.allocation.iter_mut())
             .flat_map(|memory| [Some(&mut memory.stack), memory.freed.as_mut()])

@@ -23,6 +23,12 @@ pub enum Check {
     Leaks,
 }
 
+impl Check {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checks(u8);
 
@@ -57,7 +63,7 @@ impl Settings {
     }
 
     pub fn variables(&self) -> [(&'static str, OsString); 2] {
-        let checks = Check::VARIANTS.iter().filter(|&&one| self.checks.has(one));
+        let checks = Check::all().filter(|&one| self.checks.has(one));
         let names: Vec<&str> = checks.map(Into::into).collect();
         [
             (CHECKS_VARIABLE, names.join(",").into()),

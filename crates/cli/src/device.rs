@@ -110,17 +110,22 @@ impl Device {
     }
 }
 
-/// The software GPU for a program with code for `carried`, and the notice that announces it.
-fn fall_back(carried: &[TargetId], no_exec: bool) -> (Architecture, String) {
+/// The first software GPU that can take code for one of `carried`.
+pub fn suited_to(carried: &[TargetId], no_exec: bool) -> Option<Architecture> {
     let candidates = [Architecture::DEFAULT]
         .into_iter()
         .chain(Architecture::all());
     let mut usable = candidates.filter(|architecture| no_exec || architecture.executes());
-    let suited = usable.find(|architecture| {
+    usable.find(|architecture| {
         carried
             .iter()
             .any(|target| target.covers_processor(architecture.name()))
-    });
+    })
+}
+
+/// The software GPU for a program with code for `carried`, and the notice that announces it.
+fn fall_back(carried: &[TargetId], no_exec: bool) -> (Architecture, String) {
+    let suited = suited_to(carried, no_exec);
     let architecture = suited.unwrap_or(Architecture::DEFAULT);
     let mut notice = format!("no AMD GPU on this machine; using the software GPU ({architecture})");
     if suited.is_none() && !carried.is_empty() {

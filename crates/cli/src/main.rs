@@ -1,6 +1,7 @@
 //! The `rosehip` command.
 
 mod carried;
+mod check;
 mod child;
 mod completions;
 mod device;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Run(options) => run::run(&options),
         Command::Trace(options) => trace::trace(&options),
+        Command::Check(options) => check::check(options),
         Command::Info(options) => info::info(&options),
         Command::Doctor(options) => doctor::doctor(&options),
         Command::Inspect(options) => inspect::inspect(&options),

@@ -10,6 +10,8 @@ use clap::{Args, Parser, ValueEnum};
 use rosehip_loader::names;
 use rosehip_softgpu_settings::{self as settings, variable};
 
+use crate::check::CheckOptions;
+
 /// Runs HIP programs on rosehip, a drop-in replacement for AMD's HIP runtime
 #[derive(Parser)]
 #[command(name = "rosehip", version)]
@@ -19,6 +21,9 @@ pub enum Command {
     /// Run a program, write a timeline for Perfetto, and print what took the most time
     #[command(override_usage = "rosehip trace [OPTIONS] -- PROGRAM [ARGS]...")]
     Trace(TraceOptions),
+    /// Run a program on the software GPU, and report its bad accesses, races and unread errors
+    #[command(override_usage = "rosehip check [OPTIONS] -- PROGRAM [ARGS]...")]
+    Check(CheckOptions),
     /// Show the devices, the ROCr in use and rosehip's libraries
     Info(DeviceOptions),
     /// Say why no GPU is usable, or why a program would not run on it, and give the fix

@@ -26,6 +26,15 @@ pub fn line(text: impl Display) -> String {
 
 /// Prints `report` as JSON, or else the lines that `describe` gives for it.
 pub fn print<T: Serialize>(report: &T, json: bool, describe: fn(&T) -> Vec<String>) -> Result<()> {
+    Ok(io::stdout().write_all(render(report, json, describe)?.as_bytes())?)
+}
+
+/// The text that [`print`] writes.
+pub fn render<T: Serialize>(
+    report: &T,
+    json: bool,
+    describe: fn(&T) -> Vec<String>,
+) -> Result<String> {
     let mut text = String::new();
     if json {
         // JSON itself escapes only the first 32 characters.
@@ -40,7 +49,7 @@ pub fn print<T: Serialize>(report: &T, json: bool, describe: fn(&T) -> Vec<Strin
     } else {
         text.extend(describe(report).into_iter().map(line));
     }
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    Ok(text)
 }
 
 /// The items with commas between them, or "none".

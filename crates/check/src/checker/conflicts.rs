@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Checker, Work};
 use crate::operation::OperationKind;
 use crate::races::Conflict;
-use crate::{Allocation, Finding, Kind, Place};
+use crate::{Allocation, Finding, Kind, Operation, Place};
 
 impl Checker {
     /// Reports the races among the operations that can be judged by now, one for each pair of them
@@ -18,7 +18,11 @@ impl Checker {
             |launch| order.has_ended(launch),
             |conflict| {
                 let pair = conflict.sides.map(|(side, _)| side.operation().serial);
-                if let Some(allocation) = self.shared_allocation(&conflict)
+                if conflict
+                    .sides
+                    .iter()
+                    .any(|(side, _)| is_use(side.operation()))
+                    && let Some(allocation) = self.shared_allocation(&conflict)
                     && seen.insert((pair, allocation.serial))
                 {
                     self.report(describe(&conflict, &allocation), 1);
@@ -40,6 +44,13 @@ impl Checker {
     }
 }
 
+fn is_use(operation: &Operation) -> bool {
+    matches!(
+        operation.kind,
+        OperationKind::Launch | OperationKind::Transfer
+    )
+}
+
 fn describe(conflict: &Conflict<'_>, allocation: &Allocation) -> Finding {
     let Conflict { range, sides } = conflict;
     let offset = range.start - allocation.range.start;
@@ -55,12 +66,7 @@ fn describe(conflict: &Conflict<'_>, allocation: &Allocation) -> Finding {
         (Kind::StreamRace, "nothing orders two accesses")
     };
     let finding = Finding::new(kind, format!("{what} at offset {offset}")).about(allocation);
-    let uses = sides.iter().filter(|(side, _)| {
-        matches!(
-            side.operation().kind,
-            OperationKind::Launch | OperationKind::Transfer
-        )
-    });
+    let uses = sides.iter().filter(|(side, _)| is_use(side.operation()));
     uses.fold(finding, |finding, &(side, access)| {
         finding.by(
             access.verb(),

@@ -6,7 +6,8 @@ const EMPTY: &str = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n]}\n";
 
 #[test]
 fn the_program_keeps_its_output_and_its_status() {
-    let outcome = sh("rosehip trace -o status.json sh -c 'echo -o; exit 42' || echo $?; cat status.json");
+    let outcome =
+        sh("rosehip trace -o status.json sh -c 'echo -o; exit 42' || echo $?; cat status.json");
     assert_eq!(outcome.stdout, format!("-o\n42\n{EMPTY}"));
     assert!(outcome.stderr.contains("made no HIP call"), "{outcome:#?}");
 }
@@ -45,10 +46,12 @@ fn an_old_trace_stays_unless_the_new_one_is_whole() {
 
 #[test]
 fn links_modes_pipes_and_devices_stay_what_they_are() {
-    let outcome = sh("echo old >private.json; chmod 600 private.json; ln -s private.json linked.json
+    let outcome = sh(
+        "echo old >private.json; chmod 600 private.json; ln -s private.json linked.json
         rosehip trace -o linked.json true; stat -c %a private.json; cat private.json
         rosehip trace -o /dev/stdout true | cat
-        rosehip trace -o /dev/full true || echo $?");
+        rosehip trace -o /dev/full true || echo $?",
+    );
     assert_eq!(outcome.stdout, format!("600\n{EMPTY}{EMPTY}125\n"));
     assert!(outcome.stderr.contains("No space left"), "{outcome:#?}");
 }

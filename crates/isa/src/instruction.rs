@@ -55,6 +55,7 @@ pub enum Operation {
     Vector(VectorInstruction),
     /// The two halves of a packed operation or of a dual issue. Both read before either writes.
     VectorPair(Box<[VectorInstruction; 2]>),
+    Gather(Gather),
     CrossLane(CrossLane),
     Matrix(Box<MatrixInstruction>),
     Memory(MemoryInstruction),
@@ -374,6 +375,23 @@ impl Permutation {
     pub const NO_LANE: u8 = LANES as u8;
 }
 
+/// The exchanges between lanes that are common enough for steps of their own.
+pub enum Gather {
+    /// Each lane reads the lane whose number times 4 is its address, among its `span` neighbours.
+    Pull {
+        destination: u16,
+        address: u16,
+        offset: u32,
+        data: u16,
+        span: u8,
+    },
+    Swizzle {
+        destination: u16,
+        data: u16,
+        from: Box<[u8; LANES]>,
+    },
+}
+
 pub enum CrossLane {
     /// Reads a lane, or with `None` the first active one.
     Read {
@@ -387,26 +405,13 @@ pub enum CrossLane {
         lane: Operand,
     },
     Swap(u16, u16),
-    /// Each lane reads the lane whose number times 4 is its address, among its `span` neighbours.
-    Pull {
-        destination: u16,
-        address: u16,
-        offset: u32,
-        data: u16,
-        span: u8,
-    },
-    /// Each lane writes to the lane that it would [pull](Self::Pull) from.
+    /// Each lane writes to the lane that it would [pull](Gather::Pull) from.
     Push {
         destination: u16,
         address: u16,
         offset: u32,
         data: u16,
         span: u8,
-    },
-    Swizzle {
-        destination: u16,
-        data: u16,
-        from: Box<[u8; LANES]>,
     },
     /// Each lane chooses one of a row of 16 with four bits of `selectors`. The flags are as in a
     /// [`Permutation`].

@@ -2,7 +2,9 @@
 
 use super::{Reader, lane_patterns};
 use crate::Arch;
-use crate::instruction::{Address, Counter, CrossLane, Field, MemoryInstruction, Operation};
+use crate::instruction::{
+    Address, Counter, CrossLane, Field, Gather, MemoryInstruction, Operation,
+};
 use crate::memory::Transfer;
 use crate::ops::atomic::AtomicOp;
 use crate::ops::vector::Format;
@@ -337,7 +339,7 @@ pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
             );
             r.listing.offset("offset", offset);
             let from = Box::new(lane_patterns::swizzle(offset));
-            return Some(Operation::CrossLane(CrossLane::Swizzle {
+            return Some(Operation::Gather(Gather::Swizzle {
                 destination,
                 data,
                 from,
@@ -351,22 +353,22 @@ pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
             let data = r.vector_field(40, 1, accumulator)?;
             r.listing.offset("offset", offset);
             let span = if r.arch.is_gfx9() { 64 } else { 32 };
-            return Some(Operation::CrossLane(match name {
-                "ds_permute_b32" => CrossLane::Push {
+            return Some(match name {
+                "ds_permute_b32" => Operation::CrossLane(CrossLane::Push {
                     destination,
                     address,
                     offset,
                     data,
                     span,
-                },
-                _ => CrossLane::Pull {
+                }),
+                _ => Operation::Gather(Gather::Pull {
                     destination,
                     address,
                     offset,
                     data,
                     span,
-                },
-            }));
+                }),
+            });
         }
         _ => {}
     }

@@ -35,9 +35,6 @@ impl Executor<'_> {
                 wave.row_mut(a).blend(simd, &old_b, exec);
                 wave.row_mut(b).blend(simd, &old_a, exec);
             }
-            CrossLane::Pull { .. } | CrossLane::Swizzle { .. } => {
-                unreachable!("these have steps of their own")
-            }
             CrossLane::Push {
                 destination,
                 address,

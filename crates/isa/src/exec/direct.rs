@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use super::Executor;
-use super::memory::BufferDescriptor;
+use super::buffer::BufferDescriptor;
 use crate::instruction::{Address, Field, MemoryInstruction, register};
 use crate::lanes::{GROUPS, LANE_INDEX, LANES, Row, join, of_group};
 use crate::memory::{Access, Addresses, Spread, Transfer};
@@ -332,12 +332,10 @@ impl DirectAccess {
                 offset,
                 selects_bounds,
             } => {
-                let mut buffer = BufferDescriptor::read(wave, descriptor);
-                let skipped = wave.uniform(scalar) as u32;
-                let bounds = buffer
-                    .bounds(wave, descriptor, selects_bounds, false, skipped)
-                    .ok()?;
-                addresses.base = buffer.base + u64::from(skipped);
+                let (buffer, bounds) =
+                    BufferDescriptor::for_access(wave, descriptor, scalar, selects_bounds, false)
+                        .ok()?;
+                addresses.base = buffer.base;
                 (addresses.offsets, addresses.addend) = (row(vector), offset);
                 match (buffer.add_lane, buffer.interleave, bounds) {
                     (true, Some(interleave), (None, None)) if interleave == self.interleave => {

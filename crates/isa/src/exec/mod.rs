@@ -1,6 +1,7 @@
 //! Runs blocks on a wave, and carries out the instructions that have no steps of their own.
 
 mod address_space;
+mod buffer;
 mod cross_lane;
 mod direct;
 mod gws;

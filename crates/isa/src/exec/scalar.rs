@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::memory::BufferDescriptor;
+use super::buffer::BufferDescriptor;
 use super::{Error, Executor};
 use crate::instruction::{Field, HardwareRegister, Operand, ScalarMemory, State, register};
 use crate::wave::{Wave, mode};

@@ -1,7 +1,7 @@
 //! Instructions whose lanes read other lanes.
 
 use super::Lowering;
-use crate::instruction::{CrossLane, Permutation, register};
+use crate::instruction::{Gather, Permutation, register};
 use crate::lanes::{GROUPS, LANE_INDEX, LANES, Row, of_group};
 use crate::simd::{Host, with_host};
 use crate::step::Slots;
@@ -32,10 +32,10 @@ fn widened(lanes: &[u8; LANES]) -> Row {
 }
 
 impl Lowering {
-    pub(super) fn cross_lane(&mut self, op: CrossLane) {
+    pub(super) fn gather(&mut self, op: Gather) {
         let (simd, exec) = (self.setting.simd, self.exec());
         match op {
-            CrossLane::Pull {
+            Gather::Pull {
                 destination,
                 address,
                 offset,
@@ -66,7 +66,7 @@ impl Lowering {
                     }
                 )));
             }
-            CrossLane::Swizzle {
+            Gather::Swizzle {
                 destination,
                 data,
                 from,
@@ -88,10 +88,6 @@ impl Lowering {
                     }
                 )));
             }
-            op => self.general(move |executor, wave| {
-                executor.cross_lane(wave, &op);
-                Ok(())
-            }),
         }
     }
 

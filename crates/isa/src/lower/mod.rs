@@ -126,7 +126,11 @@ impl Lowering {
             Operation::FormattedBuffer(op) => {
                 self.general(move |executor, wave| executor.formatted_buffer(wave, &op));
             }
-            Operation::CrossLane(op) => self.cross_lane(op),
+            Operation::Gather(op) => self.gather(op),
+            Operation::CrossLane(op) => self.general(move |executor, wave| {
+                executor.cross_lane(wave, &op);
+                Ok(())
+            }),
             Operation::Scalar(op) => self.scalar(op),
             Operation::State(op) => self.general(move |executor, wave| executor.state(wave, &op)),
             Operation::ScalarMemory(op) => match op.words {

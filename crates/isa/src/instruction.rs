@@ -148,6 +148,8 @@ pub struct ScalarInstruction {
     pub sources: [Operand; 2],
     pub destination: u8,
     pub target: ScalarTarget,
+    /// The format of the sources, if it compares them as numbers.
+    pub compares: Option<Format>,
 }
 
 /// Where a scalar result goes.

@@ -8,9 +8,12 @@
 //! `ops` says what each operation means, and `lower` binds that to registers, as a list of steps
 //! that each do one small thing without deciding anything. `exec` runs the steps on a wave, and has
 //! the general form of the instructions that are too rare or too varied for steps of their own.
+//! `check` looks for defects in the kernel meanwhile, if the device asks for that.
 
 #![deny(unsafe_code)]
 
+#[forbid(unsafe_code)]
+mod check;
 mod code_cache;
 #[forbid(unsafe_code)]
 mod decode;
@@ -35,6 +38,9 @@ mod stop;
 mod wave;
 mod workgroup;
 
+pub use check::{
+    Accessed, Checks, Defect, Effect, Inspector, LaneAccess, Run, Site, Space, lines_of,
+};
 pub use code_cache::CodeCache;
 pub use decode::{Disassembly, disassemble};
 pub use dispatch::{Apertures, Dispatch, DispatchError, Launch, Scratch};

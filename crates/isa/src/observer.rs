@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::lanes::{Pair, join, lanes_of};
-use crate::memory::{Request, Transfer};
+use crate::memory::Request;
 
 /// What an instruction does to some bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Touch {
     Load,
     /// A load that goes past the compute unit's cache, as atomic and volatile ones do.
@@ -42,14 +42,8 @@ pub(crate) fn report_lanes(
     lanes: u64,
     request: Request,
 ) {
-    let touch = match request.transfer {
-        Transfer::Load if request.coherent => Touch::CoherentLoad,
-        Transfer::Load => Touch::Load,
-        Transfer::Store => Touch::Store,
-        Transfer::Atomic(_) => Touch::Atomic,
-    };
     let starts = lanes_of(lanes).map(|lane| join(addresses[0][lane], addresses[1][lane]));
-    report(observer, starts, request.size, touch);
+    report(observer, starts, request.size, request.touch());
 }
 
 /// Reports `size` bytes at each of `starts`.

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use crate::instruction::{Condition, Operand, register};
-use crate::lanes::{ALL_LANES, LANE_INDEX, Pair, Row, join};
+use crate::lanes::{ALL_LANES, LANE_INDEX, LANES, Pair, Row, join};
 
 /// Bits of the mode register.
 pub mod mode {
@@ -144,6 +144,7 @@ impl Uniform {
     }
 }
 
+#[derive(Clone)]
 pub struct Wave {
     /// By [`Slot`]. Grows with the code that the wave reaches, and has a spare row at its end.
     pub rows: Vec<Row>,
@@ -162,6 +163,10 @@ pub struct Wave {
     pub scratch: Range<u64>,
     /// The round of the GWS barrier at which it waits.
     pub gws_round: Option<u64>,
+    /// Its position in its workgroup.
+    pub number: u8,
+    /// In a checked run, the same wave as if unwritten memory had held other values.
+    pub twin: Option<Box<Wave>>,
     /// What a vector register holds when it is first reached.
     filler: u32,
 }
@@ -181,6 +186,8 @@ impl Wave {
             placement: 0,
             scratch: 0..0,
             gws_round: None,
+            number: 0,
+            twin: None,
             filler: 0,
         }
     }
@@ -190,6 +197,11 @@ impl Wave {
         self.scalar[first.into()..register::VCC.into()].fill(word);
         self.set_double(register::VCC, join(word, word));
         self.filler = word;
+        self.release_registers();
+    }
+
+    /// Gives up the vector registers, which come back as the code reaches them.
+    pub fn release_registers(&mut self) {
         self.rows.truncate(Slot::REGISTERS.index());
         self.reserve(1);
     }
@@ -271,6 +283,12 @@ impl Wave {
     #[inline(always)]
     pub fn exec(&self) -> u64 {
         self.double(register::EXEC) & self.lanes
+    }
+
+    /// Or lane 0, if none is active.
+    #[inline(always)]
+    pub fn first_active_lane(&self) -> usize {
+        self.exec().trailing_zeros() as usize % LANES
     }
 
     /// The value of an operand that is the same in all lanes. A 32-bit user takes the low word.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use crate::check::{Monitor, Shadow};
 use crate::code_cache::{CodeView, RecentPages};
 use crate::exec::{Buffers, Error, Executor, Next, WaveError};
 use crate::instruction::register;
@@ -10,7 +11,7 @@ use crate::lanes::{Row, join};
 use crate::lower::Setting;
 use crate::memory::SLACK;
 use crate::wave::Wave;
-use crate::{Cause, CodeCache, Dispatch, GpuMemory, Observer, Simd, Stop};
+use crate::{Cause, CodeCache, Dispatch, GpuMemory, Inspector, Observer, Simd, Stop};
 
 /// What a running kernel needs from the GPU around it.
 pub trait Device: GpuMemory {
@@ -36,6 +37,11 @@ pub trait Device: GpuMemory {
     fn observer(&self) -> Option<&dyn Observer> {
         None
     }
+
+    /// Who is told of the kernel's defects. All slices of a workgroup must have one, or none.
+    fn inspector(&self) -> Option<&dyn Inspector> {
+        None
+    }
 }
 
 /// How a slice of a workgroup ended.
@@ -58,10 +64,19 @@ const GANG: usize = 8;
 /// LDS is handed out in blocks of this many bytes.
 const LDS_GRANULE: u32 = 512;
 
+/// Which workgroup of its dispatch one is, and how large.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Layout {
+    pub id: [u32; 3],
+    pub size: [u32; 3],
+    pub waves: usize,
+    pub lds_bytes: u32,
+}
+
 /// The registers and LDS of one workgroup. Reuse it, since making one allocates.
 pub struct Workgroup {
     simd: Simd,
-    id: [u32; 3],
+    layout: Layout,
     /// Registers for the largest workgroup so far.
     waves: Vec<Wave>,
     /// For each wave of this workgroup, how its last turn ended.
@@ -72,6 +87,8 @@ pub struct Workgroup {
     work_items: WorkItems,
     buffers: Box<Buffers>,
     pages: Box<RecentPages>,
+    /// From the first checked slice on.
+    shadow: Option<Box<Shadow>>,
 }
 
 impl Default for Workgroup {
@@ -90,7 +107,7 @@ impl Workgroup {
         let (waves, states, lds, work_items, buffers, pages) = Default::default();
         Self {
             simd,
-            id: [0; 3],
+            layout: Layout::default(),
             waves,
             states,
             turn: 0,
@@ -98,6 +115,7 @@ impl Workgroup {
             work_items,
             buffers,
             pages,
+            shadow: None,
         }
     }
 
@@ -112,7 +130,16 @@ impl Workgroup {
         let lanes = dispatch.wave_size();
         let ids = self.work_items.ids(size, lanes);
         let (items, count) = (size.iter().product::<u32>(), ids.len());
-        (self.id, self.turn) = (id, 0);
+        self.layout = Layout {
+            id,
+            size,
+            waves: count,
+            lds_bytes: dispatch.launch.group_segment_size,
+        };
+        self.turn = 0;
+        if let Some(shadow) = &mut self.shadow {
+            shadow.reset(self.layout);
+        }
         self.waves
             .resize_with(count.max(self.waves.len()), Wave::new);
         self.states.clear();
@@ -127,7 +154,11 @@ impl Workgroup {
         }
         let wanted = dispatch.work_item_id_mask();
         for (index, (wave, ids)) in (0..).zip(self.waves.iter_mut().zip(ids)) {
-            wave.gws_round = None;
+            (wave.number, wave.gws_round) = (index as u8, None);
+            // The next twin need not copy the registers of earlier kernels.
+            if wave.twin.take().is_some() {
+                wave.release_registers();
+            }
             dispatch.start_wave(wave, id, index, count as u32, scratch_slot);
             let idle = ((index + 1) * lanes).saturating_sub(items);
             wave.set_double(register::EXEC, wave.lanes >> idle);
@@ -145,7 +176,12 @@ impl Workgroup {
         code: &CodeCache,
         budget: u32,
     ) -> Result<Progress, Stop> {
-        let mut executor = Executor::new(self.simd, device, &mut self.lds, &mut self.buffers);
+        let monitor = device.inspector().map(|inspector| {
+            let shadow = self.shadow.get_or_insert_with(|| Shadow::new(self.layout));
+            Monitor::new(inspector, shadow)
+        });
+        let mut executor =
+            Executor::new(self.simd, device, &mut self.lds, &mut self.buffers, monitor);
         let mut view = CodeView::new(code, &mut self.pages);
         let mut budget = budget.max(1);
         // An observer follows one wave at a time.
@@ -164,6 +200,9 @@ impl Workgroup {
                 }
                 if sleeping {
                     return Ok(Progress::Sleeping);
+                }
+                if let Some(monitor) = &mut executor.space.monitor {
+                    monitor.pass_barrier();
                 }
                 // After a barrier the gangs form from the first wave on.
                 self.turn = 0;
@@ -198,7 +237,7 @@ impl Workgroup {
                 return Err(Stop {
                     cause,
                     pc,
-                    workgroup: self.id,
+                    workgroup: self.layout.id,
                     wave: (first + index) as u32,
                 });
             }

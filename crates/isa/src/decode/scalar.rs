@@ -25,6 +25,7 @@ fn compute(op: ScalarOp, destination: u8, sources: [Operand; 2]) -> Operation {
         sources,
         destination,
         target: op.target,
+        compares: op.is_comparison.then_some(op.sources[0]),
     })
 }
 

@@ -3,16 +3,16 @@
 
 use std::array::from_fn;
 
-use super::Executor;
 use super::buffer::BufferDescriptor;
+use super::{AddressSpace, Executor};
 use crate::instruction::{Address, Field, MemoryInstruction, register};
 use crate::lanes::{GROUPS, LANE_INDEX, LANES, Row, join, of_group};
-use crate::memory::{Access, Addresses, Spread, Transfer};
+use crate::memory::{Access, Addresses, Segment, Spread, Transfer};
 use crate::observer::report;
 use crate::simd::{GROUP, Host, with_host};
 use crate::step::Step;
 use crate::wave::{Slot, Uniform, Wave};
-use crate::{Observer, Simd, Touch};
+use crate::{Simd, Touch};
 
 /// A loop over the groups of lanes, unrolled, which the compiler does not do for so long a body.
 macro_rules! for_each_group {
@@ -53,7 +53,7 @@ pub struct DirectAccess {
 /// Where an access goes.
 struct Target<'a> {
     addresses: Addresses<'a>,
-    in_lds: bool,
+    segment: Segment,
 }
 
 impl DirectAccess {
@@ -145,12 +145,17 @@ impl DirectAccess {
             self.exec.read(wave),
             if STORE { Access::Write } else { Access::Read },
         );
-        let Executor { space, buffers, .. } = executor;
-        let Target { addresses, in_lds } =
+        let Executor {
+            simd,
+            space,
+            buffers,
+            ..
+        } = executor;
+        let Target { addresses, segment } =
             self.target::<SIZE>(host, wave, exec, &mut buffers.distances)?;
         let lanes = addresses.lanes;
         if lanes != 0 {
-            let region = if in_lds {
+            let region = if segment == Segment::Lds {
                 space.lds
             } else {
                 space.region(addresses.first(), access).ok()?
@@ -162,6 +167,9 @@ impl DirectAccess {
                 access,
                 &mut buffers.addresses[0],
             )?;
+            if space.is_watched && !self.announce(*simd, space, segment, spread) {
+                return None;
+            }
             for piece in &self.pieces {
                 let rows = wave.rows[piece.data.index()..].first_chunk_mut::<WORDS>()?;
                 for_each_group!(|group| if of_group(lanes, group) != 0 {
@@ -172,9 +180,6 @@ impl DirectAccess {
                         self.deliver::<_, SIZE, WORDS>(host, words, group, lanes, rows);
                     }
                 });
-            }
-            if let Some(observer) = space.observer.filter(|_| !in_lds) {
-                self.report(observer, spread);
             }
         }
         // Lanes beyond the end of a buffer load 0.
@@ -246,16 +251,37 @@ impl DirectAccess {
         }
     }
 
+    /// Tells those who watch, and gives whether the access may go ahead.
     #[cold]
-    fn report(&self, observer: &dyn Observer, spread: Spread) {
-        let touch = if self.store {
-            Touch::Store
-        } else {
-            Touch::Load
-        };
-        for piece in &self.pieces {
-            report(observer, spread.addresses(piece.at), self.size, touch);
+    #[inline(never)]
+    fn announce(
+        &self,
+        simd: Simd,
+        space: &mut AddressSpace,
+        segment: Segment,
+        spread: Spread,
+    ) -> bool {
+        if let Some(monitor) = &mut space.monitor {
+            let bytes = |piece: &Piece| spread.accessed(simd, piece.at, self.size);
+            if !self
+                .pieces
+                .iter()
+                .all(|piece| monitor.admits(segment, bytes(piece), self.store))
+            {
+                return false;
+            }
         }
+        if let Some(observer) = space.observer.filter(|_| segment != Segment::Lds) {
+            let touch = if self.store {
+                Touch::Store
+            } else {
+                Touch::Load
+            };
+            for piece in &self.pieces {
+                report(observer, spread.addresses(piece.at), self.size, touch);
+            }
+        }
+        true
     }
 
     /// The addresses of the lanes that access memory, if they have the simple form.
@@ -275,10 +301,11 @@ impl DirectAccess {
             addend: 0,
             lanes,
         };
-        let (mut in_lds, mut in_scratch) = (false, false);
+        let mut segment = Segment::Global;
         match self.address {
             Address::Shared { vector, offset } => {
-                (addresses.offsets, addresses.addend, in_lds) = (wave.row(vector), offset, true);
+                (addresses.offsets, addresses.addend) = (wave.row(vector), offset);
+                segment = Segment::Lds;
             }
             Address::Global {
                 scalar: Some(scalar),
@@ -300,19 +327,17 @@ impl DirectAccess {
                     if lanes & lanes_above(host, low, 0, !(offset as u32)) != 0 {
                         return None;
                     }
-                    in_lds = top == wave.word(register::SHARED_BASE + 1);
-                    in_scratch = top == wave.word(register::PRIVATE_BASE + 1);
+                    if top == wave.word(register::SHARED_BASE + 1) {
+                        segment = Segment::Lds;
+                    } else if top == wave.word(register::PRIVATE_BASE + 1) {
+                        segment = Segment::Scratch;
+                    }
                 }
-                if in_lds || in_scratch {
-                    addresses.addend = offset as u32;
-                    addresses.base = if in_lds {
-                        0
-                    } else {
-                        double(register::FLAT_SCRATCH)
-                    };
-                } else {
-                    addresses.base = join(0, top).wrapping_add_signed(offset.into());
-                }
+                (addresses.base, addresses.addend) = match segment {
+                    Segment::Global => (join(0, top).wrapping_add_signed(offset.into()), 0),
+                    Segment::Lds => (0, offset as u32),
+                    Segment::Scratch => (double(register::FLAT_SCRATCH), offset as u32),
+                };
             }
             Address::Private {
                 scalar,
@@ -320,7 +345,7 @@ impl DirectAccess {
                 offset,
             } => {
                 let start = scalar.map_or(0, |register| wave.word(register));
-                (addresses.base, in_scratch) = (double(register::FLAT_SCRATCH), true);
+                (addresses.base, segment) = (double(register::FLAT_SCRATCH), Segment::Scratch);
                 (addresses.offsets, addresses.addend) =
                     (row(vector), start.wrapping_add_signed(offset));
             }
@@ -339,7 +364,7 @@ impl DirectAccess {
                 (addresses.offsets, addresses.addend) = (row(vector), offset);
                 match (buffer.add_lane, buffer.interleave, bounds) {
                     (true, Some(interleave), (None, None)) if interleave == self.interleave => {
-                        in_scratch = true;
+                        segment = Segment::Scratch;
                     }
                     (false, None, (None, Some(limit))) => {
                         let outside = beyond(host, addresses, SIZE, limit);
@@ -353,13 +378,13 @@ impl DirectAccess {
             }
             Address::Buffer { .. } | Address::SharedByLane { .. } => return None,
         }
-        if in_scratch {
+        if segment == Segment::Scratch {
             if SIZE > 4 || !self.interleave_lanes::<SIZE>(host, addresses, room) {
                 return None;
             }
             (addresses.offsets, addresses.addend) = (room, 0);
         }
-        Some(Target { addresses, in_lds })
+        Some(Target { addresses, segment })
     }
 
     /// Turns offsets in each lane's scratch into offsets in the wave's, and tells whether all are

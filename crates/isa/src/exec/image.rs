@@ -103,10 +103,10 @@ impl Executor<'_> {
         let format = &TexelFormat::new(code, swizzle).ok_or(Error::Unsupported)?;
         if op.store {
             encode(wave, op.data, format, &mut self.buffers.payloads[0]);
-            return self.access(wave, op.address, request(Transfer::Store, format, false), 0);
+            return self.access(wave, op.address, request(Transfer::Store, format, false));
         }
         let request = request(Transfer::Load, format, op.coherent);
-        self.access(wave, op.address, request, 0)?;
+        self.access(wave, op.address, request)?;
         lanes_of(lanes).for_each(|lane| texels[lane] = self.loaded(format, lane));
         write(wave, op.data, format, &texels);
         Ok(())
@@ -239,11 +239,8 @@ fn descriptor<const WORDS: usize>(wave: &Wave, first: u8, count: u8) -> [u32; WO
 
 fn request(transfer: Transfer, format: &TexelFormat, coherent: bool) -> Request {
     Request {
-        transfer,
-        size: format.size(),
-        stride: size_of::<Channels>() as u32,
-        at: 0,
         coherent,
+        ..Request::new(transfer, format.size(), size_of::<Channels>() as u32)
     }
 }
 

@@ -25,6 +25,7 @@ struct Records<'a> {
     offset: u32,
     /// Bytes at this offset or beyond read as 0 and are not written.
     limit: Option<u32>,
+    is_scratch: bool,
 }
 
 impl<'a> Records<'a> {
@@ -41,6 +42,7 @@ impl<'a> Records<'a> {
             offsets,
             offset,
             limit: None,
+            is_scratch: true,
         }
     }
 
@@ -75,11 +77,9 @@ impl Executor<'_> {
                 op.size.max(4).into()
             };
             let request = Request {
-                transfer: op.transfer,
-                size: op.size.into(),
-                stride,
-                at: 0,
                 coherent: op.coherent,
+                slot,
+                ..Request::new(op.transfer, op.size.into(), stride)
             };
             if !matches!(op.transfer, Transfer::Load) {
                 pack(
@@ -92,7 +92,7 @@ impl Executor<'_> {
             } else if op.coherent {
                 fence(Ordering::SeqCst);
             }
-            self.access(wave, op.address, request, slot)?;
+            self.access(wave, op.address, request)?;
         }
         for (op, payload) in ops.iter().zip(&self.buffers.payloads) {
             if let Some(first) = op.destination {
@@ -117,16 +117,13 @@ impl Executor<'_> {
         offset: u32,
     ) -> Result<(), Error> {
         let request = |transfer, size| Request {
-            transfer,
-            size,
-            stride: 4,
-            at: 0,
             coherent: op.coherent,
+            ..Request::new(transfer, size, 4)
         };
         if op.coherent {
             fence(Ordering::SeqCst);
         }
-        self.access(wave, op.address, request(Transfer::Load, op.size.into()), 0)?;
+        self.access(wave, op.address, request(Transfer::Load, op.size.into()))?;
         let loaded = Field {
             offset: 0,
             width: 8 * op.size,
@@ -139,7 +136,6 @@ impl Executor<'_> {
             wave,
             Address::SharedByLane { offset },
             request(Transfer::Store, 4),
-            0,
         )
     }
 
@@ -148,12 +144,11 @@ impl Executor<'_> {
         wave: &Wave,
         address: Address,
         request: Request,
-        slot: usize,
     ) -> Result<(), Error> {
         let (simd, lanes) = (self.simd, wave.exec());
         let (addresses, payload) = (
             &mut self.buffers.addresses,
-            &mut self.buffers.payloads[slot],
+            &mut self.buffers.payloads[request.slot],
         );
         match address {
             Address::Shared { vector, offset } => {
@@ -215,7 +210,6 @@ impl Executor<'_> {
                     Records::scratch(wave, wave.row(vector), offset as u32),
                     private,
                     request,
-                    slot,
                 )
             }
             Address::Private {
@@ -230,7 +224,7 @@ impl Executor<'_> {
                         .map_or(0, |register| wave.word(register))
                         .wrapping_add_signed(offset),
                 );
-                self.records(records, lanes, request, slot)
+                self.records(records, lanes, request)
             }
             Address::Buffer {
                 descriptor,
@@ -279,26 +273,20 @@ impl Executor<'_> {
                         offsets,
                         offset,
                         limit,
+                        is_scratch: add_lane && interleave.is_some(),
                     },
                     lanes & !outside,
                     request,
-                    slot,
                 )
             }
         }
     }
 
     /// Splits an access into the pieces that are contiguous in memory and checked as one.
-    fn records(
-        &mut self,
-        records: Records,
-        lanes: u64,
-        request: Request,
-        slot: usize,
-    ) -> Result<(), Error> {
+    fn records(&mut self, records: Records, lanes: u64, request: Request) -> Result<(), Error> {
         let (simd, size) = (self.simd, request.size);
         let (distances, addresses) = (&mut self.buffers.distances, &mut self.buffers.addresses);
-        let payload = &mut self.buffers.payloads[slot];
+        let payload = &mut self.buffers.payloads[request.slot];
         let outside = |end: u32| match records.limit {
             Some(limit) if limit >= end => {
                 lanes & simd.lanes_where(move |lane| records.offset(lane) > limit - end)
@@ -321,7 +309,7 @@ impl Executor<'_> {
             return Err(Error::Unsupported);
         }
         for at in (0..size).step_by(piece as usize) {
-            let (request, outside) = (
+            let (request, mut outside) = (
                 Request {
                     size: piece,
                     at,
@@ -329,9 +317,12 @@ impl Executor<'_> {
                 },
                 outside(at + piece),
             );
-            payload.clear(outside, request);
             distances.compute(simd, move |lane, _| records.distance(lane, at));
             add(simd, addresses, distances, &ZEROS, records.base);
+            if let Some(monitor) = self.space.bounds_monitor().filter(|_| records.is_scratch) {
+                outside |= monitor.leaving_scratch(addresses, lanes & !outside, request);
+            }
+            payload.clear(outside, request);
             self.space
                 .global(simd, addresses, lanes & !outside, request, payload)?;
         }

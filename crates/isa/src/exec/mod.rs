@@ -2,6 +2,7 @@
 
 mod address_space;
 mod buffer;
+mod checked;
 mod cross_lane;
 mod direct;
 mod gws;
@@ -12,6 +13,9 @@ mod payload;
 mod scalar;
 mod single_access;
 
+use std::ops::Range;
+
+use crate::check::Monitor;
 use crate::instruction::{Control, GwsInstruction};
 use crate::lanes::{Pair, Row};
 use crate::lower::Block;
@@ -85,9 +89,10 @@ impl<'a> Executor<'a> {
         device: &'a dyn Device,
         lds: &'a mut [u64],
         buffers: &'a mut Buffers,
+        monitor: Option<Monitor<'a>>,
     ) -> Self {
         let mut space = AddressSpace::new(device, lds);
-        space.observer = device.observer();
+        space.watch(device.observer(), monitor);
         Self {
             simd,
             device,
@@ -107,13 +112,25 @@ impl<'a> Executor<'a> {
     /// After an error, that wave's `pc` is that of the instruction.
     #[inline]
     pub fn run_steps(&mut self, waves: &mut [Wave], block: &Block) -> Result<(), WaveError> {
+        if self.space.monitor.is_some() {
+            return self.run_checked(waves, block);
+        }
         for wave in waves.iter_mut() {
             wave.reserve(block.vector_registers);
         }
-        for (position, step) in block.steps.iter().enumerate() {
+        self.take_steps(waves, block, 0..block.steps.len())
+    }
+
+    #[inline(always)]
+    fn take_steps(
+        &mut self,
+        waves: &mut [Wave],
+        block: &Block,
+        steps: Range<usize>,
+    ) -> Result<(), WaveError> {
+        for (position, step) in (steps.start..).zip(&block.steps[steps]) {
             if let Err(index) = step(waves, self) {
-                let pc = &mut waves[index].pc;
-                *pc = pc.wrapping_add(block.origins[position].into());
+                waves[index].pc = block.address_of(waves[index].pc, position);
                 return Err((index, self.error));
             }
         }
@@ -135,23 +152,32 @@ impl<'a> Executor<'a> {
     }
 }
 
+impl Control {
+    /// Where `wave` goes on, if the next instruction is at `next`.
+    #[inline(always)]
+    fn destination(&self, wave: &Wave, next: u64) -> u64 {
+        match *self {
+            Self::Branch { condition, target } if wave.holds(condition) => target,
+            Self::Call { target, .. } => wave.uniform(target) & !3,
+            _ => next,
+        }
+    }
+}
+
 #[inline]
 fn control(wave: &mut Wave, op: &Control, next: u64) -> Result<Next, Error> {
-    let (pc, then) = match *op {
-        Control::Branch { condition, target } => (
-            if wave.holds(condition) { target } else { next },
-            Next::Continue,
-        ),
-        Control::Call { target, link } => {
-            let target = wave.uniform(target) & !3;
-            if let Some(link) = link {
-                wave.set_double(link, next);
-            }
-            (target, Next::Continue)
+    let pc = op.destination(wave, next);
+    let then = match *op {
+        Control::Call {
+            link: Some(link), ..
+        } => {
+            wave.set_double(link, next);
+            Next::Continue
         }
-        Control::Barrier => (next, Next::Barrier),
-        Control::Sleep => (next, Next::Sleep),
-        Control::End => (next, Next::End),
+        Control::Branch { .. } | Control::Call { .. } => Next::Continue,
+        Control::Barrier => Next::Barrier,
+        Control::Sleep => Next::Sleep,
+        Control::End => Next::End,
         Control::Trap(id) => return Err(Error::Trap(id)),
     };
     wave.pc = pc;

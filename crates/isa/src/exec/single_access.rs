@@ -10,13 +10,7 @@ use crate::wave::Wave;
 const FIRST_LANE: u64 = 1;
 
 fn request(transfer: Transfer, words: u32) -> Request {
-    Request {
-        transfer,
-        size: 4 * words,
-        stride: 16,
-        at: 0,
-        coherent: false,
-    }
+    Request::new(transfer, 4 * words, 16)
 }
 
 impl Executor<'_> {

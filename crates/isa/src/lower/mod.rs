@@ -1,6 +1,7 @@
 //! Turns instructions into [`Step`]s, deciding all that does not depend on the values in registers.
 
 mod cross_lane;
+mod landmark;
 mod vector;
 
 use crate::Simd;
@@ -12,6 +13,7 @@ use crate::instruction::{
 use crate::ops::scalar::ScalarPlaces;
 use crate::step::{Step, for_each_wave};
 use crate::wave::{Uniform, Wave, mode};
+pub use landmark::{Landmark, LandmarkKind};
 
 /// Keeps blocks short enough that a wave's turn ends on time.
 const BLOCK_INSTRUCTIONS: u32 = 256;
@@ -49,6 +51,7 @@ pub struct Block {
     pub steps: Vec<Step>,
     /// For each step, the bytes from the block's start to its instruction.
     pub origins: Vec<u16>,
+    pub landmarks: Vec<Landmark>,
     /// The last instruction, unless the next block just follows.
     pub end: Option<End>,
     /// The bytes before `end`, and those of all instructions.
@@ -57,6 +60,14 @@ pub struct Block {
     pub instructions: u32,
     /// One more than the highest vector register that the block names.
     pub vector_registers: u16,
+}
+
+impl Block {
+    /// The address of the instruction of step number `position`, if the block is at `start`.
+    #[inline]
+    pub fn address_of(&self, start: u64, position: usize) -> u64 {
+        start.wrapping_add(self.origins[position].into())
+    }
 }
 
 /// A block that is being made.
@@ -84,8 +95,16 @@ impl Lowering {
                 Operation::State(SetMode { .. } | Indexing { .. })
             );
         self.need_registers(vector_registers);
+        let (first, landmark) = (
+            self.block.steps.len(),
+            LandmarkKind::of(&instruction.operation),
+        );
         let end = self.lower(instruction.operation).err();
         let block = &mut self.block;
+        let steps = first..block.steps.len();
+        block
+            .landmarks
+            .extend(landmark.map(|kind| Landmark { steps, kind }));
         block.instructions += 1;
         block.bytes += u16::from(instruction.len);
         block.end = end;

@@ -5,10 +5,15 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::Payload;
 use crate::lanes::{LANES, Row, join, lanes_of};
+use crate::ops::atomic::AtomicKind;
 use crate::ops::vector::Lane;
 
 /// A read-modify-write operation on each lane's cell.
-pub(crate) type Update = fn(Cells);
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Update {
+    pub apply: fn(Cells),
+    pub kind: AtomicKind,
+}
 
 /// The memory of some lanes' atomic operation. The payload is four rows, which hold the words of
 /// the two operands, and whose first get those of the old value.

@@ -6,11 +6,12 @@ mod spread;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 
-use crate::Simd;
 use crate::lanes::{LANES, Row, join, lanes_of};
+use crate::{Simd, Touch};
 pub(crate) use cells::{Cells, Update};
 pub use recent::RecentRegions;
 pub(crate) use spread::{Addresses, SLACK, Spread};
@@ -63,6 +64,14 @@ pub struct Region<'a> {
     mapping: PhantomData<&'a ()>,
 }
 
+/// The kinds of memory that a kernel has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Segment {
+    Global,
+    Lds,
+    Scratch,
+}
+
 /// What an access does to memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Transfer {
@@ -93,6 +102,12 @@ impl Default for Payload {
 }
 
 impl Payload {
+    /// Byte number `at` of what a lane stores for `request`.
+    pub fn byte(&self, lane: usize, at: u32, request: Request) -> u8 {
+        let at = lane * request.stride as usize + (request.at + at) as usize;
+        self.0[at / 4].to_le_bytes()[at % 4]
+    }
+
     /// Zeroes the words that `request` would have filled for `lanes`.
     pub fn clear(&mut self, lanes: u64, request: Request) {
         let [stride, at, size] =
@@ -119,6 +134,31 @@ pub(crate) struct Request {
     pub at: u32,
     /// Whether a load goes past the compute unit's own cache.
     pub coherent: bool,
+    /// Which of the instruction's two payloads it uses.
+    pub slot: usize,
+}
+
+impl Request {
+    /// For the whole of an instruction's first access, which is not coherent.
+    pub const fn new(transfer: Transfer, size: u32, stride: u32) -> Self {
+        Self {
+            transfer,
+            size,
+            stride,
+            at: 0,
+            coherent: false,
+            slot: 0,
+        }
+    }
+
+    pub fn touch(self) -> Touch {
+        match self.transfer {
+            Transfer::Load if self.coherent => Touch::CoherentLoad,
+            Transfer::Load => Touch::Load,
+            Transfer::Store => Touch::Store,
+            Transfer::Atomic(_) => Touch::Atomic,
+        }
+    }
 }
 
 impl<'a> Region<'a> {
@@ -158,6 +198,18 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// The part of the region that lies in `bounds`.
+    pub fn within(self, bounds: Range<u64>) -> Self {
+        let offset = |address: u64| address.saturating_sub(self.base).min(self.len);
+        let (start, end) = (offset(bounds.start), offset(bounds.end));
+        Self {
+            base: self.base + start,
+            len: end.saturating_sub(start),
+            host: self.host.wrapping_add(start as usize),
+            ..self
+        }
+    }
+
     /// Memory at address 0 that only this thread uses: all of `words` but the last [`SLACK`] bytes.
     pub(crate) fn private(words: &'a mut [u64]) -> Self {
         match size_of_val(words).checked_sub(SLACK) {
@@ -174,6 +226,12 @@ impl<'a> Region<'a> {
     #[inline(always)]
     pub(crate) fn contains(&self, address: u64) -> bool {
         address.wrapping_sub(self.base) < self.len
+    }
+
+    pub(crate) fn byte(&self, address: u64) -> Option<u8> {
+        // SAFETY: the byte is inside the region, which is readable.
+        (self.contains(address))
+            .then(|| unsafe { self.host.add((address - self.base) as usize).read() })
     }
 
     /// The words at `address`, if they all lie in the region.
@@ -242,7 +300,7 @@ impl<'a> Region<'a> {
             let lanes = lanes
                 & simd.lanes_where(move |lane| inside(low[lane]) & (low[lane] & (size - 1) == 0));
             // SAFETY: each lane's bytes are inside the writable region and aligned to their size.
-            update(unsafe { Cells::new(origin, low, lanes, size, self.shared, payload) });
+            (update.apply)(unsafe { Cells::new(origin, low, lanes, size, self.shared, payload) });
             return lanes;
         }
 

@@ -9,6 +9,7 @@ use std::ptr;
 use super::{Access, Region};
 use crate::lanes::{GROUPS, LANE_INDEX, Row, lanes_of, of_group};
 use crate::simd::{GROUP, Group, Host};
+use crate::{Accessed, Simd};
 
 /// The bytes that are loaded whole when the lanes of a group lie close together.
 const WINDOW: usize = size_of::<[Group; 2]>();
@@ -40,6 +41,7 @@ impl Addresses<'_> {
 
 /// Addresses from which `extent` bytes are known to allow `access`, and for reading a [`QUAD`] from
 /// each of those bytes.
+#[derive(Clone, Copy)]
 pub(crate) struct Spread<'a> {
     /// The offsets count from here, and those of inactive lanes are 0.
     host: *mut u8,
@@ -100,6 +102,17 @@ impl Spread<'_> {
     pub fn addresses(&self, at: u32) -> impl Iterator<Item = u64> {
         lanes_of(self.lanes)
             .map(move |lane| self.address + u64::from(self.offsets[lane]) + u64::from(at))
+    }
+
+    /// The `size` bytes that lie `at` bytes after each address.
+    pub fn accessed(&self, simd: Simd, at: u32, size: u32) -> Accessed<'_> {
+        Accessed {
+            simd,
+            base: self.address + u64::from(at),
+            offsets: self.offsets,
+            lanes: self.lanes,
+            size,
+        }
     }
 
     /// The next workgroup usually takes up where this one ends. The host cannot see that pattern

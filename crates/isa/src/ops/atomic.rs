@@ -4,6 +4,14 @@ use super::half::{BrainPair, HalfPair};
 use super::ieee::Float;
 use crate::memory::{Cells, Update};
 
+/// What the new value has to do with the old one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicKind {
+    Exchange,
+    CompareSwap,
+    Arithmetic,
+}
+
 #[derive(Clone, Copy)]
 pub struct AtomicOp {
     pub update: Update,
@@ -22,7 +30,10 @@ macro_rules! atomic {
     };
     ($type:ty, |$old:pat_param, $data:ident, $other:pat_param| $new:expr) => {
         AtomicOp {
-            update: |cells: Cells| cells.update(|$old: $type, $data: $type, $other: $type| $new),
+            update: Update {
+                apply: |cells: Cells| cells.update(|$old: $type, $data: $type, $other: $type| $new),
+                kind: AtomicKind::Arithmetic,
+            },
             words: (size_of::<$type>() / 4) as u8,
             operands: 2,
         }
@@ -78,6 +89,16 @@ macro_rules! integer {
 impl AtomicOp {
     /// The operation called `name`, such as `smin`, `add_x2` or `max_f64`.
     pub fn find(name: &str) -> Option<Self> {
+        let mut op = Self::named(name)?;
+        match name.split('_').next()? {
+            "swap" => op.update.kind = AtomicKind::Exchange,
+            "cmpswap" | "cmpst" => op.update.kind = AtomicKind::CompareSwap,
+            _ => {}
+        }
+        Some(op)
+    }
+
+    fn named(name: &str) -> Option<Self> {
         match name.rsplit_once('_') {
             None => integer!(name, u32, i32),
             Some((stem, "x2")) => integer!(stem, u64, i64),

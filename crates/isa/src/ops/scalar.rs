@@ -22,6 +22,7 @@ pub struct ScalarOp {
     pub result: Format,
     /// Unless this is the destination, the second source is EXEC.
     pub target: ScalarTarget,
+    pub is_comparison: bool,
 }
 
 impl ScalarOp {
@@ -68,6 +69,7 @@ fn with_scc<A: Lane, B: Lane, R: Lane>(
         sources: [A::FORMAT, B::FORMAT],
         result: R::FORMAT,
         target: ScalarTarget::Destination,
+        is_comparison: false,
     }
 }
 
@@ -87,6 +89,13 @@ fn nonzero<A: Lane, B: Lane, R: Lane>(f: impl Fn(A, B) -> R + Send + Sync + 'sta
 /// An operation that only sets SCC.
 fn test<A: Lane, B: Lane>(f: impl Fn(A, B) -> bool + Send + Sync + 'static) -> ScalarOp {
     with_scc(move |a, b, _| ((), f(a, b)))
+}
+
+fn compare<T: Lane>(f: impl Fn(T, T) -> bool + Send + Sync + 'static) -> ScalarOp {
+    ScalarOp {
+        is_comparison: true,
+        ..test(f)
+    }
 }
 
 fn arithmetic(name: &str) -> Option<ScalarOp> {
@@ -194,12 +203,12 @@ fn ordering<T: Lane + Ord>(stem: &str) -> Option<ScalarOp> {
     Some(match stem {
         "min" => with_scc(|a: T, b: T, _| (a.min(b), a < b)),
         "max" => with_scc(|a: T, b: T, _| (a.max(b), a > b)),
-        "cmp_eq" => test(|a: T, b: T| a == b),
-        "cmp_lg" => test(|a: T, b: T| a != b),
-        "cmp_gt" => test(|a: T, b: T| a > b),
-        "cmp_ge" => test(|a: T, b: T| a >= b),
-        "cmp_lt" => test(|a: T, b: T| a < b),
-        "cmp_le" => test(|a: T, b: T| a <= b),
+        "cmp_eq" => compare(|a: T, b: T| a == b),
+        "cmp_lg" => compare(|a: T, b: T| a != b),
+        "cmp_gt" => compare(|a: T, b: T| a > b),
+        "cmp_ge" => compare(|a: T, b: T| a >= b),
+        "cmp_lt" => compare(|a: T, b: T| a < b),
+        "cmp_le" => compare(|a: T, b: T| a <= b),
         _ => return None,
     })
 }

@@ -7,6 +7,7 @@ mod accesses;
 mod blocks;
 mod buffers;
 mod builtins;
+mod checks;
 mod cross_lane;
 mod decoder;
 mod encodings;

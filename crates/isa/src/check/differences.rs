@@ -1,0 +1,91 @@
+//! How a twin's bytes differ from its wave's: their exclusive or.
+
+use std::ops::Range;
+
+use crate::lanes::LANES;
+
+/// The difference in an unwritten byte. From zeros it makes a huge positive number of any type, or
+/// in half precision a NaN, so that the usual values lie between the two.
+pub const UNWRITTEN: u8 = 0x7f;
+/// The difference in a byte beyond an allocation's end, which must not pass for a copy of the above.
+pub const BEYOND: u8 = 0xff;
+
+/// The differences in up to 16 bytes, the first in the low bits.
+pub type Difference = u128;
+
+/// `byte` in each of the places that `places` has a bit for.
+pub fn in_places(byte: u8, places: u16) -> Difference {
+    Difference::from_le_bytes(std::array::from_fn(|at| byte * (places >> at & 1) as u8))
+}
+
+/// The differences in the data of one access.
+pub struct LaneDifferences {
+    /// The lanes that have any.
+    pub lanes: u64,
+    values: [Difference; LANES],
+}
+
+impl Default for LaneDifferences {
+    fn default() -> Self {
+        Self {
+            lanes: 0,
+            values: [0; _],
+        }
+    }
+}
+
+impl LaneDifferences {
+    /// The `size` bytes from `at` on.
+    pub fn get(&self, lane: usize, at: u32, size: u32) -> Difference {
+        match self.lanes >> lane & 1 {
+            0 => 0,
+            _ => self.values[lane] >> (8 * at) & Difference::MAX >> (128 - 8 * size),
+        }
+    }
+
+    pub fn add(&mut self, lane: usize, at: u32, difference: Difference) {
+        if difference != 0 {
+            self.values[lane] = self.get(lane, 0, 16) | difference << (8 * at);
+            self.lanes |= 1 << lane;
+        }
+    }
+}
+
+/// The differences in LDS, or in a wave's scratch. Beyond the bytes that it holds there are none.
+#[derive(Default)]
+pub struct MemoryDifferences(Vec<u8>);
+
+impl MemoryDifferences {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline]
+    fn held(&self, bytes: Range<u64>) -> Range<usize> {
+        let clip = |offset: u64| self.0.len().min(offset as usize);
+        clip(bytes.start)..clip(bytes.end)
+    }
+
+    #[inline]
+    pub fn is_any_in(&self, bytes: Range<u64>) -> bool {
+        !self.0.is_empty()
+            && self.0[self.held(bytes)]
+                .iter()
+                .fold(0, |all, byte| all | byte)
+                != 0
+    }
+
+    pub fn get(&self, bytes: Range<u64>) -> Difference {
+        let (mut value, held) = ([0; 16], self.held(bytes));
+        value[..held.len()].copy_from_slice(&self.0[held]);
+        Difference::from_le_bytes(value)
+    }
+
+    pub fn set(&mut self, bytes: Range<u64>, difference: Difference) {
+        if difference != 0 {
+            self.0.resize(self.0.len().max(bytes.end as usize), 0);
+        }
+        let held = self.held(bytes);
+        self.0[held.clone()].copy_from_slice(&difference.to_le_bytes()[..held.len()]);
+    }
+}

@@ -1,0 +1,224 @@
+//! Follows the differences between waves and their twins into memory and out of it.
+//!
+//! LDS and scratch keep any difference. Global memory only knows written bytes from unwritten ones,
+//! so a copy of those passes, and any other difference that is stored there is a defect.
+
+use std::ops::Range;
+
+use super::differences::{BEYOND, LaneDifferences, MemoryDifferences, UNWRITTEN, in_places};
+use super::{Accessed, Defect, Effect, LaneAccess, Monitor, Space};
+use crate::lanes::{LANES, lanes_of};
+use crate::memory::{Request, Transfer};
+use crate::ops::atomic::AtomicKind;
+
+/// A load that made a twin differ.
+#[derive(Clone, Copy)]
+enum Origin {
+    Unwritten(LaneAccess),
+    /// It ran past the end of an allocation.
+    Excess(LaneAccess),
+}
+
+#[derive(Default)]
+pub struct Flow {
+    pub lds: MemoryDifferences,
+    /// For each wave.
+    pub scratch: Vec<MemoryDifferences>,
+    /// For each of the current instruction's accesses.
+    sent: [LaneDifferences; 2],
+    received: [LaneDifferences; 2],
+    /// For each lane of each wave, as far as any is known.
+    origins: Vec<Option<Origin>>,
+    /// For the lanes that have their difference from another.
+    latest: Option<Origin>,
+    /// Whether the current wave's twin has no more to tell.
+    is_settled: bool,
+}
+
+impl Flow {
+    pub fn reset(&mut self, waves: usize) {
+        self.lds.clear();
+        self.scratch.clear();
+        self.scratch.resize_with(waves, Default::default);
+        self.origins.clear();
+        self.latest = None;
+    }
+
+    #[inline]
+    pub fn is_sending(&self) -> bool {
+        self.sent[0].lanes | self.sent[1].lanes != 0
+    }
+}
+
+impl Monitor<'_> {
+    /// Where to put the differences in what the instruction's accesses send to memory.
+    pub fn sent(&mut self) -> &mut [LaneDifferences; 2] {
+        &mut self.shadow.flow.sent
+    }
+
+    /// The differences in what they got from there.
+    #[inline]
+    pub fn received(&self) -> &[LaneDifferences; 2] {
+        &self.shadow.flow.received
+    }
+
+    /// Ends the instruction, and tells whether the wave's twin is to be dropped.
+    #[inline]
+    pub fn leave(&mut self) -> bool {
+        let flow = &mut self.shadow.flow;
+        for differences in flow.sent.iter_mut().chain(&mut flow.received) {
+            differences.lanes = 0;
+        }
+        std::mem::take(&mut flow.is_settled)
+    }
+
+    /// A difference in `lane` has `effect`.
+    #[cold]
+    pub fn takes_effect(&mut self, lane: usize, effect: Effect) {
+        self.shadow.flow.is_settled = true;
+        match self.origin(lane) {
+            Some(Origin::Unwritten(load)) => self.report(Defect::Unwritten {
+                effect,
+                site: self.current.site.of_lane(lane),
+                load,
+            }),
+            Some(Origin::Excess(load)) => self.report(Defect::Outside(load)),
+            None => {}
+        }
+    }
+
+    fn origin(&self, lane: usize) -> Option<Origin> {
+        let Flow {
+            origins, latest, ..
+        } = &self.shadow.flow;
+        let own = origins.get(self.current.wave * LANES + lane);
+        own.copied().flatten().or(*latest)
+    }
+
+    fn set_origin(&mut self, lane: usize, origin: Origin) {
+        let (flow, index) = (
+            &mut self.shadow.flow,
+            self.current.wave * LANES + self.current.lane(lane),
+        );
+        flow.origins.resize(flow.origins.len().max(index + 1), None);
+        (flow.origins[index], flow.latest) = (Some(origin), Some(origin));
+    }
+
+    /// Only the first `inside` bytes of a lane's load were there.
+    pub(super) fn receive_excess(
+        &mut self,
+        load: LaneAccess,
+        lane: usize,
+        inside: u32,
+        request: Request,
+    ) {
+        let excess = ((1u32 << request.size) - (1 << inside)) as u16;
+        self.shadow.flow.received[request.slot].add(lane, request.at, in_places(BEYOND, excess));
+        self.set_origin(lane, Origin::Excess(load));
+    }
+
+    pub(super) fn receive_global(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
+        let unwritten = self.inspector.unwritten(bytes.clone());
+        if unwritten != 0 {
+            let difference = in_places(UNWRITTEN, unwritten);
+            self.shadow.flow.received[request.slot].add(lane, request.at, difference);
+            let load = (self.current).access(lane, request.touch(), Space::Global, bytes);
+            self.set_origin(lane, Origin::Unwritten(load));
+        }
+    }
+
+    pub(super) fn send_global(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
+        let difference = self.shadow.flow.sent[request.slot].get(lane, request.at, request.size);
+        if difference == 0 {
+            return;
+        }
+        let differences = difference.to_le_bytes();
+        let is_copy = differences.iter().all(|byte| [0, UNWRITTEN].contains(byte));
+        let Some(Origin::Unwritten(load)) = self.origin(lane).filter(|_| is_copy) else {
+            return self.takes_effect(lane, Effect::Result);
+        };
+        let (mut start, store) = (bytes.start, self.current.site.of_lane(lane));
+        for run in differences.chunk_by(|a, b| a == b) {
+            let end = start + run.len() as u64;
+            if run[0] == UNWRITTEN {
+                self.inspector.copied_unwritten(start..end, &store, &load);
+            }
+            start = end;
+        }
+    }
+
+    pub(super) fn update_global(
+        &mut self,
+        lane: usize,
+        bytes: Range<u64>,
+        request: Request,
+        kind: AtomicKind,
+    ) {
+        let unwritten = self.inspector.unwritten(bytes.clone()).count_ones();
+        if kind != AtomicKind::Exchange && (1..request.size).contains(&unwritten) {
+            // This is how a part of a word is updated, and the rest keeps its value.
+            self.shadow.flow.is_settled = true;
+            return;
+        }
+        if unwritten > 0 {
+            self.receive_global(lane, bytes.clone(), request);
+            self.inspector.set_written(bytes.clone());
+        }
+        if kind == AtomicKind::Exchange {
+            self.send_global(lane, bytes, request);
+        } else if unwritten > 0 || self.shadow.flow.sent[request.slot].lanes >> lane & 1 != 0 {
+            self.takes_effect(lane, Effect::Result);
+        }
+    }
+
+    #[inline]
+    pub(super) fn follow_in_lds(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
+        let flow = &mut self.shadow.flow;
+        if flow.is_sending() || flow.lds.is_any_in(bytes.clone()) {
+            let (sent, received) = (&flow.sent[request.slot], &mut flow.received[request.slot]);
+            follow(&mut flow.lds, sent, received, lane, bytes, request);
+        }
+    }
+
+    pub(super) fn follow_in_scratch(&mut self, bytes: Accessed, request: Request) {
+        let (flow, first) = (&mut self.shadow.flow, self.current.scratch.start);
+        let (sent, received) = (&flow.sent[request.slot], &mut flow.received[request.slot]);
+        for lane in lanes_of(bytes.lanes) {
+            let Range { start, end } = bytes.of_lane(lane);
+            if self.current.scratch.contains(&start) {
+                let memory = &mut flow.scratch[self.current.wave];
+                follow(
+                    memory,
+                    sent,
+                    received,
+                    lane,
+                    start - first..end - first,
+                    request,
+                );
+            }
+        }
+    }
+}
+
+/// Does to the differences in `memory` what a lane's access does to the bytes.
+fn follow(
+    memory: &mut MemoryDifferences,
+    sent: &LaneDifferences,
+    received: &mut LaneDifferences,
+    lane: usize,
+    bytes: Range<u64>,
+    request: Request,
+) {
+    let (old, new) = (
+        memory.get(bytes.clone()),
+        sent.get(lane, request.at, request.size),
+    );
+    match request.transfer {
+        Transfer::Load => {}
+        Transfer::Store => return memory.set(bytes, new),
+        Transfer::Atomic(update) if update.kind == AtomicKind::Exchange => memory.set(bytes, new),
+        // Not what the twin would have computed, but it differs if that could.
+        Transfer::Atomic(_) => memory.set(bytes, old | new),
+    }
+    received.add(lane, request.at, old);
+}

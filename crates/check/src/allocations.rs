@@ -3,18 +3,27 @@
 //! A kernel may run after a later `hipFreeAsync` has been called. So each question says as of which
 //! operation it is asked, and freed allocations stay known for as long as such a one may come.
 
+use std::any::Any;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rosehip_check_interface::MemoryKind;
 
 use crate::stack::Stack;
-use crate::{Serial, finding};
+use crate::{Operation, Serial, finding, unpoisoned};
 
 /// How many released allocations are remembered at least, to explain faults.
 const LEAST_REMEMBERED: usize = 4096;
+
+/// What is kept about an allocation's contents.
+#[derive(Debug, Default)]
+struct Contents {
+    attachment: Option<Arc<dyn Any + Send + Sync>>,
+    /// The latest copy that was asked to read them.
+    last_copy: Option<Arc<Operation>>,
+}
 
 #[derive(Debug)]
 pub struct Allocation {
@@ -27,6 +36,8 @@ pub struct Allocation {
     name: String,
     stack: Stack,
     freed: OnceLock<(Serial, Stack)>,
+    /// Until its addresses are released.
+    contents: Mutex<Option<Contents>>,
 }
 
 impl Allocation {
@@ -45,6 +56,7 @@ impl Allocation {
             name,
             stack,
             freed: OnceLock::new(),
+            contents: Mutex::new(Some(Contents::default())),
         }
     }
 
@@ -59,6 +71,31 @@ impl Allocation {
 
     pub(crate) fn share(&self) {
         self.is_shared.store(true, Ordering::Relaxed);
+    }
+
+    /// The device's record of it, which `make` is asked for once. A released allocation has none,
+    /// since work in flight may then be taken for that on its successor.
+    pub fn attachment<T: Any + Send + Sync>(
+        &self,
+        make: impl FnOnce() -> Option<T>,
+    ) -> Option<Arc<T>> {
+        let mut contents = unpoisoned(self.contents.lock());
+        let attachment = &mut contents.as_mut()?.attachment;
+        if attachment.is_none() {
+            *attachment = Some(Arc::new(make()?));
+        }
+        attachment.clone()?.downcast().ok()
+    }
+
+    pub(crate) fn note_copy(&self, copy: &Arc<Operation>) {
+        if let Some(contents) = &mut *unpoisoned(self.contents.lock()) {
+            contents.last_copy = Some(Arc::clone(copy));
+        }
+    }
+
+    /// The latest copy from it that the program has asked for.
+    pub fn last_copy(&self) -> Option<Arc<Operation>> {
+        unpoisoned(self.contents.lock()).as_ref()?.last_copy.clone()
     }
 
     pub(crate) fn is_freed_before(&self, serial: Serial) -> bool {
@@ -142,6 +179,7 @@ impl Allocations {
         {
             let freed = last.freed.get().map_or(0, |&(freed, _)| freed);
             self.last_released_free = self.last_released_free.max(freed);
+            *unpoisoned(last.contents.lock()) = None;
             self.released.extend(self.held.remove(&start));
         }
     }

@@ -16,6 +16,7 @@ pub enum Kind {
     LdsOutOfBounds,
     ScratchOutOfBounds,
     Uninitialized,
+    UninitializedCopy,
     LdsRace,
     StreamRace,
     HostBufferInUse,

@@ -7,6 +7,7 @@
 mod allocations;
 mod checker;
 mod clock;
+mod code;
 mod errors;
 pub mod finding;
 mod footprint;
@@ -21,6 +22,7 @@ mod table;
 
 pub use allocations::{Allocation, Place};
 pub use checker::Checker;
+pub use code::{Code, LoadedCode};
 pub use finding::{Finding, Kind, Site, Source};
 pub use footprint::{Access, Footprint, Witness};
 pub use operation::{Description, Operation, Serial};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rosehip_check_interface::Timeline;
 
+use crate::Code;
 use crate::clock::Clock;
 use crate::finding::{Action, Site};
 use crate::stack::Stack;
@@ -28,7 +29,7 @@ pub struct Description {
     /// Of a launch, its kernel's demangled name.
     pub name: String,
     /// Of a launch, its kernel's ELF file. Launches share it for as long as it is loaded.
-    pub code: Option<Arc<[u8]>>,
+    pub code: Option<Arc<Code>>,
     pub(crate) stream: String,
     pub(crate) stack: Stack,
 }
@@ -44,7 +45,7 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub(crate) fn action(&self, verb: &str, site: Option<Site>) -> Action {
+    pub fn action(&self, verb: &str, site: Option<Site>) -> Action {
         let Description {
             name,
             stream,

@@ -6,9 +6,11 @@
 //! - [`kfd`] and [`topology`]: the kernel driver's ioctls and its files in sysfs.
 //! - [`queue`]: the command processor, with its AQL and SDMA engines.
 //! - [`compute`]: workgroups, and the threads that run them.
+//! - [`check`]: the device's part in `rosehip check`.
 //! - [`machine`]: the GPUs, with the [`strict`] checks, [`memory`] and [`events`] that they share.
 //! - [`counts`]: what a benchmark cannot time here.
 
+mod check;
 mod compute;
 mod counts;
 mod events;

@@ -11,8 +11,8 @@ use crate::host_buffers::Use;
 use crate::operation::OperationKind;
 use crate::stack::Stack;
 use crate::{
-    Access, Allocation, Check, Description, Finding, Footprint, Kind, Operation, Place, Serial,
-    errors, unpoisoned,
+    Access, Allocation, Check, Code, Description, Finding, Footprint, Kind, Operation, Place,
+    Serial, errors, unpoisoned,
 };
 
 fn text(bytes: &Slice<'_, u8>) -> String {
@@ -109,7 +109,7 @@ impl Checker {
             .filter(|code| !code.is_empty())
             .map(|code| {
                 let known = work.code.entry(code.as_ptr().addr());
-                Arc::clone(known.or_insert_with(|| code.into()))
+                Arc::clone(known.or_insert_with(|| Arc::new(Code::new(code))))
             });
         let description = Description {
             name: text(&new.name),
@@ -124,6 +124,13 @@ impl Checker {
         }
         if new.kind == WorkKind::Copy && self.checks.has(Check::HostBuffers) {
             work.host_buffers.add(&operation, rows);
+        }
+        if new.kind == WorkKind::Copy && self.checks.has(Check::Uninitialized) {
+            for source in rows.iter().filter(|end| !end.is_written) {
+                if let Place::Inside(allocation) = self.place_of(source.start, serial) {
+                    allocation.note_copy(&operation);
+                }
+            }
         }
         if self.checks.has(Check::Memory) {
             self.look_for_freed_ends(&operation, rows);

@@ -13,7 +13,9 @@ use crate::journal::Journal;
 use crate::order::Order;
 use crate::races::Races;
 use crate::settings::Settings;
-use crate::{Allocation, Checks, Finding, Footprint, Kind, Operation, Place, Serial, unpoisoned};
+use crate::{
+    Allocation, Checks, Code, Finding, Footprint, Kind, Operation, Place, Serial, unpoisoned,
+};
 
 /// Its locks are taken in the order of its fields, and it calls nothing that takes another's.
 pub struct Checker {
@@ -29,7 +31,7 @@ struct Work {
     /// Those that have not ended.
     launches: BTreeMap<Serial, Arc<Operation>>,
     /// Copies of code objects, by where the runtime has them.
-    code: BTreeMap<usize, Arc<[u8]>>,
+    code: BTreeMap<usize, Arc<Code>>,
     races: Races,
     host_buffers: HostBuffers,
 }

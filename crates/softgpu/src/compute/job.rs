@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rosehip_isa::{
-    Access, CodeCache, Device, Dispatch, GpuMemory, Gws, Observer, Progress, RecentRegions, Region,
-    Stop, Workgroup,
+    Access, CodeCache, Device, Dispatch, GpuMemory, Gws, Inspector, Observer, Progress,
+    RecentRegions, Region, Stop, Workgroup,
 };
 
+use crate::check::{Inspection, Lens};
 use crate::machine::{Gpu, Machine};
 use crate::memory::Probes;
 use crate::model::CLOCK_MHZ;
@@ -91,6 +92,8 @@ pub struct Job {
     probes: Probes,
     /// What the kernel has touched, in strict mode.
     pub trace: Option<Trace>,
+    /// Under `rosehip check`.
+    pub inspection: Option<Inspection>,
     state: Mutex<State>,
 }
 
@@ -114,6 +117,7 @@ impl Job {
             gws: None,
             probes: Probes::default(),
             trace,
+            inspection: None,
             state: Mutex::default(),
         }
     }
@@ -186,8 +190,10 @@ impl Job {
     pub fn take_turn(&self, length: Duration, spare: &mut Workgroups) -> Turn {
         let end = Instant::now() + length;
         let view = self.machine.memory.view(self.gpu.index, &self.probes);
+        let lens = self.inspection.as_ref().map(|it| Lens::new(it, &view));
         let device = Surroundings {
-            memory: RecentRegions::new(&view),
+            memory: RecentRegions::new(lens.as_ref().map_or(&view, |lens| lens)),
+            lens: lens.as_ref(),
             job: self,
             recorder: self.trace.as_ref().map(Trace::recorder),
         };
@@ -218,6 +224,9 @@ impl Job {
             // Before the workgroup counts as ended, which lets another thread take the trace.
             if let Some(recorder) = &device.recorder {
                 recorder.hand_in();
+            }
+            if let Some(lens) = &lens {
+                lens.hand_in();
             }
             let slept = result == Ok(Progress::Sleeping);
             turn = turn.max(if slept { Turn::Slept } else { Turn::Worked });
@@ -257,6 +266,7 @@ struct Surroundings<'a> {
     memory: RecentRegions<'a>,
     job: &'a Job,
     recorder: Option<Recorder<'a>>,
+    lens: Option<&'a Lens<'a>>,
 }
 
 impl GpuMemory for Surroundings<'_> {
@@ -284,5 +294,9 @@ impl Device for Surroundings<'_> {
 
     fn observer(&self) -> Option<&dyn Observer> {
         self.recorder.as_ref().map(|recorder| recorder as _)
+    }
+
+    fn inspector(&self) -> Option<&dyn Inspector> {
+        self.lens.map(|lens| lens as _)
     }
 }

@@ -4,9 +4,7 @@
 //! are in GPU memory. Its section headers are not, which ELF parsers want.
 
 use crate::memory::View;
-use crate::os::PAGE;
 
-const ELF_MAGIC: u32 = u32::from_le_bytes(*b"\x7fELF");
 const PT_DYNAMIC: u32 = 2;
 const DT_HASH: u64 = 4;
 const DT_STRTAB: u64 = 5;
@@ -21,9 +19,7 @@ pub fn kernel_name(view: &View<'_>, descriptor: u64) -> String {
 fn symbol_name(view: &View<'_>, descriptor: u64) -> Option<String> {
     let word = |address| view.load32(address).ok();
     let long = |address| view.load64(address).ok();
-    let pages = (0..=descriptor / PAGE).rev().map(|page| page * PAGE);
-    let (base, _) = (pages.map_while(|page| Some((page, word(page)?))))
-        .find(|&(_, first)| first == ELF_MAGIC)?;
+    let base = view.image_base(descriptor)?;
     // Offsets in a code object are far below 4 GiB, so sums of them cannot overflow.
     let follow = |address| Some(base + u64::from(u32::try_from(long(address)?).ok()?));
     let array =

@@ -36,7 +36,7 @@ pub use self::svm::Attribute;
 use self::svm::SharedRanges;
 pub use self::table::{ADDRESSES, Rights};
 use self::table::{Table, pages};
-pub use self::view::{Caching, Shared, View};
+pub use self::view::{Caching, Keeper, Shared, View};
 use crate::model::gpu_id;
 use crate::os::{self, Errno, PAGE, Unpoisoned};
 

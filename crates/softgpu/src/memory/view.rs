@@ -1,6 +1,6 @@
 //! Memory as one GPU sees it. Every access by the device goes through here.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::ptr;
 use std::sync::RwLockReadGuard;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
@@ -12,6 +12,7 @@ use super::buffer::Storage;
 use super::file::Extent;
 use super::probe::Probes;
 use super::{AddressSpace, Flags};
+use crate::os::PAGE;
 
 /// A type that the host and the device may use at the same time.
 ///
@@ -37,6 +38,16 @@ pub enum Caching {
     Hidden,
     /// Hold it until a fence, although the CPU can reach it.
     Visible,
+}
+
+/// Whose memory some memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeper {
+    Host,
+    /// A GPU's, and coarse-grained: the host is not meant to use it directly.
+    Gpu,
+    /// A GPU's, and fine-grained.
+    Both,
 }
 
 /// GPU addresses `start..end`, which the host sees from `host` on.
@@ -169,6 +180,32 @@ impl View<'_> {
         } else {
             Caching::Visible
         }
+    }
+
+    /// The addresses of the mapping that holds `address`, and whose memory that is.
+    pub fn mapping(&self, address: u64) -> Option<(Range<u64>, Keeper)> {
+        let Some((range, mapping)) = self.space.tables[self.gpu].find(address) else {
+            return Some((
+                self.space.shared.find(self.gpu, address)?.0.clone(),
+                Keeper::Host,
+            ));
+        };
+        let keeper = match self.caching(address) {
+            _ if !mapping.buffer.flags.contains(Flags::VRAM) => Keeper::Host,
+            Caching::Coherent => Keeper::Both,
+            Caching::Hidden | Caching::Visible => Keeper::Gpu,
+        };
+        Some((range.clone(), keeper))
+    }
+
+    /// Where the ELF header is of the loaded code object that holds `address`.
+    pub fn image_base(&self, address: u64) -> Option<u64> {
+        const MAGIC: u32 = u32::from_le_bytes(*b"\x7fELF");
+        let pages = (0..=address / PAGE).rev().map(|page| page * PAGE);
+        let mut firsts = pages.map_while(|page| Some((page, self.load32(page).ok()?)));
+        firsts
+            .find(|&(_, first)| first == MAGIC)
+            .map(|(page, _)| page)
     }
 
     /// Whether code that has run was unmapped since the last call.

@@ -16,6 +16,7 @@ use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
 use super::transfer::Transfer;
 use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4, watch};
+use crate::check::Inspection;
 use crate::compute::{Job, Turn, resident_workgroups};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
@@ -101,8 +102,11 @@ impl Current {
             }
             Some(Work::Kernel { job, .. }) => {
                 let kernel = self.packet.launch().kernel_object;
-                let outcome = job.outcome().transpose();
-                outcome
+                let outcome = job.outcome();
+                if let Some(inspection) = job.inspection.as_ref().filter(|_| outcome.is_some()) {
+                    inspection.finish();
+                }
+                (outcome.transpose())
                     .map_err(|stop| Error::from_stop(view, kernel, &stop))?
                     .is_some()
             }
@@ -267,7 +271,7 @@ impl Aql {
                     let (queue, gpu) = (self.queue_address(fields), context.gpu.index);
                     watch::show(watcher, view, packet, queue, gpu, self.gws.is_some());
                 }
-                work = self.dispatch(context, view, fields, launch)?;
+                work = self.dispatch(context, view, fields, launch, packet.label())?;
             }
             Command::UnknownVendor => return Err(unknown(Code::BadVendorPacket)),
             Command::Unknown => return Err(unknown(Code::BadPacket)),
@@ -287,6 +291,7 @@ impl Aql {
         view: &View<'_>,
         fields: &Fields,
         mut launch: Launch,
+        label: u64,
     ) -> Result<Option<Work>, Error> {
         let gpu = context.gpu;
         if let Some(transfer) = blit::recognise(view, &gpu.model, &launch) {
@@ -326,6 +331,7 @@ impl Aql {
         let dispatch = Dispatch::for_arch(code.arch(), launch, view)?;
         let waves = dispatch.waves_per_workgroup();
         let mut job = Job::new(context.machine, gpu, code, dispatch, wave_slots, trace);
+        job.inspection = Inspection::new(view, label, launch.kernel_object);
         if let Some(gws) = &self.gws {
             job.cooperate(gws, resident_workgroups(view, &gpu.model, &launch, waves)?);
         }

@@ -179,6 +179,11 @@ impl Packet {
         self.0[0] >> 16 & 3
     }
 
+    /// What a checked program's runtime calls a dispatch, in a word that is otherwise reserved.
+    pub fn label(&self) -> u64 {
+        self.long(6)
+    }
+
     /// The fields of a dispatch. Those that depend on the queue are left at their defaults.
     pub fn launch(&self) -> Launch {
         let words = &self.0;

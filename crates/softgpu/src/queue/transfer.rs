@@ -3,6 +3,7 @@
 use rosehip_isa::Fault;
 
 use super::Context;
+use crate::check::Carry;
 use crate::memory::View;
 use crate::strict::Outsider;
 
@@ -43,13 +44,14 @@ enum Source {
 }
 
 /// A copy or a fill, and how far it has come.
-#[derive(Debug)]
 pub struct Transfer {
     target: Surface,
     source: Source,
     /// Bytes in a row, rows in a slice, and slices.
     size: [u64; 3],
     position: [u64; 3],
+    /// Under `rosehip check`.
+    carry: Option<Box<Carry>>,
 }
 
 impl Transfer {
@@ -63,6 +65,7 @@ impl Transfer {
             source: Source::Memory(source),
             size,
             position: [0; 3],
+            carry: Carry::new(),
         }
     }
 
@@ -72,6 +75,7 @@ impl Transfer {
             source: Source::Word(word),
             size: [length, 1, 1],
             position: [0; 3],
+            carry: Carry::new(),
         }
     }
 
@@ -87,12 +91,16 @@ impl Transfer {
         while self.position[2] < depth && spent < PIECE {
             let [x, y, z] = self.position;
             let (to, length) = (self.target.at(self.position), (width - x).min(PIECE));
+            let from = match self.source {
+                Source::Memory(source) => Some(source.at(self.position)),
+                Source::Word(_) => None,
+            };
+            if let Some(carry) = &mut self.carry {
+                carry.transfer(view, to, from, length);
+            }
             if let Some(strict) = &context.machine.strict {
                 let run = |start: u64| start..start.saturating_add(length);
-                let read = match self.source {
-                    Source::Memory(source) => run(source.at(self.position)),
-                    Source::Word(_) => 0..0,
-                };
+                let read = from.map_or(0..0, run);
                 let result = strict.caches().transfer(view, mover, read, run(to));
                 strict.enforce(result);
             }
@@ -109,6 +117,10 @@ impl Transfer {
                 [0, 0, z + 1]
             };
         }
-        Ok(self.position[2] == depth)
+        let is_done = self.position[2] == depth;
+        if let Some(carry) = self.carry.take_if(|_| is_done) {
+            carry.finish();
+        }
+        Ok(is_done)
     }
 }

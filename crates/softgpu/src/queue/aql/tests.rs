@@ -160,7 +160,7 @@ fn retiring_frees_the_slot_stamps_the_time_and_interrupts() {
         assert_eq!(bench.load(rig.engine.ring.read_pointer), count);
         assert_eq!(bench.read(rig.engine.ring.at((count - 1) * 64), 1), [1]);
         assert!((before..bench.load(done + 40)).contains(&bench.load(done + 32)));
-        assert_eq!(bench.load(mailbox), event.into());
+        assert_eq!(bench.load(mailbox), u64::from(event));
         assert!(events.poll(event, 0).is_some());
     }
 }

@@ -1,0 +1,76 @@
+//! What a copy or a fill that is no kernel does to the record of written bytes.
+
+use rosehip_check::{Check, Checker};
+
+use super::escapes::{Escapes, Source};
+use super::stretch::{LATEST, Stretch};
+use super::written::append;
+use crate::memory::View;
+
+/// For one transfer.
+pub struct Carry {
+    checker: &'static Checker,
+    escapes: Escapes,
+}
+
+impl Carry {
+    /// `None` unless written bytes are tracked.
+    pub fn new() -> Option<Box<Self>> {
+        let checker = Checker::get().filter(|it| it.checks.has(Check::Uninitialized))?;
+        Some(Box::new(Self {
+            checker,
+            escapes: Escapes::default(),
+        }))
+    }
+
+    /// `length` bytes are filled, or copied `from` somewhere.
+    pub fn transfer(&mut self, view: &View<'_>, to: u64, from: Option<u64>, length: u64) {
+        let stretch = |address| Stretch::at(self.checker, view, address, LATEST, None);
+        let mut done = 0;
+        while done < length {
+            // The transfer itself finds a fault.
+            let Some(target) = stretch(to + done) else {
+                return;
+            };
+            let source = from.and_then(|from| Some((from + done, stretch(from + done)?)));
+            let (start, mut count) = (
+                to + done,
+                (length - done).min(target.range.end - (to + done)),
+            );
+            let mut gaps = Vec::new();
+            if let Some((from, source)) = &source {
+                count = count.min(source.range.end - from);
+                for gap in source
+                    .partly_written()
+                    .iter()
+                    .flat_map(|it| it.gaps(*from..from + count))
+                {
+                    append(&mut gaps, gap.start - from + start..gap.end - from + start);
+                }
+            }
+            if let Some(written) = &target.written {
+                written.insert(start..start + count);
+                gaps.into_iter().for_each(|gap| written.remove(gap));
+            } else if let Some((from, stretch)) = source.filter(|_| target.is_on_host) {
+                self.escapes.stored += count;
+                for gap in gaps {
+                    let address = gap.start - start + from;
+                    self.escapes.add(gap, || {
+                        Some(Source {
+                            address,
+                            stretch: stretch.clone(),
+                            actions: Vec::new(),
+                        })
+                    });
+                }
+            }
+            done += count;
+        }
+    }
+
+    pub fn finish(self) {
+        if let Some(finding) = self.escapes.into_finding() {
+            self.checker.report(finding, 1);
+        }
+    }
+}

@@ -7,25 +7,21 @@ use super::stretch::{LATEST, Stretch};
 use super::written::append;
 use crate::memory::View;
 
-/// For one transfer.
+/// For the transfers that make up one copy.
+#[derive(Default)]
 pub struct Carry {
-    checker: &'static Checker,
-    escapes: Escapes,
+    escapes: Option<Box<Escapes>>,
+}
+
+fn checker() -> Option<&'static Checker> {
+    Checker::get().filter(|it| it.checks.has(Check::Uninitialized))
 }
 
 impl Carry {
-    /// `None` unless written bytes are tracked.
-    pub fn new() -> Option<Box<Self>> {
-        let checker = Checker::get().filter(|it| it.checks.has(Check::Uninitialized))?;
-        Some(Box::new(Self {
-            checker,
-            escapes: Escapes::default(),
-        }))
-    }
-
     /// `length` bytes are filled, or copied `from` somewhere.
     pub fn transfer(&mut self, view: &View<'_>, to: u64, from: Option<u64>, length: u64) {
-        let stretch = |address| Stretch::at(self.checker, view, address, LATEST, None);
+        let Some(checker) = checker() else { return };
+        let stretch = |address| Stretch::at(checker, view, address, LATEST, None);
         let mut done = 0;
         while done < length {
             // The transfer itself finds a fault.
@@ -52,10 +48,11 @@ impl Carry {
                 written.insert(start..start + count);
                 gaps.into_iter().for_each(|gap| written.remove(gap));
             } else if let Some((from, stretch)) = source.filter(|_| target.is_on_host) {
-                self.escapes.stored += count;
+                let escapes = self.escapes.get_or_insert_default();
+                escapes.stored += count;
                 for gap in gaps {
                     let address = gap.start - start + from;
-                    self.escapes.add(gap, || {
+                    escapes.add(gap, || {
                         Some(Source {
                             address,
                             stretch: stretch.clone(),
@@ -68,9 +65,12 @@ impl Carry {
         }
     }
 
-    pub fn finish(self) {
-        if let Some(finding) = self.escapes.into_finding() {
-            self.checker.report(finding, 1);
+    /// The copy has ended, and the next transfer is another's.
+    pub fn finish(&mut self) {
+        if let Some(finding) = self.escapes.take().and_then(|it| it.into_finding())
+            && let Some(checker) = checker()
+        {
+            checker.report(finding, 1);
         }
     }
 }

@@ -16,7 +16,7 @@ use super::packet::{Command, Packet, SLOT_BYTES, Slot};
 use super::signal::Signal;
 use super::transfer::Transfer;
 use super::{Activity, BATCH, Compute, Context, Ring, blit, pm4, watch};
-use crate::check::Inspection;
+use crate::check::{Carry, Inspection};
 use crate::compute::{Job, Turn, resident_workgroups};
 use crate::memory::{Probes, Shared, View};
 use crate::os;
@@ -98,7 +98,10 @@ impl Current {
         Ok(match &mut self.work {
             None => true,
             Some(Work::Transfer(transfer)) => {
-                transfer.advance(context, view, Outsider::Gpu(context.gpu.index))?
+                let (mover, mut carry) = (Outsider::Gpu(context.gpu.index), Carry::default());
+                let is_done = transfer.advance(context, view, mover, &mut carry)?;
+                carry.finish();
+                is_done
             }
             Some(Work::Kernel { job, .. }) => {
                 let kernel = self.packet.launch().kernel_object;

@@ -9,6 +9,7 @@ use rosehip_isa::{Access, Fault};
 pub use self::lookout::Lookout;
 use super::transfer::{Surface, Transfer};
 use super::{Activity, BATCH, Context, Ring};
+use crate::check::Carry;
 use crate::memory::{Probes, View};
 use crate::strict::Outsider;
 use crate::{counts, os};
@@ -132,6 +133,7 @@ pub struct Sdma {
     limit: u64,
     /// What is left of the packet at `read`.
     transfer: Option<Transfer>,
+    carry: Carry,
     /// In strict mode.
     pub lookout: Option<Lookout>,
 }
@@ -143,6 +145,7 @@ impl Sdma {
             read,
             limit: read,
             transfer: None,
+            carry: Carry::default(),
             lookout: None,
         }
     }
@@ -182,7 +185,7 @@ impl Sdma {
             activity = Activity::Busy;
             let moved_data = self.transfer.is_some();
             if let Some(transfer) = &mut self.transfer
-                && !transfer.advance(context, view, Outsider::CopyEngine)?
+                && !transfer.advance(context, view, Outsider::CopyEngine, &mut self.carry)?
             {
                 break;
             }
@@ -202,6 +205,10 @@ impl Sdma {
     /// Does the packet at `read`, or sets its transfer up. Returns false if it has to wait.
     fn begin(&mut self, context: &Context, view: &View<'_>, words: usize) -> Result<bool, Fault> {
         let packet = Packet::read(view, &self.ring, self.read, words)?;
+        // A long copy takes several packets in a row.
+        if packet.0[0] & 0xff != COPY {
+            self.carry.finish();
+        }
         match packet.0[0] & 0xff {
             COPY if packet.0[0] >> 8 & 0xff == COPY_LINEAR => {
                 let length = packet.field(1, 0, 30) + 1;

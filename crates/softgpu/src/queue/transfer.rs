@@ -44,14 +44,13 @@ enum Source {
 }
 
 /// A copy or a fill, and how far it has come.
+#[derive(Debug)]
 pub struct Transfer {
     target: Surface,
     source: Source,
     /// Bytes in a row, rows in a slice, and slices.
     size: [u64; 3],
     position: [u64; 3],
-    /// Under `rosehip check`.
-    carry: Option<Box<Carry>>,
 }
 
 impl Transfer {
@@ -65,7 +64,6 @@ impl Transfer {
             source: Source::Memory(source),
             size,
             position: [0; 3],
-            carry: Carry::new(),
         }
     }
 
@@ -75,7 +73,6 @@ impl Transfer {
             source: Source::Word(word),
             size: [length, 1, 1],
             position: [0; 3],
-            carry: Carry::new(),
         }
     }
 
@@ -85,6 +82,7 @@ impl Transfer {
         context: &Context,
         view: &View<'_>,
         mover: Outsider,
+        carry: &mut Carry,
     ) -> Result<bool, Fault> {
         let [width, height, depth] = self.size;
         let mut spent = 0;
@@ -95,9 +93,7 @@ impl Transfer {
                 Source::Memory(source) => Some(source.at(self.position)),
                 Source::Word(_) => None,
             };
-            if let Some(carry) = &mut self.carry {
-                carry.transfer(view, to, from, length);
-            }
+            carry.transfer(view, to, from, length);
             if let Some(strict) = &context.machine.strict {
                 let run = |start: u64| start..start.saturating_add(length);
                 let read = from.map_or(0..0, run);
@@ -117,10 +113,6 @@ impl Transfer {
                 [0, 0, z + 1]
             };
         }
-        let is_done = self.position[2] == depth;
-        if let Some(carry) = self.carry.take_if(|_| is_done) {
-            carry.finish();
-        }
-        Ok(is_done)
+        Ok(self.position[2] == depth)
     }
 }

@@ -94,9 +94,10 @@ test-differential: setup all ## Make a short differential run [ABI=N] [SEED=N]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-differential short $$SEED
 
-clients: all ## Run other projects' tests on both libraries [CLIENTS='NAME...'] [SEED=N] [SIZE=N] [KEEP=1] [ALONE=SECONDS]
+clients: all ## Run other projects' tests on both libraries [CLIENTS='NAME...'] [SEED=N] [SIZE=N] [KEEP=1] [ALONE=SECONDS [CHECK=1]]
 	@scripts/setup python3
-	@python3 -m clients --seed="$${SEED:-1}" $${SIZE:+--size="$$SIZE"} $${KEEP:+--keep-passes} $${ALONE:+--alone="$$ALONE"} -- $$CLIENTS
+	@python3 -m clients --seed="$${SEED:-1}" $${SIZE:+--size="$$SIZE"} $${KEEP:+--keep-passes} $${ALONE:+--alone="$$ALONE"} \
+		$${CHECK:+--check} -- $$CLIENTS
 
 test-clients: all ## Test the clients' runner, and run a few of rocFFT's cases on both libraries
 	@scripts/setup python3

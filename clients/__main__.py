@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .client import CHECKOUT, Case, Client, ClientError, Sample, Status, Verdict
+from .client import CHECKED, CHECKOUT, Case, Client, ClientError, Sample, Status, Verdict
 from .ggml import Ggml
 from .llama import PACKAGES as LLAMA
 from .llama import Llama
@@ -103,7 +103,7 @@ def drawn(client: Client, options: argparse.Namespace) -> Iterator[tuple[Sample,
 def passes_alone(client: Client, options: argparse.Namespace) -> bool:
     """Runs the sample on rosehip only. Cases that are skipped or over time count neither way."""
     with drawn(client, options) as (sample, folder):
-        verdicts = run_on(client, "rosehip", sample.cases, folder, options)
+        verdicts = run_on(client, CHECKED if options.check else "rosehip", sample.cases, folder, options)
     statuses = [(case, verdicts[case].status) for case in sample.cases if verdicts[case].status not in LEFT_OUT]
     failures = [
         f"{client.name}: {case.name}: {status.value}" for case, status in statuses if status is not Status.PASSED
@@ -130,7 +130,10 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--alone", type=int, metavar="SECONDS", help="run on rosehip only, with this much CPU time for each case"
     )
+    parser.add_argument("--check", action="store_true", help="with --alone: under rosehip check, which must find nothing")
     options = parser.parse_args()
+    if options.check and options.alone is None:
+        parser.error("a check needs ALONE=SECONDS")
     if options.alone is not None and options.alone < 1:
         parser.error("a case needs at least 1 second")
     for name in options.clients:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+CHECKED = "checked"
 
 
 class ClientError(Exception):
@@ -28,6 +29,7 @@ class Status(str, enum.Enum):
     SKIPPED = "skipped"
     CRASHED = "crashed"
     OVER_TIME = "over time"
+    REPORTED = "in a process with findings"
 
 
 class Verdict(NamedTuple):
@@ -87,9 +89,13 @@ class Client(ABC):
         return [self.root / "packages"]
 
     def on(self, runtime: str, command: Sequence[str]) -> list[str]:
-        """Wraps a command so that it runs in the client's system, on that library and the software GPU."""
+        """Wraps a command so that it runs in the client's system, on that library and the software GPU.
+
+        The library `CHECKED` is rosehip under `rosehip check`.
+        """
         enter = [str(CHECKOUT / "scripts/with-abi"), "--root", str(self.root)]
-        rosehip = [str(CHECKOUT / "build/bin/rosehip"), "run", "--runtime", runtime, "--gpu", self.gpu]
+        action = ["check"] if runtime == CHECKED else ["run", "--runtime", runtime]
+        rosehip = [str(CHECKOUT / "build/bin/rosehip"), *action, "--gpu", self.gpu]
         return [*enter, *rosehip, "--", "stdbuf", "--output=L", *command]
 
     def ask(self, command: Sequence[str]) -> str:
@@ -101,6 +107,8 @@ class ExampleClient(Client):
     """One whose command is a script of examples/, which enters its system itself."""
 
     def on(self, runtime: str, command: Sequence[str]) -> list[str]:
+        if runtime == CHECKED:
+            raise ClientError("its script starts rosehip itself, so it cannot be checked")
         return ["env", f"ROSEHIP_RUNTIME={runtime}", f"ROSEHIP_GPU={self.gpu}", *command]
 
 

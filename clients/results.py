@@ -12,7 +12,7 @@ from .client import CHECKOUT, Case, Client, Status, Verdict
 def fingerprint(client: Client, runtime: str) -> str:
     """Changes with whatever could change a verdict: packages, our libraries, their settings and the time limit."""
     files = [*client.files, CHECKOUT / "build/lib/librosehip-softgpu.so"]
-    if runtime == "rosehip":
+    if runtime != "stock":
         files.append(CHECKOUT / f"build/lib/libamdhip64.so.{client.abi}")
     settings = sorted(item for item in os.environ.items() if item[0].startswith("ROSEHIP_"))
     digest = hashlib.blake2b(repr((settings, client.seconds)).encode(), digest_size=8)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -16,11 +17,21 @@ CASES_IN_A_PROCESS = 250
 # Limits are in CPU time, so that a busy machine changes no result. A case that sleeps gets this much more.
 WALL_TIME_FACTOR = 12
 POLL_SECONDS = 0.2
+# How long `rosehip check` may take over its report, once the program is stopped.
+REPORT_SECONDS = 30
+NOT_CLEAN = re.compile(r"^rosehip: (\d+ finding|nothing was checked)", re.MULTILINE)
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    """That of the process, and of the children that its main thread has running."""
+    seconds = 0.0
+    # A child may end at any time, and some kernels do not list children.
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        seconds += sum(cpu_seconds(int(child)) for child in children)
+    return seconds
 
 
 class Process:
@@ -51,6 +62,14 @@ class Process:
             self.over_time = cpu_seconds(self.child.pid) > self.cpu_deadline or time.monotonic() > self.wall_deadline
         yield rest.decode(errors="replace")
 
+    def last_words(self) -> str:
+        """Asks it to end, and returns what it still prints."""
+        os.killpg(self.child.pid, signal.SIGTERM)
+        try:
+            return self.child.communicate(timeout=REPORT_SECONDS)[0].decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            return ""
+
     def stop(self, grace_seconds: float = 0) -> int:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.child.wait(grace_seconds)
@@ -80,10 +99,11 @@ def run_cases(
         command = command_for(batch)
         print("$", *command, file=log, flush=True)
         process = Process(command, seconds, start_seconds)
-        grace_seconds = 0.0
+        grace_seconds, has_findings = 0.0, False
         try:
             for line in process.lines():
                 print(line, file=log, flush=True)
+                has_findings |= bool(NOT_CLEAN.search(line))
                 verdict = verdict_of(line)
                 if verdict and verdict.name in batch:
                     process.begin_case()
@@ -91,6 +111,9 @@ def run_cases(
                     if verdict.name not in seen or verdict.status is Status.FAILED:
                         seen[verdict.name] = verdict
                         yield verdict
+            if process.over_time:
+                print(words := process.last_words(), file=log)
+                has_findings |= bool(NOT_CLEAN.search(words))
             grace_seconds = 0 if process.over_time else seconds
         finally:
             status = process.stop(grace_seconds)
@@ -101,7 +124,9 @@ def run_cases(
         if unfinished:
             seen[unfinished[0]] = Verdict(unfinished[0], Status.OVER_TIME if process.over_time else Status.CRASHED)
             yield seen[unfinished[0]]
-        elif not explained:
+        elif not explained and not has_findings:
             # A crash or a hang at exit counts against the last case.
             yield Verdict(batch[-1], Status.CRASHED)
+        if has_findings:
+            yield from (Verdict(name, Status.REPORTED) for name in seen)
         pending = [name for name in pending if name not in seen]

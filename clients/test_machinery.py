@@ -23,6 +23,7 @@ for name; do
     spin) while :; do :; done ;;
     sleep) sleep 1000 ;;
     fail) echo "[  FAILED  ] $name, where GetParam() = {"; trap 'exit 1' EXIT; continue ;;
+    finding) trap 'echo "rosehip: 1 finding"; exit 1' EXIT ;;
     crash_at_exit) trap 'kill -ABRT $$' EXIT ;;
     esac
     echo "[       OK ] $name (0 ms)"
@@ -49,6 +50,11 @@ class Runner(unittest.TestCase):
 
     def test_counts_a_crash_at_exit(self) -> None:
         self.assertEqual(statuses("a", "crash_at_exit"), ["passed", "crashed"])
+
+    def test_counts_findings_against_all_cases_of_their_process(self) -> None:
+        reported = Status.REPORTED.value
+        self.assertEqual(statuses("a", "finding"), [reported] * 2)
+        self.assertEqual(statuses("finding", "spin", "a", seconds=0.2), [reported, reported, "passed"])
 
 
 class Samples(unittest.TestCase):

@@ -33,7 +33,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
-.PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench
+.PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench bench-check
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -132,6 +132,10 @@ bench-docs: ## Put the last figures of `make bench` and `make bench-llama` in do
 bench-softgpu: setup all ## Compare kernels on the software GPU with plain loops [ABI=N] [GPU=gfx1100] [ONLY=REGEX] [ROUNDS=N]
 	@$(setup) g++
 	@$(with_abi) scripts/bench-softgpu "$$ONLY" "$$ROUNDS" "$$GPU"
+
+bench-check: setup all ## Measure what rosehip check costs those kernels [ABI=N] [GPU=gfx1100] [ONLY=REGEX] [ROUNDS=N]
+	@$(setup) g++
+	@$(with_abi) scripts/bench-check "$$ONLY" "$$ROUNDS" "$$GPU"
 
 verify-hardware: GPU = real
 verify-hardware: gpu-check setup all ## Test and measure both libraries on an AMD GPU, and write a report [ABI=N] [FAULTS=1]

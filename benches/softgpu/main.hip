@@ -1,5 +1,6 @@
 // Times each problem as a kernel and as plain loops, checks that they agree, and prints
-// "name <tab> kernel's seconds <tab> loops' seconds". The last line is "idle <tab> share of a core".
+// "name <tab> kernel's seconds <tab> loops' seconds <tab> kernel's seconds of CPU time". The last line
+// is "idle <tab> share of a core".
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -20,13 +21,19 @@ constexpr int repeats = 5;
 // Enough workgroups to fill a card, for the kernels that stride over their input.
 constexpr int striding_grid = 1024;
 
+struct Seconds {
+    double wall = INFINITY, cpu = INFINITY;
+};
+
 template <typename Work>
-double best_seconds(Work work) {
-    double best = INFINITY;
+Seconds best_seconds(Work work) {
+    Seconds best;
     for (int repeat = 0; repeat < repeats; repeat++) {
         const auto start = std::chrono::steady_clock::now();
+        const std::clock_t cpu_start = std::clock();
         work();
-        best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        best.wall = std::min(best.wall, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        best.cpu = std::min(best.cpu, double(std::clock() - cpu_start) / CLOCKS_PER_SEC);
     }
     return best;
 }
@@ -42,18 +49,18 @@ std::vector<T> random_values(size_t count, unsigned limit) {
 
 template <typename T, typename Launch, typename Loops>
 void compare(const char* name, const DeviceArray<T>& got, const std::vector<T>& expected, Launch launch, Loops loops) {
-    const double kernel_seconds = best_seconds([&] {
+    const Seconds kernel_seconds = best_seconds([&] {
         launch();
         HIP_CHECK(hipDeviceSynchronize());
     });
-    const double loop_seconds = best_seconds(loops);
+    const Seconds loop_seconds = best_seconds(loops);
     const double largest = *std::max_element(expected.begin(), expected.end());
     const auto close = [&](double a, double b) { return std::abs(a - b) <= largest * 1e-5; };
     if (!std::equal(expected.begin(), expected.end(), got.to_host().begin(), close)) {
         std::fprintf(stderr, "%s: the kernel and the loops disagree\n", name);
         std::exit(EXIT_FAILURE);
     }
-    std::printf("%s\t%.6f\t%.6f\n", name, kernel_seconds, loop_seconds);
+    std::printf("%s\t%.6f\t%.6f\t%.6f\n", name, kernel_seconds.wall, loop_seconds.wall, kernel_seconds.cpu);
 }
 
 void saxpy(const char* name) {

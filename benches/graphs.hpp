@@ -42,17 +42,17 @@ public:
     auto updater() const {
         const std::vector<hipGraphNode_t> all = nodes();
         const hipGraphNode_t node = all[all.size() / 2];
-        hipKernelNodeParams captured{};
-        HIP_CHECK(hipGraphKernelNodeGetParams(node, &captured));
-        return [this, node, captured] {
-            // Wide enough for each parameter of twelve_arguments.
-            static uint64_t changing = 0, constant = 0;
-            std::array<void*, 12> arguments;
-            arguments.fill(&constant);
-            arguments[0] = &(changing += sizeof(float));
-            hipKernelNodeParams parameters = captured;
-            parameters.kernelParams = arguments.data();
-            parameters.extra = nullptr;
+        hipKernelNodeParams parameters{};
+        HIP_CHECK(hipGraphKernelNodeGetParams(node, &parameters));
+        // Wide enough for each parameter of twelve_arguments.
+        static uint64_t changing = 0, constant = 0;
+        static std::array<void*, 12> arguments;
+        arguments.fill(&constant);
+        arguments[0] = &changing;
+        parameters.kernelParams = arguments.data();
+        parameters.extra = nullptr;
+        return [this, node, parameters] {
+            changing += sizeof(float);
             HIP_CHECK(hipGraphExecKernelNodeSetParams(executable_, node, &parameters));
         };
     }

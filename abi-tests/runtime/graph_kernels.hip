@@ -165,6 +165,25 @@ CASE(module_function_with_packed_arguments) {
     CHECK_EQ(static_cast<decltype(packed)*>(read.extra[1])->offset, 5);
 }
 
+CASE(function_of_an_unloaded_module_is_no_update) {
+    auto ramp = std::make_unique<RampKernel>();
+    const Pinned<unsigned> cell;
+    char scale = 1;
+    unsigned* output = cell;
+    short offset = 5;
+    void* arguments[] = {&scale, &output, &offset};
+    const hipKernelNodeParams parameters = {dim3(1), nullptr, ramp->function(), dim3(1), arguments, 4};
+    Graph graph;
+    const Node node = graph.kernel(parameters);
+    const Exec exec(graph);
+    for (offset = 6; offset <= 7; ++offset) {
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, &parameters));
+    }
+    CHECK_EQ(number_from(exec, cell), 1007);
+    ramp.reset();
+    CHECK(hipGraphExecKernelNodeSetParams(exec, node, &parameters) != hipSuccess);
+}
+
 // Gives changed parameters to the three calls that take them, none of which may change anything.
 template <class Change> void check_refused(hipError_t code, Change change) {
     Pinned<unsigned> number;

@@ -43,6 +43,22 @@ CASE(a_launch_is_one_packet, sample) {
     });
 }
 
+CASE(launches_that_are_awaited_one_by_one_need_no_barrier) {
+    in_child_with(with_tool("intercept"), [] {
+        UnreleasedWork work;
+        const auto poll = [&] {
+            while (hipStreamQuery(work.stream) == hipErrorNotReady) {
+            }
+        };
+        for (int turn = 0; turn < 3; ++turn) {
+            work.launch(), poll();
+        }
+        CHECK_PACKETS(work.launch(); poll(), "Dss+");
+        CHECK_PACKETS(work.launch(); work.launch(); poll(), "Dss+ D?a B?s+");
+        CHECK_PACKETS(work.launch(); poll(), "Dsa B?s+");
+    });
+}
+
 CASE(polling_sends_one_release) {
     in_child_with(with_tool("intercept"), [] {
         UnreleasedWork work;

@@ -14,6 +14,9 @@ NAME_WIDTH = 150
 
 def functions_at(library: str, offsets: Sequence[int]) -> list[list[str]]:
     """For each offset, its function's name, and then those of the functions inlined there, outermost first."""
+    # The kernel's vDSO has no file.
+    if not Path(library).is_file():
+        return [["??"] for _ in offsets]
     command = ["addr2line", "--addresses", "--functions", "--inlines", "--demangle", "--exe", library]
     output = subprocess.run(command, input="\n".join(map(hex, offsets)), capture_output=True, text=True, check=True)
     records = ("\n" + output.stdout).split("\n0x")[1:]

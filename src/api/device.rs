@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::Ordering;
 
-use super::entry::{entry, entry_without_gpu, opening_entry};
+use super::entry::{Call, entry, entry_without_gpu, opening_entry, shortcut};
 use super::properties::uuid;
 use super::{c_string, required, store_text};
 use crate::abi::{self, *};
@@ -59,10 +59,13 @@ pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
 /// The calling thread's current device.
 #[traced]
 #[unsafe(no_mangle)]
-pub extern "C" fn hipGetDevice(device: Option<&mut c_int>) -> hipError_t {
-    entry("hipGetDevice", (), |call| {
-        *required(device)? = call.device().index() as c_int;
-        Ok(())
+pub extern "C" fn hipGetDevice(mut device: Option<&mut c_int>) -> hipError_t {
+    let index = |call: Call<'_>| call.thread.device_index() as c_int;
+    shortcut(|call| device.as_deref_mut().map(|device| *device = index(call))).or_else(move || {
+        entry("hipGetDevice", (), |call| {
+            *required(device)? = index(call);
+            Ok(())
+        })
     })
 }
 
@@ -70,9 +73,11 @@ pub extern "C" fn hipGetDevice(device: Option<&mut c_int>) -> hipError_t {
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
-    entry("hipSetDevice", device, |call| {
-        call.thread.set_device(call.runtime.device(device)?);
-        Ok(())
+    shortcut(|call| call.thread.has_chosen(device as usize).then_some(())).or_else(move || {
+        entry("hipSetDevice", device, |call| {
+            call.thread.set_device(call.runtime.device(device)?);
+            Ok(())
+        })
     })
 }
 

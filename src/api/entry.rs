@@ -100,9 +100,60 @@ pub fn entry_without_gpu(
         #[inline(always)]
         |thread| match guarded(name, arguments, || body(thread)) {
             Ok(()) => thread.codes.note(hipError_t::hipSuccess),
-            Err(code) => thread.codes.note(code),
+            Err(code) => note_failure(thread, code),
         },
     )
+}
+
+#[cold]
+#[inline(never)]
+fn note_failure(thread: &Thread, code: hipError_t) -> hipError_t {
+    thread.codes.note(code)
+}
+
+/// Whether a [`shortcut`] has done all that its call has to.
+#[must_use]
+pub struct Shortcut(bool);
+
+/// Tries the commonest case of a call, which has nothing to start, log or explain. Whatever else
+/// `attempt` meets, it gives `None` and has changed nothing that the program can see.
+#[inline(always)]
+pub fn shortcut(attempt: impl FnOnce(Call<'_>) -> Option<()>) -> Shortcut {
+    let Some(runtime) = Runtime::if_usable().filter(|_| !tracing::level_enabled!(Level::DEBUG))
+    else {
+        std::hint::cold_path();
+        return Shortcut(false);
+    };
+    let done = catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || {
+            Thread::with(
+                #[inline(always)]
+                |thread| {
+                    attempt(Call { runtime, thread })?;
+                    Some(thread.codes.note(hipError_t::hipSuccess))
+                },
+            )
+        },
+    ));
+    Shortcut(matches!(done, Ok(Some(_))))
+}
+
+impl Shortcut {
+    /// `whole` is the call in full. It is kept apart, so that the shortcut does not pay for its frame.
+    #[inline(always)]
+    pub fn or_else(self, whole: impl FnOnce() -> hipError_t) -> hipError_t {
+        #[cold]
+        #[inline(never)]
+        fn apart(whole: impl FnOnce() -> hipError_t) -> hipError_t {
+            whole()
+        }
+        if self.0 {
+            hipError_t::hipSuccess
+        } else {
+            apart(whole)
+        }
+    }
 }
 
 /// Logs and stops panics, and leaves the thread's last error alone. Calls that return no error

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
-use super::entry::guarded;
+use super::entry::{guarded, shortcut};
 use super::required;
 use crate::abi::{self, hipError_t};
 use crate::runtime::{Runtime, Thread, check, error};
@@ -31,14 +31,10 @@ fn last_error(thread: &Thread) -> &Cell<hipError_t> {
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
-    last("hipGetLastError", |thread| {
-        let [of_call, of_failure] =
-            [&thread.codes.of_call, &thread.codes.of_failure].map(Cell::get);
-        // Nearly always so, and then the release's rules do not matter.
-        if of_call == hipError_t::hipSuccess && of_failure == hipError_t::hipSuccess {
-            return hipError_t::hipSuccess;
-        }
-        last_error(thread).replace(hipError_t::hipSuccess)
+    shortcut(|call| call.thread.codes.are_clear().then_some(())).or_else(|| {
+        last("hipGetLastError", |thread| {
+            last_error(thread).replace(hipError_t::hipSuccess)
+        })
     })
 }
 

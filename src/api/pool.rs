@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hsa_rs::Permission;
 
-use super::entry::{Call, entry};
+use super::entry::{Call, entry, shortcut};
 use super::{given, handle, list, pointer, required};
 use crate::abi::{self, *};
 use crate::runtime::graph::memory::{MemoryNode, Request};
@@ -114,13 +114,29 @@ fn allocate(
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipMallocAsync(
-    memory: Option<&mut *mut c_void>,
+    mut memory: Option<&mut *mut c_void>,
     size: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    entry("hipMallocAsync", (size, stream), |call| {
-        allocate(call, (memory, size, stream), |stream| {
-            stream.device().current_pool()
+    shortcut(
+        #[inline(always)]
+        |call| {
+            let memory = memory.as_deref_mut()?;
+            *memory = pointer(Stream::with_unwatched(
+                call.runtime,
+                call.thread,
+                handle(stream),
+                #[inline(always)]
+                |stream| pool::allocate_again(stream, size),
+            )?);
+            Some(())
+        },
+    )
+    .or_else(move || {
+        entry("hipMallocAsync", (size, stream), |call| {
+            allocate(call, (memory, size, stream), |stream| {
+                stream.device().current_pool()
+            })
         })
     })
 }
@@ -144,6 +160,22 @@ pub extern "C" fn hipMallocFromPoolAsync(
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipFreeAsync(memory: *mut c_void, stream: hipStream_t) -> hipError_t {
+    shortcut(
+        #[inline(always)]
+        |call| {
+            Stream::with_unwatched(
+                call.runtime,
+                call.thread,
+                handle(stream),
+                #[inline(always)]
+                |stream| pool::free_latest(stream, memory.addr()),
+            )
+        },
+    )
+    .or_else(move || free(memory, stream))
+}
+
+fn free(memory: *mut c_void, stream: hipStream_t) -> hipError_t {
     entry("hipFreeAsync", (memory, stream), |call| {
         let (address, stream) = (memory.addr(), stream_of(call, stream)?);
         if address == 0 && rules().pools.frees_null {

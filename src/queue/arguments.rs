@@ -2,12 +2,12 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
-use std::sync::Arc;
 
 use hsa_rs::SignalHandle;
 use rosehip_code_object::{Kernel, ValueKind};
 use zerocopy::{Immutable, IntoBytes};
 
+use super::explicit::Explicit;
 use super::packet::{DispatchFields, Fences, Packet};
 
 /// The size of a launch.
@@ -24,6 +24,16 @@ impl Shape {
     /// The grid in workgroups.
     pub fn blocks(&self) -> [u32; 3] {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.group[axis].into()))
+    }
+
+    /// Whether it is so many whole workgroups of this size.
+    #[inline(always)]
+    pub fn is(&self, blocks: [u32; 3], group: [u32; 3], dynamic_lds: u32) -> bool {
+        let is_along = |axis: usize| {
+            u32::from(self.group[axis]) == group[axis]
+                && u64::from(self.grid[axis]) == u64::from(blocks[axis]) * u64::from(group[axis])
+        };
+        is_along(0) && is_along(1) && is_along(2) && self.dynamic_lds == dynamic_lds
     }
 
     pub fn block_count(&self) -> u64 {
@@ -49,6 +59,10 @@ pub struct Dispatch<'a> {
     pub label: u64,
     pub arguments: Arguments<'a>,
 }
+
+/// A kernel's explicit arguments, each at its offset. With no weak count, it takes no atomic
+/// operation to learn that they are not shared.
+pub type PackedArguments = triomphe::Arc<[u8]>;
 
 /// The values of a kernel's explicit arguments.
 #[derive(Clone, Copy)]
@@ -82,9 +96,12 @@ impl<'a> Arguments<'a> {
     }
 
     /// The explicit arguments of `kernel`, copied to their offsets.
-    pub fn pack(self, kernel: &KernelLayout) -> Arc<[u8]> {
-        let mut packed: Arc<[u8]> = std::iter::repeat_n(0, kernel.explicit_len).collect();
-        self.write(kernel, Arc::get_mut(&mut packed).expect("it is new"));
+    pub fn pack(self, kernel: &KernelLayout) -> PackedArguments {
+        let mut packed: PackedArguments = std::iter::repeat_n(0, kernel.explicit.len()).collect();
+        self.write(
+            kernel,
+            PackedArguments::get_mut(&mut packed).expect("it is new"),
+        );
         packed
     }
 
@@ -92,19 +109,14 @@ impl<'a> Arguments<'a> {
     #[inline(always)]
     pub fn write(self, kernel: &KernelLayout, block: &mut [u8]) {
         match self.0 {
-            Values::Pointers(pointers) => {
-                for (range, &pointer) in kernel.explicit.iter().zip(pointers) {
-                    let to = &mut block[range.clone()];
-                    // SAFETY: the promise of `Arguments::pointers`.
-                    copy(to, unsafe { std::slice::from_raw_parts(pointer, to.len()) });
-                }
-            }
+            // SAFETY: the promise of `Arguments::pointers`.
+            Values::Pointers(pointers) => unsafe { kernel.explicit.gather(pointers, block) },
             Values::Packed(packed) | Values::Printing { packed, .. } => {
-                copy_padded(&mut block[..kernel.explicit_len], packed);
+                copy_padded(&mut block[..kernel.explicit.len()], packed);
             }
             Values::PackedWithData { packed, data } => {
                 let (arguments, behind) = block.split_at_mut(kernel.len);
-                copy_padded(&mut arguments[..kernel.explicit_len], packed);
+                copy_padded(&mut arguments[..kernel.explicit.len()], packed);
                 arguments[..8].copy_from_slice(&behind.as_ptr().addr().to_ne_bytes());
                 behind.copy_from_slice(data);
             }
@@ -227,8 +239,7 @@ pub struct KernelLayout {
     pub(super) grid_state: Option<usize>,
     len: usize,
     align: usize,
-    explicit: Box<[Range<usize>]>,
-    explicit_len: usize,
+    explicit: Explicit,
     /// The span of all hidden arguments, which is zeroed before the runs are copied.
     hidden: Range<usize>,
     runs: Box<[Run]>,
@@ -288,8 +299,7 @@ impl KernelLayout {
             // Kernels load their arguments in pieces of up to 64 bytes, past the end if need be.
             len: (kernel.kernarg_size as usize).next_multiple_of(64).max(64),
             align: kernel.kernarg_align as usize,
-            explicit_len: explicit.iter().map(|range| range.end).max().unwrap_or(0),
-            explicit: explicit.into(),
+            explicit: Explicit::new(explicit),
             hidden: hidden.unwrap_or_default(),
             runs: runs.into(),
         }
@@ -297,12 +307,12 @@ impl KernelLayout {
 
     /// How many explicit arguments the kernel has.
     pub fn argument_count(&self) -> usize {
-        self.explicit.len()
+        self.explicit.ranges().len()
     }
 
     /// The bytes of each explicit argument.
     pub fn arguments(&self) -> &[Range<usize>] {
-        &self.explicit
+        self.explicit.ranges()
     }
 
     /// Whether a launch is the same on every queue, and whatever the stack limit.
@@ -312,7 +322,7 @@ impl KernelLayout {
 
     /// Where the last explicit argument ends.
     pub fn packed_len(&self) -> usize {
-        self.explicit_len
+        self.explicit.len()
     }
 }
 

@@ -76,10 +76,9 @@ impl Completion {
         }))
     }
 
-    /// Makes a finished completion stand for new work.
+    /// Makes a finished completion, whose signal has been armed again, stand for new work.
     #[inline]
     pub(super) fn reuse(&mut self, source: Source) {
-        self.signal().rearm(1);
         self.source = source;
         *self.seen.get_mut() = false;
         *self.end_time.get_mut() = 0;
@@ -155,6 +154,13 @@ impl Completion {
         positions.is_some_and(|((a, a_end), (b, b_end))| std::ptr::eq(a, b) && a_end > b_end)
     }
 
+    /// As [`is_done`](Self::is_done), but it tells the queues nothing, so the caller may not rely on
+    /// the work's results.
+    #[inline]
+    pub(super) fn has_fired(&self) -> bool {
+        self.seen.load(Ordering::Relaxed) || self.signal().load() == 0
+    }
+
     #[inline]
     pub fn is_done(&self) -> bool {
         // Pairs with the store below: who finds `seen` set also finds the count raised.
@@ -201,14 +207,14 @@ impl Completion {
         if self.wake == Wake::Polled {
             return wait::nap_until(|| self.is_done());
         }
-        // After a failure the signal never fires, so each sleep has an end. ROCr spends the last
-        // millisecond of one polling the driver, so they get longer.
-        let second = self.gpu.ticks_per_second();
-        let mut ticks = second / 20;
+        // After a failure the signal never fires, so each sleep has an end. ROCr spins for 200 µs,
+        // sleeps for whole milliseconds, and polls the driver for what is left. So little is.
+        let millisecond = self.gpu.ticks_per_second() / 1000;
+        let (spin, mut whole) = (millisecond * 22 / 100, 50);
         while !self.is_done() {
             health::check()?;
-            self.signal().sleep_until_zero(ticks);
-            ticks = (2 * ticks).min(second);
+            self.signal().sleep_until_zero(spin + whole * millisecond);
+            whole = (2 * whole).min(1000);
         }
         Ok(())
     }

@@ -36,6 +36,7 @@ impl EngineCopies {
         }
         let mut spare = self.spare[wake as usize].pop()?;
         Arc::get_mut(&mut spare)?.reuse(Source::Engine);
+        spare.signal().rearm(1);
         Some(spare)
     }
 

@@ -120,13 +120,9 @@ impl HardwareQueue {
         self.submitted().saturating_sub(self.hsa.read_index()) > 8
     }
 
-    /// A completion that covers and releases all packets below `end`: a marker in flight, or else
-    /// a new one.
+    /// As [`Writer::completion_of`].
     pub(super) fn completion_of(&'static self, end: u64, mark: Mark) -> Result<Arc<Completion>> {
-        let mut writer = self.lock();
-        writer
-            .releasing_marker_from(end)
-            .map_or_else(|| writer.mark(&[], mark), Ok)
+        self.lock().completion_of(end, mark)
     }
 
     /// The descriptors of the kernels not known to have finished, the likeliest to be running first.

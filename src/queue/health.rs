@@ -32,6 +32,11 @@ pub fn fail(failure: Failure) {
     let _ = FAILURE.set(failure);
 }
 
+#[inline(always)]
+pub fn is_well() -> bool {
+    FAILURE.get().is_none()
+}
+
 #[inline]
 pub fn check() -> Result<()> {
     FAILURE

@@ -29,6 +29,7 @@ impl Fences {
 const KERNEL_DISPATCH: u32 = 2;
 const BARRIER_BIT: u32 = 1 << 8;
 const ACQUIRE_SHIFT: u32 = 9;
+const RELEASE_SHIFT: u32 = 11;
 
 /// The most signals that one barrier packet waits for.
 pub const BARRIER_DEPENDENCIES: usize = 5;
@@ -101,6 +102,17 @@ impl Packet {
         }
     }
 
+    pub fn has_signal(&self) -> bool {
+        self.body[6] != 0
+    }
+
+    /// The same packet, which releases to system scope and then lowers `signal`.
+    pub fn into_marker(mut self, signal: SignalHandle) -> Self {
+        self.header = self.header & !(3 << RELEASE_SHIFT) | (Scope::System as u32) << RELEASE_SHIFT;
+        self.body[6] = signal.raw();
+        self
+    }
+
     /// 0 unless this is a dispatch.
     #[inline]
     pub fn kernel_descriptor(&self) -> u64 {
@@ -134,7 +146,9 @@ impl Packet {
 
 #[inline]
 fn header(kind: u32, fences: Fences) -> u32 {
-    kind | BARRIER_BIT | (fences.acquire as u32) << ACQUIRE_SHIFT | (fences.release as u32) << 11
+    kind | BARRIER_BIT
+        | (fences.acquire as u32) << ACQUIRE_SHIFT
+        | (fences.release as u32) << RELEASE_SHIFT
 }
 
 #[cfg(test)]

@@ -93,6 +93,12 @@ impl Sequence {
         self.queue.filter(|queue| !queue.has_finished(self.end))
     }
 
+    /// Whether all its work is known to have finished.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.after.is_empty() && self.busy_queue().is_none()
+    }
+
     #[inline]
     fn lock_queue(&mut self) -> Result<Writer> {
         if let Some(queue) = self.queue {
@@ -117,8 +123,10 @@ impl Sequence {
     /// Forgets the waits that a packet on `queue` need not name. A release that one of them still
     /// owes is covered by the one that this sequence then owes.
     fn prune_for(&mut self, queue: &HardwareQueue) {
-        self.after
-            .retain(|completion| !completion.is_on(queue) && !completion.is_done());
+        if !self.after.is_empty() {
+            self.after
+                .retain(|completion| !completion.is_on(queue) && !completion.is_done());
+        }
     }
 
     /// Notes that the packet just written waits for all of `after`.
@@ -266,8 +274,10 @@ impl Sequence {
     /// One completion for all work so far, or `None` if that has finished. Unless it is timed or
     /// does not release, asking again gives the same one, and sends nothing.
     pub fn completion(&mut self, mark: Mark) -> Result<Option<Arc<Completion>>> {
-        self.after
-            .retain(|completion| !completion.is_done() || completion.owes_release());
+        if !self.after.is_empty() {
+            self.after
+                .retain(|completion| !completion.is_done() || completion.owes_release());
+        }
         match (self.busy_queue(), self.after.as_slice()) {
             _ if mark.timed => {}
             (None, []) => return Ok(None),

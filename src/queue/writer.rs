@@ -1,5 +1,6 @@
 //! Writing to a hardware queue: which fences a packet gets, and what is kept until it has passed.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use super::kernarg_ring::KernargRing;
 use super::packet::{Fences, Packet, Scope};
 use super::packet_ring::PacketRing;
 use super::progress::Progress;
+use super::rhythm::Rhythm;
 use super::{Dispatch, Mark, Recording, Result, kernarg_memory, wait};
 use crate::brief_lock::BriefGuard;
 
@@ -22,6 +24,9 @@ const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
 /// The arguments of a long replay count for more, since they take more memory.
 const LAUNCHES_THAT_COUNT_AS_ONE: usize = 64;
 
+/// Markers are let go of in batches of this many, whose signals then miss the cache together.
+const RETIRED_TOGETHER: usize = 16;
+
 /// A signal that a barrier waits for, or the arguments of a replay.
 type Kept = Arc<dyn Send + Sync>;
 
@@ -29,12 +34,13 @@ pub(super) struct State {
     packets: PacketRing,
     kernargs: KernargRing,
     progress: Progress,
+    rhythm: Rhythm,
     /// Markers not yet known to be done, oldest first.
     markers: VecDeque<Arc<Completion>>,
     /// What packets use, each with the index after its last user, oldest first.
     kept: VecDeque<(u64, Kept)>,
     kept_since_marker: usize,
-    /// Finished polled markers that nobody else holds.
+    /// Finished polled markers that nobody else holds, with their signals armed again.
     spare: Vec<Arc<Completion>>,
     /// Whether a barrier has waited for a copy engine or a peer since the last launch.
     acquire_owed: bool,
@@ -48,6 +54,7 @@ impl State {
             packets,
             kernargs,
             progress,
+            rhythm: Rhythm::default(),
             markers: VecDeque::new(),
             kept: VecDeque::new(),
             kept_since_marker: 0,
@@ -115,7 +122,23 @@ impl Writer {
 
     #[inline(always)]
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        if self.state.rhythm.expects_wait() {
+            return self.dispatch_as_marker(dispatch);
+        }
         self.dispatch_with(dispatch, None, 0, |_, _| ())
+    }
+
+    /// The launch goes out as an ordinary one if it cannot have a marker's signal.
+    #[inline(never)]
+    fn dispatch_as_marker(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let packet = self.prepare(dispatch, None, 0, |_, _| ())?;
+        match (!packet.has_signal()).then(|| self.new_marker(Mark::PLAIN)) {
+            Some(Ok(marker)) => self.push_marker(packet.into_marker(marker.handle()), marker),
+            _ => self.push(&[packet]),
+        }
+        let end = self.end();
+        self.state.rhythm.note_guess(end);
+        Ok(())
     }
 
     /// With a `signal` to lower, and `extra` bytes behind the arguments. `finish` gets both kinds
@@ -128,6 +151,20 @@ impl Writer {
         extra: usize,
         finish: impl FnOnce(&mut [u8], &mut [u8]),
     ) -> Result<()> {
+        let packet = self.prepare(dispatch, signal, extra, finish)?;
+        self.push(&[packet]);
+        Ok(())
+    }
+
+    /// Writes a launch's arguments, and gives the packet that has to be the next.
+    #[inline(always)]
+    fn prepare(
+        &mut self,
+        dispatch: &Dispatch<'_>,
+        signal: Option<SignalHandle>,
+        extra: usize,
+        finish: impl FnOnce(&mut [u8], &mut [u8]),
+    ) -> Result<Packet> {
         let (own_len, align) = dispatch.block();
         let len = own_len + extra + self.queue.flush_bytes;
         let packets = 1 + usize::from(signal.is_some());
@@ -155,9 +192,7 @@ impl Writer {
         if let (Some(_), Some(vacated)) = (signal, vacated) {
             self.push(&[Packet::barrier(Fences::NONE, std::iter::empty(), vacated)]);
         }
-        let packet = dispatch.packet(fences, address, signal.or(vacated).unwrap_or_default());
-        self.push(&[packet]);
-        Ok(())
+        Ok(dispatch.packet(fences, address, signal.or(vacated).unwrap_or_default()))
     }
 
     /// Copies a recording's packets into the ring. The first piece is short, so that the GPU works
@@ -256,14 +291,30 @@ impl Writer {
         .map(Some)
     }
 
+    /// A completion that covers and releases all packets below `end`: a marker in flight, or else
+    /// a new one.
+    #[inline]
+    pub fn completion_of(&mut self, end: u64, mark: Mark) -> Result<Arc<Completion>> {
+        if let Some(marker) = self.releasing_marker_from(end) {
+            self.state.rhythm.note_answer(end);
+            return Ok(marker);
+        }
+        let rhythm = &mut self.state.rhythm;
+        rhythm.note_wait(rhythm.is_lone(end) && !mark.waking);
+        self.mark(&[], mark)
+    }
+
     /// The oldest marker in flight that covers and releases all packets below `end`.
-    pub fn releasing_marker_from(&self, end: u64) -> Option<Arc<Completion>> {
+    #[inline]
+    fn releasing_marker_from(&self, end: u64) -> Option<Arc<Completion>> {
         let markers = &self.state.markers;
-        let before = |marker: &Arc<Completion>| marker.position().is_some_and(|(_, at)| at < end);
-        markers
-            .range(markers.partition_point(before)..)
-            .find(|marker| marker.releases())
-            .cloned()
+        let end_of = |marker: &Arc<Completion>| marker.position().map_or(0, |(_, at)| at);
+        let first = match end_of(markers.back()?).cmp(&end) {
+            Ordering::Less => return None,
+            Ordering::Equal => markers.len() - 1,
+            Ordering::Greater => markers.partition_point(|marker| end_of(marker) < end),
+        };
+        markers.range(first..).find(|it| it.releases()).cloned()
     }
 
     fn signalled_barrier(
@@ -274,10 +325,18 @@ impl Writer {
     ) -> Result<Arc<Completion>> {
         let marker = self.new_marker(mark)?;
         let signals = after.iter().map(|completion| completion.handle());
-        self.push(&[Packet::barrier(fences, signals, marker.handle())]);
-        self.state.markers.push_back(Arc::clone(&marker));
-        self.state.kept_since_marker = 0;
+        let packet = Packet::barrier(fences, signals, marker.handle());
+        self.push_marker(packet, Arc::clone(&marker));
+        let end = self.end();
+        self.state.rhythm.note_marker(end);
         Ok(marker)
+    }
+
+    #[inline(always)]
+    fn push_marker(&mut self, packet: Packet, marker: Arc<Completion>) {
+        self.push(&[packet]);
+        self.state.markers.push_back(marker);
+        self.state.kept_since_marker = 0;
     }
 
     fn await_all(&mut self, after: &[Arc<Completion>]) {
@@ -302,8 +361,11 @@ impl Writer {
         true
     }
 
+    #[inline(always)]
     fn new_marker(&mut self, mark: Mark) -> Result<Arc<Completion>> {
-        self.retire();
+        if self.state.markers.len() >= RETIRED_TOGETHER || !self.state.kept.is_empty() {
+            self.retire();
+        }
         let source = Source::Queue {
             queue: self.queue,
             end: self.end() + 1,
@@ -322,9 +384,14 @@ impl Writer {
     /// Lets go of the markers that are done, and of what the packets before them used.
     pub fn retire(&mut self) {
         let (state, mut passed) = (&mut *self.state, 0);
-        while let Some(marker) = state.markers.pop_front_if(|marker| marker.is_done()) {
+        let count = state.markers.iter().take_while(|it| it.has_fired()).count();
+        // Seeing the last one that releases stands for seeing all before it.
+        let mut fired = state.markers.range(..count);
+        fired.rfind(|marker| marker.releases() && marker.is_done());
+        for marker in state.markers.drain(..count) {
             passed = marker.position().map_or(passed, |(_, end)| end);
             if marker.wake() == Wake::Polled && Arc::strong_count(&marker) == 1 {
+                marker.signal().rearm(1);
                 state.spare.push(marker);
             }
         }

@@ -5,7 +5,7 @@ use std::cell::{Cell, Ref, RefCell};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Result;
+use super::{Object, Result};
 
 /// A handle or host address, and a device.
 pub type Key = (u64, usize);
@@ -16,10 +16,16 @@ struct Entry<T> {
     value: Arc<T>,
 }
 
-/// `N` entries, a power of two, each key having one place.
+/// No cache grows beyond this many places.
+const MOST_PLACES: usize = 4096;
+const GROWTH: usize = 4;
+
+/// Each key has one place. There are `N` at first, and more if keys keep pushing each other out.
 pub struct Cache<T, const N: usize> {
-    entries: RefCell<[Option<Entry<T>>; N]>,
+    entries: RefCell<Vec<Option<Entry<T>>>>,
     epoch: Cell<u64>,
+    /// Since the number of places last changed.
+    evictions: Cell<usize>,
 }
 
 /// An object for the length of one call.
@@ -29,16 +35,34 @@ pub enum Cached<'a, T> {
     Found(Arc<T>),
 }
 
-impl<T, const N: usize> Cache<T, N> {
+#[inline(always)]
+fn place_of(key: Key, places: usize) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    let hash = ((key.0 >> 4).wrapping_add(key.1 as u64)).wrapping_mul(GOLDEN_RATIO);
+    ((u128::from(hash) * places as u128) >> u64::BITS) as usize
+}
+
+impl<T: Object, const N: usize> Cache<T, N> {
     pub const fn new() -> Self {
         Self {
-            entries: RefCell::new([const { None }; N]),
+            entries: RefCell::new(Vec::new()),
             epoch: Cell::new(0),
+            evictions: Cell::new(0),
         }
     }
 
-    /// The object for `key`, from `find` unless it is here. `epoch` must change whenever an object
-    /// of this kind goes away.
+    /// The object for `key`, if it is here. `epoch` must change whenever an object of this kind
+    /// goes away.
+    #[inline(always)]
+    pub fn recall(&self, key: Key, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
+        let hit = Ref::filter_map(self.entries.try_borrow().ok()?, |entries| {
+            let entry = entries.get(place_of(key, entries.len()))?.as_ref()?;
+            (entry.key == key && entry.epoch == epoch).then_some(&entry.value)
+        });
+        hit.ok()
+    }
+
+    /// As [`recall`](Self::recall), or else from `find`.
     #[inline(always)]
     pub fn get(
         &self,
@@ -46,69 +70,47 @@ impl<T, const N: usize> Cache<T, N> {
         epoch: u64,
         find: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Cached<'_, T>> {
-        self.get_keeping_if(key, epoch, find, |_| true)
-    }
-
-    /// As [`get`](Self::get), but only objects that `may_linger` are kept, since a thread may hold
-    /// those long after they were destroyed.
-    #[inline(always)]
-    pub fn get_keeping_if(
-        &self,
-        key: Key,
-        epoch: u64,
-        find: impl FnOnce() -> Result<Arc<T>>,
-        may_linger: fn(&T) -> bool,
-    ) -> Result<Cached<'_, T>> {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        let hash = ((key.0 >> 4).wrapping_add(key.1 as u64)).wrapping_mul(GOLDEN_RATIO);
-        let place = (hash >> (u64::BITS - N.ilog2())) as usize;
-        let hit = Ref::filter_map(self.entries.borrow(), |entries| {
-            let entry = entries[place].as_ref()?;
-            (entry.key == key && entry.epoch == epoch).then_some(&entry.value)
-        });
-        match hit.ok() {
+        match self.recall(key, epoch) {
             Some(value) => Ok(Cached::Lent(value)),
-            None => self
-                .miss(place, key, epoch, find, may_linger)
-                .map(Cached::Found),
+            None => self.miss(key, epoch, find).map(Cached::Found),
         }
     }
 
-    /// While an entry is lent, the cache stays as it is.
     #[cold]
-    fn miss(
-        &self,
-        place: usize,
-        key: Key,
-        epoch: u64,
-        find: impl FnOnce() -> Result<Arc<T>>,
-        may_linger: fn(&T) -> bool,
-    ) -> Result<Arc<T>> {
+    fn miss(&self, key: Key, epoch: u64, find: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
         if self.epoch.replace(epoch) != epoch {
             self.clear();
         }
         super::thread::clean_up_at_exit();
         let value = find()?;
-        if !may_linger(&value) {
-            return Ok(value);
+        if value.may_linger() {
+            let value = Arc::clone(&value);
+            self.keep(Entry { key, epoch, value });
         }
-        let entry = Entry {
-            key,
-            epoch,
-            value: Arc::clone(&value),
-        };
-        let _evicted = self
-            .entries
-            .try_borrow_mut()
-            .map(|mut entries| entries[place].replace(entry));
         Ok(value)
     }
 
+    /// While an entry is lent, the cache stays as it is. What leaves it is dropped after the borrow,
+    /// since that may run the program's code.
+    fn keep(&self, entry: Entry<T>) {
+        let (_outgrown, evicted);
+        let Ok(mut entries) = self.entries.try_borrow_mut() else {
+            return;
+        };
+        if self.evictions.get() >= entries.len() && entries.len() < MOST_PLACES {
+            let places = (entries.len() * GROWTH).clamp(N, MOST_PLACES);
+            _outgrown = std::mem::replace(&mut *entries, (0..places).map(|_| None).collect());
+            self.evictions.set(0);
+        }
+        let place = place_of(entry.key, entries.len());
+        evicted = entries[place].replace(entry);
+        self.evictions
+            .update(|count| count + usize::from(evicted.is_some()));
+    }
+
     pub fn clear(&self) {
-        let _evicted = self
-            .entries
-            .try_borrow_mut()
-            .map(|mut entries| std::mem::replace(&mut *entries, [const { None }; N]));
+        let entries = self.entries.try_borrow_mut();
+        let _evicted = entries.map(|mut entries| std::mem::take(&mut *entries));
     }
 }
 
@@ -130,9 +132,9 @@ mod tests {
 
     #[test]
     fn an_entry_serves_until_the_epoch_changes_and_is_then_let_go() {
-        let cache = Cache::<i32, 8>::new();
+        let cache = Cache::<usize, 8>::new();
         let first = Arc::new(1);
-        let get = |key, epoch, value: &Arc<i32>| {
+        let get = |key, epoch, value: &Arc<usize>| {
             **cache
                 .get((key, 0), epoch, || Ok(Arc::clone(value)))
                 .unwrap()
@@ -142,5 +144,16 @@ mod tests {
         assert_eq!(get(32, 1, &Arc::new(3)), 3);
         assert_eq!(Arc::strong_count(&first), 1);
         assert_eq!(get(16, 1, &Arc::new(4)), 4);
+    }
+
+    #[test]
+    fn it_grows_to_hold_what_is_used_in_turn() {
+        let cache = Cache::<usize, 8>::new();
+        let keys = || (1..=1000).map(|number| (16 * number, 0));
+        for key in keys().cycle().take(10_000) {
+            let found = cache.get(key, 0, || Ok(Arc::new(key.0 as usize)));
+            assert_eq!(**found.unwrap(), key.0 as usize);
+        }
+        assert!(keys().all(|key| cache.recall(key, 0).is_some()));
     }
 }

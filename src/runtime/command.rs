@@ -8,7 +8,7 @@ use super::graph::Batch;
 use super::memory::Region;
 use super::transfer::Transfer;
 use super::{Device, Event, HostCall, Kernel, Result, ValueOperation, cooperative};
-use crate::queue::{Arguments, Dispatch, GridPlace, Sequence, Shape};
+use crate::queue::{Arguments, Dispatch, GridPlace, PackedArguments, Sequence, Shape};
 
 /// Its arguments have been checked. It borrows them until it has to be kept.
 #[derive(Clone)]
@@ -53,9 +53,9 @@ pub struct Launch<'a> {
 #[derive(Clone)]
 pub enum LaunchArguments<'a> {
     Borrowed(Arguments<'a>),
-    Owned(Arc<[u8]>),
+    Owned(PackedArguments),
     /// With the address of a buffer for `printf`, just while it is sent.
-    Printing(Arc<[u8]>, usize),
+    Printing(PackedArguments, usize),
 }
 
 impl<'a> Launch<'a> {
@@ -82,33 +82,31 @@ impl<'a> Launch<'a> {
             function: 0,
             kernel: Cow::Owned(kernel),
             shape,
-            arguments: LaunchArguments::Owned(Arc::new([])),
+            arguments: LaunchArguments::Owned(PackedArguments::from(&[][..])),
             cooperative: None,
             label: 0,
         }
     }
 
     /// The explicit arguments, each at its offset.
-    pub fn packed_arguments(&self) -> Arc<[u8]> {
+    pub fn packed_arguments(&self) -> PackedArguments {
         match &self.arguments {
             LaunchArguments::Borrowed(arguments) => arguments.pack(&self.kernel.layout),
-            LaunchArguments::Owned(packed) | LaunchArguments::Printing(packed, _) => {
-                Arc::clone(packed)
-            }
+            LaunchArguments::Owned(packed) | LaunchArguments::Printing(packed, _) => packed.clone(),
         }
     }
 
-    /// Becomes like another launch of its kernel, in the memory that it has if nothing shares that.
+    /// Takes other arguments, in the memory that it has if nothing shares that.
     #[inline(always)]
-    pub(super) fn assign(&mut self, other: &Launch<'_>) {
-        (self.function, self.shape) = (other.function, other.shape);
+    pub fn set_arguments(&mut self, arguments: Arguments<'_>) {
+        let layout = &self.kernel.layout;
         if let LaunchArguments::Owned(packed) = &mut self.arguments
-            && let LaunchArguments::Borrowed(arguments) = other.arguments
-            && let Some(packed) = Arc::get_mut(packed)
+            && let Some(packed) = PackedArguments::get_mut(packed)
         {
-            arguments.write(&self.kernel.layout, packed);
+            arguments.write(layout, packed);
         } else {
-            self.arguments = LaunchArguments::Owned(other.packed_arguments());
+            std::hint::cold_path();
+            self.arguments = LaunchArguments::Owned(arguments.pack(layout));
         }
     }
 

@@ -45,6 +45,10 @@ impl Object for Event {
         static TABLE: Table<Event> = Table::new();
         &TABLE
     }
+
+    fn may_linger(&self) -> bool {
+        self.shared.is_none()
+    }
 }
 
 impl Event {
@@ -78,11 +82,8 @@ impl Event {
     /// The event for the length of one call.
     #[inline(always)]
     pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
-        let (epoch, find) = (Self::table().removals(), || Self::get(handle));
-        let is_private = |event: &Self| event.shared.is_none();
-        thread
-            .events
-            .get_keeping_if((handle, 0), epoch, find, is_private)
+        let epoch = Self::table().removals();
+        thread.events.get((handle, 0), epoch, || Self::get(handle))
     }
 
     pub fn handle(&self) -> u64 {

@@ -121,6 +121,7 @@ fn report(
 
 fn describe_memory_fault(fault: &MemoryFault, device: &str) -> Vec<String> {
     let (address, reason) = (fault.address as usize, fault.reason());
+    super::pool::try_to_complete_map();
     let context = match (
         services::explain_fault(address),
         memory::map::nearest(address),

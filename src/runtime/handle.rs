@@ -62,6 +62,11 @@ pub trait Object: Sized + 'static {
         hipError_t::hipErrorInvalidHandle
     }
 
+    /// Whether a thread may hold on to it long after it was destroyed.
+    fn may_linger(&self) -> bool {
+        true
+    }
+
     /// Whether `handle` is of this kind, alive or not.
     fn is_kind_of(handle: u64) -> bool {
         handle >> KIND_SHIFT == Self::KIND as u64

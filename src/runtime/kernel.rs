@@ -1,7 +1,7 @@
 //! A kernel on a device: finding it, and checking a launch against it.
 
 use std::ffi::{CStr, CString};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -32,6 +32,8 @@ pub struct Kernel {
     stated_dynamic_lds: AtomicUsize,
     /// The function handle of a kernel that has a host stub, once the program has asked for one.
     stub_handle: Mutex<Option<u64>>,
+    /// Whether its module or fat binary has gone.
+    is_withdrawn: AtomicBool,
     code: Arc<Code>,
 }
 
@@ -83,6 +85,7 @@ impl Kernel {
             occupancy: Occupancy::new(metadata, &device.properties),
             stated_dynamic_lds: AtomicUsize::new(usize::MAX),
             stub_handle: Mutex::new(None),
+            is_withdrawn: AtomicBool::new(false),
             code,
         })
     }
@@ -114,6 +117,12 @@ impl Kernel {
             }
             Ok(kernel)
         })
+    }
+
+    /// Whether what has once named it would still [resolve](Self::resolve) to it.
+    #[inline(always)]
+    pub fn is_current_for(&self, thread: &Thread) -> bool {
+        !self.is_withdrawn.load(Ordering::Relaxed) && self.device.index() == thread.device_index()
     }
 
     pub fn device(&self) -> &'static Device {
@@ -188,8 +197,9 @@ impl Kernel {
         Ok(*known.insert(handle))
     }
 
-    /// For when its fat binary goes.
-    pub(super) fn withdraw_handle(&self) {
+    /// For when its module or fat binary goes.
+    pub(super) fn withdraw(&self) {
+        self.is_withdrawn.store(true, Ordering::Relaxed);
         if let Some(handle) = self.stub_handle.lock().take() {
             let _ = Self::table().remove(handle);
         }

@@ -85,32 +85,40 @@ pub struct Runtime {
     settings: Settings,
 }
 
-static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 impl Runtime {
     /// Starts the runtime on first use. Fails for good if there is no GPU, or once one has faulted.
-    #[inline]
+    #[inline(always)]
     pub fn get() -> Result<&'static Self> {
+        Self::if_usable().map_or_else(Self::start_or_refuse, Ok)
+    }
+
+    #[inline(always)]
+    pub fn if_usable() -> Option<&'static Self> {
+        Self::if_started().filter(|_| health::is_well())
+    }
+
+    #[cold]
+    fn start_or_refuse() -> Result<&'static Self> {
         let runtime = Self::if_started().map_or_else(Self::first_use, Ok)?;
         health::check()?;
         Ok(runtime)
     }
 
-    #[cold]
     fn first_use() -> Result<&'static Self> {
+        static OUTCOME: OnceLock<Result<&Runtime>> = OnceLock::new();
         wrong_abi::check()?;
-        let runtime = RUNTIME
-            .get_or_init(Self::start)
-            .as_ref()
-            .map_err(Error::clone)?;
+        let keep = |runtime| RUNTIME.get_or_init(|| runtime);
+        let runtime = OUTCOME.get_or_init(|| Self::start().map(keep)).clone()?;
         managed::share_all();
         registry::load_all_if_eager();
         Ok(runtime)
     }
 
-    #[inline]
+    #[inline(always)]
     fn if_started() -> Option<&'static Self> {
-        RUNTIME.get()?.as_ref().ok()
+        RUNTIME.get()
     }
 
     fn start() -> Result<Self> {

@@ -77,7 +77,7 @@ impl Module {
         let module = Self::table().remove(handle)?;
         let functions = module.functions.lock().take();
         for function in functions.into_iter().flat_map(HashMap::into_values) {
-            Kernel::table().remove(function)?;
+            Kernel::table().remove(function)?.withdraw();
         }
         let device = module.code.device;
         thread.kernels.clear();

@@ -102,7 +102,7 @@ impl FatBinary {
         contents
             .kernels
             .values()
-            .for_each(|kernel| kernel.withdraw_handle());
+            .for_each(|kernel| kernel.withdraw());
         let mut symbols = SYMBOLS.write();
         for &address in &contents.symbols {
             symbols.remove(&(address, handle));

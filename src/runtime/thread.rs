@@ -62,6 +62,12 @@ impl LastCodes {
         }
     }
 
+    #[inline(always)]
+    pub fn are_clear(&self) -> bool {
+        let all = [&self.of_call, &self.of_call_for_ext, &self.of_failure];
+        all.iter().fold(0, |any, code| any | code.get() as u32) == 0
+    }
+
     /// Notes that a call returns `code`, and gives that.
     #[inline(always)]
     pub fn note(&self, code: hipError_t) -> hipError_t {
@@ -147,6 +153,17 @@ impl Thread {
             );
         };
         Ok(use_them(last))
+    }
+
+    #[inline(always)]
+    pub fn device_index(&self) -> usize {
+        self.device.get()
+    }
+
+    /// Whether the program has made the device with this index current.
+    #[inline(always)]
+    pub fn has_chosen(&self, index: usize) -> bool {
+        self.has_chosen_device.get() && self.device.get() == index
     }
 
     pub fn set_device(&self, device: &Device) {

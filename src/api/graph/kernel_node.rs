@@ -10,13 +10,36 @@ use zerocopy::IntoBytes;
 use super::{Spec, add_node, get_node, set_node, spec_of, stated, with_stated};
 use crate::abi::hipLaunchAttributeID::*;
 use crate::abi::{self, *};
-use crate::api::entry::{Call, entry};
-use crate::api::launch::{by_either, extra_for};
+use crate::api::entry::{Call, entry, shortcut};
+use crate::api::launch::{all_pointers, by_either, extra_for};
 use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
 use crate::api::{given, handle, pointer, required};
 use crate::runtime::graph::{Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind};
 use crate::runtime::kernel::Grid;
 use crate::runtime::{Command, Kernel, Launch, LaunchArguments, Object, Result, bail};
+
+/// Gives `launch` the arguments in `parameters`, if it differs from those in nothing else.
+///
+/// # Safety
+/// As for [`with_launch`].
+#[inline(always)]
+unsafe fn take_arguments(
+    call: Call<'_>,
+    launch: &mut Launch<'_>,
+    parameters: &hipKernelNodeParams,
+) -> Option<()> {
+    let (grid, block) = (parameters.gridDim.into(), parameters.blockDim.into());
+    if launch.function != handle(parameters.func)
+        || !launch.kernel.is_current_for(call.thread)
+        || !launch.shape.is(grid, block, parameters.sharedMemBytes)
+    {
+        return None;
+    }
+    // SAFETY: the caller's promise.
+    let arguments = unsafe { all_pointers(&launch.kernel, parameters.kernelParams) }?;
+    launch.set_arguments(arguments);
+    Some(())
+}
 
 /// Has `use_it` take the launch that `parameters` describe.
 ///
@@ -179,16 +202,33 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
     node: hipGraphNode_t,
     parameters: Option<&hipKernelNodeParams>,
 ) -> hipError_t {
-    entry(
-        "hipGraphExecKernelNodeSetParams",
-        (executable, node),
+    shortcut(
+        #[inline(always)]
         |call| {
-            let executable = ExecutableGraph::resolve(call.thread, handle(executable))?;
-            let set = |launch: Launch<'_>| executable.set_launch(handle(node), &launch);
-            // SAFETY: the call's contract.
-            unsafe { with_launch(call, given(parameters)?, set) }
+            let parameters = parameters.filter(|parameters| parameters.extra.is_null())?;
+            let executable = ExecutableGraph::recall(call.thread, handle(executable))?;
+            executable.change_launch(
+                handle(node),
+                #[inline(always)]
+                |launch| {
+                    // SAFETY: the call's contract.
+                    unsafe { take_arguments(call, launch, parameters) }
+                },
+            )
         },
     )
+    .or_else(move || {
+        entry(
+            "hipGraphExecKernelNodeSetParams",
+            (executable, node),
+            |call| {
+                let executable = ExecutableGraph::resolve(call.thread, handle(executable))?;
+                let set = |launch: Launch<'_>| executable.set_launch(handle(node), &launch);
+                // SAFETY: the call's contract.
+                unsafe { with_launch(call, given(parameters)?, set) }
+            },
+        )
+    })
 }
 
 /// A kernel node's parameters. The arguments belong to the node.

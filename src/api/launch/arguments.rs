@@ -5,31 +5,47 @@ use std::{ptr, slice};
 
 use crate::abi;
 use crate::queue::Arguments;
-use crate::runtime::{Kernel, Result, bail};
+use crate::runtime::{Kernel, Result, bail, error};
 
+/// `None` if a pointer is missing.
+///
 /// # Safety
 /// `pointers` must be null or hold, for each argument of `kernel`, null or a pointer to its value.
+#[inline(always)]
+pub(in crate::api) unsafe fn all_pointers<'a>(
+    kernel: &Kernel,
+    pointers: *mut *mut c_void,
+) -> Option<Arguments<'a>> {
+    let pointers = match kernel.layout.argument_count() {
+        0 => &[],
+        _ if pointers.is_null() => return None,
+        // SAFETY: the caller's promise.
+        count => unsafe { slice::from_raw_parts(pointers.cast::<*const u8>(), count) },
+    };
+    // Of the addresses that a program can have, only null has the top bit when it is 1 less.
+    let lessened = pointers
+        .iter()
+        .fold(0, |all, value| all | value.addr().wrapping_sub(1));
+    let is_whole = lessened.cast_signed() >= 0;
+    // SAFETY: the caller's promise, and none is null.
+    is_whole.then(|| unsafe { Arguments::pointers(pointers) })
+}
+
+/// # Safety
+/// As for [`all_pointers`].
 #[inline(always)]
 pub(super) unsafe fn by_pointers<'a>(
     kernel: &Kernel,
     pointers: *mut *mut c_void,
 ) -> Result<Arguments<'a>> {
-    let count = kernel.layout.argument_count();
-    if count == 0 {
-        return Ok(Arguments::packed(&[]));
-    }
-    if !pointers.is_null() {
-        // SAFETY: the caller's promise.
-        let pointers = unsafe { slice::from_raw_parts(pointers.cast::<*const u8>(), count) };
-        if !pointers.iter().any(|value| value.is_null()) {
-            // SAFETY: the caller's promise, and none is null.
-            return Ok(unsafe { Arguments::pointers(pointers) });
-        }
-    }
-    bail!(
-        hipErrorInvalidValue,
-        "{kernel} takes {count} arguments, and got a null pointer"
-    )
+    // SAFETY: the caller's promise.
+    unsafe { all_pointers(kernel, pointers) }.ok_or_else(|| {
+        let count = kernel.layout.argument_count();
+        error!(
+            hipErrorInvalidValue,
+            "{kernel} takes {count} arguments, and got a null pointer"
+        )
+    })
 }
 
 /// cbindgen:ignore

@@ -12,7 +12,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use arguments::by_pointers;
-pub(super) use arguments::{by_either, extra_for};
+pub(super) use arguments::{all_pointers, by_either, extra_for};
 
 use super::entry::{Call, entry};
 use super::{handle, per_thread};

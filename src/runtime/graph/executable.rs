@@ -1,5 +1,6 @@
 //! A graph that is ready to launch.
 
+use std::cell::Ref;
 use std::sync::Arc;
 
 use parking_lot::lock_api::MappedMutexGuard;
@@ -17,7 +18,7 @@ use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
 use crate::runtime::{
-    Command, Device, Launch, Result, Stream, Thread, bail, capture, error, workers,
+    Command, Device, Launch, LaunchArguments, Result, Stream, Thread, bail, capture, error, workers,
 };
 use crate::trace;
 
@@ -56,8 +57,19 @@ impl Object for ExecutableGraph {
 }
 
 impl State {
+    #[inline(always)]
+    fn catch_up(&mut self) {
+        if let Some(program) = &mut self.program
+            && program.is_outdated()
+            && !program.catch_up(&mut self.plan)
+        {
+            self.program = None;
+        }
+    }
+
     #[inline]
     fn compile(&mut self, device: &'static Device) -> Result<()> {
+        self.catch_up();
         if self.program.is_none() {
             self.program = Some(Program::compile(&self.plan, device, &self.user)?);
         }
@@ -78,6 +90,7 @@ impl State {
     /// same stream.
     #[inline(always)]
     fn replay(&mut self, stream: &Arc<Stream>) -> Option<Result<()>> {
+        self.catch_up();
         let program = self.program.as_ref()?;
         let recording = program.only_recording(stream.device())?;
         let (_, tail) = self
@@ -186,6 +199,12 @@ impl ExecutableGraph {
     pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
         let epoch = Self::table().removals();
         thread.graphs.get((handle, 0), epoch, || Self::get(handle))
+    }
+
+    /// As [`resolve`](Self::resolve), but only if the thread has used it lately.
+    #[inline(always)]
+    pub fn recall(thread: &Thread, handle: u64) -> Option<Ref<'_, Arc<Self>>> {
+        thread.graphs.recall((handle, 0), Self::table().removals())
     }
 
     #[inline]
@@ -312,26 +331,43 @@ impl ExecutableGraph {
         Ok(())
     }
 
-    /// As [`set_node`](Self::set_node) for a launch, and quicker if the node keeps its kernel.
+    /// As [`set_node`](Self::set_node), but only for an ordinary launch, which `change` gives another
+    /// shape or other arguments, or else leaves alone.
     #[inline(always)]
+    pub fn change_launch(
+        &self,
+        handle: u64,
+        change: impl FnOnce(&mut Launch<'static>) -> Option<()>,
+    ) -> Option<()> {
+        let mut guard = self.state.lock();
+        let state = guard.as_mut()?;
+        let (plan, index) = state.plan.find(handle)?;
+        if !plan.surely_has_live_handles() || plan.is_cooperative(index) {
+            return None;
+        }
+        let Body::Command(Command::Launch(launch)) = &mut plan.specs[index].body else {
+            return None;
+        };
+        change(launch)?;
+        if let Some(program) = &mut state.program {
+            program.outdate(plan, index, handle);
+        }
+        Some(())
+    }
+
+    /// As [`set_node`](Self::set_node) for a launch, and quicker if the node keeps its kernel.
     pub fn set_launch(&self, handle: u64, new: &Launch<'_>) -> Result<()> {
-        let mut guard = self.lock()?;
-        let state = &mut *guard;
-        let (plan, index) = find(&mut state.plan, handle)?;
-        if !plan.is_cooperative(index)
-            && let Body::Command(Command::Launch(old)) = &mut plan.specs[index].body
-            && Arc::ptr_eq(&old.kernel, &new.kernel)
-        {
-            old.assign(new);
-            if let Some(program) = &mut state.program
-                && !program.relaunch(plan, index)
-            {
-                state.program = None;
+        let changed = self.change_launch(handle, |old| match new.arguments {
+            LaunchArguments::Borrowed(arguments) if Arc::ptr_eq(&old.kernel, &new.kernel) => {
+                (old.function, old.shape) = (new.function, new.shape);
+                old.set_arguments(arguments);
+                Some(())
             }
-            state.publish();
+            _ => None,
+        });
+        if changed.is_some() {
             return Ok(());
         }
-        drop(guard);
         let body = Body::Command(Command::Launch(new.to_kept()));
         self.set_node(handle, body.into(), |_, _| Ok(()))
     }

@@ -139,6 +139,7 @@ impl Handles {
         in_last.or_else(|| self.search(handle))
     }
 
+    #[cold]
     #[inline(never)]
     fn search(&self, handle: u64) -> Option<usize> {
         let behind = self.runs.partition_point(|run| run.first <= handle);

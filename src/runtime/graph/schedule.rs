@@ -35,12 +35,17 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, plan: &Plan, index: usize) -> usize {
         match self.children.is_empty() {
             true => index,
-            false => index + self.children.get(&plan.handles.at(0)).unwrap_or(&0),
+            false => index + self.first_number(plan),
         }
+    }
+
+    #[cold]
+    fn first_number(&self, plan: &Plan) -> usize {
+        self.children.get(&plan.handles.at(0)).copied().unwrap_or(0)
     }
 
     /// Gives the number of the first node.

@@ -1,7 +1,9 @@
 //! A list whose copies share their elements until one of them changes.
 
 use std::ops::{Index, IndexMut};
-use std::sync::Arc;
+
+// With no weak count, it takes no atomic operation to learn that a chunk is not shared.
+use triomphe::Arc;
 
 const CHUNK: usize = 16;
 
@@ -83,9 +85,21 @@ impl<T: Clone> IndexMut<usize> for SharedList<T> {
     fn index_mut(&mut self, index: usize) -> &mut T {
         match index.checked_sub(self.full.len() * CHUNK) {
             Some(offset) => &mut self.last[offset],
-            None => &mut Arc::make_mut(&mut self.full[index / CHUNK])[index % CHUNK],
+            None => {
+                let chunk = &mut self.full[index / CHUNK];
+                if !chunk.is_unique() {
+                    unshare(chunk);
+                }
+                &mut Arc::get_mut(chunk).expect("it is not shared")[index % CHUNK]
+            }
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn unshare<T: Clone>(chunk: &mut Arc<Vec<T>>) {
+    Arc::make_mut(chunk);
 }
 
 #[cfg(test)]

@@ -129,6 +129,7 @@ pub fn register(runtime: &Runtime, block: Block, caching: Caching) -> Result<usi
     let is_repeated = |other: &Block| {
         other.origin == Origin::Registered && other.base == base && other.len >= len
     };
+    crate::runtime::pool::complete_map();
     match map::overlapping(base..end) {
         Some(other) if is_repeated(&other) => return Ok(other.device_base),
         Some(other) if other.origin == Origin::Registered => bail!(

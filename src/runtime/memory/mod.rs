@@ -23,7 +23,6 @@ pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as, 
 pub use foreign::{describe, identify};
 pub(super) use host::pinned;
 pub use host::{Caching, allocate_host, register, unregister};
-pub use map::find;
 pub use physical::PhysicalMemory;
 pub(super) use recent::Recent;
 pub(super) use spares::{Spares, is_spare};
@@ -236,6 +235,12 @@ impl Block {
             device: self.is_on_device().then_some(self.device),
         }
     }
+}
+
+/// The allocation that holds `address`.
+#[inline]
+pub fn find(address: usize) -> Option<Block> {
+    map::find(address).or_else(|| pool::complete_map().then(|| map::find(address))?)
 }
 
 /// As [`identify`], for an address that has to be known.

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::runtime::stream::{Clock, Point, Tail};
+use crate::runtime::stream::{Clock, Locked, Point, Tail};
 use crate::runtime::{Device, Result, Stream};
 
 #[derive(Clone)]
@@ -21,6 +21,55 @@ struct Place {
     time: Duration,
     /// The work that may use the memory.
     users: Mutex<SmallVec<[Tail; 1]>>,
+}
+
+/// A [`Free`] on a stream that is not shared yet, and so costs no allocation.
+#[derive(Default)]
+pub(super) struct Freed {
+    /// 0 until it is set.
+    stream: u64,
+    number: u64,
+    /// The stream's work so far and the time, unless that has finished.
+    unfinished: Option<(Tail, Duration)>,
+}
+
+impl Freed {
+    /// Puts one that is not set behind the work so far of `stream`, which is `locked`.
+    #[inline(always)]
+    pub fn set(&mut self, stream: &Stream, locked: &mut Locked<'_>) -> Result<()> {
+        if !locked.is_idle() {
+            self.unfinished = Some((locked.tail()?, coarse_time()));
+        }
+        (self.stream, self.number) = (stream.id(), locked.count_free());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn unset(&mut self) {
+        (self.stream, self.unfinished) = (0, None);
+    }
+
+    #[inline(always)]
+    pub fn is_set(&self) -> bool {
+        self.stream != 0
+    }
+
+    #[inline(always)]
+    pub fn is_on(&self, stream: &Stream) -> bool {
+        self.stream == stream.id()
+    }
+}
+
+impl From<Freed> for Free {
+    fn from(freed: Freed) -> Self {
+        let (tail, time) = freed.unfinished.unzip();
+        Self(Arc::new(Place {
+            stream: freed.stream,
+            number: freed.number,
+            time: time.unwrap_or_default(),
+            users: Mutex::new(tail.into_iter().collect()),
+        }))
+    }
 }
 
 /// The time as of the kernel's last tick, which costs a fraction of what [`Instant::now`] does.
@@ -39,13 +88,9 @@ impl Eq for Free {}
 impl Free {
     /// Behind `stream`'s work so far. No packet goes out until somebody asks whether it has passed.
     pub fn on(stream: &Arc<Stream>) -> Result<Self> {
-        let mut locked = stream.lock_for_work()?;
-        Ok(Self(Arc::new(Place {
-            stream: stream.id(),
-            number: locked.clock().tick(stream),
-            time: coarse_time(),
-            users: Mutex::new(smallvec![locked.tail()?]),
-        })))
+        let mut freed = Freed::default();
+        freed.set(stream, &mut stream.lock_for_work()?)?;
+        Ok(freed.into())
     }
 
     /// Behind all work so far on `devices`.

@@ -22,6 +22,8 @@ pub struct PoolList {
     default: OnceLock<Result<Arc<MemoryPool>>>,
     /// What `hipMallocAsync` uses, if not the default.
     chosen: RwLock<Option<Arc<MemoryPool>>>,
+    /// Whether that is `Some`. It changes under its lock.
+    has_chosen: AtomicBool,
     for_graphs: OnceLock<Arc<MemoryPool>>,
     /// Whether a pool may have something to forget or to give back.
     is_unsettled: AtomicBool,
@@ -33,8 +35,26 @@ impl PoolList {
         self.default.get_or_init(create).clone()
     }
 
+    #[inline(always)]
+    pub fn default_if_made(&self) -> Option<&Arc<MemoryPool>> {
+        self.default.get()?.as_ref().ok()
+    }
+
+    #[inline(always)]
+    pub fn default_if_current(&self) -> Option<&Arc<MemoryPool>> {
+        let has_chosen = self.has_chosen.load(Ordering::Relaxed);
+        self.default_if_made().filter(|_| !has_chosen)
+    }
+
     pub(super) fn is_default(&self, pool: &Arc<MemoryPool>) -> bool {
-        matches!(self.default.get(), Some(Ok(default)) if Arc::ptr_eq(default, pool))
+        self.default_if_made()
+            .is_some_and(|it| Arc::ptr_eq(it, pool))
+    }
+
+    fn choose(&self, choice: impl FnOnce(Option<Arc<MemoryPool>>) -> Option<Arc<MemoryPool>>) {
+        let mut chosen = self.chosen.write();
+        *chosen = choice(chosen.take()).filter(|pool| !self.is_default(pool));
+        self.has_chosen.store(chosen.is_some(), Ordering::Relaxed);
     }
 
     pub fn current(&self, device: &'static Device) -> Result<Arc<MemoryPool>> {
@@ -49,7 +69,7 @@ impl PoolList {
             let owner = pool.device.index();
             bail!(hipErrorInvalidDevice, "the pool is device {owner}'s");
         }
-        *self.chosen.write() = Some(pool);
+        self.choose(|_| Some(pool));
         Ok(())
     }
 
@@ -69,9 +89,7 @@ impl PoolList {
 
     /// Lets go of a destroyed pool, as far as its memory is idle.
     pub(super) fn retire(&self, pool: &Arc<MemoryPool>) {
-        self.chosen
-            .write()
-            .take_if(|chosen| Arc::ptr_eq(chosen, pool));
+        self.choose(|chosen| chosen.filter(|chosen| !Arc::ptr_eq(chosen, pool)));
         if pool.settle() {
             self.note_free();
         }
@@ -80,7 +98,7 @@ impl PoolList {
 
     fn drop_empty(&self) {
         self.all.lock().retain(|pool| {
-            !pool.is_destroyed.load(Ordering::Relaxed) || pool.state.lock().store.reserved() > 0
+            !pool.is_destroyed.load(Ordering::Relaxed) || pool.state().store.reserved() > 0
         });
     }
 
@@ -115,7 +133,7 @@ impl PoolList {
     /// Gives all idle memory back, and says whether there was any.
     fn trim_all(&self) -> bool {
         let trim = |pool: &Arc<MemoryPool>| {
-            let mut state = pool.state.lock();
+            let mut state = pool.state();
             let before = state.store.reserved();
             state.shrink(|_, _| true);
             state.store.reserved() < before
@@ -133,7 +151,7 @@ impl PoolList {
     ) -> Result<T> {
         let mut frees = Vec::new();
         for pool in self.pools() {
-            frees.extend(pool.state.lock().store.heap.hazards().cloned());
+            frees.extend(pool.state().store.heap.hazards().cloned());
         }
         let is_sent = |free: &Free| {
             free.points()
@@ -159,13 +177,14 @@ impl PoolList {
     /// Frees all that `device`'s pools have handed out, and destroys all but the default. No work
     /// is in flight.
     pub fn reset(&self, device: &Device) {
+        super::complete_map();
         for block in map::select(|block| block.origin == Origin::Pooled && block.device == device) {
             // Another thread may have freed it meanwhile.
             let _ = super::free(&block, block.base, None);
         }
         for pool in self.pools() {
             if self.is_default(&pool) {
-                let mut state = pool.state.lock();
+                let mut state = pool.state();
                 let used = state.attributes.used.now;
                 state.attributes = Attributes::default();
                 state.attributes.used.set(used);
@@ -174,7 +193,7 @@ impl PoolList {
                 let _ = MemoryPool::destroy(pool.handle());
             }
         }
-        *self.chosen.write() = None;
+        self.choose(|_| None);
         self.trim_all();
         self.settle_all();
     }

@@ -3,6 +3,7 @@
 mod checked;
 mod free;
 mod heap;
+mod latest;
 mod list;
 pub mod sharing;
 mod store;
@@ -13,10 +14,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use hsa_rs::Permission;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub(super) use free::Free;
 pub(super) use heap::Heap;
+pub use latest::{allocate_again, complete_map, free_latest, try_to_complete_map};
 pub use list::PoolList;
 
 use super::handle::{Kind, Object, Table};
@@ -24,6 +26,7 @@ use super::memory::{self, Backing, Block, Origin, map};
 use super::stream::Clock;
 use super::{Device, Result, Runtime, Stream, bail, check, error, graph};
 use crate::abi::hipError_t;
+use latest::Latest;
 use store::Store;
 
 /// What every allocation starts on a multiple of.
@@ -87,11 +90,14 @@ pub struct MemoryPool {
     options: PoolOptions,
     is_destroyed: AtomicBool,
     link: OnceLock<sharing::Link>,
+    /// Whether `state` may have [`Latest`] allocations. It changes under the lock.
+    has_latest: AtomicBool,
     state: Mutex<State>,
 }
 
 struct State {
     store: Store,
+    latest: Latest,
     attributes: Attributes,
     /// The most that has been in use since the pool was last empty.
     peak: usize,
@@ -115,7 +121,7 @@ impl Object for MemoryPool {
 
 impl Backing for MemoryPool {
     fn open_to(&self, device: &'static Device) -> Result<bool> {
-        self.state.lock().store.open_to(device).map(|()| true)
+        self.state().store.open_to(device).map(|()| true)
     }
 }
 
@@ -133,11 +139,16 @@ impl State {
     fn hand_out(&mut self, range: Range<usize>, len: usize) -> usize {
         let start = range.start;
         self.store.heap.take(range);
-        let Attributes { used, reserved, .. } = &mut self.attributes;
-        used.set(used.now + len);
-        reserved.set(self.store.reserved());
-        self.peak = self.peak.max(used.now);
+        self.attributes.reserved.set(self.store.reserved());
+        self.count_use(len);
         start
+    }
+
+    #[inline(always)]
+    fn count_use(&mut self, len: usize) {
+        let used = &mut self.attributes.used;
+        used.set(used.now + len);
+        self.peak = self.peak.max(used.now);
     }
 
     /// As [`Store::shrink`].
@@ -157,8 +168,10 @@ impl MemoryPool {
             options,
             is_destroyed: AtomicBool::new(false),
             link: OnceLock::new(),
+            has_latest: AtomicBool::new(false),
             state: Mutex::new(State {
                 store,
+                latest: Latest::default(),
                 attributes: Attributes::default(),
                 peak: 0,
                 access: Vec::new(),
@@ -192,6 +205,13 @@ impl MemoryPool {
         Ok(())
     }
 
+    /// Locks the pool, with all that has been freed in its heap.
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        state.return_freed();
+        state
+    }
+
     pub fn handle(&self) -> u64 {
         self.handle.get().copied().unwrap_or_default()
     }
@@ -202,11 +222,11 @@ impl MemoryPool {
 
     /// The other devices that have been granted access.
     pub fn guests(&self) -> Vec<(&'static Device, Permission)> {
-        self.state.lock().access.clone()
+        self.state().access.clone()
     }
 
     pub fn with_attributes<R>(&self, use_them: impl FnOnce(&mut Attributes) -> R) -> R {
-        let state = &mut *self.state.lock();
+        let state = &mut *self.state();
         state.attributes.reserved.now = state.store.reserved();
         let threshold = state.attributes.release_threshold;
         let result = use_them(&mut state.attributes);
@@ -217,7 +237,7 @@ impl MemoryPool {
     }
 
     pub fn access(&self, device: &Device) -> Permission {
-        let state = self.state.lock();
+        let state = self.state();
         let granted = state.access.iter().find(|(user, _)| *user == device);
         match granted {
             _ if device == self.device => Permission::ReadWrite,
@@ -243,7 +263,7 @@ impl MemoryPool {
     pub fn set_access(&self, grants: &[(&'static Device, Permission)]) -> Result<()> {
         self.check_reach(grants)?;
         for &(user, permission) in grants {
-            let mut state = self.state.lock();
+            let mut state = self.state();
             state.store.open_to(user)?;
             state.access.retain(|(other, _)| *other != user);
             state.access.push((user, permission));
@@ -258,7 +278,7 @@ impl MemoryPool {
     /// Gives idle memory back, as far as `keep` bytes stay.
     pub fn trim(&self, keep: usize) {
         check::empty_quarantine();
-        self.state.lock().shrink(|_, left| left >= keep);
+        self.state().shrink(|_, left| left >= keep);
     }
 
     /// Memory that work behind this place in `stream` may use.
@@ -270,15 +290,25 @@ impl MemoryPool {
             );
         }
         let start = self.take(Some(stream), len)?;
+        if self.device.pool_list.is_default(self) && !stream.is_watched() {
+            self.add_latest(start, len);
+            return Ok(start);
+        }
+        let block = self.enter(start, len);
+        if check::is_on() {
+            checked::allocated(stream, &block);
+        }
+        Ok(start)
+    }
+
+    /// Enters an allocation in the pointer map.
+    fn enter(self: &Arc<Self>, start: usize, len: usize) -> Block {
         let block = Block {
             pool: self.handle(),
             ..Block::new(Origin::Pooled, self.device, start, len)
         };
         map::insert(block, Some(Arc::clone(self) as _));
-        if check::is_on() {
-            checked::allocated(stream, &block);
-        }
-        Ok(start)
+        block
     }
 
     /// Takes `len` bytes for the work behind this place in `stream`, or with none for any work.
@@ -289,13 +319,13 @@ impl MemoryPool {
             Err(error) if error.code == hipError_t::hipErrorOutOfMemory => {}
             result => return result,
         }
-        self.admit(&self.state.lock(), len)?;
+        self.admit(&self.state(), len)?;
         if let Some(stream) = stream
             && let Some(start) = self.take_with_wait(stream, len)?
         {
             return Ok(start);
         }
-        let may_wait = self.state.lock().allows(Reuse::WithAddedWait);
+        let may_wait = self.state().allows(Reuse::WithAddedWait);
         let is_awaited = |free: &Free| may_wait || stream.is_some_and(|own| free.is_on(own));
         self.device.make_room(is_awaited, attempt)
     }
@@ -318,7 +348,7 @@ impl MemoryPool {
     }
 
     fn take_at_once(&self, stream: Option<&Stream>, clock: &Clock, len: usize) -> Result<usize> {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         self.admit(&state, len)?;
         let room = footprint(0, len).len();
         let deadline = OnceCell::new();
@@ -344,7 +374,7 @@ impl MemoryPool {
     /// Takes memory that other streams may still use, and has `stream` wait for them.
     fn take_with_wait(&self, stream: &Arc<Stream>, len: usize) -> Result<Option<usize>> {
         let mut locked = stream.lock_for_work()?;
-        let mut state = self.state.lock();
+        let mut state = self.state();
         self.admit(&state, len)?;
         let range = state.store.heap.find(footprint(0, len).len(), |_| true);
         let Some(range) = range.filter(|_| state.allows(Reuse::WithAddedWait)) else {
@@ -360,7 +390,7 @@ impl MemoryPool {
 
     /// Takes back what [`take`](Self::take) gave.
     pub(super) fn give_back(&self, start: usize, len: usize, free: Free) {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         state.store.heap.give(footprint(start, len), Some(free));
         state.attributes.used.now -= len;
         self.device.pool_list.note_free();
@@ -368,14 +398,14 @@ impl MemoryPool {
 
     /// A free behind all work so far on the devices that can use the pool.
     pub(super) fn free_after_all(&self) -> Result<Free> {
-        let users = self.state.lock().store.users().to_vec();
+        let users = self.state().store.users().to_vec();
         Free::after_all(users)
     }
 
     /// Forgets the frees that have passed, and gives back what is beyond the release threshold.
     /// Gives whether any free is still ahead.
     fn settle(&self) -> bool {
-        let mut state = self.state.lock();
+        let mut state = self.state();
         state.store.heap.forget(Free::has_passed);
         let keep = match self.is_destroyed.load(Ordering::Relaxed) {
             true => 0,

@@ -123,7 +123,7 @@ fn answer(pool: &MemoryPool, ticket: Ticket, reply: &OwnedFd) -> Result<()> {
     }
     sockopt::set_socket_timeout(reply, sockopt::Timeout::Send, Some(PATIENCE)).map_err(failed)?;
     let range = block.base..block.base + block.len;
-    let pieces = pool.state.lock().store.pieces_under(range);
+    let pieces = pool.state().store.pieces_under(range);
     let all_pieces_len = pieces.iter().map(|(range, _)| range.len()).sum();
     for (range, physical) in &pieces {
         let part = Part {
@@ -256,7 +256,7 @@ pub fn redeem(pool: &MemoryPool, ticket: Ticket) -> Result<usize> {
         users: parking_lot::Mutex::default(),
     };
     // Held until the block is in the map, where a later grant of access finds it.
-    let state = pool.state.lock();
+    let state = pool.state();
     for user in state.store.users() {
         import.open_to(user)?;
     }

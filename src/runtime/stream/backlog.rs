@@ -30,6 +30,9 @@ pub(super) struct State {
     /// Whether the null stream knows that it has to wait for this one.
     pub listed: bool,
     clock: Clock,
+    /// How many stream-ordered frees it has had, and how many of those `clock` knows of.
+    frees: u64,
+    clocked_frees: u64,
 }
 
 impl State {
@@ -39,6 +42,8 @@ impl State {
             backlog: None,
             listed: false,
             clock: Clock::default(),
+            frees: 0,
+            clocked_frees: 0,
         }
     }
 }
@@ -121,7 +126,7 @@ impl<'a> Locked<'a> {
                 self.point(event.mark())
             }),
         };
-        event.set(self.stream, point?, self.state.clock.clone());
+        event.set(self.stream, point?, self.clock());
         Ok(())
     }
 
@@ -237,8 +242,28 @@ impl<'a> Locked<'a> {
         Ok(Point::Held(promise))
     }
 
-    pub fn clock(&mut self) -> &mut Clock {
-        &mut self.state.clock
+    /// The stream-ordered frees that its next command is behind.
+    #[inline(always)]
+    pub fn clock(&mut self) -> Clock {
+        let state = &mut *self.state;
+        if state.clocked_frees != state.frees {
+            state.clock.set_own(self.stream, state.frees);
+            state.clocked_frees = state.frees;
+        }
+        state.clock.clone()
+    }
+
+    /// Counts a stream-ordered free, and gives its number.
+    #[inline(always)]
+    pub fn count_free(&mut self) -> u64 {
+        self.state.frees += 1;
+        self.state.frees
+    }
+
+    /// Whether all commands so far are known to have finished.
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.state.backlog.is_none() && self.state.sequence.is_idle()
     }
 
     pub fn tail(&mut self) -> Result<Tail> {

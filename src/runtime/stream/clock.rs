@@ -39,11 +39,9 @@ impl Clock {
         &mut entries[index]
     }
 
-    /// Counts a free on `stream`, whose clock this is, and gives its number.
-    pub fn tick(&mut self, stream: &Arc<Stream>) -> u64 {
-        let entry = self.entry(stream.id, || Arc::downgrade(stream));
-        entry.frees += 1;
-        entry.frees
+    /// Learns how many frees `stream`, whose clock this is, has had.
+    pub fn set_own(&mut self, stream: &Arc<Stream>, frees: u64) {
+        self.entry(stream.id, || Arc::downgrade(stream)).frees = frees;
     }
 
     /// Learns all that `other` knows.

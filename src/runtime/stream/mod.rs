@@ -201,6 +201,37 @@ impl Stream {
             .map(StreamRef::Created)
     }
 
+    /// Has `use_it` take what [`resolve`](Self::resolve) would give, if the thread has used that lately
+    /// and nothing watches it.
+    #[inline(always)]
+    pub fn with_unwatched<R>(
+        runtime: &'static Runtime,
+        thread: &Thread,
+        handle: u64,
+        use_it: impl FnOnce(&Arc<Self>) -> Option<R>,
+    ) -> Option<R> {
+        let handle = match handle {
+            Self::NULL | Self::LEGACY => {
+                let null = runtime.current_device(thread).null_stream();
+                return if null.is_watched() {
+                    None
+                } else {
+                    use_it(null)
+                };
+            }
+            Self::PER_THREAD => Self::per_thread(runtime.current_device(thread), thread).ok()?,
+            created => created,
+        };
+        let stream = thread
+            .streams
+            .recall((handle, 0), Self::table().removals())?;
+        if stream.is_watched() {
+            None
+        } else {
+            use_it(&stream)
+        }
+    }
+
     /// A reset of the device destroys these streams too, so each is known by the count of resets.
     #[inline(never)]
     fn per_thread(device: &'static Device, thread: &Thread) -> Result<u64> {
@@ -377,7 +408,7 @@ impl Stream {
 
     /// The stream-ordered frees that its next command is behind.
     pub(super) fn clock(self: &Arc<Self>) -> Clock {
-        self.lock().clock().clone()
+        self.lock().clock()
     }
 
     fn pending(self: &Arc<Self>) -> Result<Pending> {

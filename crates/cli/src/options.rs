@@ -132,6 +132,9 @@ pub struct DeviceOptions {
     /// The seed of strict mode's random choices [default: 0] [env: ROSEHIP_SEED]
     #[arg(long, value_name = "N", value_parser = checked(settings::parse_seed))]
     pub seed: Option<String>,
+    /// Fail on purpose, such as at allocation:12, from queue:3+ on, or with hang:100 [env: ROSEHIP_INJECT]
+    #[arg(long, value_name = "KIND:N", value_parser = checked(settings::parse_injection))]
+    pub inject: Option<String>,
 }
 
 /// A value parser that keeps the text, which is passed on in a variable.
@@ -202,6 +205,7 @@ impl DeviceOptions {
             ("--threads", variable::THREADS, self.threads.as_deref()),
             ("--strict", variable::STRICT, self.strict.then_some("1")),
             ("--seed", variable::SEED, self.seed.as_deref()),
+            ("--inject", variable::INJECT, self.inject.as_deref()),
         ];
         flags.into_iter().filter_map(|(name, variable, value)| {
             Some(Flag {

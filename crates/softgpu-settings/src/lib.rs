@@ -3,10 +3,12 @@
 #![forbid(unsafe_code)]
 
 mod architecture;
+mod injection;
 
 use std::num::NonZeroUsize;
 
 pub use architecture::Architecture;
+pub use injection::{Failure, Injection, parse_injection};
 
 /// The names of the environment variables.
 pub mod variable {
@@ -28,6 +30,8 @@ pub mod variable {
     pub const STRICT: &str = "ROSEHIP_STRICT";
     /// What strict mode's random choices start from; see [`parse_seed`](crate::parse_seed).
     pub const SEED: &str = "ROSEHIP_SEED";
+    /// A failure to have; see [`parse_injection`](crate::parse_injection).
+    pub const INJECT: &str = "ROSEHIP_INJECT";
 }
 
 /// The most GPUs that one process can have.
@@ -59,6 +63,8 @@ pub enum Error {
     Seed(String),
     #[error("{0:?} is neither on (1, true, yes, on) nor off (0, false, no, off)")]
     Switch(String),
+    #[error("{0:?} is not KIND:N or KIND:N+, with N from 1 and KIND one of {kinds}", kinds = injection::names())]
+    Injection(String),
 }
 
 /// A refused value, with the variable that held it.
@@ -85,6 +91,7 @@ pub struct Settings {
     pub strict: bool,
     /// Used only in strict mode.
     pub seed: u64,
+    pub injection: Option<Injection>,
 }
 
 impl Settings {
@@ -118,6 +125,7 @@ impl Settings {
             threads: read(&lookup, variable::THREADS, parse_threads)?,
             strict: read(&lookup, variable::STRICT, parse_switch)?.unwrap_or(false),
             seed: read(&lookup, variable::SEED, parse_seed)?.unwrap_or(0),
+            injection: read(&lookup, variable::INJECT, parse_injection)?,
         }))
     }
 }
@@ -222,6 +230,7 @@ mod tests {
             (variable::THREADS, "3"),
             (variable::STRICT, "on"),
             (variable::SEED, "42"),
+            (variable::INJECT, "mapping:1+"),
         ]);
         let expected = Settings {
             gpus: vec![Architecture::DEFAULT, "gfx1100".parse().unwrap()],
@@ -233,6 +242,11 @@ mod tests {
             threads: NonZeroUsize::new(3),
             strict: true,
             seed: 42,
+            injection: Some(Injection {
+                failure: Failure::Mapping,
+                number: std::num::NonZero::<u64>::MIN,
+                lasts: true,
+            }),
         };
         assert_eq!(read, Ok(Some(expected)));
     }
@@ -263,6 +277,9 @@ mod tests {
             (variable::THREADS, "1025"),
             (variable::STRICT, "very"),
             (variable::SEED, "-1"),
+            (variable::INJECT, "queue"),
+            (variable::INJECT, "queue:0"),
+            (variable::INJECT, "fire:1"),
         ] {
             let error = settings(&[(name, value), (variable::GPU, "gfx90a")]).unwrap_err();
             let message = error.to_string();

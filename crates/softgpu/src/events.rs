@@ -121,6 +121,10 @@ impl Events {
         Ok(id)
     }
 
+    pub fn count(&self) -> usize {
+        self.0.lock().unpoisoned().events.len()
+    }
+
     /// Destroys an event. Waits for it fail.
     pub fn destroy(&self, id: u32) -> Result<(), Errno> {
         let mut state = self.0.lock().unpoisoned();

@@ -8,12 +8,14 @@
 //! - [`compute`]: workgroups, and the threads that run them.
 //! - [`check`]: the device's part in `rosehip check`.
 //! - [`machine`]: the GPUs, with the [`strict`] checks, [`memory`] and [`events`] that they share.
+//! - [`injection`]: which requests and packets fail on purpose.
 //! - [`counts`]: what a benchmark cannot time here.
 
 mod check;
 mod compute;
 mod counts;
 mod events;
+mod injection;
 mod kfd;
 mod machine;
 mod memory;

@@ -4,9 +4,10 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rosehip_isa::{Access, Arch, CodeCache, Fault};
-use rosehip_softgpu_settings::Settings;
+use rosehip_softgpu_settings::{Failure, Settings};
 
 use crate::events::{Events, Kind};
+use crate::injection::Injector;
 use crate::memory::{Memory, View};
 use crate::model::{Model, gpu_id};
 use crate::os::{self, Errno};
@@ -58,6 +59,7 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     pub memory: Memory,
     pub events: Events,
+    pub injector: Injector,
     pub strict: Option<Strict>,
 }
 
@@ -82,6 +84,7 @@ impl Machine {
             gpus: gpus.collect(),
             memory: Memory::new(settings)?,
             events: Events::default(),
+            injector: Injector::new(settings.injection),
             strict,
         })
     }
@@ -122,11 +125,28 @@ impl Machine {
 
     /// Does what KFD does when an engine hangs: stops the GPU's queues and announces a reset.
     pub fn hang(&self, gpu: &Gpu) {
+        self.reset(gpu, false);
+    }
+
+    /// Has the injected failure, if that is due at the packet that `gpu` is about to run. Gives
+    /// whether the GPU has stopped for it.
+    #[inline]
+    pub fn fails_at_packet(&self, gpu: &Gpu, view: &View<'_>) -> bool {
+        let (address, access) = (0, Access::Read);
+        match self.injector.strike_packet() {
+            None => return false,
+            Some(Failure::Fault) => self.fault(gpu, view, Fault { address, access }),
+            Some(failure) => self.reset(gpu, failure == Failure::Loss),
+        }
+        true
+    }
+
+    fn reset(&self, gpu: &Gpu, loses_memory: bool) {
         gpu.halted.store(true, Ordering::Relaxed);
-        // `struct kfd_hsa_hw_exception_data`: a whole-GPU reset for a hang, with no memory lost.
+        // `struct kfd_hsa_hw_exception_data`: a whole-GPU reset for a hang.
         self.events.raise(
             Kind::HardwareException,
-            [0, u64::from(gpu.id()) << 32, 0, 0],
+            [0, u64::from(loses_memory) | u64::from(gpu.id()) << 32, 0, 0],
         );
     }
 }

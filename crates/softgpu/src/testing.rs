@@ -21,6 +21,7 @@ pub fn settings(gpus: usize) -> Settings {
         threads: None,
         strict: false,
         seed: 0,
+        injection: None,
     }
 }
 

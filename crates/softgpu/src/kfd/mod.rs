@@ -3,12 +3,13 @@
 mod args;
 mod sharing;
 
+use std::ffi::CStr;
 use std::os::fd::IntoRawFd;
 use std::time::Duration;
 use std::{io, ptr, slice};
 
 use rosehip_isa::Apertures;
-use rosehip_softgpu_settings::Settings;
+use rosehip_softgpu_settings::{Failure, Settings};
 
 use self::args::First;
 use crate::machine::Machine;
@@ -54,6 +55,17 @@ const IPC_EXPORT_HANDLE: u8 = 0x81;
 const OLD_DEBUG_TRAP: u8 = 0x82;
 
 const DRIVER_DUMPS_CORE: u32 = 1 << 31;
+
+/// The failure that can be injected into the ioctl with this number.
+fn failure_of(number: u8) -> Option<Failure> {
+    match number {
+        ALLOC_MEMORY => Some(Failure::Allocation),
+        MAP_MEMORY | SVM => Some(Failure::Mapping),
+        CREATE_QUEUE => Some(Failure::Queue),
+        CREATE_EVENT => Some(Failure::Event),
+        _ => None,
+    }
+}
 
 /// The caller's array of `count` elements at `address`.
 ///
@@ -124,7 +136,13 @@ impl Driver {
             address,
             size: (request >> 16 & 0x3fff) as usize,
         };
-        let Machine { memory, events, .. } = self.machine;
+        let Machine {
+            memory,
+            events,
+            injector,
+            ..
+        } = self.machine;
+        failure_of(request as u8).map_or(Ok(()), |failure| injector.admit(failure))?;
         // SAFETY: the caller's promise; every argument is made of plain integers.
         unsafe {
             match request as u8 {
@@ -237,6 +255,15 @@ impl Driver {
             }
         }
         Ok(())
+    }
+
+    /// How much of each kind the process has from the driver, by the kind's name.
+    pub fn holdings(&self) -> [(&'static CStr, usize); 3] {
+        [
+            (c"buffers", self.machine.memory.allocation_count()),
+            (c"events", self.machine.events.count()),
+            (c"queues", self.queues.count()),
+        ]
     }
 
     fn clock_counters(&self, args: &mut args::ClockCounters) {

@@ -182,6 +182,10 @@ impl Memory {
             .collect()
     }
 
+    pub fn allocation_count(&self) -> usize {
+        self.allocations.lock().unpoisoned().len()
+    }
+
     pub fn available_vram(&self, gpu: usize) -> u64 {
         self.vram[gpu].available()
     }

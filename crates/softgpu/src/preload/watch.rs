@@ -1,4 +1,4 @@
-//! The exports that stand in for no other library's: they let a program watch the GPU.
+//! The exports that stand in for no other library's: they let a program watch and steer the GPU.
 
 use std::ffi::{c_char, c_void};
 
@@ -22,6 +22,29 @@ extern "C" fn rosehip_softgpu_list_counts(
     let Some(visit) = visit else { return };
     for counter in counts::ALL {
         visit(data, counter.name.as_ptr(), counter.get());
+    }
+}
+
+/// Calls `visit` with `data` and the name and number of each kind of thing that the process has
+/// from the driver.
+#[unsafe(no_mangle)]
+extern "C" fn rosehip_softgpu_list_holdings(
+    visit: Option<extern "C" fn(*mut c_void, *const c_char, u64)>,
+    data: *mut c_void,
+) {
+    let (Some(visit), Some(device)) = (visit, Device::current()) else {
+        return;
+    };
+    for (name, count) in device.driver.holdings() {
+        visit(data, name.as_ptr(), count as u64);
+    }
+}
+
+/// Ends an injected shortage, and calls off a failure that is still to come.
+#[unsafe(no_mangle)]
+extern "C" fn rosehip_softgpu_stop_injecting() {
+    if let Some(device) = Device::current() {
+        device.driver.machine.injector.stop();
     }
 }
 

@@ -279,6 +279,9 @@ impl Aql {
             Command::UnknownVendor => return Err(unknown(Code::BadVendorPacket)),
             Command::Unknown => return Err(unknown(Code::BadPacket)),
         }
+        if context.machine.fails_at_packet(context.gpu, view) {
+            return Ok(None);
+        }
         packet.count();
         let timed = packet.completion().is_some() && fields.has(PROFILING);
         Ok(Some(Current {

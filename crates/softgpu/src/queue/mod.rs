@@ -250,6 +250,10 @@ impl Queues {
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.registry.lock().unpoisoned().by_id.len()
+    }
+
     /// Succeeds if the queue exists.
     pub fn check(&self, id: u32) -> Result<(), Errno> {
         self.get(id).map(drop)

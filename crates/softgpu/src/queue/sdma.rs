@@ -243,7 +243,7 @@ impl Sdma {
             _ => {}
         }
         counts::PACKETS.count_if(self.transfer.is_some());
-        Ok(true)
+        Ok(self.transfer.is_none() || !context.machine.fails_at_packet(context.gpu, view))
     }
 }
 

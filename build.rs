@@ -24,6 +24,7 @@ fn main() -> io::Result<()> {
     // What cargo links by itself behaves as the newest ABI. scripts/link-runtime makes the three
     // libraries, with their symbol versions.
     println!("cargo::rustc-link-arg=-Wl,--defsym=rosehip_abi=rosehip_abi_7");
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__cxa_thread_atexit_impl");
     Ok(())
 }
 

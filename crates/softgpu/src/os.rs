@@ -95,8 +95,10 @@ pub fn memory_file(name: &CStr) -> io::Result<File> {
     // SAFETY: `name` is a C string.
     match unsafe { libc::memfd_create(name.as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),
+        // A clone has a number above those of the standard streams. If the program has closed one,
+        // what it prints must not land in this file.
         // SAFETY: the descriptor is new, so nothing else owns it.
-        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+        descriptor => unsafe { File::from_raw_fd(descriptor) }.try_clone(),
     }
 }
 

@@ -7,12 +7,20 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::lock_api::{self, RawMutex};
+use parking_lot::lock_api::{self, RawMutex, RawMutexTimed};
 
+use crate::lock::Ranked;
+use crate::lock::rank::{Leaf, Ranking};
 use crate::nap::nap;
 
-pub type BriefLock<T> = lock_api::Mutex<RawBriefLock, T>;
-pub type BriefGuard<'a, T> = lock_api::MutexGuard<'a, RawBriefLock, T>;
+pub type BriefLock<T, R = Leaf> = lock_api::Mutex<Ranked<RawBriefLock, R>, T>;
+pub type BriefGuard<'a, T, R> = lock_api::MutexGuard<'a, Ranked<RawBriefLock, R>, T>;
+pub type MappedBriefGuard<'a, T, R> = lock_api::MappedMutexGuard<'a, Ranked<RawBriefLock, R>, T>;
+
+/// A lock whose rank is `Own`, unlike that of others of its type.
+pub fn with_rank<Own: Ranking, T, R: Ranking>(value: T) -> BriefLock<T, R> {
+    BriefLock::from_raw(Ranked::with_rank::<Own>(RawBriefLock::INIT), value)
+}
 
 /// Longer than the lock is held, unless its holder waits for the GPU or has lost its core.
 const SPIN_TIME: Duration = Duration::from_micros(20);
@@ -78,11 +86,40 @@ unsafe impl RawMutex for RawBriefLock {
     }
 }
 
+// SAFETY: as above.
+unsafe impl RawMutexTimed for RawBriefLock {
+    type Duration = Duration;
+    type Instant = Instant;
+
+    fn try_lock_for(&self, timeout: Duration) -> Option<()> {
+        self.try_lock_until(Instant::now() + timeout)
+    }
+
+    /// It does not line up, since those in the line wait for good.
+    fn try_lock_until(&self, deadline: Instant) -> Option<()> {
+        let since = Instant::now();
+        while !self.take() {
+            deadline.checked_duration_since(Instant::now())?;
+            nap(since.elapsed(), Duration::ZERO);
+        }
+        Some(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::thread;
 
     use super::*;
+
+    type BriefLock<T> = lock_api::Mutex<RawBriefLock, T>;
+
+    #[test]
+    fn a_timed_attempt_fails_only_while_it_is_held() {
+        let lock = BriefLock::new(());
+        let held = lock.try_lock_for(Duration::ZERO);
+        assert!(held.is_some() && lock.try_lock_for(Duration::from_millis(1)).is_none());
+    }
 
     #[test]
     fn one_thread_holds_it_at_a_time() {

@@ -21,6 +21,8 @@ mod kernels;
 /// cbindgen:ignore
 mod linkage;
 /// cbindgen:ignore
+mod lock;
+/// cbindgen:ignore
 mod log;
 /// cbindgen:ignore
 mod nap;
@@ -30,6 +32,8 @@ mod queue;
 mod runtime;
 /// cbindgen:ignore
 mod seldom;
+/// cbindgen:ignore
+mod stderr;
 /// cbindgen:ignore
 mod trace;
 

@@ -3,7 +3,6 @@
 //! It keeps nothing in thread-locals and takes no lock, so it works in destructors and at exit.
 
 use std::fmt::{self, Write as _};
-use std::io::Write as _;
 use std::sync::Once;
 
 use tracing::field::Field;
@@ -12,12 +11,13 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 use tracing_subscriber::filter::Targets;
 
-use crate::environment;
+use crate::{environment, stderr};
 
 /// Reads the filter from the environment, the first time.
 pub fn init() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        stderr::note_if_closed();
         let expected = "a level (off, error, warn, info, debug), or TARGET=LEVEL pairs";
         let filter = environment::read("ROSEHIP_LOG", expected, parse_filter);
         let filter = filter.unwrap_or_else(|| Targets::new().with_default(amd_log_level()));
@@ -45,7 +45,7 @@ fn amd_log_level() -> LevelFilter {
 
 /// Writes one line to stderr in one piece, whatever the filter. A failure to write is ignored.
 pub fn write_line(message: fmt::Arguments<'_>) {
-    let _ = std::io::stderr().write_all(line(message).as_bytes());
+    stderr::write(line(message).as_bytes());
 }
 
 /// Names and paths come from programs and files, so control characters are shown, not obeyed.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+use crate::lock::Mutex;
 
 /// What a [`Seldom`] holds. Its default is empty.
 pub trait Contents: Default {

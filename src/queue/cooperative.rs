@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use hsa_rs::Queue;
-use parking_lot::Mutex;
 use zerocopy::{Immutable, IntoBytes};
 
 use super::hardware::HardwareQueue;
 use super::{Completion, Dispatch, Gpu, Mark, Result};
+use crate::lock::{Mutex, rank};
 
 /// A grid's place among those of a launch on several GPUs. The default is for a grid on its own.
 #[derive(Debug, Clone, Copy, Default, IntoBytes, Immutable)]
@@ -37,7 +37,7 @@ pub(super) struct CooperativeQueue {
     queue: OnceLock<&'static HardwareQueue>,
     /// Held to open the queue, and so that nothing gets between a set-up and its kernel while a
     /// thread waits for room.
-    turn: Mutex<()>,
+    turn: Mutex<(), rank::QueueChoice>,
 }
 
 impl CooperativeQueue {
@@ -61,7 +61,9 @@ impl Gpu {
             return Ok(queue);
         }
         let settings = self.settings();
-        let hsa = Queue::cooperative(self.agent(), settings.ring_slots, settings.on_queue_error)?;
+        let (slots, on_error) = (settings.ring_slots, settings.on_queue_error);
+        let hsa =
+            self.call_abandonably(move || Queue::cooperative(self.agent(), slots, on_error))??;
         if hsa.read_index() != 0 {
             return Err(super::Error::CooperativeQueueTaken);
         }

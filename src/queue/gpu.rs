@@ -5,16 +5,18 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
 use hsa_rs::{Agent, Allocation, Priority, Signal, SignalHandle, Status};
-use parking_lot::Mutex;
 
 use super::completion::{self, Completion, Source, Wake};
 use super::cooperative::CooperativeQueue;
 use super::engine_copies::EngineCopies;
 use super::hardware::HardwareQueue;
+use super::health::{self, Failure, FailureKind};
 use super::packet::Scope;
 use super::recording::ResidentBlocks;
 use super::writer::Writer;
 use super::{KernargMemory, Mark, Result, WaitMode};
+use crate::lock::{Mutex, rank};
+use crate::nap::outlast_shortage;
 use crate::seldom::Seldom;
 
 /// What the queues need to know of a GPU and of the user's settings.
@@ -87,7 +89,7 @@ pub struct Gpu {
     unused_masked_queues: SegQueue<&'static HardwareQueue>,
     pub(super) cooperative: CooperativeQueue,
     /// Held while a queue is chosen or opened.
-    opening: Mutex<Recency>,
+    opening: Mutex<Recency, rank::QueueChoice>,
     pub(super) resident_blocks: ResidentBlocks,
     copies: Seldom<EngineCopies>,
     /// For each kind of [`Wake`].
@@ -294,20 +296,34 @@ impl Gpu {
     }
 
     /// A signal whose value is 1.
-    pub(super) fn take_signal(&self, wake: Wake) -> hsa_rs::Result<Signal> {
-        match (self.spare_signals[wake as usize].pop(), wake) {
-            (Some(signal), _) => {
-                signal.rearm(1);
-                Ok(signal)
-            }
-            (None, Wake::Polled) => Signal::polled(1),
-            (None, Wake::Interrupt) => Signal::with_interrupt(1),
-        }
+    pub(super) fn take_signal(&self, wake: Wake) -> Result<Signal> {
+        let Some(signal) = self.spare_signals[wake as usize].pop() else {
+            return new_signal(wake);
+        };
+        signal.rearm(1);
+        Ok(signal)
     }
 
     pub(super) fn give_back_signal(&self, wake: Wake, signal: Signal) {
         self.spare_signals[wake as usize].push(signal);
     }
+}
+
+/// Without a signal nothing tells when work that has gone out ends, and its memory is free again.
+/// So a failure lasts.
+#[cold]
+fn new_signal(wake: Wake) -> Result<Signal> {
+    let create = || match wake {
+        Wake::Polled => Signal::polled(1),
+        Wake::Interrupt => Signal::with_interrupt(1),
+    };
+    outlast_shortage(hsa_rs::Error::is_exhaustion, create).or_else(|cause| {
+        health::fail(Failure {
+            kind: FailureKind::OutOfResources,
+            message: format!("there is no signal to follow the GPU's work with: {cause}"),
+        });
+        health::check().and(Err(cause.into()))
+    })
 }
 
 fn opened(slots: &Slots) -> impl Iterator<Item = &'static HardwareQueue> {

@@ -15,6 +15,7 @@ use super::progress::Progress;
 use super::writer::{State, Writer};
 use super::{Completion, Gpu, Mark, Result};
 use crate::brief_lock::BriefLock;
+use crate::lock::rank;
 
 /// Queues live until the process ends.
 pub struct HardwareQueue {
@@ -29,18 +30,15 @@ pub struct HardwareQueue {
     finished: AtomicU64,
     /// The kernel descriptor in each slot of the ring, or 0, for the report of a fault.
     kernels: Box<[AtomicU64]>,
-    pub(super) state: CachePadded<BriefLock<State>>,
+    pub(super) state: CachePadded<BriefLock<State, rank::Queue>>,
 }
 
 impl HardwareQueue {
     pub(super) fn open(gpu: &'static Gpu, priority: Priority) -> Result<&'static Self> {
         let settings = gpu.settings();
-        let hsa = Queue::new(
-            gpu.agent(),
-            settings.ring_slots,
-            priority,
-            settings.on_queue_error,
-        )?;
+        let (slots, on_error) = (settings.ring_slots, settings.on_queue_error);
+        let hsa =
+            gpu.call_abandonably(move || Queue::new(gpu.agent(), slots, priority, on_error))??;
         Self::around(gpu, hsa)
     }
 
@@ -130,14 +128,7 @@ impl HardwareQueue {
         let (mut end, slots) = (self.submitted(), self.kernels.len() as u64);
         let mut start = self.finished().max(end.saturating_sub(slots));
         // The thread that holds the lock may never let go of it, so it gets a second.
-        let mut attempts = (0..1000).map(|_| {
-            let state = self.state.try_lock();
-            if state.is_none() {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            state
-        });
-        if trusts_markers && let Some(state) = attempts.find_map(|state| state) {
+        if trusts_markers && let Some(state) = self.state.try_lock_for(Duration::from_secs(1)) {
             let running = state.between_markers();
             (start, end) = (start.max(running.start), end.min(running.end));
         }

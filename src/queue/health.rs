@@ -17,7 +17,7 @@ pub enum FailureKind {
     BadAddress,
     /// A kernel trapped or had an illegal instruction, or the GPU was lost.
     Stopped,
-    /// A queue could not get scratch memory or registers for a kernel.
+    /// A queue could not get scratch memory or registers for a kernel, or a signal.
     OutOfResources,
     /// This is the child of a process that had opened the GPUs.
     Forked,

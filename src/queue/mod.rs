@@ -8,6 +8,7 @@
 //! queue, then the leaves (a `Gpu`'s `copies`, resident blocks and spare signals). Only that turn
 //! is held while waiting for the GPU.
 
+mod abandonable;
 mod arguments;
 mod completion;
 mod cooperative;

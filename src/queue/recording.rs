@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hsa_rs::{Allocation, SignalHandle};
-use parking_lot::Mutex;
 
 use super::arguments::{Dispatch, QueueArguments};
 use super::packet::{Fences, Packet, Scope};
 use super::{Gpu, MAX_KERNARG_BYTES, Result, kernarg_memory};
+use crate::lock::{Mutex, rank};
 
 const SMALLEST_BLOCK: usize = 1 << 10;
 const LARGEST_BLOCK: usize = 2 * MAX_KERNARG_BYTES;
@@ -53,7 +53,7 @@ fn size_class(len: usize) -> usize {
 /// The blocks that one recorder has taken, each as its address and size.
 pub(super) struct ResidentArguments {
     gpu: &'static Gpu,
-    blocks: Mutex<Vec<(usize, usize)>>,
+    blocks: Mutex<Vec<(usize, usize)>, rank::Index>,
     /// Those from before its first [renewal](Recorder::renew), which packets may still lead to.
     first: Option<Arc<Self>>,
 }

@@ -17,6 +17,7 @@ use super::progress::Progress;
 use super::rhythm::Rhythm;
 use super::{Dispatch, Mark, Recording, Result, kernarg_memory, wait};
 use crate::brief_lock::BriefGuard;
+use crate::lock::rank;
 
 /// Only a marker tells that packets have passed, so one goes out when this much is kept for them.
 const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
@@ -97,7 +98,7 @@ impl State {
 /// The right to write to a queue.
 pub(super) struct Writer {
     queue: &'static HardwareQueue,
-    state: BriefGuard<'static, State>,
+    state: BriefGuard<'static, State, rank::Queue>,
 }
 
 impl Writer {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hsa_rs::{Executable, Symbol};
-use parking_lot::Mutex;
 use rosehip_code_object::{KernelKind, Metadata};
 
 use super::kernel::Grid;
@@ -14,6 +13,7 @@ use super::{
     Command, Device, Error, Kernel, Launch, Result, Stream, activity, bail, check, error, memory,
 };
 use crate::abi;
+use crate::lock::{Mutex, rank};
 
 /// Kernels hold their code, so it stays loaded while any thread may still launch one.
 pub struct Code {
@@ -27,7 +27,7 @@ pub struct Code {
 pub struct Resident {
     executable: Executable,
     /// The kernel descriptors in [`KERNEL_NAMES`] and the variables in the pointer map.
-    published: Mutex<(BTreeSet<u64>, BTreeSet<usize>)>,
+    published: Mutex<(BTreeSet<u64>, BTreeSet<usize>), rank::Index>,
 }
 
 /// A variable in device memory.
@@ -57,7 +57,8 @@ impl Code {
         );
         // ROCr takes device memory in blocks of 2 MiB.
         memory::budget::make_room(device, len + (2 << 20));
-        let executable = Executable::load(device.gpu.agent(), bytes).map_err(|cause| {
+        let load = || Executable::load(device.gpu.agent(), bytes);
+        let executable = device.gpu.call_abandonably(load)?.map_err(|cause| {
             if cause.is_exhaustion() {
                 return Error::from(cause);
             }

@@ -5,13 +5,13 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use hsa_rs::Allocation;
-use parking_lot::Mutex;
 use zerocopy::IntoBytes;
 
 use super::code::Code;
 use super::{Command, Device, Kernel, Launch, Result, Runtime, Stream, bail};
 use crate::abi::Release;
 use crate::kernels;
+use crate::lock::{Mutex, rank};
 use crate::queue::{Arguments, Dispatch, GridPlace, Mark, Sequence, Shape};
 
 impl Device {
@@ -89,7 +89,7 @@ pub(super) fn encode(
 ///
 /// The lock also gives all cooperative queues such launches in one order, so that none waits for a
 /// grid that is stuck behind another.
-static MEETINGS: Mutex<BTreeMap<Vec<usize>, Allocation>> = Mutex::new(BTreeMap::new());
+static MEETINGS: Mutex<BTreeMap<Vec<usize>, Allocation>, rank::SetUp> = Mutex::new(BTreeMap::new());
 
 /// Submits cooperative launches, each for another device, as one multi-grid group.
 pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]) -> Result<()> {

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
 use hsa_rs::{Agent, Grain, Pool, PoolAccess, agent_info};
-use parking_lot::RwLock;
 
 use super::check::{self, Awaited};
 use super::code::Resident;
@@ -21,6 +20,7 @@ use super::stream::{NullOrder, Point};
 use super::substitute::Substitution;
 use super::transfer::TransferKernels;
 use super::{Properties, Result, Stream, Thread, activity, bail, error, fault};
+use crate::lock::{RwLock, rank};
 use crate::queue::{DeviceKernargs, Gpu, GpuSettings, KernargMemory, WaitMode};
 use crate::seldom::Seldom;
 
@@ -42,7 +42,7 @@ pub struct Device {
     pub(super) budget: Budget,
     pub(super) spares: Spares,
     /// The devices that have enabled access to what `hipMalloc` gives on this one.
-    pub(super) peers: RwLock<Vec<&'static Device>>,
+    pub(super) peers: RwLock<Vec<&'static Device>, rank::Addresses>,
     pub(super) pool_list: PoolList,
     pub graph_ledger: Ledger,
     pub(super) null_order: NullOrder,

@@ -43,6 +43,14 @@ impl Error {
     }
 }
 
+/// For work whose call has returned: makes `attempt` again for a while if memory or queues run out.
+pub fn patiently<T, E: Into<Error>>(
+    mut attempt: impl FnMut() -> std::result::Result<T, E>,
+) -> Result<T> {
+    let is_shortage = |error: &Error| error.code == hipError_t::hipErrorOutOfMemory;
+    crate::nap::outlast_shortage(is_shortage, || attempt().map_err(Into::into))
+}
+
 /// Makes an [`Error`] from the name of a code, or an expression in braces, and a formatted cause.
 macro_rules! error {
     ($code:ident, $($cause:tt)+) => {

@@ -8,7 +8,8 @@ use super::{Device, Result, Runtime, activity, code, services};
 use crate::log;
 use crate::queue::health::{self, Failure, FailureKind};
 
-pub(super) fn install_handlers(hsa: &hsa_rs::Runtime) -> Result<()> {
+/// Keeps the children that are forked from now on out of the runtime.
+pub(super) fn watch_forks() {
     extern "C" fn in_forked_child() {
         let message = "this process was forked after HIP was first used, and has no GPU of its \
                        own; fork before the first call, or start the child with exec";
@@ -19,6 +20,9 @@ pub(super) fn install_handlers(hsa: &hsa_rs::Runtime) -> Result<()> {
     }
     // SAFETY: the handler is a function of this library, which is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+}
+
+pub(super) fn install_handlers(hsa: &hsa_rs::Runtime) -> Result<()> {
     Ok(hsa.on_system_event(on_system_event)?)
 }
 

@@ -8,11 +8,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
 use super::{Error, Result, bail, error};
 use crate::abi::hipError_t;
 use crate::brief_lock::BriefLock;
+use crate::lock::Mutex;
 
 const INDEX_SHIFT: u32 = 4;
 const INDEX_BITS: u32 = 24;

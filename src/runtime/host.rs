@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
+use super::error::patiently;
 use super::memory::prefetch::Prefetch;
 use super::{Command, Device, Result, Runtime, Stream};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
@@ -26,6 +27,7 @@ pub enum HostCall {
 impl HostCall {
     /// Only a callback can be told of a failure, so only a callback runs after one.
     pub(super) fn call(self, status: hipError_t) {
+        crate::lock::check_none_held();
         // SAFETY: the program gave the function, to be called with these values.
         unsafe {
             match self {
@@ -60,7 +62,7 @@ pub(super) fn run(device: &'static Device, command: Command<'_>, before: Result<
         return before;
     }
     before?;
-    run_aside(device, command)
+    patiently(|| run_aside(device, command.to_kept()))
 }
 
 /// Does `command` on a stream of the runtime's own, and waits for it.

@@ -4,8 +4,6 @@ use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
 use super::cache::Cached;
 use super::code::{Code, demangle};
 use super::handle::{Kind, Object, Table};
@@ -13,6 +11,7 @@ use super::occupancy::Occupancy;
 use super::registry::{self, FatBinary};
 use super::{Device, Error, Result, Thread, bail, error, services};
 use crate::abi::{LaunchFault, LaunchRules};
+use crate::lock::{Mutex, rank};
 use crate::queue::{KernelLayout, MAX_KERNARG_BYTES, Shape};
 use crate::trace;
 
@@ -31,7 +30,7 @@ pub struct Kernel {
     /// The most dynamic LDS that the program has said it will ask for.
     stated_dynamic_lds: AtomicUsize,
     /// The function handle of a kernel that has a host stub, once the program has asked for one.
-    stub_handle: Mutex<Option<u64>>,
+    stub_handle: Mutex<Option<u64>, rank::Index>,
     /// Whether its module or fat binary has gone.
     is_withdrawn: AtomicBool,
     code: Arc<Code>,

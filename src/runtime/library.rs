@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::handle::{Kind, Object, Table};
 use super::{Device, Module, Result, Thread, bail, error};
+use crate::lock::{Mutex, rank};
 
 /// It becomes a module on each device that asks for one of its kernels.
 pub struct Library {
     image: Vec<u8>,
     /// The modules' handles, by device; `None` once the library is unloaded.
-    modules: Mutex<Option<FxHashMap<usize, u64>>>,
+    modules: Mutex<Option<FxHashMap<usize, u64>>, rank::Library>,
 }
 
 impl Object for Library {

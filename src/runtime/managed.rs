@@ -7,12 +7,11 @@ use std::alloc::Layout;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
 use super::code::{Code, Variable};
 use super::memory::{self, Block, Origin, unified};
 use super::{Command, Result, Runtime, Stream, activity, bail, copy, error};
 use crate::foreign::{ForeignName, PAGE_BYTES};
+use crate::lock::Mutex;
 
 /// Its memory is never freed, since late destructors may read the variable.
 pub struct Managed {

@@ -1,9 +1,6 @@
 //! Devices, streams, events, memory and code, in Rust's terms.
 //!
-//! Locks are taken in this order: a fat binary or a module; the captures; a graph, then its child
-//! graphs; an executable graph; a device's null stream, then one other stream; an event, a
-//! pool or a ledger; the queue layer's; the leaves (handle tables, the pointer map, the registry, workers, a device's lists).
-//! None is held while a program's function runs.
+//! Locks are taken in the order of [`crate::lock::rank`]. None is held while a program's function runs.
 
 mod activity;
 mod cache;
@@ -109,6 +106,11 @@ impl Runtime {
     fn first_use() -> Result<&'static Self> {
         static OUTCOME: OnceLock<Result<&Runtime>> = OnceLock::new();
         wrong_abi::check()?;
+        if OUTCOME.get().is_none() {
+            // A child that was forked during the start would wait for that to end.
+            health::check()?;
+            fault::watch_forks();
+        }
         let keep = |runtime| RUNTIME.get_or_init(|| runtime);
         let runtime = OUTCOME.get_or_init(|| Self::start().map(keep)).clone()?;
         managed::share_all();

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rosehip_code_object::KernelKind;
 
 use super::code::{Code, Variable};
@@ -13,11 +12,12 @@ use super::handle::{Kind, Object, Table};
 use super::managed::ModuleVariables;
 use super::{Device, Error, Kernel, Result, Thread, bail, error};
 use crate::abi::{self, hipError_t};
+use crate::lock::{Mutex, rank};
 
 pub struct Module {
     code: Arc<Code>,
     /// The function handles given out, by name; `None` once the module is unloaded.
-    functions: Mutex<Option<HashMap<Vec<u8>, u64>>>,
+    functions: Mutex<Option<HashMap<Vec<u8>, u64>>, rank::Code>,
     managed: Mutex<ModuleVariables>,
 }
 

@@ -9,7 +9,6 @@ use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::{Mutex, RwLock};
 use rosehip_code_object::{TargetId, targets};
 use rustc_hash::FxHashMap as HashMap;
 
@@ -19,10 +18,11 @@ use super::managed::Managed;
 use super::{Device, Kernel, Result, Runtime, error};
 use crate::abi::hipError_t;
 use crate::foreign::{self, ForeignImage, ForeignName};
+use crate::lock::{Mutex, RwLock, rank};
 
 pub struct FatBinary {
     image: ForeignImage,
-    contents: Mutex<Contents>,
+    contents: Mutex<Contents, rank::Code>,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ pub enum Symbol {
 }
 
 /// By host address, then by fat binary: several may register one inline function's stub.
-static SYMBOLS: RwLock<BTreeMap<(usize, u64), Symbol>> = RwLock::new(BTreeMap::new());
+static SYMBOLS: RwLock<BTreeMap<(usize, u64), Symbol>, rank::Index> = RwLock::new(BTreeMap::new());
 
 static REGISTRATIONS: AtomicU64 = AtomicU64::new(0);
 

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::memory::{HUGE_PAGE_BYTES, Region};
 use super::stream::Point;
 use super::{Device, Result, Runtime};
+use crate::lock::Mutex;
 use crate::queue::WaitMode;
 
 /// The size of each buffer, and so the most in a piece of a copy. The largest copy that is always

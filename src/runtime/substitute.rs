@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
 use rosehip_code_object::{Error, TargetId, retarget, select, targets};
 
 use super::{Device, Result, registry};
+use crate::lock::{Mutex, rank};
 
 pub struct Substitution {
     is_allowed: bool,
     was_logged: AtomicBool,
     /// The name for programs, and the version of the registry that it was chosen for.
-    reported: Mutex<Option<(u64, TargetId)>>,
+    reported: Mutex<Option<(u64, TargetId)>, rank::Library>,
 }
 
 impl Substitution {

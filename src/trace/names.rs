@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 
-use parking_lot::Mutex;
+use crate::lock::Mutex;
 
 /// Equal names give the same address.
 pub fn lasting_name(name: &CStr) -> &'static CStr {

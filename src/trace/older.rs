@@ -5,11 +5,10 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{fn_addr_eq, null_mut};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use parking_lot::RwLock;
-
 use super::activity::Record;
 use super::frame::{Frame, Head};
 use super::hook::{self, ACCEPT, CALL_DOMAIN, DECLINE, Hook, WORK_DOMAIN, as_tracer};
+use crate::lock::RwLock;
 
 /// Hears of a call's entry and exit.
 pub type PhaseFunction =

@@ -4,10 +4,11 @@
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::ReentrantMutex;
 use smallvec::SmallVec;
 
 use super::Ledger;
+use crate::lock::Mutex;
 use crate::queue::health;
 use crate::runtime::{Result, Thread, workers};
 use crate::trace;

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::delivery;
 use crate::brief_lock::BriefLock;
+use crate::lock::rank;
 use crate::queue::{Stopwatch, TickScale};
 use crate::runtime::stream::Point;
 use crate::runtime::{Device, Result, Stream};
@@ -44,7 +45,7 @@ pub struct Ledger {
     stream_id: u64,
     /// How many records have come since the last delivery. Written under the lock.
     undelivered: AtomicU32,
-    state: BriefLock<State>,
+    state: BriefLock<State, rank::Index>,
 }
 
 #[derive(Default)]

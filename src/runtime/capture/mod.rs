@@ -8,8 +8,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use parking_lot::Mutex;
-
 pub use rules::{
     admit_device_wait, admit_event_wait, admit_stream_wait, admit_synchronous_work,
     admit_unloading, admit_unsafe_call, admit_work, check_pool_allocation, check_unsafe_call,
@@ -20,6 +18,7 @@ use super::copy::CopyJob;
 use super::graph::{Body, CopyForm, Graph, NodeSpec};
 use super::{Command, Error, Event, Result, Stream, Thread, bail, error};
 use crate::abi;
+use crate::lock::{Mutex, rank};
 
 /// Which threads a capture forbids the calls that are unsafe during it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,7 +59,7 @@ pub struct CaptureInfo {
     pub dependencies: *const [u64],
 }
 
-static CAPTURES: Mutex<Vec<Capture>> = Mutex::new(Vec::new());
+static CAPTURES: Mutex<Vec<Capture>, rank::Captures> = Mutex::new(Vec::new());
 /// Changed under the lock. A program that orders a call after the start of a capture orders this
 /// store too.
 static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);

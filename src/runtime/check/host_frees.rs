@@ -5,10 +5,9 @@
 
 use std::ffi::{c_int, c_void};
 
-use parking_lot::Mutex;
-
 use super::tell;
 use crate::linkage;
+use crate::lock::Mutex;
 
 /// Libraries that free none of the program's buffers, and may free while the checker is locked.
 const LEFT_ALONE: [&str; 7] = [

@@ -3,9 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use parking_lot::Mutex;
-
 use super::{is_on, memory, tell};
+use crate::lock::Mutex;
 
 const MOST_BYTES: usize = 256 << 20;
 const MOST_ALLOCATIONS: usize = 1024;

@@ -4,10 +4,9 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
-
 use super::{c_text, functions};
 use crate::abi;
+use crate::lock::Mutex;
 use crate::runtime::{Result, bail, error};
 
 /// Data, sets of data and the settings of an action are all one opaque word.

@@ -4,13 +4,13 @@ use std::ffi::CString;
 use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rosehip_code_object::{TargetId, archive_members, is_bundle, select_bitcode, select_spirv};
 
 use super::comgr::Action;
 use super::steps::Steps;
 use super::{c_text, current_target};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, rank};
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Object, Result, bail, error};
 
@@ -41,7 +41,7 @@ pub struct LinkOptions {
 
 pub struct Linker {
     pub options: LinkOptions,
-    state: Mutex<State>,
+    state: Mutex<State, rank::Compilation>,
 }
 
 #[derive(Default)]

@@ -5,12 +5,12 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use parking_lot::{Mutex, MutexGuard};
 
 use super::forward::Libhiprtc;
 use super::options::Options;
 use super::{Compiled, Job, current_target, names, steps};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, MutexGuard, rank};
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Object, Result, bail, error};
 
@@ -49,7 +49,7 @@ impl Header {
 pub struct Program {
     source: Vec<u8>,
     headers: Vec<Header>,
-    state: Mutex<State>,
+    state: Mutex<State, rank::Compilation>,
 }
 
 #[derive(Default)]
@@ -114,7 +114,7 @@ impl Program {
     }
 
     /// Waits for a compilation of this program that is under way.
-    pub fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, State, rank::Compilation> {
         self.state.lock()
     }
 

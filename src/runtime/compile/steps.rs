@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 
-use parking_lot::Mutex;
-
 use super::comgr::{Action, Comgr, Input, Kind};
 use super::options::{self, Options};
 use super::{Compiled, Job, SOURCE_FILE, c_text, current_target, declarations, names};
 use crate::abi;
+use crate::lock::{Mutex, rank};
 use crate::runtime::Result;
 
 /// The steps for one architecture, and what they have said.
@@ -129,7 +128,7 @@ pub fn compile(job: &Job<'_>, appended: &Options, log: &mut Vec<u8>) -> Result<C
 
 /// HIP's device declarations as a precompiled header, for the current device and comgr's clang.
 pub fn precompiled_header() -> Result<&'static [u8]> {
-    static MADE: Mutex<BTreeMap<String, &[u8]>> = Mutex::new(BTreeMap::new());
+    static MADE: Mutex<BTreeMap<String, &[u8]>, rank::Headers> = Mutex::new(BTreeMap::new());
     let architecture = current_target()?.to_string();
     let mut made = MADE.lock();
     if let Some(header) = made.get(&architecture) {

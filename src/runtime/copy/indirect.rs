@@ -4,11 +4,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::job::Place;
 use super::route::LARGEST_KERNEL_COPY;
 use super::{CopyJob, End, Extent, arrival, plain};
+use crate::lock::{Mutex, rank};
 use crate::queue::Mark;
 use crate::runtime::memory;
 use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns};
@@ -182,7 +181,7 @@ struct Pin {
 }
 
 /// Where the pins start. ROCr unpins by address alone, so it cannot tell two at one apart.
-static PINS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+static PINS: Mutex<Vec<usize>, rank::Index> = Mutex::new(Vec::new());
 
 impl Pin {
     /// Pins the pageable end of `job`, and gives the direct copy that it then is.

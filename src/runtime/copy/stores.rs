@@ -7,8 +7,9 @@
 
 use std::time::Instant;
 
-use parking_lot::Mutex;
 use rosehip_streaming::Streamed;
+
+use crate::lock::Mutex;
 
 const PIECES_PER_ROUND: usize = 8;
 const ROUNDS_PER_CYCLE: usize = 32;

@@ -3,14 +3,13 @@
 use std::cell::Ref;
 use std::sync::Arc;
 
-use parking_lot::lock_api::MappedMutexGuard;
-
 use super::program::Program;
 use super::update::Observer;
 use super::user_object::References;
 use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, checked, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
-use crate::brief_lock::{BriefGuard, BriefLock, RawBriefLock};
+use crate::brief_lock::{BriefGuard, BriefLock, MappedBriefGuard};
+use crate::lock::rank;
 use crate::queue::WaitMode;
 use crate::runtime::cache::Cached;
 use crate::runtime::check::{self, Name};
@@ -27,7 +26,7 @@ pub struct ExecutableGraph {
     /// As the program gave them.
     pub flags: u64,
     /// `None` once it is destroyed, since threads may still remember it.
-    state: BriefLock<Option<State>>,
+    state: BriefLock<Option<State>, rank::ExecutableGraph>,
 }
 
 struct State {
@@ -208,7 +207,7 @@ impl ExecutableGraph {
     }
 
     #[inline]
-    fn lock(&self) -> Result<MappedMutexGuard<'_, RawBriefLock, State>> {
+    fn lock(&self) -> Result<MappedBriefGuard<'_, State, rank::ExecutableGraph>> {
         BriefGuard::try_map(self.state.lock(), Option::as_mut).map_err(|_| {
             error!(
                 hipErrorInvalidValue,

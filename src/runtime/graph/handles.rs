@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Graph;
+use crate::lock::Mutex;
 use crate::runtime::handle::{HANDLE_STEP, Kind};
 use crate::runtime::{Error, Result, bail, error};
 

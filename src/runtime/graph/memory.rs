@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use hsa_rs::Permission;
-use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::lock::{Mutex, MutexGuard, rank};
 use crate::runtime::memory::{self, Backing, Block, Origin, map};
 use crate::runtime::pool::{self, Free, Gauge, Heap, footprint};
 use crate::runtime::stream::Point;
@@ -43,12 +43,12 @@ pub struct Allocation {
     is_reuse: bool,
     has_free_node: AtomicBool,
     /// The one executable graph that has it, or the last that had.
-    user: Mutex<Option<Weak<()>>>,
+    user: Mutex<Option<Weak<()>>, rank::AllocationUser>,
     /// The one executable graph that frees it without having allocated it.
     heir: Mutex<Weak<()>>,
     /// What the next launch has to wait for: a free from outside its graph, or the launches of an
     /// executable graph that has been destroyed.
-    last_free: Mutex<Option<Free>>,
+    last_free: Mutex<Option<Free>, rank::Ledger>,
     _lease: Arc<Lease>,
 }
 
@@ -227,7 +227,7 @@ impl Arena {
 
 /// What launches have allocated on one device and not freed.
 #[derive(Default)]
-pub struct Ledger(Mutex<Live>);
+pub struct Ledger(Mutex<Live, rank::Ledger>);
 
 #[derive(Default)]
 struct Live {
@@ -240,7 +240,7 @@ impl Ledger {
         use_it(&mut self.0.lock().used)
     }
 
-    fn of(allocation: &Allocation) -> parking_lot::MutexGuard<'static, Live> {
+    fn of(allocation: &Allocation) -> MutexGuard<'static, Live, rank::Ledger> {
         allocation.request.device.graph_ledger.0.lock()
     }
 

@@ -20,8 +20,6 @@ mod user_object;
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
-
 pub use executable::ExecutableGraph;
 pub use node::{Body, CopyForm, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
 pub use plan::Plan;
@@ -30,8 +28,9 @@ pub use update::{Mismatch, MismatchKind};
 pub use user_object::UserObject;
 
 use super::handle::{Kind, Object, Table};
-use super::{Command, Result, bail, capture, error};
+use super::{Command, Error, Result, bail, capture, error};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, rank};
 use contents::{Contents, check_distinct};
 use memory::{MemoryNode, Request};
 use plan::Edges;
@@ -45,7 +44,7 @@ pub struct Graph {
     depth: usize,
     /// What the handle of each of its nodes leads to.
     way_back: Weak<Self>,
-    contents: Mutex<Contents>,
+    contents: Mutex<Contents, rank::Graph>,
 }
 
 impl Object for Graph {
@@ -90,16 +89,19 @@ impl Graph {
     }
 
     pub fn destroy(handle: u64) -> Result<()> {
-        let graph = Self::get(handle).map_err(|stale| match handle {
+        let recode = |stale: Error| match handle {
             0 => stale,
             _ => stale.with_code(hipError_t::hipErrorIllegalState),
-        })?;
+        };
+        let graph = Self::get(handle).map_err(recode)?;
         if graph.depth > 0 || capture::is_open_on(&graph) {
             bail!(
                 hipErrorIllegalState,
                 "the graph belongs to a node or to an open capture"
             );
         }
+        // Of several threads that get this far, one succeeds.
+        Self::table().remove(handle).map_err(recode)?;
         graph.discard();
         Ok(())
     }

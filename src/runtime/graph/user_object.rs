@@ -2,10 +2,9 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
-
 use super::Graph;
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, rank};
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::{HostCall, Result};
 
@@ -70,7 +69,7 @@ impl References {
 pub struct UserObject {
     life: Weak<Life>,
     /// The program's own references.
-    program: Mutex<References>,
+    program: Mutex<References, rank::UserObject>,
 }
 
 impl Object for UserObject {

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use parking_lot::Mutex;
-
 use super::Texture;
 use super::slot::Slot;
+use crate::lock::{Mutex, rank};
 use crate::runtime::{Device, Module, Object, Result, Runtime, Variable, bail, error};
 
 /// Textures, by the host address of a reference and the index of a device.
 static BOUND: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
 
 /// The host's copies of the references in modules.
-static OF_MODULES: Mutex<Vec<OfModule>> = Mutex::new(Vec::new());
+static OF_MODULES: Mutex<Vec<OfModule>, rank::Library> = Mutex::new(Vec::new());
 
 struct OfModule {
     module: u64,

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
-
+use crate::lock::{Mutex, RwLock, rank};
 use crate::runtime::{Device, Result, Runtime, error, memory};
 
 const SLOT_BYTES: usize = 128;
@@ -51,7 +50,7 @@ impl Drop for Slot {
 /// The living objects of one kind, by the address of their slots.
 pub(super) struct Directory<T> {
     name: &'static str,
-    all: RwLock<BTreeMap<usize, Arc<T>>>,
+    all: RwLock<BTreeMap<usize, Arc<T>>, rank::Index>,
 }
 
 impl<T> Directory<T> {

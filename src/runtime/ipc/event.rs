@@ -9,11 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::page::{Name, Page};
 use super::{Contents, Sealed, random, require_foreign, seal, unseal};
+use crate::lock::{Mutex, rank};
 use crate::queue::{WaitMode, wait};
 use crate::runtime::memory::Region;
 use crate::runtime::stream::Point;
@@ -107,7 +107,7 @@ struct Recorder {
 
 pub struct SharedEvent {
     /// Before the page, which must be unpinned before it is unmapped.
-    recorder: Mutex<Recorder>,
+    recorder: Mutex<Recorder, rank::SharedEvent>,
     page: Arc<Page>,
     device: &'static Device,
 }
@@ -158,7 +158,10 @@ impl SharedEvent {
             Some(pinned) => pinned,
             none => {
                 let (pool, agent) = (self.device.pools.host_coherent, self.device.gpu.agent());
-                none.insert(pool.pin(page.address(), super::page::BYTES, &[agent])?)
+                let pinned = pool.pin(page.address(), super::page::BYTES, &[agent]);
+                none.insert(pinned.map_err(|cause| {
+                    error!(hipErrorOutOfMemory, "cannot pin the event's page: {cause}")
+                })?)
             }
         };
         let device_address = pinned.device_address();

@@ -15,7 +15,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::{Advice, MmapRaw};
-use parking_lot::Mutex;
+
+use crate::lock::Mutex;
 
 const FOLDER: &str = "/dev/shm";
 const PREFIX: &str = "rosehip-event-";

@@ -4,10 +4,10 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use hsa_rs::{Agent, MappedDmabuf};
-use parking_lot::Mutex;
 
 use super::{Backing, Block, Origin, map, require, virtual_memory};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, rank};
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Device, Object, Result, Runtime, bail, check, error};
 
@@ -38,7 +38,7 @@ pub fn export_range(address: usize, len: usize) -> Result<OwnedFd> {
 /// until the handle is destroyed and each buffer is freed.
 pub struct ExternalMemory {
     block: Block,
-    users: Mutex<Users>,
+    users: Mutex<Users, rank::Users>,
     _mapping: MappedDmabuf,
 }
 

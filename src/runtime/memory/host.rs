@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use hsa_rs::{Allocation, Pinned, Pool};
-use parking_lot::Mutex;
 
 use super::{Backing, Block, Origin, map, release};
 use crate::abi;
+use crate::lock::{Mutex, rank};
 use crate::runtime::{Device, Error, Result, Runtime, bail, check, error};
 
 impl Backing for Allocation {}
@@ -124,7 +124,7 @@ pub fn register(runtime: &Runtime, block: Block, caching: Caching) -> Result<usi
         .filter(|&end| end <= isize::MAX as usize);
     let end =
         end.ok_or_else(|| error!(hipErrorInvalidValue, "{len} bytes at {base:#x} wrap around"))?;
-    static REGISTERING: Mutex<()> = Mutex::new(());
+    static REGISTERING: Mutex<(), rank::Addresses> = Mutex::new(());
     let _one_at_a_time = REGISTERING.lock();
     let is_repeated = |other: &Block| {
         other.origin == Origin::Registered && other.base == base && other.len >= len

@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
-use parking_lot::RwLock;
 
 use super::{Backing, Block, downcast};
+use crate::lock::{RwLock, rank};
 use crate::runtime::Device;
 use crate::runtime::check;
 
@@ -21,7 +21,7 @@ use crate::runtime::check;
 type Tree = BTreeMap<usize, (Block, Option<Arc<dyn Backing>>)>;
 
 struct Shard {
-    tree: RwLock<Tree>,
+    tree: RwLock<Tree, rank::MapShard>,
     /// How many blocks have left the tree. It changes under the lock.
     removals: AtomicU64,
 }

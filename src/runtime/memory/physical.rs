@@ -3,10 +3,9 @@
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::budget::{Charge, with_room};
 use crate::abi::{self, hipError_t, hipMemAllocationProp, hipMemLocation};
+use crate::lock::{Mutex, rank};
 use crate::runtime::handle::{Kind, Table};
 use crate::runtime::{Device, Object, Result, Runtime, bail, error};
 
@@ -19,7 +18,7 @@ pub struct PhysicalMemory {
     pub(super) device: &'static Device,
     pub(super) is_on_host: bool,
     pub properties: hipMemAllocationProp,
-    users: Mutex<Users>,
+    users: Mutex<Users, rank::Users>,
     _charge: Option<Charge>,
 }
 

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hsa_rs::{Agent, SharedRange};
-use parking_lot::Mutex;
 use rangemap::{RangeMap, RangeSet};
 
 use crate::foreign::{self, PAGE_BYTES};
+use crate::lock::{Mutex, rank};
 
 /// The latest request for each page, until the driver has had it.
 static WAITING: LazyLock<Mutex<RangeMap<usize, (u64, Agent)>>> = LazyLock::new(Mutex::default);
@@ -35,7 +35,7 @@ impl Prefetch {
     /// Moves the pages, but for those that a later request has moved already. It is a hint, so a
     /// failure is only logged.
     pub(in crate::runtime) fn run(self) {
-        static MOVING: Mutex<()> = Mutex::new(());
+        static MOVING: Mutex<(), rank::Addresses> = Mutex::new(());
         let _one_at_a_time = MOVING.lock();
         let SharedRange { address, len } = self.range;
         // Ordinary memory may have been unmapped since the call.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Backing, Block, Origin, find, map, require};
 use crate::abi;
+use crate::lock::{Mutex, rank};
 use crate::runtime::ipc::{self, Contents, Sealed};
 use crate::runtime::{Device, PciAddress, Result, Runtime, bail, check, error};
 
@@ -41,7 +41,7 @@ impl Backing for Imported {
 }
 
 /// Held while an import is counted, entered or taken out.
-static IMPORTING: Mutex<()> = Mutex::new(());
+static IMPORTING: Mutex<(), rank::Addresses> = Mutex::new(());
 
 fn place_of(device: &Device) -> u64 {
     let PciAddress {

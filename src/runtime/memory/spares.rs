@@ -5,9 +5,8 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::DeviceMemory;
+use crate::lock::Mutex;
 use crate::runtime::{Runtime, check};
 
 const LARGEST_BYTES: usize = 128 << 10;

@@ -5,16 +5,17 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use hsa_rs::{Agent, Permission, Reservation};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::physical::Hold;
 use super::{Backing, Block, Origin, find, map};
 use crate::abi::rules;
+use crate::lock::{Mutex, rank};
 use crate::runtime::{Device, Result, Runtime, bail, error};
 
 /// By address. It is held while a mapping comes or goes, and never while waiting for a GPU.
-static RESERVED: Mutex<BTreeMap<usize, Arc<Reservation>>> = Mutex::new(BTreeMap::new());
+static RESERVED: Mutex<BTreeMap<usize, Arc<Reservation>>, rank::Addresses> =
+    Mutex::new(BTreeMap::new());
 
 /// Who can be given access.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 use smallvec::SmallVec;
 
+use crate::lock::{Mutex, rank};
 use crate::runtime::stream::{Clock, Locked, Point, Tail};
 use crate::runtime::{Device, Result, Stream};
 
@@ -20,7 +20,7 @@ struct Place {
     /// By [`coarse_time`].
     time: Duration,
     /// The work that may use the memory.
-    users: Mutex<SmallVec<[Tail; 1]>>,
+    users: Mutex<SmallVec<[Tail; 1]>, rank::Users>,
 }
 
 /// A [`Free`] on a stream that is not shared yet, and so costs no allocation.

@@ -4,10 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, RwLock};
-
 use super::{Attributes, Free, MemoryPool, PoolOptions};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, RwLock, rank};
 use crate::queue::wait;
 use crate::runtime::memory::{Origin, map};
 use crate::runtime::{Device, Result, bail};
@@ -18,7 +17,7 @@ const TIME_TO_LEARN: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub struct PoolList {
     /// Destroyed pools stay for as long as they have memory.
-    all: Mutex<Vec<Arc<MemoryPool>>>,
+    all: Mutex<Vec<Arc<MemoryPool>>, rank::PoolList>,
     default: OnceLock<Result<Arc<MemoryPool>>>,
     /// What `hipMallocAsync` uses, if not the default.
     chosen: RwLock<Option<Arc<MemoryPool>>>,

@@ -14,7 +14,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use hsa_rs::Permission;
-use parking_lot::{Mutex, MutexGuard};
 
 pub(super) use free::Free;
 pub(super) use heap::Heap;
@@ -26,6 +25,7 @@ use super::memory::{self, Backing, Block, Origin, map};
 use super::stream::Clock;
 use super::{Device, Result, Runtime, Stream, bail, check, error, graph};
 use crate::abi::hipError_t;
+use crate::lock::{Mutex, MutexGuard, rank};
 use latest::Latest;
 use store::Store;
 
@@ -92,7 +92,7 @@ pub struct MemoryPool {
     link: OnceLock<sharing::Link>,
     /// Whether `state` may have [`Latest`] allocations. It changes under the lock.
     has_latest: AtomicBool,
-    state: Mutex<State>,
+    state: Mutex<State, rank::Pool>,
 }
 
 struct State {
@@ -206,7 +206,7 @@ impl MemoryPool {
     }
 
     /// Locks the pool, with all that has been freed in its heap.
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, State, rank::Pool> {
         let mut state = self.state.lock();
         state.return_freed();
         state

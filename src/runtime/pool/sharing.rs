@@ -20,6 +20,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{MemoryPool, PoolOptions};
 use crate::abi::hipError_t;
+use crate::lock::Mutex;
 use crate::runtime::check;
 use crate::runtime::memory::{self, Backing, Block, Origin, map};
 use crate::runtime::{Device, Error, Result, bail, error};
@@ -205,7 +206,7 @@ pub fn ticket(address: usize) -> Result<Ticket> {
 /// An allocation of another process's pool.
 struct Import {
     mappings: Vec<Mapping>,
-    users: parking_lot::Mutex<Vec<&'static Device>>,
+    users: Mutex<Vec<&'static Device>>,
 }
 
 impl Backing for Import {
@@ -253,7 +254,7 @@ pub fn redeem(pool: &MemoryPool, ticket: Ticket) -> Result<usize> {
     }
     let import = Import {
         mappings,
-        users: parking_lot::Mutex::default(),
+        users: Mutex::default(),
     };
     // Held until the block is in the map, where a later grant of access finds it.
     let state = pool.state();

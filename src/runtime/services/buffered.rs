@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hsa_rs::Allocation;
-use parking_lot::Mutex;
 
 use super::format::Arguments;
 use super::output::Destination;
+use crate::lock::{Mutex, rank};
 use crate::runtime::{Device, Result};
 
 /// As in AMD's library.
@@ -39,7 +39,7 @@ pub fn learn(entries: &[Vec<u8>]) {
 
 /// One device's.
 #[derive(Default)]
-pub struct Buffers(Mutex<Lists>);
+pub struct Buffers(Mutex<Lists, rank::Index>);
 
 #[derive(Default)]
 struct Lists {

@@ -14,12 +14,12 @@ mod output;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
 use rosehip_code_object::{Kernel, Metadata, ValueKind};
 
 pub(super) use buffered::Printing;
 
 use super::{Device, Result, error};
+use crate::lock::{Mutex, rank};
 use crate::queue::ServiceArguments;
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct Services {
 
 /// Where a service is, once it has been set up. A failure leaves it for the next kernel to try.
 #[derive(Default)]
-struct Address(Mutex<Option<usize>>);
+struct Address(Mutex<Option<usize>, rank::SetUp>);
 
 impl Address {
     fn get_or_set_up(&self, set_up: impl FnOnce() -> Result<usize>) -> Result<u64> {

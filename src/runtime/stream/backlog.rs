@@ -13,8 +13,10 @@ use std::sync::atomic::Ordering;
 use super::point::{Point, Promise};
 use super::{Clock, Stream};
 use crate::brief_lock::BriefGuard;
+use crate::lock::rank;
 use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Mark, Sequence, WaitMode};
+use crate::runtime::error::patiently;
 use crate::runtime::ipc::ForeignRecord;
 use crate::runtime::services::Printing;
 use crate::runtime::{
@@ -60,7 +62,7 @@ enum Step {
 
 pub struct Locked<'a> {
     stream: &'a Arc<Stream>,
-    pub(super) state: BriefGuard<'a, State>,
+    pub(super) state: BriefGuard<'a, State, rank::Stream>,
 }
 
 /// The end of a stream's work so far. Unlike a [`Point`], it sends no packet until it is needed.
@@ -280,8 +282,8 @@ fn send_wait(sequence: &mut Sequence, point: &Point) -> Result<()> {
     })?)
 }
 
-/// Goes through a stream's backlog. The calls that made it have returned, so a failure can only
-/// become the lasting error.
+/// Goes through a stream's backlog. The calls that made it have returned, so a failure that
+/// does not pass can only become the lasting error.
 fn drain(stream: &Arc<Stream>) {
     Thread::with(|thread| {
         thread.set_device(stream.device);
@@ -298,7 +300,10 @@ fn drain(stream: &Arc<Stream>) {
                     message,
                 });
             }
-            BriefGuard::unlocked(&mut state, || ());
+            // Who has waited for the last step must not find the stream still held.
+            if state.backlog.as_ref().is_some_and(|rest| !rest.is_empty()) {
+                BriefGuard::unlocked(&mut state, || ());
+            }
         }
         state.backlog = None;
         stream
@@ -309,19 +314,24 @@ fn drain(stream: &Arc<Stream>) {
     });
 }
 
-fn take_step(stream: &Stream, state: &mut BriefGuard<'_, State>, step: Step) -> Result<()> {
+fn take_step(
+    stream: &Stream,
+    state: &mut BriefGuard<'_, State, rank::Stream>,
+    step: Step,
+) -> Result<()> {
     let sequence = &mut state.sequence;
     match step {
         Step::Send(command) => {
             health::check()?;
-            command.encode(stream.device, sequence)
+            patiently(|| command.encode(stream.device, sequence))
         }
         Step::Print(mut launch) => {
             health::check()?;
-            let printing = Printing::start(stream.device)?;
+            let printing = patiently(|| Printing::start(stream.device))?;
             launch.arguments =
                 LaunchArguments::Printing(launch.packed_arguments(), printing.address());
-            Command::Launch(launch).encode(stream.device, sequence)?;
+            let command = Command::Launch(launch);
+            patiently(|| command.encode(stream.device, sequence))?;
             let end = sequence.completion(Mark::WAKING)?;
             BriefGuard::unlocked(state, || {
                 end.map_or(Ok(()), |end| end.sleep())?;
@@ -331,21 +341,22 @@ fn take_step(stream: &Stream, state: &mut BriefGuard<'_, State>, step: Step) -> 
         }
         Step::Fulfil(promise, mark) => {
             health::check()?;
-            promise.fulfil(sequence.completion(mark)?);
+            promise.fulfil(patiently(|| sequence.completion(mark))?);
             Ok(())
         }
         Step::WaitFor(point) => {
             BriefGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
-            send_wait(&mut state.sequence, &point)
+            patiently(|| send_wait(&mut state.sequence, &point))
         }
         Step::WaitForProcess(record) => {
             BriefGuard::unlocked(state, || record.wait(WaitMode::SpinThenSleep))
         }
         Step::RunOnHost(command) => {
-            let before = health::check().and_then(|()| sequence.completion(Mark::WAKING));
+            let before =
+                patiently(|| health::check().and_then(|()| sequence.completion(Mark::WAKING)));
             BriefGuard::unlocked(state, || {
-                let before = before.and_then(|work| work.map_or(Ok(()), |work| work.sleep()));
-                let result = host::run(stream.device, command, before.map_err(Into::into));
+                let before = before.and_then(|work| Ok(work.map_or(Ok(()), |work| work.sleep())?));
+                let result = host::run(stream.device, command, before);
                 stream.device.gpu.note_outside_write();
                 result
             })

@@ -27,7 +27,8 @@ use super::memory::budget::make_room_for_scratch;
 use super::settings::Serialize;
 use super::{Command, Device, Error, Kernel, Launch, Result, Runtime, Thread, activity, capture};
 use crate::abi::hipError_t;
-use crate::brief_lock::BriefLock;
+use crate::brief_lock::{self, BriefLock};
+use crate::lock::rank;
 use crate::queue::{Arguments, Dispatch, Mark, Sequence, Shape, WaitMode};
 use crate::trace;
 use backlog::State;
@@ -67,7 +68,7 @@ pub struct Stream {
     /// Whether the last holder of the lock found that all work had finished.
     is_known_idle: AtomicBool,
     ledger: OnceLock<Arc<Ledger>>,
-    state: CachePadded<BriefLock<State>>,
+    state: CachePadded<BriefLock<State, rank::Stream>>,
 }
 
 /// What has to pass for a stream to be idle.
@@ -133,8 +134,10 @@ impl Stream {
     }
 
     pub(super) fn null(device: &'static Device) -> Arc<Self> {
+        let state = State::new(Sequence::new(&device.gpu, Priority::Normal));
         Arc::new(Self {
             is_null: true,
+            state: CachePadded::new(brief_lock::with_rank::<rank::NullStream, _, _>(state)),
             ..Self::on_shared_queues(device, StreamOptions::default())
         })
     }

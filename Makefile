@@ -22,6 +22,9 @@ ABIS := 5 6 7
 with_abi = scripts/with-abi "$${ABI:-own}"
 setup = scripts/setup $${ABI:+--for-abi "$$ABI"}
 release := $(CARGO_TARGET_DIR)/release
+# With `dev`, the runtime has debug assertions, and checks the order of its locks.
+RUNTIME_PROFILE = release
+archive := $(CARGO_TARGET_DIR)/$(RUNTIME_PROFILE:dev=debug)/libamdhip64.a
 runtimes := $(ABIS:%=$(OUT)/lib/libamdhip64.so.%)
 aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 
@@ -34,6 +37,7 @@ unexport MAKEFLAGS MFLAGS
 	kernels header clean help FORCE
 .PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
 .PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench bench-check
+.PHONY: stress sweep test-locks test-models
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -93,6 +97,19 @@ differential: setup all ## Compare with AMD's library on generated calls, with e
 test-differential: setup all ## Make a short differential run [ABI=N] [SEED=N]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-differential short $$SEED
+
+stress: setup all ## Have 16 threads make random calls on two GPUs [ABI=N] [DURATION=60] [SEED=N]
+	@$(setup) cmake g++
+	@$(with_abi) scripts/robustness stress "$$GPU" "$$DURATION" "$$SEED"
+
+sweep: setup all ## Inject each failure of the GPU at each point of a program [ABI=N] [KINDS='KIND...'] [STRIDE=N]
+	@$(setup) cmake g++
+	@$(with_abi) scripts/robustness sweep "$$GPU" "$$KINDS" "$$STRIDE"
+
+test-locks: setup ## Run abi-tests/ on a runtime that checks the order of its locks [ABI=N] [LABELS=REGEX]
+	@$(MAKE) --no-print-directory OUT=build/debug RUNTIME_PROFILE=dev libraries cli
+	@$(setup) cmake g++
+	@$(with_abi) scripts/robustness locks "$$GPU" "$$LABELS"
 
 clients: all ## Run other projects' tests on both libraries [CLIENTS='NAME...'] [SEED=N] [SIZE=N] [KEEP=1] [ALONE=SECONDS [CHECK=1]]
 	@scripts/setup python3
@@ -181,8 +198,8 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 # Cargo knows what is out of date, and leaves its outputs alone when nothing is.
-$(release)/libamdhip64.a: FORCE
-	@$(CARGO) rustc --release -p rosehip --lib --crate-type staticlib
+$(archive): FORCE
+	@$(CARGO) rustc --profile $(RUNTIME_PROFILE) -p rosehip --lib --crate-type staticlib
 
 $(release)/librosehip_softgpu.so: FORCE
 	@$(CARGO) build --release -p rosehip-softgpu
@@ -195,7 +212,7 @@ $(release)/rosehip: FORCE
 publish = @mkdir -p $(@D); new=$@.$$$$.new; trap 'rm -f $$new' EXIT; \
 	$(1) $$new && mv -f $$new $@ && echo "       Built $@"
 
-$(runtimes): $(OUT)/lib/libamdhip64.so.%: $(release)/libamdhip64.a exports.txt scripts/link-runtime
+$(runtimes): $(OUT)/lib/libamdhip64.so.%: $(archive) exports.txt scripts/link-runtime
 	$(call publish,scripts/link-runtime $< $*)
 
 $(aliases): $(OUT)/lib/rosehip-abi%/libamdhip64.so: | $(OUT)/lib/libamdhip64.so.%

@@ -1,0 +1,230 @@
+// A tour of every area, once for each point at which the software GPU can fail. docs/robustness.md
+// describes the outcomes.
+#include "census.h"
+#include "last_words.h"
+#include "steps.h"
+
+namespace sweep {
+
+constexpr const char* kLedger = "libhsa-ledger.so";
+
+// What the tour has seen. It prints this as its first line.
+const char* outcome = "no error";
+
+[[noreturn]] void end_with(const char* last_outcome) {
+    std::puts(last_outcome);
+    std::exit(has_failed());
+}
+
+void stop_injecting() { reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "rosehip_softgpu_stop_injecting"))(); }
+
+// Ends the tour if the GPUs are out of use, which all calls then have to say alike.
+void end_if_error_lasts() {
+    if (const hipError_t lasting = hipInit(0); lasting != hipSuccess) {
+        void* memory;
+        CHECK_CODE(hipDeviceSynchronize(), lasting);
+        CHECK_CODE(hipMalloc(&memory, 1), lasting);
+        end_with(format("lasting %s", hipGetErrorName(lasting)).c_str());
+    }
+}
+
+// The shortage ends with its first error, so the call has to work next time.
+bool recover_from_shortage(hipError_t code) {
+    static int errors = 0;
+    stop_injecting();
+    end_if_error_lasts();
+    outcome = "error then success";
+    return ++errors == 1 && code != hipErrorUnknown;
+}
+
+// After a loss, the driver may refuse a request before ROCr has heard of it.
+[[noreturn]] bool await_lasting_error(hipError_t) {
+    for (;; std::this_thread::yield()) {
+        end_if_error_lasts();
+    }
+}
+
+bool starts_with(const std::string& text, const char* start) { return text.rfind(start, 0) == 0; }
+
+bool strikes_packet(const std::string& injection) {
+    return starts_with(injection, "fault") || starts_with(injection, "hang") || starts_with(injection, "loss");
+}
+
+// What the runtime and the driver still hold, on one line.
+std::string leftovers() {
+    census::empty_caches();
+    census::Counts counts = census::of_driver();
+    void* ledger = dlopen(built_file(kLedger).c_str(), RTLD_NOW | RTLD_NOLOAD);
+    REQUIRE(ledger);
+    counts.merge(census::listed_by(ledger, "list_holdings"));
+    counts["descriptors"] = census::entries_of("/proc/self/fd");
+    for (int device : {0, 1}) {
+        size_t free, total;
+        HIP(hipSetDevice(device));
+        HIP(hipMemGetInfo(&free, &total));
+        counts["bytes"] += total - free;
+    }
+    std::string line;
+    for (const auto& [name, count] : counts) {
+        line += format("%s %lu ", name.c_str(), count);
+    }
+    return line;
+}
+
+struct Tour {
+    std::string injection;
+    Child child;
+    std::string outcome;
+    census::Counts leftovers;
+
+    explicit Tour(const std::string& injection) : injection(injection), child(run_child("sweep.tour", settings())) {
+        std::istringstream output(child.output);
+        std::getline(output, outcome);
+        std::string name;
+        for (uint64_t count; output >> name >> count;) {
+            leftovers[name] = count;
+        }
+        if (child.status != 0) {
+            outcome = "failed check";
+        }
+    }
+
+    // With one queue for each priority, the requests to the driver hardly depend on timing.
+    std::vector<std::string> settings() const {
+        const std::string gpu = std::getenv("ROSEHIP_GPU");
+        return {"ROSEHIP_INJECT=" + injection, "ROSEHIP_GPU=" + gpu + "," + gpu, "ROSEHIP_ON_FAULT=error", "ROSEHIP_LOG=warn",
+                "GPU_MAX_HW_QUEUES=1", "ROSEHIP_MEMORY_LIMIT=1G", "HSA_TOOLS_LIB=" + show(built_file(kLedger)),
+                "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1"};
+    }
+
+    bool has_logged(const char* text) const { return child.errors.find(text) != std::string::npos; }
+
+    // What the driver has given out more of, though the runtime holds no more, is ROCr's.
+    void compare_leftovers(const Tour& clean) {
+        bool rocr_keeps_more = false;
+        for (const auto& [name, count] : leftovers) {
+            const bool is_more = count > clean.leftovers.at(name);
+            if (is_more && (starts_with(name, "hsa-") || name == "bytes" || name == "descriptors")) {
+                outcome = "leak of " + name;
+                return;
+            }
+            rocr_keeps_more |= is_more;
+        }
+        outcome += rocr_keeps_more ? " (ROCr keeps more)" : "";
+    }
+
+    bool is_acceptable() const {
+        if (outcome == "abort in ROCr" || outcome == "crash in ROCr" || outcome == "hang in ROCr") {
+            return true;
+        }
+        if (strikes_packet(injection)) {
+            const char* code = starts_with(injection, "fault") ? "hipErrorIllegalAddress" : "hipErrorLaunchFailure";
+            return outcome == (has_logged("injecting") ? format("lasting %s", code) : "no error");
+        }
+        if (starts_with(outcome, "lasting")) {
+            return has_logged("not enough scratch memory") ||
+                   (injection.back() == '+' && (has_logged("held back failed") || has_logged("no signal")));
+        }
+        return starts_with(outcome, "no error") || starts_with(outcome, "error then success") || outcome == "no start";
+    }
+};
+
+Tour checked_tour(const std::string& injection, const Tour& clean) {
+    Tour tour(injection);
+    tour.compare_leftovers(clean);
+    const std::string report = injection + ": " + tour.outcome + "\n" + tour.child.output + tour.child.errors;
+    if (!tour.is_acceptable()) {
+        fail(__FILE__, __LINE__, report);
+    } else if (setting_or("TEST_VERBOSE", 0)) {
+        std::fputs(report.c_str(), stderr);
+    }
+    return tour;
+}
+
+// Injects `kind` at every `stride`th point, until a tour ends before its failure.
+census::Counts sweep(const std::string& kind, const Tour& clean, int stride) {
+    const size_t name_end = kind.find('+');
+    census::Counts outcomes;
+    for (int number = stride;; number += stride) {
+        const std::string injection = kind.substr(0, name_end) + format(name_end == kind.npos ? ":%d" : ":%d+", number);
+        const Tour tour = checked_tour(injection, clean);
+        if (!tour.has_logged("injecting")) {
+            return outcomes;
+        }
+        ++outcomes[tour.outcome];
+    }
+}
+
+// ROCr 5 does not listen for the driver's news of a reset.
+const char* const kKinds = kAbi == 5 ? "allocation allocation+ mapping mapping+ queue queue+ event event+ fault"
+                                     : "allocation allocation+ mapping mapping+ queue queue+ event event+ fault hang loss";
+
+__global__ void announce_and_stay(unsigned* flag) {
+    for (__atomic_store_n(flag, 1, __ATOMIC_RELEASE); __atomic_load_n(flag, __ATOMIC_ACQUIRE);) {
+        __builtin_amdgcn_s_sleep(8);
+    }
+}
+
+} // namespace sweep
+
+CHILD(tour) {
+    const std::string injection = std::getenv("ROSEHIP_INJECT");
+    const int patience = setting_or("TEST_PATIENCE", 10);
+    last_words::prepare();
+    alarm(patience);
+    if (hipInit(0) != hipSuccess) {
+        sweep::end_with("no start");
+    }
+    calls::recover = sweep::strikes_packet(injection) ? sweep::await_lasting_error : sweep::recover_from_shortage;
+    steps::take_each([=] { alarm(patience); });
+    sweep::stop_injecting();
+    for (int device : {0, 1}) {
+        CALL(hipSetDevice(device));
+        CALL(hipDeviceSynchronize());
+    }
+    std::printf("%s\n%s\n", sweep::outcome, sweep::leftovers().c_str());
+}
+
+CASE(some_points, software, faults) {
+    const sweep::Tour clean("");
+    CHECK_EQ(clean.outcome, "no error");
+    for (const char* injection : {"allocation:27", "allocation:27+", "allocation:45+", "mapping:28", "mapping:44+", "queue:3",
+                                  "event:8", "event:8+", "fault:20", "fault:30", kAbi > 5 ? "hang:25" : "fault:25"}) {
+        CHECK(sweep::checked_tour(injection, clean).has_logged("injecting"));
+    }
+}
+
+// Prints how many packets come before the load, whose first is ROCr's own.
+CHILD(load_beside_a_kernel) {
+    alarm(30);
+    const std::string image = read_file(built_file("module.elf"));
+    const Pinned<unsigned>& flag = *new Pinned<unsigned>;
+    sweep::announce_and_stay<<<1, 1>>>(flag);
+    wait_until([&] { return flag.load(); });
+    std::printf("%lu\n", census::listed_by(RTLD_DEFAULT, "rosehip_softgpu_list_counts").at("packets"));
+    hipModule_t module;
+    CHECK_CODE(hipModuleLoadData(&module, image.data()), std::getenv("ROSEHIP_INJECT") ? hipErrorIllegalAddress : hipSuccess);
+}
+
+// ROCr waits for its packet for good.
+CASE(fault_while_code_is_loaded, software, faults) {
+    const Child clean = run_child("sweep.load_beside_a_kernel");
+    CHECK_EXIT(clean, 0);
+    const std::string injection = format("ROSEHIP_INJECT=fault:%d", std::stoi(clean.output) + 1);
+    CHECK_EXIT(run_child("sweep.load_beside_a_kernel", {injection, "ROSEHIP_ON_FAULT=error"}), 0);
+}
+
+// For `make sweep`.
+CHILD(every_point) {
+    const sweep::Tour clean("");
+    CHECK_EQ(clean.outcome, "no error");
+    const char* chosen = std::getenv("TEST_KINDS");
+    const int stride = setting_or("TEST_STRIDE", 1);
+    std::istringstream kinds(chosen && *chosen ? chosen : sweep::kKinds);
+    for (std::string kind; kinds >> kind;) {
+        const census::Counts outcomes = sweep::sweep(kind, clean, stride);
+        CHECK(!outcomes.empty());
+        std::printf("%-12s %s\n", kind.c_str(), census::show(outcomes).c_str());
+        std::fflush(stdout);
+    }
+}

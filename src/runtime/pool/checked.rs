@@ -1,6 +1,7 @@
 //! Allocations and frees under a checker, which hears of their places in their streams.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{Free, MemoryPool, footprint};
 use crate::runtime::Stream;
@@ -35,5 +36,9 @@ pub(super) fn hold_back(pool: Arc<MemoryPool>, &Block { base, len, .. }: &Block,
     }
 
     pool.state.lock().attributes.used.now -= len;
+    let is_destroyed = pool.is_destroyed.load(Ordering::Relaxed);
     check::hold_back(base..base + len, Keeper(pool, footprint(base, len), free));
+    if is_destroyed {
+        check::empty_quarantine();
+    }
 }

@@ -320,6 +320,7 @@ impl MemoryPool {
             result => return result,
         }
         self.admit(&self.state(), len)?;
+        check::empty_quarantine();
         if let Some(stream) = stream
             && let Some(start) = self.take_with_wait(stream, len)?
         {

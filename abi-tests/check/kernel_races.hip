@@ -1,0 +1,71 @@
+// Races between kernels, of which only the software GPU knows what they touch.
+#include "common.h"
+
+namespace kernel_races {
+
+__global__ void consume(const int* values, int* doubled) { doubled[threadIdx.x] = 2 * values[threadIdx.x]; }
+
+CASE(two_kernels) {
+    DeviceArray<int> values(kCount), doubled(kCount);
+    Stream one, other;
+    produce<<<1, kCount, 0, one>>>(values); // stream-race in two_kernels
+    if (fixed()) {
+        follow(other, one);
+    }
+    consume<<<1, kCount, 0, other>>>(values, doubled); // stream-race in two_kernels
+}
+
+CASE(copy_and_kernel) {
+    DeviceArray<int> values(kCount);
+    std::vector<int> results(kCount);
+    Stream stream(fixed() ? hipStreamDefault : hipStreamNonBlocking);
+    produce<<<1, kCount, 0, stream>>>(values);                             // stream-race in copy_and_kernel
+    HIP(hipMemcpy(results.data(), values, kBytes, hipMemcpyDeviceToHost)); // stream-race in copy_and_kernel
+}
+
+__global__ void count(int* total, bool atomically) {
+    if (atomically) {
+        atomicAdd(total, 1);
+    } else {
+        *total += 1;
+    }
+}
+
+CASE(sum_without_atomics) {
+    DeviceArray<int> total(1);
+    Stream one, other;
+    count<<<1, 1, 0, one>>>(total, true);      // stream-race in sum_without_atomics
+    count<<<1, 1, 0, other>>>(total, fixed()); // stream-race in sum_without_atomics
+}
+
+__device__ int global_total;
+
+__global__ void count_globally() { global_total += 1; }
+
+CASE(global_variable) {
+    Stream one, other;
+    count_globally<<<1, 1, 0, one>>>();                   // stream-race in global_variable
+    count_globally<<<1, 1, 0, fixed() ? one : other>>>(); // stream-race in global_variable
+    HIP(hipDeviceSynchronize());
+}
+
+CASE(graph_without_an_edge) {
+    DeviceArray<int> values(kCount), doubled(kCount);
+    Stream one, other;
+    HIP(hipStreamBeginCapture(one, hipStreamCaptureModeGlobal));
+    follow(other, one);
+    produce<<<1, kCount, 0, one>>>(values);
+    if (fixed()) {
+        follow(other, one);
+    }
+    consume<<<1, kCount, 0, other>>>(values, doubled);
+    follow(one, other);
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+    HIP(hipStreamEndCapture(one, &graph));
+    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    HIP(hipGraphLaunch(executable, one)); // stream-race in graph_without_an_edge
+    HIP(hipGraphLaunch(executable, other));
+}
+
+} // namespace kernel_races

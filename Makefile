@@ -35,7 +35,7 @@ aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
-.PHONY: libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
+.PHONY: test-false-reports libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
 .PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench bench-check
 .PHONY: stress sweep test-locks test-models
 
@@ -75,6 +75,10 @@ test-abi: setup all ## Run only abi-tests/ [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
 test-kernels: setup all ## Run only abi-tests/kernels [ABI=N] [GPU=gfx942|gfx1100] [WAVE=32|64]
 	@$(setup) cmake g++
 	@$(with_abi) scripts/test-kernels "$$GPU" "$$WAVE"
+
+test-false-reports: setup all ## Run the examples and abi-tests/ under rosehip check [ABI=N] [LABELS=REGEX] [GPU=gfx1100]
+	@$(setup) cmake g++ mpi python3
+	@$(with_abi) scripts/test-false-reports "$$LABELS" "$$GPU"
 
 test-install: setup all ## Install into a temporary folder, use that, and uninstall [ABI=N]
 	@$(setup) cmake g++ pkg-config

@@ -27,7 +27,7 @@ __global__ void count(int* total, bool atomically) {
     if (atomically) {
         atomicAdd(total, 1);
     } else {
-        *total += 1;
+        *total += 1; // stream-race in sum_without_atomics
     }
 }
 
@@ -66,6 +66,15 @@ CASE(graph_without_an_edge) {
     HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
     HIP(hipGraphLaunch(executable, one)); // stream-race in graph_without_an_edge
     HIP(hipGraphLaunch(executable, other));
+}
+
+// The memory has to outlast the case, and so is a variable.
+CASE(exit_without_a_wait) {
+    hipStream_t one, other;
+    HIP(hipStreamCreate(&one));
+    HIP(hipStreamCreate(&other));
+    count_globally<<<1, 1, 0, one>>>();                   // stream-race in exit_without_a_wait
+    count_globally<<<1, 1, 0, fixed() ? one : other>>>(); // stream-race in exit_without_a_wait
 }
 
 } // namespace kernel_races

@@ -148,6 +148,9 @@ impl Runtime {
         let open = |(index, &agent)| Device::open(&hsa, index, agent, first_cpu, &settings);
         let devices = agents.iter().enumerate().map(open).collect::<Result<_>>()?;
         fault::install_handlers(&hsa)?;
+        if check::is_on() {
+            services::wait_at_exit();
+        }
         Ok(Self {
             devices,
             agents,

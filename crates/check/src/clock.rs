@@ -34,6 +34,10 @@ impl Clock {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn retain(&mut self, matters: impl Fn(Timeline) -> bool) {
         self.0.retain(|&timeline, _| matters(timeline));
     }

@@ -3,17 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use addr2line::gimli::{self, Dwarf, EndianSlice, LittleEndian};
-use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind};
 
+use crate::lines::{Elf, Lines};
 use crate::{Source, unpoisoned};
 
 const PAGE: u64 = 4096;
 /// Compilers add a byte of this name to each source's variables, which nothing uses.
 const UNIT_MARK: &str = "__hip_cuid_";
-
-type File<'a> = ElfFile64<'a, object::LittleEndian>;
 
 /// An ELF file. Addresses are those in it.
 #[derive(Debug, Default)]
@@ -39,7 +36,7 @@ pub struct LoadedCode {
 impl Code {
     /// Of a file that cannot be read, nothing is known.
     pub(crate) fn new(bytes: &[u8]) -> Self {
-        let Ok(file) = File::parse(bytes) else {
+        let Ok(file) = Elf::parse(bytes) else {
             return Self::default();
         };
         let ends = file
@@ -84,8 +81,9 @@ impl LoadedCode {
     pub fn locate(&self, pc: u64) -> (u64, Vec<Source>) {
         let Code { file, sources, .. } = &*self.code;
         let (offset, mut known) = (pc.wrapping_sub(self.base), unpoisoned(sources.lock()));
-        let source =
-            (known.entry(offset)).or_insert_with(|| source_of(file, offset).unwrap_or_default());
+        let source = (known.entry(offset)).or_insert_with(|| {
+            Elf::parse(file).map_or(Vec::new(), |file| Lines::of(&file).at(offset))
+        });
         (offset, source.clone())
     }
 
@@ -97,7 +95,7 @@ impl LoadedCode {
 }
 
 /// A stripped file has none, since its static variables cannot be told from gaps.
-fn padding(file: &File, size: u64) -> HashMap<u64, u64> {
+fn padding(file: &Elf, size: u64) -> HashMap<u64, u64> {
     let is_writable = |index| {
         let kind = file.section_by_index(index).map(|section| section.kind());
         matches!(kind, Ok(SectionKind::Data | SectionKind::UninitializedData))
@@ -112,33 +110,4 @@ fn padding(file: &File, size: u64) -> HashMap<u64, u64> {
         .collect();
     let next_starts = ends.keys().copied().skip(1).chain([size]);
     ends.values().copied().zip(next_starts).collect()
-}
-
-fn source_of(bytes: &[u8], offset: u64) -> Option<Vec<Source>> {
-    let file = File::parse(bytes).ok()?;
-    let section = |id: gimli::SectionId| {
-        let data = file
-            .section_by_name(id.name())
-            .and_then(|it| it.data().ok());
-        Ok::<_, gimli::Error>(EndianSlice::new(data.unwrap_or_default(), LittleEndian))
-    };
-    let context = addr2line::Context::from_dwarf(Dwarf::load(section).ok()?).ok()?;
-    let (mut frames, mut chain) = (
-        context.find_frames(offset).skip_all_loads().ok()?,
-        Vec::new(),
-    );
-    while let Some(frame) = frames.next().ok()? {
-        let name = frame.function.as_ref().and_then(|it| it.raw_name().ok());
-        chain.push(Source {
-            function: name
-                .map(|name| rosehip_code_object::demangle(&name).unwrap_or_else(|| name.into())),
-            file: frame
-                .location
-                .as_ref()
-                .and_then(|it| it.file)
-                .map(str::to_owned),
-            line: frame.location.and_then(|it| it.line),
-        });
-    }
-    Some(chain)
 }

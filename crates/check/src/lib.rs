@@ -13,6 +13,7 @@ pub mod finding;
 mod footprint;
 mod host_buffers;
 pub mod journal;
+pub mod lines;
 mod operation;
 mod order;
 mod races;

@@ -63,7 +63,10 @@ impl Order {
             _ => self.clocks.entry(later).or_default(),
         };
         clock.join(&earlier);
-        clock.retain(|timeline| self.open.contains_key(&timeline));
+        // Not each time, or joining many branches would take quadratic time.
+        if clock.len() > 2 * self.open.len() {
+            clock.retain(|timeline| self.open.contains_key(&timeline));
+        }
         if later == Timeline::HOST {
             let is_over = |wait: &mut Arc<Operation>| self.host.is_behind(wait);
             if self.outside_waits.extract_if(.., is_over).count() > 0 {

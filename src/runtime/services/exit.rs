@@ -1,16 +1,17 @@
-//! Letting kernels that print finish when the program exits without waiting for them.
+//! Letting kernels that print, or that are checked, finish when the program exits without waiting for them.
 
 use std::sync::{Once, mpsc};
 use std::time::Duration;
 
-use crate::runtime::{Runtime, Thread, workers};
+use crate::runtime::{Runtime, Thread, check, workers};
 
 /// A kernel may be waiting for the program, and then never finishes.
 const PATIENCE: Duration = Duration::from_secs(2);
+const PATIENCE_OF_CHECKER: Duration = Duration::from_secs(10);
 
 /// From now on, exit waits a while for the devices. The handler is registered after ROCr's static
 /// objects were made, so it runs before they go.
-pub(super) fn wait_for_output() {
+pub fn wait_at_exit() {
     static ONCE: Once = Once::new();
     // SAFETY: the handler is a function of this library, which is never unloaded.
     ONCE.call_once(|| _ = unsafe { libc::atexit(at_exit) });
@@ -26,7 +27,12 @@ extern "C" fn at_exit() {
         // Even asking a busy device can block, so another thread does.
         let (done, is_done) = mpsc::channel();
         if workers::spawn(move || _ = done.send(runtime.synchronize())).is_ok() {
-            let _ = is_done.recv_timeout(PATIENCE);
+            let patience = if check::is_on() {
+                PATIENCE_OF_CHECKER
+            } else {
+                PATIENCE
+            };
+            let _ = is_done.recv_timeout(patience);
         }
     });
 }

@@ -11,6 +11,8 @@ mod hostcall;
 mod message;
 mod output;
 
+pub use exit::wait_at_exit;
+
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -64,7 +66,7 @@ pub(super) fn prepare(
     let mut arguments = ServiceArguments::default();
     for argument in &kernel.args {
         if let ValueKind::HiddenHostcallBuffer | ValueKind::HiddenPrintfBuffer = argument.kind {
-            exit::wait_for_output();
+            wait_at_exit();
         }
         match argument.kind {
             ValueKind::HiddenHostcallBuffer if !device.properties.host_atomics => {

@@ -110,7 +110,7 @@ fn nothing_is_kept_of_work_that_the_host_has_waited_for() {
         program.synchronize(Timeline(number));
     }
     assert!(program.found.is_empty() && program.races.judged.is_empty());
-    assert_eq!(program.launch(A).clock.entries().count(), 1);
+    assert_eq!(program.launch(A).clock.len(), 1);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::CacheControl;
 use crate::image::{FormattedBuffer, ImageInstruction};
 use crate::lanes::LANES;
-use crate::memory::Transfer;
+use crate::memory::{Transfer, Update};
 use crate::ops::directed::Round;
 use crate::ops::matrix::MatrixOp;
 use crate::ops::scalar::ScalarKernel;
@@ -254,6 +254,7 @@ pub struct Counter {
     pub destination: u16,
     pub offset: u32,
     pub step: i32,
+    pub add: Update,
 }
 
 pub struct VectorInstruction {

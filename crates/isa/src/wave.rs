@@ -165,10 +165,29 @@ pub struct Wave {
     pub gws_round: Option<u64>,
     /// Its position in its workgroup.
     pub number: u8,
-    /// In a checked run, the same wave as if unwritten memory had held other values.
-    pub twin: Option<Box<Wave>>,
+    pub twin: Option<Box<Twin>>,
     /// What a vector register holds when it is first reached.
     filler: u32,
+}
+
+/// In a checked run, the same wave as if unwritten memory had held other values.
+#[derive(Clone)]
+pub struct Twin {
+    pub wave: Wave,
+    /// While the two have different active lanes: where that began, and one of those lanes.
+    pub parting: Option<(u64, usize)>,
+    /// Whether it has taken a branch of its own. Only then does its `pc` count.
+    pub is_away: bool,
+}
+
+impl Twin {
+    pub fn of(wave: &Wave) -> Box<Self> {
+        Box::new(Self {
+            wave: wave.clone(),
+            parting: None,
+            is_away: false,
+        })
+    }
 }
 
 impl Wave {

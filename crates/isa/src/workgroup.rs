@@ -265,6 +265,9 @@ fn take_turn(
     let (simd, count) = (executor.simd, waves.len() as u32);
     let until = budget.saturating_sub(TURN * count);
     loop {
+        if executor.space.monitor.is_some() {
+            executor.gather_twins(waves, code);
+        }
         let block = code
             .block(executor.device, waves[0].pc, Setting::of(&waves[0], simd))
             .map_err(|fault| (0, fault.into()))?;

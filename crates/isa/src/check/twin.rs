@@ -16,12 +16,7 @@ pub struct Twins<'a> {
 }
 
 impl Twins<'_> {
-    /// The lanes that are active in only one of the two.
-    pub fn parted_lanes(&self) -> u64 {
-        self.wave.exec() ^ self.twin.exec()
-    }
-
-    /// The active lanes in which some `bits` of word number `word` of an operand differ.
+    /// The lanes, active in both, in which some `bits` of word number `word` of an operand differ.
     fn differing(&self, operand: Operand, word: u8, bits: u32) -> u64 {
         let lanes = match operand {
             Operand::Vector(first) => {
@@ -32,7 +27,7 @@ impl Twins<'_> {
             _ if self.scalar_differs(operand, word, bits) => ALL_LANES,
             _ => 0,
         };
-        lanes & self.wave.exec()
+        lanes & self.wave.exec() & self.twin.exec()
     }
 
     fn scalar_differs(&self, operand: Operand, word: u8, bits: u32) -> bool {

@@ -314,6 +314,7 @@ pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
                 destination,
                 offset,
                 step,
+                add: AtomicOp::find("add")?.update,
             }));
         }
         "ds_read_addtid_b32" | "ds_write_addtid_b32" => {

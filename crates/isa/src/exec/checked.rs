@@ -4,17 +4,17 @@ use std::ops::Range;
 use std::slice;
 
 use super::scalar::locate;
-use super::{End, Error, Executor, WaveError};
+use super::{Error, Executor, WaveError};
 use crate::check::twin::Twins;
 use crate::check::{Accessed, Effect, Monitor};
 use crate::instruction::{MemoryInstruction, ScalarMemory, register};
 use crate::lanes::{Row, lanes_of};
 use crate::lower::{Block, Landmark, LandmarkKind};
 use crate::memory::{Access, Region, Request, Segment, Transfer};
-use crate::wave::Wave;
+use crate::wave::{Twin, Wave};
 
 impl<'a> Executor<'a> {
-    fn monitor(&mut self) -> &mut Monitor<'a> {
+    pub(super) fn monitor(&mut self) -> &mut Monitor<'a> {
         (self.space.monitor.as_mut()).expect("only a checked run comes here")
     }
 
@@ -29,7 +29,7 @@ impl<'a> Executor<'a> {
         for wave in waves.iter_mut() {
             wave.reserve(block.vector_registers);
             if let Some(twin) = &mut wave.twin {
-                twin.reserve(block.vector_registers);
+                twin.wave.reserve(block.vector_registers);
                 has_twins = true;
             }
         }
@@ -69,59 +69,30 @@ impl<'a> Executor<'a> {
         for position in steps {
             self.take_steps(waves, block, position..position + 1)?;
             for wave in waves.iter_mut() {
-                let Some(twin) = &mut wave.twin else { continue };
+                let Some(mut twin) = wave.twin.take() else {
+                    continue;
+                };
                 // A step that the wave could take, its twin can take too.
-                let _ = block.steps[position](slice::from_mut(twin), self);
-                let parted = twin.exec() ^ wave.exec();
-                if parted != 0 {
-                    self.part(wave, block.address_of(wave.pc, position), parted);
-                }
+                let _ = block.steps[position](slice::from_mut(&mut twin.wave), self);
+                twin.compare_lanes(wave, block.address_of(wave.pc, position));
+                wave.twin = Some(twin);
             }
         }
         Ok(())
     }
 
-    /// At `pc`, some `lanes` of the twin have gone another way than the wave's.
-    #[cold]
-    fn part(&mut self, wave: &mut Wave, pc: u64, lanes: u64) {
-        let monitor = self.monitor();
-        monitor.enter(wave, pc);
-        monitor.takes_effect(lanes.trailing_zeros() as usize, Effect::Branch);
-        monitor.leave();
-        wave.twin = None;
-    }
-
-    /// Has the twin take the block's last instruction, before the wave does.
-    fn lead_twin_on(&mut self, wave: &mut Wave, block: &Block) {
-        let Some(End::Control(op)) = &block.end else {
-            return;
-        };
-        let Some(mut twin) = wave.twin.take() else {
-            return;
-        };
-        let at = |bytes: u16| wave.pc.wrapping_add(bytes.into());
-        let (pc, next) = (at(block.body_bytes), at(block.bytes));
-        if op.destination(wave, next) != op.destination(&twin, next) {
-            let vcc = (wave.double(register::VCC) ^ twin.double(register::VCC)) & wave.exec();
-            let lanes = if vcc != 0 {
-                vcc
-            } else {
-                1 << wave.first_active_lane()
-            };
-            return self.part(wave, pc, lanes);
-        }
-        if super::control(&mut twin, op, next).is_ok() {
-            wave.twin = Some(twin);
-        }
-    }
-
     #[inline]
     fn visit(&mut self, wave: &mut Wave, block: &Block, landmark: &Landmark) -> Result<(), Error> {
         let pc = block.address_of(wave.pc, landmark.steps.start);
+        if let (Some(twin), LandmarkKind::Memory(_)) = (&wave.twin, &landmark.kind)
+            && let Some(parting) = twin.parting
+        {
+            self.report_branch(wave, parting);
+        }
         self.monitor().enter(wave, pc);
         let mut twin = wave.twin.take();
         let doubtful =
-            (twin.as_deref_mut()).map_or(0, |twin| self.before(wave, twin, &landmark.kind));
+            (twin.as_mut()).map_or(0, |twin| self.before(wave, &mut twin.wave, &landmark.kind));
         let taken = match &landmark.kind {
             LandmarkKind::ScalarLoad(op) if !self.admits_scalar_load(wave, op) => {
                 self.load_words(wave, op).inspect_err(|_| wave.pc = pc)
@@ -130,10 +101,11 @@ impl<'a> Executor<'a> {
                 .map_err(|(_, error)| error),
         };
         if twin.is_none() && self.monitor().received().iter().any(|it| it.lanes != 0) {
-            twin = Some(Box::new(wave.clone()));
+            twin = Some(Twin::of(wave));
         }
         if let Some(twin) = &mut twin {
-            self.after(wave, twin, block, landmark, doubtful);
+            self.after(wave, &mut twin.wave, block, landmark, doubtful);
+            twin.compare_lanes(wave, pc);
         }
         let is_over = self.monitor().leave() || matches!(landmark.kind, LandmarkKind::Unrepeatable);
         if twin.is_some() && !is_over {
@@ -187,9 +159,6 @@ impl<'a> Executor<'a> {
                 let exec = operands.writes_exec.then_some(register::EXEC);
                 for mask in operands.mask_destination.into_iter().chain(exec) {
                     twins.contradict(mask, doubtful);
-                }
-                if let Some(lane) = lanes_of(twins.parted_lanes()).next() {
-                    monitor.takes_effect(lane, Effect::Branch);
                 }
             }
             LandmarkKind::ScalarComparison { .. } if doubtful != 0 => twins.twin.scc = !wave.scc,

@@ -12,6 +12,7 @@ mod memory;
 mod payload;
 mod scalar;
 mod single_access;
+mod twin_path;
 
 use std::ops::Range;
 

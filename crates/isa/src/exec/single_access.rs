@@ -40,27 +40,14 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// No other thread sees the workgroup's LDS, so a load and a store will do.
     pub fn count(&mut self, wave: &mut Wave, op: &Counter) -> Result<(), Error> {
         let (simd, exec, payload) = (self.simd, wave.exec(), &mut self.buffers.payloads[0]);
         let offsets = Row([(wave.word(register::M0) & 0xffff) + op.offset; _]);
-        (self.space).shared(
-            simd,
-            &offsets,
-            FIRST_LANE,
-            request(Transfer::Load, 1),
-            payload,
-        )?;
-        let old = payload.0[0];
-        payload.0[0] = old.wrapping_add_signed(op.step * exec.count_ones() as i32);
+        payload.0[0] = (op.step * exec.count_ones() as i32) as u32;
+        let request = request(Transfer::Atomic(op.add), 1);
+        (self.space).shared(simd, &offsets, FIRST_LANE, request, payload)?;
         wave.row_mut(op.destination)
-            .blend(simd, &Row([old; _]), exec);
-        (self.space).shared(
-            simd,
-            &offsets,
-            FIRST_LANE,
-            request(Transfer::Store, 1),
-            payload,
-        )
+            .blend(simd, &Row([payload.0[0]; _]), exec);
+        Ok(())
     }
 }

@@ -274,7 +274,9 @@ fn unwritten_bytes_are_followed_until_they_have_an_effect() {
                 Found::Unwritten(Effect::Address),
             ),
             (
-                &format!("{load}; v_cmp_eq_u32 vcc, 42, v4; s_and_saveexec_b64 s[24:25], vcc"),
+                &format!(
+                    "{load}; v_cmp_eq_u32 vcc, 42, v4; s_and_saveexec_b64 s[24:25], vcc; {store}"
+                ),
                 Found::Unwritten(Effect::Branch),
             ),
             (
@@ -299,6 +301,37 @@ fn unwritten_bytes_are_followed_until_they_have_an_effect() {
                 Found::Nothing,
             ),
         ],
+    );
+}
+
+#[test]
+fn a_branch_that_only_computes_counts_by_what_becomes_of_its_result() {
+    let store = "global_store_dword v1, v5, s[20:21]";
+    let branch = |comparison: &str, inside: &str, after: &str| {
+        format!(
+            "global_load_dword v4, v1, s[22:23]; v_mov_b32 v5, 0; v_mov_b32 v6, 0
+             v_cmp_{comparison}_u32 vcc, 0, v4; s_and_saveexec_b64 s[24:25], vcc; s_cbranch_execz 1f
+             {inside}; 1: s_or_b64 exec, exec, s[24:25]; {after}"
+        )
+    };
+    let endless = "2: s_cbranch_execnz 2b";
+    // The wave takes the branch round it, and then the twin does.
+    for test in ["ne", "eq"] {
+        expect(
+            1,
+            [
+                (&branch(test, "v_mov_b32 v6, 1", store), Found::Nothing),
+                (
+                    &branch(test, "v_mov_b32 v5, 1", store),
+                    Found::Unwritten(Effect::Result),
+                ),
+                (&branch(test, store, ""), Found::Unwritten(Effect::Branch)),
+            ],
+        );
+    }
+    expect(
+        1,
+        [(&branch("ne", endless, ""), Found::Unwritten(Effect::Branch))],
     );
 }
 
@@ -342,6 +375,7 @@ fn waves_race_on_a_byte_of_lds_unless_a_barrier_parts_them() {
             ("ds_write_b32 v9, v0", Found::Race(0)),
             ("ds_write_b32 v9, v9; ds_read_b32 v4, v9", Found::Nothing),
             ("ds_add_u32 v9, v0", Found::Nothing),
+            ("s_mov_b32 m0, 0; ds_append v4", Found::Nothing),
             ("ds_add_u32 v9, v0; ds_read_b32 v4, v9", Found::Race(0)),
             (
                 "ds_read_b32 v4, v9; ds_cmpst_b32 v9, v4, v0",

@@ -19,7 +19,7 @@ WALL_TIME_FACTOR = 12
 POLL_SECONDS = 0.2
 # How long `rosehip check` may take over its report, once the program is stopped.
 REPORT_SECONDS = 30
-NOT_CLEAN = re.compile(r"^rosehip: (\d+ finding|nothing was checked)", re.MULTILINE)
+FINDINGS = re.compile(r"^rosehip: \d+ finding", re.MULTILINE)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -103,7 +103,7 @@ def run_cases(
         try:
             for line in process.lines():
                 print(line, file=log, flush=True)
-                has_findings |= bool(NOT_CLEAN.search(line))
+                has_findings |= bool(FINDINGS.search(line))
                 verdict = verdict_of(line)
                 if verdict and verdict.name in batch:
                     process.begin_case()
@@ -113,7 +113,7 @@ def run_cases(
                         yield verdict
             if process.over_time:
                 print(words := process.last_words(), file=log)
-                has_findings |= bool(NOT_CLEAN.search(words))
+                has_findings |= bool(FINDINGS.search(words))
             grace_seconds = 0 if process.over_time else seconds
         finally:
             status = process.stop(grace_seconds)

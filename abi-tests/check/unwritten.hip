@@ -117,11 +117,12 @@ CASE(element_reaches_the_host) {
     HIP(hipMemcpy(out, second, sizeof out, hipMemcpyDeviceToHost)); // uninitialized-copy in element_reaches_the_host
 }
 
-// It is so large that a copy engine takes it.
+// It is so large that a copy engine takes it. A copy of nothing but unwritten bytes is no result.
 CASE(long_copy_reaches_the_host) {
     constexpr size_t kLong = 8 << 20;
     Blank<char> bytes(kLong);
     std::vector<char> host(kLong);
+    HIP(hipMemcpy(host.data(), bytes, kLong, hipMemcpyDeviceToHost));
     HIP(hipMemcpy(bytes, host.data(), fixed() ? kLong : kLong - 1, hipMemcpyHostToDevice));
     HIP(hipMemcpy(host.data(), bytes, kLong, hipMemcpyDeviceToHost)); // uninitialized-copy in long_copy_reaches_the_host
 }

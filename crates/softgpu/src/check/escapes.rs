@@ -55,10 +55,13 @@ impl Escapes {
             stretch,
             mut actions,
         } = self.source?;
-        let (count, allocation) = (
-            count_unless_padding(self.gaps, self.stored)?,
-            stretch.allocation?,
-        );
+        let (allocation, carrier) = (stretch.allocation?, stretch.written?.carrier.get().cloned());
+        let count = count_unless_padding(self.gaps, self.stored)?;
+        // Memory that nothing at all was put in is nobody's result: programs move it to mirror a
+        // buffer, or to time a copy.
+        if count == self.stored && actions.is_empty() && carrier.is_none() {
+            return None;
+        }
         let message = format!(
             "{} that nothing has written {} the host, from offset {} on",
             super::findings::bytes(count),
@@ -68,7 +71,7 @@ impl Escapes {
         if actions.is_empty() {
             actions.extend(allocation.last_copy().map(|copy| copy.action("read", None)));
         }
-        actions.extend(stretch.written?.carrier.get().cloned());
+        actions.extend(carrier);
         Some(Finding {
             actions,
             ..Finding::new(Kind::UninitializedCopy, message).about(&allocation)

@@ -144,7 +144,7 @@ void measure(hipStream_t stream, Launch launch, const bench::Action& synchronise
 
     const Captured graph(stream, chain(100));
     const auto update = graph.updater();
-    bench::call_time("graph update, one node of 100", 20'000, bench::repeat(update));
+    bench::call_time("graph update, one node of 100", 200'000, bench::repeat(update));
     // Shows what a runtime puts off until the replay, and what it costs to update a graph in flight.
     time("graph update + replay, chain of 100", 100, [&] {
         update();

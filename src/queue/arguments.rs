@@ -26,16 +26,6 @@ impl Shape {
         [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.group[axis].into()))
     }
 
-    /// Whether it is so many whole workgroups of this size.
-    #[inline(always)]
-    pub fn is(&self, blocks: [u32; 3], group: [u32; 3], dynamic_lds: u32) -> bool {
-        let is_along = |axis: usize| {
-            u32::from(self.group[axis]) == group[axis]
-                && u64::from(self.grid[axis]) == u64::from(blocks[axis]) * u64::from(group[axis])
-        };
-        is_along(0) && is_along(1) && is_along(2) && self.dynamic_lds == dynamic_lds
-    }
-
     pub fn block_count(&self) -> u64 {
         self.blocks()
             .into_iter()

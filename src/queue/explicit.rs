@@ -8,8 +8,8 @@ pub struct Explicit {
     ranges: Box<[Range<usize>]>,
     /// Where the last one ends.
     len: usize,
-    of_eight_bytes: Pairs,
-    of_four_bytes: Pairs,
+    of_eight_bytes: Box<[Slot]>,
+    of_four_bytes: Box<[Slot]>,
     others: Box<[Slot]>,
 }
 
@@ -18,30 +18,6 @@ pub struct Explicit {
 struct Slot {
     index: usize,
     offset: usize,
-}
-
-/// Slots in twos, of which an odd one is given twice. The last pair says that it is: the compiler
-/// would unroll a counted loop, at a cost that lists this short never earn back.
-#[derive(Debug)]
-struct Pairs(Box<[([Slot; 2], bool)]>);
-
-impl Pairs {
-    fn new(slots: &[Slot]) -> Self {
-        let count = slots.len().div_ceil(2);
-        let pairs = slots.chunks(2).map(|two| [two[0], two[two.len() - 1]]);
-        Self(pairs.zip((1..=count).map(|it| it == count)).collect())
-    }
-
-    #[inline(always)]
-    fn for_each(&self, visit: impl Fn(&Slot)) {
-        let (mut next, mut is_done) = (self.0.as_ptr(), self.0.is_empty());
-        while !is_done {
-            // SAFETY: the list is not empty, and no pair before this one was its last.
-            let (slots, is_last) = unsafe { &*next };
-            slots.iter().for_each(&visit);
-            (next, is_done) = (next.wrapping_add(1), *is_last);
-        }
-    }
 }
 
 impl Explicit {
@@ -57,8 +33,8 @@ impl Explicit {
         };
         Self {
             len: ranges.iter().map(|range| range.end).max().unwrap_or(0),
-            of_eight_bytes: Pairs::new(&slots(|size| size == 8)),
-            of_four_bytes: Pairs::new(&slots(|size| size == 4)),
+            of_eight_bytes: slots(|size| size == 8),
+            of_four_bytes: slots(|size| size == 4),
             others: slots(|size| size != 8 && size != 4),
             ranges: ranges.into(),
         }
@@ -86,8 +62,8 @@ impl Explicit {
         let copy = |&Slot { index, offset }: &Slot, size| unsafe {
             (block.add(offset)).copy_from_nonoverlapping(*values.get_unchecked(index), size);
         };
-        self.of_eight_bytes.for_each(|slot| copy(slot, 8));
-        self.of_four_bytes.for_each(|slot| copy(slot, 4));
+        self.of_eight_bytes.iter().for_each(|slot| copy(slot, 8));
+        self.of_four_bytes.iter().for_each(|slot| copy(slot, 4));
         for slot in &self.others {
             copy(slot, self.ranges[slot.index].len());
         }

@@ -20,7 +20,7 @@ struct Entry<T> {
 const MOST_PLACES: usize = 4096;
 const GROWTH: usize = 4;
 
-/// Each key has one place. There are `N` at first, and more if keys keep pushing each other out.
+/// Each key has one place. There are `N` at first, a power of two, and more if keys keep pushing each other out.
 pub struct Cache<T, const N: usize> {
     entries: RefCell<Vec<Option<Entry<T>>>>,
     epoch: Cell<u64>,
@@ -35,11 +35,10 @@ pub enum Cached<'a, T> {
     Found(Arc<T>),
 }
 
+/// Handles count up from their fifth bit. The fold is for addresses at a round stride.
 #[inline(always)]
 fn place_of(key: Key, places: usize) -> usize {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    let hash = ((key.0 >> 4).wrapping_add(key.1 as u64)).wrapping_mul(GOLDEN_RATIO);
-    ((u128::from(hash) * places as u128) >> u64::BITS) as usize
+    ((key.0 >> 4 ^ key.0 >> 10) as usize ^ key.1) & places.wrapping_sub(1)
 }
 
 impl<T: Object, const N: usize> Cache<T, N> {

@@ -98,14 +98,13 @@ impl<'a> Launch<'a> {
 
     /// Takes other arguments, in the memory that it has if nothing shares that.
     #[inline(always)]
-    pub fn set_arguments(&mut self, arguments: Arguments<'_>) {
+    pub(super) fn set_arguments(&mut self, arguments: Arguments<'_>) {
         let layout = &self.kernel.layout;
         if let LaunchArguments::Owned(packed) = &mut self.arguments
             && let Some(packed) = PackedArguments::get_mut(packed)
         {
             arguments.write(layout, packed);
         } else {
-            std::hint::cold_path();
             self.arguments = LaunchArguments::Owned(arguments.pack(layout));
         }
     }
@@ -133,18 +132,22 @@ impl<'a> Launch<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn dispatch(&self, device: &Device) -> Dispatch<'_> {
-        let arguments = match &self.arguments {
+    pub(super) fn arguments(&self) -> Arguments<'_> {
+        match &self.arguments {
             LaunchArguments::Borrowed(arguments) => *arguments,
             LaunchArguments::Owned(packed) => Arguments::packed(packed),
             LaunchArguments::Printing(packed, buffer) => Arguments::printing(packed, *buffer),
-        };
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn dispatch(&self, device: &Device) -> Dispatch<'_> {
         Dispatch {
             kernel: &self.kernel.layout,
             shape: self.shape,
             stack_limit: device.stack_limit(),
             label: self.label,
-            arguments,
+            arguments: self.arguments(),
         }
     }
 }

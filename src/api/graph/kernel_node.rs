@@ -14,32 +14,11 @@ use crate::api::entry::{Call, entry, shortcut};
 use crate::api::launch::{all_pointers, by_either, extra_for};
 use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
 use crate::api::{given, handle, pointer, required};
-use crate::runtime::graph::{Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind};
+use crate::runtime::graph::{
+    Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind, StatedSize,
+};
 use crate::runtime::kernel::Grid;
 use crate::runtime::{Command, Kernel, Launch, LaunchArguments, Object, Result, bail};
-
-/// Gives `launch` the arguments in `parameters`, if it differs from those in nothing else.
-///
-/// # Safety
-/// As for [`with_launch`].
-#[inline(always)]
-unsafe fn take_arguments(
-    call: Call<'_>,
-    launch: &mut Launch<'_>,
-    parameters: &hipKernelNodeParams,
-) -> Option<()> {
-    let (grid, block) = (parameters.gridDim.into(), parameters.blockDim.into());
-    if launch.function != handle(parameters.func)
-        || !launch.kernel.is_current_for(call.thread)
-        || !launch.shape.is(grid, block, parameters.sharedMemBytes)
-    {
-        return None;
-    }
-    // SAFETY: the caller's promise.
-    let arguments = unsafe { all_pointers(&launch.kernel, parameters.kernelParams) }?;
-    launch.set_arguments(arguments);
-    Some(())
-}
 
 /// Has `use_it` take the launch that `parameters` describe.
 ///
@@ -207,14 +186,16 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
         |call| {
             let parameters = parameters.filter(|parameters| parameters.extra.is_null())?;
             let executable = ExecutableGraph::recall(call.thread, handle(executable))?;
-            executable.change_launch(
-                handle(node),
-                #[inline(always)]
-                |launch| {
-                    // SAFETY: the call's contract.
-                    unsafe { take_arguments(call, launch, parameters) }
-                },
-            )
+            let size = StatedSize {
+                blocks: parameters.gridDim.into(),
+                block: parameters.blockDim.into(),
+                dynamic_lds: parameters.sharedMemBytes,
+            };
+            let launch = (handle(parameters.func), size);
+            // SAFETY: the call's contract.
+            let arguments =
+                |kernel: &Kernel| unsafe { all_pointers(kernel, parameters.kernelParams) };
+            executable.set_arguments(call.thread, handle(node), launch, arguments)
         },
     )
     .or_else(move || {

@@ -3,6 +3,7 @@
 use std::cell::Ref;
 use std::sync::Arc;
 
+use super::edits::{Edits, StatedSize};
 use super::program::Program;
 use super::update::Observer;
 use super::user_object::References;
@@ -10,14 +11,14 @@ use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, checked, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::brief_lock::{BriefGuard, BriefLock, MappedBriefGuard};
 use crate::lock::rank;
-use crate::queue::WaitMode;
+use crate::queue::{Arguments, WaitMode};
 use crate::runtime::cache::Cached;
 use crate::runtime::check::{self, Name};
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
 use crate::runtime::{
-    Command, Device, Launch, LaunchArguments, Result, Stream, Thread, bail, capture, error, workers,
+    Command, Device, Kernel, Launch, Result, Stream, Thread, bail, capture, error, workers,
 };
 use crate::trace;
 
@@ -31,6 +32,7 @@ pub struct ExecutableGraph {
 
 struct State {
     plan: Plan,
+    edits: Edits,
     /// `None` after a change that it could not take in place. A change of one node leaves it so
     /// until the next launch, or a series of them would take quadratic time.
     program: Option<Program>,
@@ -56,19 +58,17 @@ impl Object for ExecutableGraph {
 }
 
 impl State {
-    #[inline(always)]
-    fn catch_up(&mut self) {
-        if let Some(program) = &mut self.program
-            && program.is_outdated()
-            && !program.catch_up(&mut self.plan)
-        {
-            self.program = None;
-        }
+    #[inline(never)]
+    fn apply_edits(&mut self) {
+        self.edits.apply(&mut self.plan, |plan, index| {
+            self.program
+                .take_if(|program| !program.relaunch(plan, index));
+        });
+        self.publish();
     }
 
     #[inline]
     fn compile(&mut self, device: &'static Device) -> Result<()> {
-        self.catch_up();
         if self.program.is_none() {
             self.program = Some(Program::compile(&self.plan, device, &self.user)?);
         }
@@ -89,7 +89,6 @@ impl State {
     /// same stream.
     #[inline(always)]
     fn replay(&mut self, stream: &Arc<Stream>) -> Option<Result<()>> {
-        self.catch_up();
         let program = self.program.as_ref()?;
         let recording = program.only_recording(stream.device())?;
         let (_, tail) = self
@@ -181,6 +180,7 @@ impl ExecutableGraph {
         let mut state = State {
             objects: plan.take_objects(),
             plan,
+            edits: Edits::default(),
             program: None,
             user: Arc::default(),
             last_launch: None,
@@ -206,8 +206,18 @@ impl ExecutableGraph {
         thread.graphs.recall((handle, 0), Self::table().removals())
     }
 
-    #[inline]
+    /// The state, with all edits in its plan.
+    #[inline(always)]
     fn lock(&self) -> Result<MappedBriefGuard<'_, State, rank::ExecutableGraph>> {
+        let mut state = self.lock_to_edit()?;
+        if state.edits.are_pending() {
+            state.apply_edits();
+        }
+        Ok(state)
+    }
+
+    #[inline(always)]
+    fn lock_to_edit(&self) -> Result<MappedBriefGuard<'_, State, rank::ExecutableGraph>> {
         BriefGuard::try_map(self.state.lock(), Option::as_mut).map_err(|_| {
             error!(
                 hipErrorInvalidValue,
@@ -308,6 +318,9 @@ impl ExecutableGraph {
         admit: impl FnOnce(&Body, &Body) -> Result<()>,
     ) -> Result<()> {
         let state = &mut *self.lock()?;
+        if let Some(index) = state.plan.handles.index_of(handle) {
+            state.edits.forget(index);
+        }
         let (plan, index) = find(&mut state.plan, handle)?;
         let old = &plan.specs[index].body;
         admit(old, &spec.body)?;
@@ -330,45 +343,42 @@ impl ExecutableGraph {
         Ok(())
     }
 
-    /// As [`set_node`](Self::set_node), but only for an ordinary launch, which `change` gives another
-    /// shape or other arguments, or else leaves alone.
-    #[inline(always)]
-    pub fn change_launch(
-        &self,
-        handle: u64,
-        change: impl FnOnce(&mut Launch<'static>) -> Option<()>,
-    ) -> Option<()> {
-        let mut guard = self.state.lock();
-        let state = guard.as_mut()?;
-        let (plan, index) = state.plan.find(handle)?;
-        if !plan.surely_has_live_handles() || plan.is_cooperative(index) {
-            return None;
-        }
-        let Body::Command(Command::Launch(launch)) = &mut plan.specs[index].body else {
-            return None;
-        };
-        change(launch)?;
-        if let Some(program) = &mut state.program {
-            program.outdate(plan, index, handle);
-        }
-        Some(())
-    }
-
-    /// As [`set_node`](Self::set_node) for a launch, and quicker if the node keeps its kernel.
+    /// As [`set_node`](Self::set_node) for a launch of whole blocks, and quicker if the node keeps
+    /// its kernel.
     pub fn set_launch(&self, handle: u64, new: &Launch<'_>) -> Result<()> {
-        let changed = self.change_launch(handle, |old| match new.arguments {
-            LaunchArguments::Borrowed(arguments) if Arc::ptr_eq(&old.kernel, &new.kernel) => {
-                (old.function, old.shape) = (new.function, new.shape);
-                old.set_arguments(arguments);
-                Some(())
-            }
-            _ => None,
-        });
-        if changed.is_some() {
+        let mut guard = self.lock_to_edit()?;
+        let State { plan, edits, .. } = &mut *guard;
+        if let Some(index) = plan.handles.index_of(handle)
+            && plan.surely_has_live_handles()
+            && !plan.is_cooperative(index)
+            && let Body::Command(Command::Launch(old)) = &plan.specs[index].body
+            && Arc::ptr_eq(&old.kernel, &new.kernel)
+        {
+            edits.set(index, new);
             return Ok(());
         }
+        drop(guard);
         let body = Body::Command(Command::Launch(new.to_kept()));
         self.set_node(handle, body.into(), |_, _| Ok(()))
+    }
+
+    /// As [`set_launch`](Self::set_launch), but only if the node has last been set to this function
+    /// and size.
+    #[inline(always)]
+    pub fn set_arguments<'a>(
+        &self,
+        thread: &Thread,
+        handle: u64,
+        launch: (u64, StatedSize),
+        arguments: impl FnOnce(&Kernel) -> Option<Arguments<'a>>,
+    ) -> Option<()> {
+        let mut guard = self.state.lock();
+        let State { plan, edits, .. } = guard.as_mut()?;
+        let index = plan.handles.index_of(handle)?;
+        if !plan.surely_has_live_handles() {
+            return None;
+        }
+        edits.repeat(thread, index, launch, arguments)
     }
 
     pub fn enabled(&self, handle: u64) -> Result<u32> {
@@ -396,6 +406,7 @@ impl ExecutableGraph {
             Ok(partners) => partners,
             Err(mismatch) => return Ok(Some(mismatch)),
         };
+        state.edits = Edits::default();
         let retired = state.replace_objects(plan.take_objects())?;
         state
             .plan

@@ -6,6 +6,7 @@
 mod checked;
 mod contents;
 mod dot;
+mod edits;
 mod executable;
 mod handles;
 pub mod memory;
@@ -20,6 +21,7 @@ mod user_object;
 
 use std::sync::{Arc, OnceLock, Weak};
 
+pub use edits::StatedSize;
 pub use executable::ExecutableGraph;
 pub use node::{Body, CopyForm, KernelAttributes, Node, NodeData, NodeKind, NodeSpec};
 pub use plan::Plan;

@@ -60,17 +60,11 @@ impl Plan {
         handles.map(|&handle| self.index(handle))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_cooperative(&self, index: usize) -> bool {
         !self.attributes.is_empty()
-            && self
-                .attributes_of(index)
+            && (self.attributes.get(&self.handles.at(index)))
                 .is_some_and(|all| all.cooperative != 0)
-    }
-
-    #[cold]
-    fn attributes_of(&self, index: usize) -> Option<&KernelAttributes> {
-        self.attributes.get(&self.handles.at(index))
     }
 
     #[inline]
@@ -104,18 +98,15 @@ impl Plan {
     }
 
     /// The plan that has the node `handle`, this or a child graph's, and its index there.
-    #[inline(always)]
+    #[inline]
     pub(super) fn find(&mut self, handle: u64) -> Option<(&mut Self, usize)> {
-        match self.handles.index_of(handle) {
-            Some(index) => Some((self, index)),
-            None => self.find_in_children(handle),
+        let mut plan = self;
+        loop {
+            match plan.handles.index_of(handle) {
+                Some(index) => return Some((plan, index)),
+                None => plan = plan.child_mut(plan.child_with(handle)?),
+            }
         }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn find_in_children(&mut self, handle: u64) -> Option<(&mut Self, usize)> {
-        self.child_mut(self.child_with(handle)?).find(handle)
     }
 
     /// Moves out its user objects, and those of its child graphs.

@@ -43,7 +43,6 @@ struct Place {
     command: u32,
     packet: u32,
     is_replaced: bool,
-    is_outdated: bool,
 }
 
 impl Place {
@@ -51,7 +50,6 @@ impl Place {
         command: u32::MAX,
         packet: 0,
         is_replaced: false,
-        is_outdated: false,
     };
 }
 
@@ -67,8 +65,6 @@ pub(super) struct Program {
     recorder: Recorder,
     /// The handles of the nodes whose packets have been replaced.
     replaced: Vec<u64>,
-    /// The handles of the nodes whose launches have changed in the plan alone.
-    outdated: Vec<u64>,
     /// The count of the recorder's bytes beyond which it is renewed.
     most_recorded: usize,
     numbering: Numbering,
@@ -95,7 +91,6 @@ impl Program {
             device,
             recorder: Recorder::new(&device.gpu),
             replaced: Vec::new(),
-            outdated: Vec::new(),
             most_recorded: 0,
             places: vec![Place::NOWHERE; numbering.count],
             numbering,
@@ -215,41 +210,10 @@ impl Program {
         }
     }
 
-    /// Notes that a node has taken a new launch of the same kernel. Until the program
-    /// [catches up](Self::catch_up), more changes cost it nothing, and all share one flush.
-    #[inline(always)]
-    pub fn outdate(&mut self, plan: &Plan, index: usize, handle: u64) {
-        let place = &mut self.places[self.numbering.number(plan, index)];
-        if !std::mem::replace(&mut place.is_outdated, true) {
-            self.outdated.push(handle);
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_outdated(&self) -> bool {
-        !self.outdated.is_empty()
-    }
-
-    /// Takes and publishes the launches that are outdated. With `false`, the program has to be
-    /// compiled again.
-    #[inline(never)]
-    pub fn catch_up(&mut self, plan: &mut Plan) -> bool {
-        while let Some(handle) = self.outdated.pop() {
-            let Some((plan, index)) = plan.find(handle) else {
-                return false;
-            };
-            self.places[self.numbering.number(plan, index)].is_outdated = false;
-            if !self.relaunch(plan, index) {
-                return false;
-            }
-        }
-        self.publish(plan)
-    }
-
     /// As [`replace`](Self::replace), for a node that has taken its new body already, and has kept
     /// its kernel.
     #[inline(always)]
-    fn relaunch(&mut self, plan: &Plan, index: usize) -> bool {
+    pub fn relaunch(&mut self, plan: &Plan, index: usize) -> bool {
         let body = &plan.specs[index].body;
         let place = self.place_to_change(plan, index);
         match (self.commands.get_mut(place.command as usize), body) {

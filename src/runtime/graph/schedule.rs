@@ -35,17 +35,12 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    #[inline(always)]
+    #[inline]
     pub fn number(&self, plan: &Plan, index: usize) -> usize {
         match self.children.is_empty() {
             true => index,
-            false => index + self.first_number(plan),
+            false => index + self.children.get(&plan.handles.at(0)).unwrap_or(&0),
         }
-    }
-
-    #[cold]
-    fn first_number(&self, plan: &Plan) -> usize {
-        self.children.get(&plan.handles.at(0)).copied().unwrap_or(0)
     }
 
     /// Gives the number of the first node.

@@ -85,21 +85,9 @@ impl<T: Clone> IndexMut<usize> for SharedList<T> {
     fn index_mut(&mut self, index: usize) -> &mut T {
         match index.checked_sub(self.full.len() * CHUNK) {
             Some(offset) => &mut self.last[offset],
-            None => {
-                let chunk = &mut self.full[index / CHUNK];
-                if !chunk.is_unique() {
-                    unshare(chunk);
-                }
-                &mut Arc::get_mut(chunk).expect("it is not shared")[index % CHUNK]
-            }
+            None => &mut Arc::make_mut(&mut self.full[index / CHUNK])[index % CHUNK],
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn unshare<T: Clone>(chunk: &mut Arc<Vec<T>>) {
-    Arc::make_mut(chunk);
 }
 
 #[cfg(test)]

@@ -1,0 +1,122 @@
+//! The kernel nodes that a program changes in an executable graph, while they keep their kernels.
+//!
+//! Programs give the same nodes new arguments before each launch. A change is only noted here, in a
+//! place that takes few steps to find. All changes then reach the plan and its packets together, and
+//! share one flush of device memory.
+
+use std::sync::Arc;
+
+use super::{Body, Plan};
+use crate::queue::{Arguments, Shape};
+use crate::runtime::{Command, Kernel, Launch, Thread};
+
+/// The size of a launch, as programs give it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StatedSize {
+    pub blocks: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_lds: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Edits {
+    /// By the index of each node, as far as any has one.
+    of_nodes: Vec<Option<Box<Edit>>>,
+    /// The indices of those that the plan has not taken.
+    pending: Vec<usize>,
+}
+
+struct Edit {
+    function: u64,
+    kernel: Arc<Kernel>,
+    shape: Shape,
+    /// The same size.
+    stated: StatedSize,
+    packed: Box<[u8]>,
+    is_pending: bool,
+}
+
+impl Edit {
+    #[inline(always)]
+    fn take(&mut self, arguments: Arguments<'_>, index: usize, pending: &mut Vec<usize>) {
+        arguments.write(&self.kernel.layout, &mut self.packed);
+        if !std::mem::replace(&mut self.is_pending, true) {
+            pending.push(index);
+        }
+    }
+}
+
+impl Edits {
+    /// Notes a launch of whole blocks for the node at `index`, which has that kernel already.
+    pub fn set(&mut self, index: usize, launch: &Launch<'_>) {
+        let Launch {
+            function, shape, ..
+        } = *launch;
+        let stated = StatedSize {
+            blocks: shape.blocks(),
+            block: shape.group.map(u32::from),
+            dynamic_lds: shape.dynamic_lds,
+        };
+        if index >= self.of_nodes.len() {
+            self.of_nodes.resize_with(index + 1, || None);
+        }
+        let edit = self.of_nodes[index].get_or_insert_with(|| {
+            Box::new(Edit {
+                function,
+                kernel: Arc::clone(&launch.kernel),
+                shape,
+                stated,
+                packed: vec![0; launch.kernel.layout.packed_len()].into(),
+                is_pending: false,
+            })
+        });
+        (edit.function, edit.shape, edit.stated) = (function, shape, stated);
+        edit.take(launch.arguments(), index, &mut self.pending);
+    }
+
+    /// As [`set`](Self::set), if the last launch that was set differs only in its `arguments`.
+    #[inline(always)]
+    pub fn repeat<'a>(
+        &mut self,
+        thread: &Thread,
+        index: usize,
+        (function, stated): (u64, StatedSize),
+        arguments: impl FnOnce(&Kernel) -> Option<Arguments<'a>>,
+    ) -> Option<()> {
+        let edit = self.of_nodes.get_mut(index)?.as_mut()?;
+        let is_alike = edit.function == function
+            && edit.stated == stated
+            && edit.kernel.is_current_for(thread);
+        if !is_alike {
+            return None;
+        }
+        edit.take(arguments(&edit.kernel)?, index, &mut self.pending);
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn are_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Has `plan` take the pending changes, and tells `changed` of each node.
+    pub fn apply(&mut self, plan: &mut Plan, mut changed: impl FnMut(&Plan, usize)) {
+        for index in self.pending.drain(..) {
+            if let Some(edit) = &mut self.of_nodes[index]
+                && let Body::Command(Command::Launch(launch)) = &mut plan.specs[index].body
+            {
+                edit.is_pending = false;
+                (launch.function, launch.shape) = (edit.function, edit.shape);
+                launch.set_arguments(Arguments::packed(&edit.packed));
+                changed(plan, index);
+            }
+        }
+    }
+
+    /// For when the node at `index` changes in another way. None may be pending.
+    pub fn forget(&mut self, index: usize) {
+        if let Some(edit) = self.of_nodes.get_mut(index) {
+            *edit = None;
+        }
+    }
+}

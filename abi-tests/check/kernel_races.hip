@@ -38,6 +38,24 @@ CASE(sum_without_atomics) {
     count<<<1, 1, 0, other>>>(total, fixed()); // stream-race in sum_without_atomics
 }
 
+__global__ void send(int* message, int* flag) {
+    *message = 42;
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+}
+
+__global__ void receive(const int* message, int* flag, int* copy, bool looks_at_flag) {
+    if (!looks_at_flag || __atomic_load_n(flag, __ATOMIC_ACQUIRE)) {
+        *copy = *message; // stream-race in message_without_a_flag
+    }
+}
+
+CASE(message_without_a_flag) {
+    DeviceArray<int> message(1), flag(1), copy(1);
+    Stream one, other;
+    send<<<1, 1, 0, one>>>(message, flag);                     // stream-race in message_without_a_flag
+    receive<<<1, 1, 0, other>>>(message, flag, copy, fixed()); // stream-race in message_without_a_flag
+}
+
 __device__ int global_total;
 
 __global__ void count_globally() { global_total += 1; }

@@ -11,10 +11,13 @@ pub enum Access {
     Read,
     Write,
     Atomic,
+    /// A load that passes by the caches, as an atomic or a volatile one does.
+    Poll,
 }
 
 impl Access {
-    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Atomic];
+    pub const COUNT: usize = 4;
+    pub const ALL: [Self; Self::COUNT] = [Self::Read, Self::Write, Self::Atomic, Self::Poll];
 
     pub(crate) fn of(end: &Rows) -> Self {
         if end.is_written {
@@ -26,12 +29,13 @@ impl Access {
 
     /// Whether it matters which of the two comes first.
     pub fn conflicts_with(self, other: Self) -> bool {
-        self != other || self == Self::Write
+        use Access::{Atomic, Poll, Read};
+        !matches!((self, other), (Read | Poll, Read | Poll) | (Atomic, Atomic))
     }
 
     pub fn verb(self) -> &'static str {
         match self {
-            Self::Read => "read",
+            Self::Read | Self::Poll => "read",
             Self::Write => "written",
             Self::Atomic => "updated atomically",
         }
@@ -45,7 +49,7 @@ pub type Witness = Box<dyn Fn(u64, Access) -> Option<Site> + Send + Sync>;
 #[derive(Default)]
 pub struct Footprint {
     /// By [`Access`]. In any order, and they may overlap, but fewer are faster.
-    pub ranges: [Vec<Range<u64>>; 3],
+    pub ranges: [Vec<Range<u64>>; Access::COUNT],
     pub witness: Option<Witness>,
 }
 

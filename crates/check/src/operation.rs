@@ -45,6 +45,11 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Whether it reads or writes memory.
+    pub(crate) fn is_use(&self) -> bool {
+        matches!(self.kind, OperationKind::Launch | OperationKind::Transfer)
+    }
+
     pub fn action(&self, verb: &str, site: Option<Site>) -> Action {
         let Description {
             name,

@@ -4,7 +4,7 @@
 //! Whatever was judged earlier is then either before it or beside it. So it is enough to keep, for
 //! each timeline and byte, the last operation that made each kind of access.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -43,6 +43,17 @@ pub struct Conflict<'a> {
     pub sides: [(&'a Toucher, Access); 2],
 }
 
+impl Conflict<'_> {
+    pub fn serials(&self) -> [Serial; 2] {
+        self.sides.map(|(side, _)| side.operation().serial)
+    }
+
+    fn is_poll(&self) -> bool {
+        self.sides.iter().any(|&(_, access)| access == Access::Poll)
+            && self.sides.iter().all(|(side, _)| side.operation().is_use())
+    }
+}
+
 struct Waiting {
     operation: Arc<Operation>,
     /// `None` until a launch has ended.
@@ -52,7 +63,7 @@ struct Waiting {
 #[derive(Default)]
 struct History {
     /// By [`Access`].
-    touchers: [RangeMap<u64, Toucher>; 3],
+    touchers: [RangeMap<u64, Toucher>; Access::COUNT],
     last: Serial,
 }
 
@@ -94,9 +105,16 @@ impl Races {
         {
             let Footprint { ranges, witness } = footprint.unwrap_or_default();
             let toucher = Toucher(Arc::new((operation, witness)));
+            let mut conflicts = Vec::new();
             for (access, ranges) in Access::ALL.into_iter().zip(&ranges) {
-                self.find_conflicts(order, (&toucher, access), ranges, &mut found);
+                self.find_conflicts(order, (&toucher, access), ranges, &mut conflicts);
             }
+            // An atomic store looks like any other. Where one operation polls what another writes,
+            // the two have a protocol of their own, which may guard any of their bytes.
+            let polls = conflicts.iter().filter(|it| it.is_poll());
+            let partners: HashSet<_> = polls.map(Conflict::serials).collect();
+            conflicts.retain(|it| !partners.contains(&it.serials()));
+            conflicts.into_iter().for_each(&mut found);
             let operation = toucher.operation();
             let history = self.judged.entry(operation.timeline).or_default();
             history.last = operation.serial;
@@ -109,10 +127,11 @@ impl Races {
     }
 
     fn take_ready(&mut self, has_ended: impl Fn(&Operation) -> bool) -> Option<Waiting> {
-        let is_ready = |Waiting {
-                            operation,
-                            footprint,
-                        }: &&Waiting| {
+        let is_ready = |head: &&Waiting| {
+            let Waiting {
+                operation,
+                footprint,
+            } = head;
             let is_before = |other: &Waiting| {
                 other.operation.serial != operation.serial
                     && operation.clock.is_behind(&other.operation)
@@ -132,12 +151,12 @@ impl Races {
         self.waiting.values().filter_map(VecDeque::front)
     }
 
-    fn find_conflicts(
-        &self,
+    fn find_conflicts<'a>(
+        &'a self,
         order: &Order,
-        ours: (&Toucher, Access),
+        ours: (&'a Toucher, Access),
         ranges: &[Range<u64>],
-        found: &mut impl FnMut(Conflict<'_>),
+        found: &mut Vec<Conflict<'a>>,
     ) {
         let operation = ours.0.operation();
         let beside = (self.judged.iter())
@@ -151,7 +170,7 @@ impl Races {
                         let mut sides = [ours, (other, access)];
                         sides.sort_by_key(|(it, _)| std::cmp::Reverse(it.operation().serial));
                         let range = range.start.max(theirs.start)..range.end.min(theirs.end);
-                        found(Conflict { range, sides });
+                        found.push(Conflict { range, sides });
                     }
                 }
             }

@@ -60,7 +60,16 @@ impl Lane<'_> {
     pub fn add(self, command: &Command<'_>) -> Vec<Command<'static>> {
         let mut commands = vec![command.to_kept()];
         match &mut commands[0] {
-            Command::Launch(Launch { kernel, label, .. }) => {
+            Command::Launch(Launch {
+                kernel,
+                label,
+                cooperative,
+                ..
+            }) => {
+                // The grids of one launch on several devices wait for each other.
+                if cooperative.is_some_and(|place| place.count > 1) {
+                    wait_for_outside(self.name);
+                }
                 *label = self.announce(WorkKind::Launch, &kernel.to_string(), &[], Some(kernel));
             }
             // The launch of a graph waits for what it writes to pageable memory, and no more.

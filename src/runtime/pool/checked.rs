@@ -30,12 +30,15 @@ pub(super) fn hold_back(pool: Arc<MemoryPool>, &Block { base, len, .. }: &Block,
     impl Drop for Keeper {
         fn drop(&mut self) {
             let Self(pool, range, free) = self;
-            (pool.state.lock().store.heap).give(range.clone(), Some(free.clone()));
+            pool.state()
+                .store
+                .heap
+                .give(range.clone(), Some(free.clone()));
             pool.device.pool_list.note_free();
         }
     }
 
-    pool.state.lock().attributes.used.now -= len;
+    pool.state().attributes.used.now -= len;
     let is_destroyed = pool.is_destroyed.load(Ordering::Relaxed);
     check::hold_back(base..base + len, Keeper(pool, footprint(base, len), free));
     if is_destroyed {

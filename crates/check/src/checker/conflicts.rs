@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Checker, Work};
 use crate::operation::OperationKind;
 use crate::races::Conflict;
-use crate::{Allocation, Finding, Kind, Operation, Place};
+use crate::{Allocation, Finding, Kind, Place};
 
 impl Checker {
     /// Reports the races among the operations that can be judged by now, one for each pair of them
@@ -17,13 +17,12 @@ impl Checker {
             order,
             |launch| order.has_ended(launch),
             |conflict| {
-                let pair = conflict.sides.map(|(side, _)| side.operation().serial);
                 if conflict
                     .sides
                     .iter()
-                    .any(|(side, _)| is_use(side.operation()))
+                    .any(|(side, _)| side.operation().is_use())
                     && let Some(allocation) = self.shared_allocation(&conflict)
-                    && seen.insert((pair, allocation.serial))
+                    && seen.insert((conflict.serials(), allocation.serial))
                 {
                     self.report(describe(&conflict, &allocation), 1);
                 }
@@ -44,13 +43,6 @@ impl Checker {
     }
 }
 
-fn is_use(operation: &Operation) -> bool {
-    matches!(
-        operation.kind,
-        OperationKind::Launch | OperationKind::Transfer
-    )
-}
-
 fn describe(conflict: &Conflict<'_>, allocation: &Allocation) -> Finding {
     let Conflict { range, sides } = conflict;
     let offset = range.start - allocation.range.start;
@@ -66,7 +58,7 @@ fn describe(conflict: &Conflict<'_>, allocation: &Allocation) -> Finding {
         (Kind::StreamRace, "nothing orders two accesses")
     };
     let finding = Finding::new(kind, format!("{what} at offset {offset}")).about(allocation);
-    let uses = sides.iter().filter(|(side, _)| is_use(side.operation()));
+    let uses = sides.iter().filter(|(side, _)| side.operation().is_use());
     uses.fold(finding, |finding, &(side, access)| {
         finding.by(
             access.verb(),

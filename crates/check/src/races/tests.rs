@@ -49,7 +49,7 @@ impl Program {
         self.races.judge(
             order,
             |launch| order.has_ended(launch),
-            |it| _ = found.insert(it.sides.map(|(side, _)| side.operation().serial)),
+            |it| _ = found.insert(it.serials()),
         );
         self.races.tidy(&mut self.order);
     }
@@ -67,6 +67,22 @@ fn accesses_race_if_they_share_a_byte_and_their_order_matters() {
     assert!(races(Write, Write, 7) && races(Read, Write, 7) && races(Write, Read, 7));
     assert!(races(Atomic, Read, 7) && races(Write, Atomic, 7));
     assert!(!races(Write, Write, 8) && !races(Read, Read, 7) && !races(Atomic, Atomic, 7));
+}
+
+#[test]
+fn a_polled_flag_excuses_only_the_two_that_share_it() {
+    let mut program = Program::default();
+    for (timeline, flag, data) in [
+        (A, Access::Write, Access::Write),
+        (B, Access::Poll, Access::Read),
+    ] {
+        let (launch, mut footprint) = (program.launch(timeline), Footprint::default());
+        footprint.add(flag, 0..4);
+        footprint.add(data, 8..16);
+        program.races.complete(&launch, footprint);
+    }
+    program.run(Timeline(9), Access::Read, 8..16);
+    assert_eq!(program.found, [[3, 1]].into());
 }
 
 #[test]

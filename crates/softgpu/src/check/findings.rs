@@ -35,15 +35,13 @@ pub fn access_of(touch: Touch) -> Access {
     match touch {
         Touch::Load => Access::Read,
         Touch::Store => Access::Write,
-        Touch::CoherentLoad | Touch::Atomic => Access::Atomic,
+        Touch::CoherentLoad => Access::Poll,
+        Touch::Atomic => Access::Atomic,
     }
 }
 
 fn verb(touch: Touch) -> &'static str {
-    match touch {
-        Touch::CoherentLoad => Access::Read.verb(),
-        _ => access_of(touch).verb(),
-    }
+    access_of(touch).verb()
 }
 
 pub fn bytes(count: u64) -> String {

@@ -22,7 +22,7 @@ struct Page {
 
 /// By the kind of access, and by their first address.
 #[derive(Default)]
-pub struct Touches([FxHashMap<u64, Box<Page>>; 3]);
+pub struct Touches([FxHashMap<u64, Box<Page>>; Access::COUNT]);
 
 impl Touches {
     /// Adds `bytes` of the allocation that starts at `origin`.
@@ -71,7 +71,8 @@ impl Touches {
         self,
         describe: impl Fn(&Site) -> rosehip_check::Site + Send + Sync + 'static,
     ) -> Footprint {
-        let (mut footprint, mut sites) = (Footprint::default(), [const { Vec::new() }; 3]);
+        let (mut footprint, mut sites) =
+            (Footprint::default(), [const { Vec::new() }; Access::COUNT]);
         for (access, pages) in Access::ALL.into_iter().zip(self.0) {
             let mut pages: Vec<_> = pages.into_iter().collect();
             pages.sort_unstable_by_key(|&(first, _)| first);

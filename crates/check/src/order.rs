@@ -23,6 +23,13 @@ pub struct Order {
     unknown_until: Serial,
 }
 
+/// Drops closed timelines once they are many, since a clock that is changed shares nothing.
+fn shorten(clock: &mut Clock, open: &BTreeMap<Timeline, Serial>) {
+    if clock.len() > 2 * open.len() {
+        clock.retain(|timeline| open.contains_key(&timeline));
+    }
+}
+
 impl Order {
     pub fn next_serial(&mut self) -> Serial {
         self.last_serial += 1;
@@ -38,7 +45,7 @@ impl Order {
         let serial = self.next_serial();
         self.open.insert(timeline, serial);
         let clock = self.clocks.entry(timeline).or_default();
-        clock.retain(|timeline| self.open.contains_key(&timeline));
+        shorten(clock, &self.open);
         clock.join(&self.host);
         clock.advance(timeline, serial);
         let operation = Arc::new(Operation {
@@ -63,10 +70,7 @@ impl Order {
             _ => self.clocks.entry(later).or_default(),
         };
         clock.join(&earlier);
-        // Not each time, or joining many branches would take quadratic time.
-        if clock.len() > 2 * self.open.len() {
-            clock.retain(|timeline| self.open.contains_key(&timeline));
-        }
+        shorten(clock, &self.open);
         if later == Timeline::HOST {
             let is_over = |wait: &mut Arc<Operation>| self.host.is_behind(wait);
             if self.outside_waits.extract_if(.., is_over).count() > 0 {

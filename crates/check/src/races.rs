@@ -91,17 +91,24 @@ impl Races {
         }
     }
 
-    /// Judges all that can be. A launch that `has_ended` with no footprint has none.
-    pub fn judge(
-        &mut self,
-        order: &Order,
-        has_ended: impl Fn(&Operation) -> bool,
-        mut found: impl FnMut(Conflict<'_>),
-    ) {
+    /// Takes the launches that the host has waited for, and that never ran, to have touched nothing.
+    pub fn give_up_on_ended(&mut self, order: &Order) {
+        for queue in self.waiting.values_mut() {
+            for waiting in queue
+                .iter_mut()
+                .take_while(|it| order.has_ended(&it.operation))
+            {
+                waiting.footprint.get_or_insert_default();
+            }
+        }
+    }
+
+    /// Judges all that can be.
+    pub fn judge(&mut self, order: &Order, mut found: impl FnMut(Conflict<'_>)) {
         while let Some(Waiting {
             operation,
             footprint,
-        }) = self.take_ready(&has_ended)
+        }) = self.take_ready()
         {
             let Footprint { ranges, witness } = footprint.unwrap_or_default();
             let toucher = Toucher(Arc::new((operation, witness)));
@@ -126,7 +133,7 @@ impl Races {
         }
     }
 
-    fn take_ready(&mut self, has_ended: impl Fn(&Operation) -> bool) -> Option<Waiting> {
+    fn take_ready(&mut self) -> Option<Waiting> {
         let is_ready = |head: &&Waiting| {
             let Waiting {
                 operation,
@@ -136,7 +143,7 @@ impl Races {
                 other.operation.serial != operation.serial
                     && operation.clock.is_behind(&other.operation)
             };
-            (footprint.is_some() || has_ended(operation)) && !self.heads().any(is_before)
+            footprint.is_some() && !self.heads().any(is_before)
         };
         let timeline = self.heads().find(is_ready)?.operation.timeline;
         let queue = self.waiting.get_mut(&timeline)?;

@@ -161,7 +161,9 @@ impl Checker {
             work.launches
                 .retain(|_, launch| !work.order.has_ended(launch));
             work.host_buffers.forget_ended(&work.order);
+            work.races.give_up_on_ended(&work.order);
             self.judge(work);
+            work.races.tidy(&mut work.order);
         }
     }
 

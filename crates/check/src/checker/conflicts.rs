@@ -13,22 +13,17 @@ impl Checker {
     /// and allocation.
     pub(super) fn judge(&self, Work { order, races, .. }: &mut Work) {
         let mut seen = HashSet::new();
-        races.judge(
-            order,
-            |launch| order.has_ended(launch),
-            |conflict| {
-                if conflict
-                    .sides
-                    .iter()
-                    .any(|(side, _)| side.operation().is_use())
-                    && let Some(allocation) = self.shared_allocation(&conflict)
-                    && seen.insert((conflict.serials(), allocation.serial))
-                {
-                    self.report(describe(&conflict, &allocation), 1);
-                }
-            },
-        );
-        races.tidy(order);
+        races.judge(order, |conflict| {
+            if conflict
+                .sides
+                .iter()
+                .any(|(side, _)| side.operation().is_use())
+                && let Some(allocation) = self.shared_allocation(&conflict)
+                && seen.insert((conflict.serials(), allocation.serial))
+            {
+                self.report(describe(&conflict, &allocation), 1);
+            }
+        });
     }
 
     /// Both must mean the same allocation: a pool orders its reuse of memory itself, and kernels

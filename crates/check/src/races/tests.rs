@@ -41,17 +41,14 @@ impl Program {
 
     fn synchronize(&mut self, timeline: Timeline) {
         self.order.follow(HOST, timeline);
+        self.races.give_up_on_ended(&self.order);
         self.judge();
+        self.races.tidy(&mut self.order);
     }
 
     fn judge(&mut self) {
         let (order, found) = (&self.order, &mut self.found);
-        self.races.judge(
-            order,
-            |launch| order.has_ended(launch),
-            |it| _ = found.insert(it.serials()),
-        );
-        self.races.tidy(&mut self.order);
+        self.races.judge(order, |it| _ = found.insert(it.serials()));
     }
 }
 
@@ -126,7 +123,7 @@ fn nothing_is_kept_of_work_that_the_host_has_waited_for() {
         program.synchronize(Timeline(number));
     }
     assert!(program.found.is_empty() && program.races.judged.is_empty());
-    assert_eq!(program.launch(A).clock.len(), 1);
+    assert!(program.launch(A).clock.len() <= 2);
 }
 
 #[test]

@@ -49,6 +49,28 @@ __global__ void receive(const int* message, int* flag, int* copy, bool looks_at_
     }
 }
 
+CASE(graph_frees_in_another_branch) {
+    Stream one, other;
+    int* memory;
+    HIP(hipStreamBeginCapture(one, hipStreamCaptureModeGlobal));
+    HIP(hipMallocAsync(reinterpret_cast<void**>(&memory), kBytes, one));
+    follow(other, one);
+    produce<<<1, kCount, 0, other>>>(memory);
+    if (fixed()) {
+        follow(one, other);
+    }
+    HIP(hipFreeAsync(memory, one));
+    follow(one, other);
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+    HIP(hipStreamEndCapture(one, &graph));
+    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    for (int launch = 0; launch < 3; ++launch) {
+        HIP(hipGraphLaunch(executable, one)); // use-after-free in graph_frees_in_another_branch
+    }
+    HIP(hipStreamSynchronize(one));
+}
+
 CASE(message_without_a_flag) {
     DeviceArray<int> message(1), flag(1), copy(1);
     Stream one, other;

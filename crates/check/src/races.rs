@@ -165,6 +165,9 @@ impl Races {
         ranges: &[Range<u64>],
         found: &mut Vec<Conflict<'a>>,
     ) {
+        if ranges.is_empty() {
+            return;
+        }
         let operation = ours.0.operation();
         let beside = (self.judged.iter())
             .filter(|&(&timeline, history)| operation.clock.last_of(timeline) < history.last)

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rosehip_check_interface::Timeline;
 
 use super::{is_on, tell};
-use crate::runtime::graph::ExecutableGraph;
 use crate::runtime::{Device, Event, Result, Stream, Thread};
 
 /// A timeline, by what it stands for.
@@ -18,8 +17,6 @@ pub enum Name<'a> {
     Stream(&'a Stream),
     /// Its latest record.
     Event(&'a Event),
-    /// Its latest launch.
-    Graph(&'a ExecutableGraph),
     /// The work of all its streams.
     Device(&'a Device),
     /// The work of its streams that take turns with the null stream.
@@ -34,10 +31,9 @@ impl Name<'_> {
             // The low four bits of a handle are 0.
             Self::Event(event) => return Timeline(event.handle()),
             Self::Stream(stream) => (stream.id(), 1),
-            Self::Graph(graph) => (std::ptr::from_ref(graph).addr() as u64, 2),
             Self::Device(device) => (device.index() as u64, 3),
             Self::BlockingStreams(device) => (device.index() as u64, 4),
-            Self::Moment(moment) => (moment.0, 5),
+            Self::Moment(moment) => (moment.0, 2),
         };
         Timeline(number << 4 | kind)
     }

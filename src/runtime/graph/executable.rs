@@ -13,7 +13,7 @@ use crate::brief_lock::{BriefGuard, BriefLock, MappedBriefGuard};
 use crate::lock::rank;
 use crate::queue::{Arguments, WaitMode};
 use crate::runtime::cache::Cached;
-use crate::runtime::check::{self, Name};
+use crate::runtime::check;
 use crate::runtime::handle::{Kind, Object, Table};
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
@@ -41,6 +41,7 @@ struct State {
     objects: References,
     /// The id of the stream of the last launch, and the end of that launch.
     last_launch: Option<(u64, Tail)>,
+    timelines: checked::Timelines,
 }
 
 impl Object for ExecutableGraph {
@@ -184,6 +185,7 @@ impl ExecutableGraph {
             program: None,
             user: Arc::default(),
             last_launch: None,
+            timelines: checked::Timelines::default(),
         };
         state.compile(device)?;
         Self::table().insert(Arc::new(Self {
@@ -228,9 +230,7 @@ impl ExecutableGraph {
 
     /// Returns at once; launches that are under way go on.
     pub fn destroy(handle: u64) -> Result<()> {
-        let graph = Self::table().remove(handle)?;
-        check::forget(Name::Graph(&graph));
-        let state = graph.state.lock().take();
+        let state = Self::table().remove(handle)?.state.lock().take();
         state.map_or(Ok(()), |mut state| {
             state.replace_objects(References::default())?.release()
         })
@@ -271,7 +271,7 @@ impl ExecutableGraph {
                 )?,
             };
             let watched = if check::is_on() {
-                Some(checked::announce(self, &state.plan, stream)?)
+                Some(state.timelines.announce(&state.plan, stream)?)
             } else if marks || trace::is_active() {
                 Some(program::one_by_one(&state.plan)?)
             } else {

@@ -29,7 +29,9 @@ class Command(unittest.TestCase):
     def test_the_text_names_both_sides_and_the_allocation(self) -> None:
         result = check(*RACE)
         self.assertEqual((result.returncode, result.stdout), (1, f"{RACE[-1]}: passed\n"))
-        side = r"  written by a fill\n  submitted to stream \d at\n +\S+streams.hip:\d+ in streams::columns.*\n( {6}.*\n)+"
+        side = (
+            r"  written by a fill\n  submitted to stream \d at\n +\S+streams.hip:\d+ in streams::columns.*\n( {6}.*\n)+"
+        )
         self.assertRegex(
             result.stderr,
             rf"^stream-race: .* offset 8\n{side}{side}  64 bytes of device memory at 0x\w+, allocated at\n"

@@ -362,6 +362,25 @@ CASE(access_is_for_each_device, since_6_0) {
     });
 }
 
+// Before 6.4, ROCr takes the memory from every agent that such a change does not name.
+CASE(changing_a_peers_access_leaves_the_owners, since_5_7, abi) {
+    on_two_peers([] {
+        const hipMemAllocationProp wanted = properties();
+        Handle handle = nullptr;
+        if (hipMemCreate(&handle, kPiece, &wanted, 0) == hipErrorNotSupported || (on_stock() && kHip57)) {
+            skip("there is no virtual memory");
+        }
+        char* range = reserve(kPiece);
+        HIP(hipMemMap(range, kPiece, 0, handle, 0));
+        HIP(grant(range, kPiece, on_device(0)));
+        HIP(grant(range, kPiece, on_device(1)));
+        HIP(grant(range, kPiece, on_device(1), hipMemAccessFlagsProtRead));
+        store(range, 22);
+        HIP(hipSetDevice(1));
+        CHECK_EQ(read_by_kernel(range), 22);
+    });
+}
+
 CASE(copies_cross_the_memory_of_two_gpus, since_6_0) {
     on_two_peers([] {
         char* range = reserve(2 * kPiece);

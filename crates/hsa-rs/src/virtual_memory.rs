@@ -1,7 +1,7 @@
 //! Address ranges and physical memory, made apart and joined by mapping. ROCr 5.2 has none of it.
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::runtime::system_info;
 use crate::sys::{Handle, call_if_present};
@@ -65,6 +65,7 @@ impl Reservation {
         Ok(Mapping {
             address,
             len,
+            grants: Mutex::default(),
             _reservation: Arc::clone(self),
         })
     }
@@ -162,6 +163,7 @@ pub enum Permission {
 }
 
 /// `hsa_amd_memory_access_desc_t`
+#[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Grant {
     permission: Permission,
@@ -173,6 +175,8 @@ pub(crate) struct Grant {
 pub struct Mapping {
     address: usize,
     len: usize,
+    /// What ROCr has been told.
+    grants: Mutex<Vec<Grant>>,
     _reservation: Arc<Reservation>,
 }
 
@@ -194,7 +198,11 @@ impl Mapping {
             permission,
             agent: agent.0,
         };
-        let grants: Vec<Grant> = agents.iter().map(grant).collect();
+        // Before 6.4, ROCr takes the memory from agents that the list leaves out. No version
+        // touches one whose permission stays the same.
+        let mut known = self.grants.lock().unwrap_or_else(PoisonError::into_inner);
+        let others = known.iter().filter(|it| !agents.contains(&Agent(it.agent)));
+        let grants: Vec<Grant> = others.copied().chain(agents.iter().map(grant)).collect();
         // SAFETY: the list is as long as we say, and the mapping is alive.
         unsafe {
             call_if_present!(hsa_amd_vmem_set_access(
@@ -203,7 +211,9 @@ impl Mapping {
                 grants.as_ptr(),
                 grants.len()
             ))
-        }
+        }?;
+        *known = grants;
+        Ok(())
     }
 }
 

@@ -78,6 +78,10 @@ impl Memory {
         let range = pages(address, size)?;
         let mut imports = self.imports.lock().unpoisoned();
         let import = imports.get(handle)?;
+        // Unlike KFD, amdgpu refuses to map a buffer where it already is.
+        if import.mapped.overlaps(&range) {
+            return Err(Errno::INVALID);
+        }
         self.space()
             .map(import.gpu, range.clone(), &import.buffer, offset, rights)?;
         import.mapped.insert(range);

@@ -208,6 +208,10 @@ fn an_import_maps_part_of_a_buffer_and_keeps_it_alive() {
     let (whole, half) = (bench.reserve(size), bench.reserve(size));
     memory.map_import(import, 0, size, whole, ALL).unwrap();
     assert_eq!(
+        memory.map_import(import, 0, size, whole, ALL),
+        Err(Errno::INVALID)
+    );
+    assert_eq!(
         memory.map_import(import, PAGE, size, half, ALL),
         Err(Errno::INVALID)
     );

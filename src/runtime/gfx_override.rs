@@ -41,7 +41,9 @@ fn parse(text: &str) -> Option<(u32, u32, u32)> {
 }
 
 /// Rewrites the variables in the form that ROCr takes. One that is empty or makes no sense goes.
-pub fn normalise() {
+/// Gives whether any stays.
+pub fn normalise() -> bool {
+    let mut is_any_set = false;
     for name in names() {
         let version = read(
             &name,
@@ -49,6 +51,7 @@ pub fn normalise() {
             parse,
         );
         let text = version.map(|(major, minor, stepping)| format!("{major}.{minor}.{stepping}"));
+        is_any_set |= text.is_some();
         // SAFETY: the C library's functions change one pointer of the list for this, or close a
         // gap in it. That is done only where ROCr would not start otherwise.
         unsafe {
@@ -59,6 +62,7 @@ pub fn normalise() {
             }
         }
     }
+    is_any_set
 }
 
 /// The major version that the driver gives for a node, if it is new enough to give one.
@@ -87,9 +91,6 @@ fn objection(gpu: Agent) -> Option<String> {
 
 /// Leaves out the GPUs that an override has moved to another generation.
 pub fn refuse_other_generations(mut gpus: Vec<Agent>) -> Result<Vec<Agent>> {
-    if names().is_empty() {
-        return Ok(gpus);
-    }
     let mut objections = Vec::new();
     gpus.retain(|&gpu| objection(gpu).map(|why| objections.push(why)).is_none());
     for why in &objections {

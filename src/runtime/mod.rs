@@ -127,7 +127,7 @@ impl Runtime {
         crate::log::init();
         check::look_up();
         let settings = Settings::from_environment();
-        gfx_override::normalise();
+        let is_overridden = gfx_override::normalise();
         let hsa = hsa_rs::Runtime::start().map_err(explain_failed_start)?;
         tracing::info!("using ROCr from {}", hsa.path().display());
         let all = hsa.agents()?;
@@ -140,7 +140,10 @@ impl Runtime {
                 visible::rocr_filter()
             );
         }
-        let agents = gfx_override::refuse_other_generations(visible::select(gpus)?)?;
+        let mut agents = visible::select(gpus)?;
+        if is_overridden {
+            agents = gfx_override::refuse_other_generations(agents)?;
+        }
         let cpus: Vec<Agent> = all.into_iter().filter(|agent| agent.is_cpu()).collect();
         let first_cpu = *cpus
             .first()

@@ -55,28 +55,31 @@ pub fn select<'a>(image: &'a [u8], device: &TargetId) -> Result<Cow<'a, [u8]>> {
             target => Err(no_code(device, vec![target.to_string()])),
         };
     }
-    let code = take_entry(image, true, |table| best_entry(table, device))?;
-    CodeObject::parse(&prefix_of(&code))?;
-    Ok(code)
+    take_entry(image, true, |table| best_entry(table, device))
 }
 
 /// The bytes of the entry that `choose` picks from a plain or compressed bundle. If it
-/// `is_code_object`, unpacking stops as soon as it is seen not to be.
+/// `is_code_object`, that is checked, and unpacking stops as soon as it is seen not to be.
 pub(crate) fn take_entry(
     bundle: &[u8],
     is_code_object: bool,
     choose: impl FnOnce(&Table) -> Result<&Entry>,
 ) -> Result<Cow<'_, [u8]>> {
+    let check = |entry: &[u8]| match is_code_object {
+        true => CodeObject::parse(&prefix_of(entry)).map(drop),
+        false => Ok(()),
+    };
     match Image::parse(&prefix_of(bundle))? {
-        Image::Bundle(table, bytes) => Ok(Cow::Borrowed(choose(&table)?.within(bytes))),
+        Image::Bundle(table, bytes) => {
+            let entry = choose(&table)?.within(bytes);
+            check(entry).map(|()| Cow::Borrowed(entry))
+        }
         Image::Compressed(compressed) => {
             let table = compressed.table()?;
             let mut entry = Vec::new();
             let magic = if is_code_object { elf::MAGIC } else { &[] };
             compressed.extract(&[choose(&table)?], magic, &mut |_, bytes| {
-                if is_code_object {
-                    CodeObject::parse(&prefix_of(&bytes))?;
-                }
+                check(&bytes)?;
                 entry = bytes;
                 Ok(())
             })?;

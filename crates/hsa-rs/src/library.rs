@@ -95,45 +95,50 @@ struct LinkMap {
     next: *mut LinkMap,
 }
 
-/// An object in the process.
-pub struct Object {
+/// An object in the process, which stays loaded while it is visited.
+pub struct Object(*mut LinkMap);
+
+impl Object {
     /// Empty for the program.
-    pub path: PathBuf,
+    pub fn path(&self) -> PathBuf {
+        // SAFETY: the object is loaded.
+        unsafe { path_at((*self.0).name) }
+    }
+
     /// The folders in which the loader looks for what this object needs, in order.
-    pub search_path: Vec<PathBuf>,
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        // SAFETY: the object is loaded, and in glibc its map is its handle.
+        unsafe { search_path(self.0.cast()) }
+    }
 }
 
-/// All objects in the process, the program first. None is opened, so no constructor runs early.
-pub fn loaded_objects() -> Vec<Object> {
-    struct Walk {
+/// Shows `visit` all objects in the process, the program first. None is opened, so no constructor
+/// runs early. `visit` must not load or unload any.
+pub fn visit_objects(mut visit: impl FnMut(&Object)) {
+    struct Walk<'a> {
         next: *mut LinkMap,
-        objects: Vec<Object>,
+        visit: &'a mut dyn FnMut(&Object),
     }
     unsafe extern "C" fn walk(_: *mut libc::dl_phdr_info, _: usize, walk: *mut c_void) -> c_int {
-        // SAFETY: `walk` is the one below, no object comes or goes during this callback, and in
-        // glibc an object's map is its handle.
+        // SAFETY: `walk` is the one below, and no object comes or goes during this callback.
         unsafe {
-            let Walk { next, objects } = &mut *walk.cast();
+            let Walk { next, visit } = &mut *walk.cast();
             while !next.is_null() {
-                objects.push(Object {
-                    path: path_at((**next).name),
-                    search_path: search_path(next.cast()),
-                });
+                visit(&Object(*next));
                 *next = (**next).next;
             }
         }
         1
     }
     let Some(program) = Library::already_loaded("".as_ref()) else {
-        return Vec::new();
+        return;
     };
     let mut state = Walk {
         next: program.0.as_ptr().cast(),
-        objects: Vec::new(),
+        visit: &mut visit,
     };
     // SAFETY: `state` outlives the iteration.
     unsafe { libc::dl_iterate_phdr(Some(walk), (&raw mut state).cast()) };
-    state.objects
 }
 
 /// # Safety

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::library::{Library, Object, loaded_objects};
+use crate::library::{Library, visit_objects};
 use crate::{Error, Result};
 
 /// Python wheels ship the library without its number.
@@ -17,12 +17,14 @@ pub const USUAL_PLACE: &str = "/opt/rocm/lib";
 /// beyond it; the one beside the HIP library that we displace; under `ROCM_PATH`; on the loader's path;
 /// in ROCm's usual place.
 pub fn open_rocr() -> Result<Library> {
-    let objects = loaded_objects();
-    let present = objects
-        .iter()
-        .find(|object| file_name_starts_with(&object.path, ROCR_NAMES[1]));
-    if let Some(object) = present {
-        return Library::open(&object.path).map_err(Error::NotLoaded);
+    let mut present = None;
+    visit_objects(|object| {
+        if present.is_none() {
+            present = Some(object.path()).filter(|path| file_name_starts_with(path, ROCR_NAMES[1]));
+        }
+    });
+    if let Some(path) = present {
+        return Library::open(&path).map_err(Error::NotLoaded);
     }
     if let Some(folder) = folder_from("ROSEHIP_ROCR_DIR") {
         let absent = || {
@@ -44,9 +46,7 @@ pub fn open_rocr() -> Result<Library> {
         return Ok(library);
     }
 
-    let beside_hip = run_paths(&objects)
-        .into_iter()
-        .filter(|folder| has_hip(folder));
+    let beside_hip = run_paths().into_iter().filter(|folder| has_hip(folder));
     let candidates = beside_hip
         .chain(folder_from("ROCM_PATH").map(|root| root.join("lib")))
         .filter_map(|folder| rocr_in(&folder))
@@ -66,17 +66,22 @@ pub fn open_rocr() -> Result<Library> {
 }
 
 /// The folders that objects in the process add to the loader's common search path.
-fn run_paths(objects: &[Object]) -> Vec<PathBuf> {
-    let libc = objects
-        .iter()
-        .find(|object| file_name_starts_with(&object.path, "libc.so.6"));
-    let common = libc.map_or(&[][..], |libc| &libc.search_path);
-    let mut folders = Vec::new();
-    for folder in objects.iter().flat_map(|object| &object.search_path) {
-        if !common.contains(folder) && !folders.contains(folder) {
-            folders.push(folder.clone());
+fn run_paths() -> Vec<PathBuf> {
+    let (mut common, mut folders) = (None, Vec::new());
+    visit_objects(|object| {
+        let search_path = object.search_path();
+        if common.is_none() && file_name_starts_with(&object.path(), "libc.so.6") {
+            common = Some(search_path);
+            return;
         }
-    }
+        for folder in search_path {
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+    });
+    let common = common.unwrap_or_default();
+    folders.retain(|folder| !common.contains(folder));
     folders
 }
 

@@ -350,6 +350,11 @@ CASE(random_with_a_small_bar) {
     in_child_with({"ROSEHIP_SMALL_BAR=1"}, [] { run_everything(7); });
 }
 
+// Copy engines then store a signal's value instead of lowering it.
+CASE(random_without_pcie_atomics) {
+    in_child_with({"ROSEHIP_NO_ATOMICS=1"}, [] { R(MiB, 11).run(100, kLinear); });
+}
+
 CASE(random_without_copy_engines) {
     in_child_with({"HSA_ENABLE_SDMA=0"}, [] { run_everything(8); });
 }

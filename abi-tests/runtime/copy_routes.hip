@@ -113,6 +113,22 @@ CASE(large_pageable_copy_is_not_staged) {
     });
 }
 
+// The driver stops all of a process's queues when pinned pages are unmapped.
+CASE(no_pin_outlives_its_copy) {
+    in_child_with(with_tool("intercept"), [] {
+        const Stream stream;
+        Bytes host(kLarge);
+        DeviceArray<uint8_t> device(kLarge);
+        const HsaRecords records = HsaRecords::during([&] {
+            HIP(hipMemcpyAsync(device, host.data(), kLarge, kToDevice, stream));
+            HIP(hipMemcpyAsync(host.data(), device, kLarge, kToHost, stream));
+        });
+        const size_t pins = records.of_kind(HsaRecord::kPin).size();
+        CHECK(pins > 0);
+        CHECK_EQ(records.of_kind(HsaRecord::kUnpin).size(), pins);
+    });
+}
+
 CASE(pinned_rows_take_an_engine_above_16_kib) {
     in_child_with(with_tool("intercept"), [] {
         const Stream stream;

@@ -1,5 +1,5 @@
 // Code objects loaded at run time; fixtures/module.hip is their source.
-#include "common.h"
+#include "packets.h"
 
 static hipModule_t load_module(const char* name = "module.bundle") {
     hipModule_t module = nullptr;
@@ -65,6 +65,22 @@ CASE(image_is_free_after_loading) {
     check_ramp(module);
 }
 
+// Debuggers and profilers read a code object at the address where ROCr was given it.
+CASE(rocr_keeps_seeing_the_code) {
+    in_child_with(with_tool("intercept"), [] {
+        const std::string file = read_file(built_file("module.elf"));
+        std::string image = file;
+        hipModule_t module;
+        HIP(hipModuleLoadData(&module, image.data()));
+        std::fill(image.begin(), image.end(), 0xff);
+        check_ramp(module);
+        const HsaRecords code = HsaRecords::take().of_kind(HsaRecord::kCode);
+        CHECK(std::any_of(code.begin(), code.end(), [&](const HsaRecord& r) {
+            return std::string_view(reinterpret_cast<const char*>(r.queue), r.value) == file;
+        }));
+    });
+}
+
 CASE(arguments_in_one_buffer, sample) {
     Stream stream;
     RampLaunch ramp;
@@ -99,7 +115,7 @@ CASE(modules_come_and_go) {
     }
 }
 
-CASE(unload_with_a_launch_in_flight) {
+static void unload_with_a_launch_in_flight() {
     const hipModule_t module = load_module();
     const hipFunction_t function = ramp_of(module);
     RampLaunch ramp;
@@ -108,6 +124,13 @@ CASE(unload_with_a_launch_in_flight) {
     gate.open_soon();
     HIP(hipModuleUnload(module));
     ramp.check();
+}
+
+CASE(unload_with_a_launch_in_flight) { unload_with_a_launch_in_flight(); }
+
+// Otherwise freed code may stay mapped, as part of a block that ROCr keeps.
+CASE(unload_in_flight_without_rocrs_blocks) {
+    in_child_with({"HSA_DISABLE_FRAGMENT_ALLOCATOR=1"}, unload_with_a_launch_in_flight);
 }
 
 CASE(bad_lookups, abi) {

@@ -34,6 +34,34 @@ CASE(hooks_see_every_doorbell, sample) {
     });
 }
 
+CASE(a_ring_is_never_full) {
+    in_child_with(with_tool("hooks", {"ROC_AQL_QUEUE_SIZE=64"}), [] {
+        constexpr unsigned kSlots = 64, kLaunches = 3 * kSlots;
+        const Pinned<unsigned> state;
+        const Stream stream;
+        Gate gate(stream);
+        std::thread launcher([&] {
+            for (unsigned value = 0; value < kLaunches; ++value) {
+                mix_in<<<1, 1, 0, stream>>>(state, value);
+            }
+        });
+        uint32_t most = 0;
+        const auto look = [&] {
+            for (const HsaRecord& doorbell : HsaRecords::take().of_kind(HsaRecord::kDoorbell)) {
+                most = std::max(most, doorbell.value);
+            }
+            return most;
+        };
+        wait_until([&] { return look() >= kSlots / 4; });
+        pause_briefly();
+        gate.open();
+        launcher.join();
+        HIP(hipStreamSynchronize(stream));
+        CHECK(look() < kSlots);
+        CHECK_EQ(state.load(), mixed_sequence(kLaunches));
+    });
+}
+
 CASE(a_launch_is_one_packet, sample) {
     in_child_with(with_tool("intercept"), [] {
         UnreleasedWork work;

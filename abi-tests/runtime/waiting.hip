@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <deque>
+#include <deque>
 #include <filesystem>
 
 #include "common.h"
@@ -69,6 +70,22 @@ CASE(blocking_event_sleeps) {
     Stream stream;
     Event event(hipEventBlockingSync);
     check_wait_sleeps("an event's wait", stream, [&] { HIP(hipEventRecord(event, stream)), HIP(hipEventSynchronize(event)); });
+}
+
+// The driver has 4096 events for a process, and a signal without one raises no interrupt.
+CASE(more_blocking_events_than_interrupts) {
+    const Stream stream;
+    const Pinned<unsigned> cell;
+    std::deque<Event> events;
+    while (events.size() < 4200) {
+        HIP(hipEventRecord(events.emplace_back(hipEventBlockingSync), stream));
+    }
+    Gate gate(stream);
+    store_value<<<1, 1, 0, stream>>>(cell, 7);
+    HIP(hipEventRecord(events.emplace_back(hipEventBlockingSync), stream));
+    gate.open_soon();
+    HIP(hipEventSynchronize(events.back()));
+    CHECK_EQ(cell.load(), 7);
 }
 
 CASE(spin_flag_never_sleeps) {

@@ -1,4 +1,4 @@
-// Memory for kernel arguments that is used again too soon.
+// Memory for kernel arguments, or for code, that is used again too soon.
 #include "bare.h"
 
 namespace {
@@ -36,12 +36,7 @@ CASE(reused_once_the_read_index_has_passed) {
     check_twins("kernarg-reuse", [](bool is_correct) {
         Gpu gpu;
         launch_twice(gpu, {}, [&] {
-            // Enough packets to move a read index that lags.
-            for (int count = 0; count < 8; ++count) {
-                gpu.barrier({}, {});
-            }
-            while (hsa_queue_load_read_index_scacquire(gpu.queue) == 0) {
-            }
+            gpu.outrun();
             if (is_correct) {
                 gpu.finish();
             }
@@ -54,4 +49,31 @@ CASE(reused_without_an_acquire) {
         Gpu gpu;
         launch_twice(gpu, {is_correct ? kSystem : kAgent, kSystem}, [&] { gpu.finish(); });
     });
+}
+
+CASE(next_block_in_a_line_that_is_cached) {
+    check_twins("stale-kernargs", [](bool is_correct) {
+        Gpu gpu;
+        unsigned* words = gpu.allocate(Memory::kCoherentHost);
+        Arguments* first = gpu.arguments(words, words + 1);
+        gpu.dispatch("add_one", first);
+        gpu.finish();
+        Arguments* second = first + (is_correct ? 512 : 64) / sizeof *first;
+        *second = {words + 1, words + 2};
+        gpu.dispatch("add_one", second, {kAgent, kSystem});
+        gpu.finish();
+        CHECK_EQ(words[2], 2u);
+    });
+}
+
+CASE(code_unloaded_once_the_read_index_has_passed) {
+    const auto program = [](bool is_correct) {
+        Gpu gpu;
+        unsigned* words = gpu.allocate(Memory::kCoherentHost);
+        gpu.dispatch("add_one", gpu.arguments(words, words + 1));
+        is_correct ? gpu.finish() : gpu.outrun();
+        gpu.unload_kernels();
+        gpu.finish();
+    };
+    check_twins("code-reuse", program, {"HSA_DISABLE_FRAGMENT_ALLOCATOR=1"});
 }

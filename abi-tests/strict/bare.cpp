@@ -70,13 +70,13 @@ void wait_for(hsa_signal_t signal) {
     }
 }
 
-Gpu::Gpu(unsigned index) : agent_(agents().gpus.at(index)) {
+Gpu::Gpu(unsigned index, hsa_queue_type_t type) : agent_(agents().gpus.at(index)) {
     char name[64] = {};
     HSA(hsa_agent_get_info(agent_, HSA_AGENT_INFO_NAME, name));
     if (std::string(name) == "gfx90a") {
         code_ = load_kernels(agent_);
     }
-    HSA(hsa_queue_create(agent_, kSlots, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, 0, 0, &queue));
+    HSA(hsa_queue_create(agent_, kSlots, type, nullptr, nullptr, 0, 0, &queue));
 }
 
 unsigned* Gpu::allocate(Memory kind) const {
@@ -95,9 +95,9 @@ Arguments* Gpu::arguments(unsigned* from, unsigned* to) const {
 
 uint64_t Gpu::publish(const void* packet, hsa_packet_type_t type, Header header, uint16_t setup) {
     const uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
-    while (index - hsa_queue_load_read_index_scacquire(queue) >= kSlots) {
+    while (index - hsa_queue_load_read_index_scacquire(queue) >= queue->size) {
     }
-    uint32_t* slot = static_cast<uint32_t*>(queue->base_address) + index % kSlots * 16;
+    uint32_t* slot = static_cast<uint32_t*>(queue->base_address) + index % queue->size * 16;
     std::memcpy(slot + 1, static_cast<const uint32_t*>(packet) + 1, 60);
     const uint32_t first = type | header.barrier << HSA_PACKET_HEADER_BARRIER |
                            header.acquire << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
@@ -135,6 +135,16 @@ void Gpu::add_one(unsigned* from, unsigned* to, Header header) {
     finish();
 }
 
+void Gpu::outrun() {
+    const uint64_t end = hsa_queue_load_write_index_relaxed(queue);
+    // Enough packets to move a read index that lags.
+    for (int count = 0; count < 8; ++count) {
+        barrier({}, {});
+    }
+    while (hsa_queue_load_read_index_scacquire(queue) <= end) {
+    }
+}
+
 void Gpu::finish() {
     const hsa_signal_t done = new_signal();
     barrier({}, done);
@@ -162,6 +172,14 @@ void Gpu::copy(unsigned* to, const unsigned* from, hsa_signal_t done, hsa_signal
     HSA(hsa_amd_memory_async_copy(to, is_upload ? agent_ : agents().cpu, from, is_upload ? agents().cpu : agent_,
                                   sizeof *to, after.handle ? 1 : 0, after.handle ? &after : nullptr, done));
 }
+
+uint64_t Gpu::end_time(hsa_signal_t done) const {
+    hsa_amd_profiling_dispatch_time_t time;
+    HSA(hsa_amd_profiling_get_dispatch_time(agent_, done, &time));
+    return time.end;
+}
+
+void Gpu::unload_kernels() { HSA(hsa_executable_destroy(code_)); }
 
 bool is_child() { return harness::setting_or("TEST_IS_CHILD", 0); }
 

@@ -31,7 +31,7 @@ void wait_for(hsa_signal_t signal);
 // One GPU with one queue. Nothing is freed: each run is a process.
 class Gpu {
   public:
-    explicit Gpu(unsigned index = 0);
+    explicit Gpu(unsigned index = 0, hsa_queue_type_t type = HSA_QUEUE_TYPE_MULTI);
 
     // A page that all GPUs can reach.
     unsigned* allocate(Memory kind) const;
@@ -43,6 +43,8 @@ class Gpu {
     void barrier(hsa_signal_t after, hsa_signal_t done, Header header = {kNone, kNone});
     // Dispatches add_one, and waits for it.
     void add_one(unsigned* from, unsigned* to, Header header = {});
+    // Waits until the read index shows that the packets so far have ended, which no signal says.
+    void outrun();
     // Waits for all packets so far, with no fence.
     void finish();
     // Has `submit` add packets that wait until the returned signal is 0. The GPU has seen them.
@@ -54,6 +56,10 @@ class Gpu {
 
     // Starts to copy a word with a copy engine; one side is in host memory.
     void copy(unsigned* to, const unsigned* from, hsa_signal_t done, hsa_signal_t after = {}) const;
+
+    // When the packet with this signal ended, on the system's clock.
+    uint64_t end_time(hsa_signal_t done) const;
+    void unload_kernels();
 
     hsa_queue_t* queue = nullptr;
     // What dispatches get for each work-item.

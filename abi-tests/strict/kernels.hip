@@ -7,6 +7,10 @@ KERNEL take_ticket(unsigned* counter, unsigned* ticket) {
     *ticket = __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 }
 
+KERNEL set_up_gws(unsigned*, unsigned*) { __builtin_amdgcn_ds_gws_init(0, 0); }
+
+KERNEL meet_at_gws(unsigned*, unsigned*) { __builtin_amdgcn_ds_gws_barrier(0, 0); }
+
 // Its packet has to give it 1 KiB of scratch.
 KERNEL use_stack(const unsigned* from, unsigned* to) {
     volatile unsigned stack[250];

@@ -1,4 +1,4 @@
-// Barrier bits, ring slots, doorbells, scratch and the read index.
+// Barrier bits, ring slots, doorbells, scratch, GWS and the read index.
 #include <algorithm>
 #include <set>
 
@@ -121,6 +121,20 @@ CASE(too_little_scratch) {
         gpu.dispatch("use_stack", gpu.arguments(word, word));
         gpu.finish();
         CHECK_EQ(*word, 42u);
+    });
+}
+
+CASE(gws_barrier_set_up_once_for_two_kernels) {
+    check_twins("grid-sync", [](bool is_correct) {
+        Gpu gpu(0, HSA_QUEUE_TYPE_COOPERATIVE);
+        const Arguments* none = gpu.arguments(nullptr, nullptr);
+        gpu.dispatch("set_up_gws", none);
+        gpu.dispatch("meet_at_gws", none);
+        if (is_correct) {
+            gpu.dispatch("set_up_gws", none);
+        }
+        gpu.dispatch("meet_at_gws", none);
+        gpu.finish();
     });
 }
 

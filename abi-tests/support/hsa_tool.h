@@ -5,12 +5,13 @@
 #include <cstdint>
 
 struct HsaRecord {
-    enum Kind { kDispatch, kBarrier, kEngineCopy, kDoorbell, kNewQueue, kPriority, kUnitMask, kFree };
+    enum Kind { kDispatch, kBarrier, kEngineCopy, kDoorbell, kNewQueue, kPriority, kUnitMask, kFree, kPin, kUnpin, kCode };
     enum Scope { kNone, kAgent, kSystem };
 
     Kind kind;
+    // Or the address of a code object.
     uint64_t queue = 0;
-    // A priority, or the first word of a mask.
+    // A priority, the first word of a mask, the slots in use at a doorbell, or a code object's size.
     uint32_t value = 0;
     // For packets.
     Scope acquire = kNone, release = kNone;

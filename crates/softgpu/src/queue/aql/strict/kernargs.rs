@@ -1,5 +1,5 @@
-//! Hardware may read a dispatch's arguments at any time from when its header is valid until a
-//! signal says that it has ended, so they must not change in between.
+//! Hardware may read a dispatch's arguments and its kernel at any time from when its header is valid
+//! until a signal says that it has ended, so they must not change in between.
 
 use std::ops::Range;
 
@@ -14,9 +14,18 @@ const MOST_BYTES: u32 = 1 << 18;
 /// Where a kernel descriptor declares their size.
 const SIZE_OFFSET: u64 = 8;
 
+type Descriptor = [u8; 64];
+
+fn descriptor_at(view: &View<'_>, address: u64) -> Option<Descriptor> {
+    let mut bytes = [0; _];
+    view.read(address, &mut bytes).ok().map(|()| bytes)
+}
+
 /// The arguments of a dispatch, as they were first seen.
 pub struct Kernargs {
     kernel: u64,
+    /// It stands for the code, with which it is loaded and unloaded.
+    descriptor: Descriptor,
     address: u64,
     bytes: Vec<u8>,
 }
@@ -31,6 +40,7 @@ impl Kernargs {
         view.read(launch.kernarg_address, &mut bytes).ok()?;
         Some(Self {
             kernel: launch.kernel_object,
+            descriptor: descriptor_at(view, launch.kernel_object)?,
             address: launch.kernarg_address,
             bytes,
         })
@@ -42,6 +52,13 @@ impl Kernargs {
 
     /// Checks that they are unchanged.
     pub fn check(&self, view: &View<'_>) -> Verdict {
+        if descriptor_at(view, self.kernel) != Some(self.descriptor) {
+            return Rule::CodeReuse.broken(format!(
+                "the kernel at {:#x} was unloaded or changed after its packet was valid and before \
+                 a signal said that it had ended",
+                self.kernel
+            ));
+        }
         let mut now = vec![0; self.bytes.len()];
         let how = match view.read(self.address, &mut now) {
             Ok(()) if now == self.bytes => return Ok(()),

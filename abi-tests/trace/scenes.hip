@@ -1,4 +1,4 @@
-// Programs for command.py to trace.
+// Programs for tracing.py to trace.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/resource.h>

@@ -3,7 +3,7 @@ hip_compile_folder(scenes.o trace -O1 -Xarch_host -O0)
 hip_link(scenes HARNESS OBJECTS scenes.o)
 add_dependencies(build-loading build-scenes)
 
-set(script ${CMAKE_CURRENT_LIST_DIR}/command.py)
+set(script ${CMAKE_CURRENT_LIST_DIR}/tracing.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
 file(STRINGS ${script} cases REGEX "^def case_")
 foreach(case IN LISTS cases)

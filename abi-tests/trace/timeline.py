@@ -38,7 +38,7 @@ def slice_of(event: dict[str, Any]) -> Slice:
 class Timeline:
     def __init__(self, path: Path) -> None:
         tracks: dict[tuple[int, int], Track] = {}
-        sources: dict[str, Slice] = {}
+        sources: dict[int, Slice] = {}
         for event in json.loads(path.read_bytes())["traceEvents"]:
             key = event["pid"], event["tid"]
             if event["name"] == "thread_name":
@@ -48,6 +48,7 @@ class Timeline:
             new = slice_of(event)
             tracks[key].slices.append(new)
             if event.get("flow_out"):
+                assert isinstance(event["bind_id"], int), f"an arrow's id is no number: {event}"
                 assert sources.setdefault(event["bind_id"], new) is new, f"two arrows have one id: {event}"
             if event.get("flow_in"):
                 new.cause = sources[event["bind_id"]]

@@ -53,9 +53,9 @@ impl Program {
                 // What the terminal sends reaches the program by itself.
                 Some(signal) if signal.si_code == libc::SI_KERNEL => {}
                 Some(signal) if signal.si_signo == libc::SIGCHLD => {}
-                // SAFETY: the id is the child's until it has been waited for.
                 Some(signal) => {
-                    _ = unsafe { libc::kill(self.0.id().cast_signed(), signal.si_signo) }
+                    // SAFETY: the id is the child's until it has been waited for.
+                    unsafe { libc::kill(self.0.id().cast_signed(), signal.si_signo) };
                 }
             }
         }

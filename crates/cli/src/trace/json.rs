@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::timeline::{Call, Timeline, Work};
+use super::timeline::{Arrow, Call, Timeline, Work};
 
 /// The format knows only threads, so streams get ids above any that Linux gives.
 const FIRST_STREAM_ID: u32 = 5_000_000;
@@ -28,17 +28,16 @@ struct Event<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     dur: Option<f64>,
     #[serde(flatten)]
-    arrow: Option<Arrow>,
+    arrow: Option<ArrowEnd>,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Argument<'a>>,
 }
 
-/// One end of an arrow. Its id must be one of a kind in the whole file.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Arrow {
-    From { bind_id: String, flow_out: bool },
-    To { bind_id: String, flow_in: bool },
+enum ArrowEnd {
+    From { bind_id: Arrow, flow_out: bool },
+    To { bind_id: Arrow, flow_in: bool },
 }
 
 #[derive(Serialize)]
@@ -52,10 +51,6 @@ fn microseconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1e3
 }
 
-fn arrow_id(process: usize, correlation: u64) -> String {
-    format!("{process}.{correlation:x}")
-}
-
 impl<'a> Event<'a> {
     fn naming(what: &'a str, track: Track, name: &'a str) -> Self {
         Self {
@@ -67,7 +62,7 @@ impl<'a> Event<'a> {
         }
     }
 
-    fn of_call(call: &Call, name: &'a str, track: Track, process: usize) -> Self {
+    fn of_call(call: &Call, name: &'a str, track: Track) -> Self {
         Self {
             ph: if call.end.is_some() { 'X' } else { 'B' },
             name,
@@ -77,15 +72,15 @@ impl<'a> Event<'a> {
             dur: call
                 .end
                 .map(|end| microseconds(end.saturating_sub(call.begin))),
-            arrow: call.has_work.then(|| Arrow::From {
-                bind_id: arrow_id(process, call.correlation),
+            arrow: call.arrow.map(|bind_id| ArrowEnd::From {
+                bind_id,
                 flow_out: true,
             }),
             args: None,
         }
     }
 
-    fn of_work(work: &Work, name: &'a str, track: Track, process: usize) -> Self {
+    fn of_work(work: &Work, name: &'a str, track: Track) -> Self {
         Self {
             ph: 'X',
             name,
@@ -93,8 +88,8 @@ impl<'a> Event<'a> {
             cat: Some(work.bytes.map_or("kernel", |_| "memory")),
             ts: Some(microseconds(work.begin)),
             dur: Some(microseconds(work.end - work.begin)),
-            arrow: work.cause.map(|cause| Arrow::To {
-                bind_id: arrow_id(process, cause),
+            arrow: work.arrow.map(|bind_id| ArrowEnd::To {
+                bind_id,
                 flow_in: true,
             }),
             args: work.bytes.map(Argument::Bytes),
@@ -117,7 +112,7 @@ fn each_event(
     mut emit: impl FnMut(Event<'_>) -> io::Result<()>,
 ) -> io::Result<()> {
     let (names, mut stream_ids) = (&timeline.names, FIRST_STREAM_ID..);
-    for (index, (&(_, pid), process)) in timeline.processes.iter().enumerate() {
+    for (&(_, pid), process) in &timeline.processes {
         emit(Event::naming(
             "process_name",
             Track { pid, tid: pid },
@@ -127,7 +122,7 @@ fn each_event(
             let track = Track { pid, tid };
             emit(Event::naming("thread_name", track, &thread.name))?;
             for call in &thread.calls {
-                emit(Event::of_call(call, &names[call.name], track, index))?;
+                emit(Event::of_call(call, &names[call.name], track))?;
             }
         }
         for ((&(device, number), stream), tid) in process.streams.iter().zip(&mut stream_ids) {
@@ -138,7 +133,7 @@ fn each_event(
             };
             emit(Event::naming("thread_name", track, &name))?;
             for work in stream {
-                emit(Event::of_work(work, &names[work.name], track, index))?;
+                emit(Event::of_work(work, &names[work.name], track))?;
             }
         }
     }

@@ -53,8 +53,12 @@ pub fn trace(options: &TraceOptions) -> Result<ExitCode> {
     let loss = folder.loss().with_context(cannot_read)?;
     // The trace may need the room.
     drop(place);
-    let lines = summary::lines(&timeline).into_iter().map(output::line);
-    let _ = io::stderr().write_all(lines.collect::<String>().as_bytes());
+    let mut lines = summary::lines(&timeline);
+    if loss.is_none() {
+        lines.extend(summary::unfinished_calls(&timeline));
+    }
+    let text: String = lines.into_iter().map(output::line).collect();
+    let _ = io::stderr().write_all(text.as_bytes());
     destination
         .write(|file| json::write(&timeline, file))
         .with_context(cannot_write)?;

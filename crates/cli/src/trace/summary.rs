@@ -29,13 +29,18 @@ pub fn lines(timeline: &Timeline) -> Vec<String> {
             .filter(move |it| it.bytes.is_none() == is_kernel);
         work.map(|work| (work.name, work.end - work.begin))
     };
-    let mut lines = [
+    [
         table("call", calls, names),
         table("kernel", work(true), names),
         table("copy or fill", work(false), names),
+        vec![String::new()],
     ]
-    .concat();
-    lines.push(String::new());
+    .concat()
+}
+
+/// The calls that have an entry and no exit.
+pub fn unfinished_calls(timeline: &Timeline) -> Vec<String> {
+    let (names, mut lines) = (&timeline.names, Vec::new());
     for process in timeline.processes.values() {
         for (id, thread) in &process.threads {
             for call in thread.calls.iter().filter(|call| call.end.is_none()) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
+use std::ops::RangeFrom;
 
 use rosehip_code_object::demangle;
 use rosehip_trace_log::{self as log, Clock, Folder, Origin, Record, WorkKind};
@@ -10,6 +11,9 @@ use super::clocks::Clocks;
 
 /// An index into [`Timeline::names`].
 pub type NameId = usize;
+
+/// Ties a call to its work. No other call of the run has the same.
+pub type Arrow = u64;
 
 #[derive(Default)]
 pub struct Timeline {
@@ -36,20 +40,21 @@ pub struct Thread {
 
 pub struct Call {
     pub name: NameId,
-    pub correlation: u64,
+    correlation: u64,
     pub begin: u64,
     /// `None` if the process ended inside it.
     pub end: Option<u64>,
-    /// Whether any [`Work`] has it as its cause.
-    pub has_work: bool,
+    /// `Some` if it has asked for work.
+    pub arrow: Option<Arrow>,
 }
 
 pub struct Work {
     pub name: NameId,
     /// `None` for a kernel.
     pub bytes: Option<u64>,
-    /// The correlation of the call that asked for it.
-    pub cause: Option<u64>,
+    correlation: u64,
+    /// That of the call that asked for it.
+    pub arrow: Option<Arrow>,
     pub begin: u64,
     pub end: u64,
 }
@@ -67,7 +72,10 @@ impl Timeline {
                 process.add_log(origin, records, &mut names, clocks);
             }
         }
-        timeline.processes.values_mut().for_each(Process::settle);
+        let mut arrows = 1..;
+        for process in timeline.processes.values_mut() {
+            process.settle(&mut arrows);
+        }
         timeline.names = names.shown;
         Ok(timeline)
     }
@@ -139,7 +147,7 @@ impl Process {
                         correlation: log::correlation(origin.serial, count),
                         begin: clocks.place(origin.clock, ticks),
                         end: None,
-                        has_work: false,
+                        arrow: None,
                     });
                     (count, entered) = (count + 1, Some(ticks));
                 }
@@ -159,7 +167,8 @@ impl Process {
                     stream.push(Work {
                         name: transfer.unwrap_or_else(|| named(work.detail)),
                         bytes: transfer.map(|_| work.detail),
-                        cause: Some(work.correlation),
+                        correlation: work.correlation,
+                        arrow: None,
                         begin,
                         end,
                     });
@@ -170,7 +179,7 @@ impl Process {
 
     /// Ties work to its calls. A device's times are converted by an estimate, which must not put
     /// work before its cause or into the work before it: Perfetto would drop the arrow or the slice.
-    fn settle(&mut self) {
+    fn settle(&mut self, arrows: &mut RangeFrom<Arrow>) {
         self.threads.retain(|_, thread| !thread.calls.is_empty());
         let calls = self.threads.values_mut().flat_map(|it| &mut it.calls);
         let mut calls: Vec<&mut Call> = calls.collect();
@@ -179,17 +188,13 @@ impl Process {
             stream.sort_by_key(|work| work.begin);
             let mut earliest = 0;
             for work in stream {
-                let find = |cause| {
-                    calls
-                        .binary_search_by_key(&cause, |call| call.correlation)
-                        .ok()
-                };
-                match work.cause.and_then(find) {
-                    Some(index) => {
-                        calls[index].has_work = true;
-                        earliest = earliest.max(calls[index].begin + 1);
-                    }
-                    None => work.cause = None,
+                if let Ok(index) =
+                    calls.binary_search_by_key(&work.correlation, |it| it.correlation)
+                {
+                    let cause = &mut *calls[index];
+                    cause.arrow = cause.arrow.or_else(|| arrows.next());
+                    work.arrow = cause.arrow;
+                    earliest = earliest.max(cause.begin + 1);
                 }
                 work.begin = work.begin.max(earliest);
                 work.end = work.end.max(work.begin + 1);
@@ -210,12 +215,13 @@ mod tests {
             correlation,
             begin,
             end: None,
-            has_work: false,
+            arrow: None,
         };
-        let work = |(cause, begin, end)| Work {
+        let work = |(correlation, begin, end)| Work {
             name: 0,
             bytes: None,
-            cause: Some(cause),
+            correlation,
+            arrow: None,
             begin,
             end,
         };
@@ -223,15 +229,15 @@ mod tests {
         process.threads.entry(1).or_default().calls = vec![call(1, 100), call(2, 110)];
         let stream = [(7, 300, 400), (1, 180, 250), (1, 90, 200)].map(work);
         process.streams.insert((0, 0), stream.into());
-        process.settle();
+        process.settle(&mut (5..));
 
         let work = process.streams[&(0, 0)].iter();
-        let work: Vec<_> = work.map(|it| (it.cause, it.begin, it.end)).collect();
+        let work: Vec<_> = work.map(|it| (it.arrow, it.begin, it.end)).collect();
         assert_eq!(
             work,
-            [(Some(1), 101, 200), (Some(1), 200, 250), (None, 300, 400)]
+            [(Some(5), 101, 200), (Some(5), 200, 250), (None, 300, 400)]
         );
         let calls = &process.threads[&1].calls;
-        assert_eq!((calls[0].has_work, calls[1].has_work), (true, false));
+        assert_eq!((calls[0].arrow, calls[1].arrow), (Some(5), None));
     }
 }

@@ -1,4 +1,4 @@
-"""Usage: command.py ROSEHIP CASE, in the folder that has the program of scenes.hip.
+"""Usage: tracing.py ROSEHIP CASE, in the folder that has the program of scenes.hip.
 
 CMake finds each `def case_NAME`, and takes its comment as labels.
 """

@@ -60,6 +60,10 @@ int main(int argc, char** argv) {
         bench::enqueue_time(name, repeat(operation), synchronise);
     };
 
+    if (std::getenv("ROSEHIP_TRACE_FOLDER")) {
+        enqueue_time("enqueue, 12 arguments, traced", [&] { launch(stream); });
+        return 0;
+    }
     enqueue_time(bench::kEnqueueEmpty, [&] { no_arguments<<<1, 64, 0, stream>>>(); });
     enqueue_time(bench::kEnqueueTwelve, [&] { launch(stream); });
     bench::enqueue_time("enqueue, null stream", repeat([] { no_arguments<<<1, 64>>>(); }), scaling::synchronise);

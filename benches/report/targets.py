@@ -54,6 +54,7 @@ TARGETS = (
 RIVALRIES = (
     ("start to first kernel done, 1000 code objects", "start to first kernel done", WALL, 1.2),
     ("enqueue, 12 arguments, two threads", "enqueue, 12 arguments", ALL_THREADS, 1.2),
+    ("enqueue, 12 arguments, traced", "enqueue, 12 arguments", ALL_THREADS, 2.5),
     ("graph replay, chain of 10", "no graph, 10 launches", ALL_THREADS, 1),
 )
 

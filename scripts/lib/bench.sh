@@ -40,7 +40,14 @@ run_bench() {
     local options=(--gpu "$1") runtime=$2 program=hip
     [[ $1 == real || $3 == execute ]] || options+=(--no-exec)
     [[ $2 != floor ]] || runtime=stock program=floor
+    local traced='enqueue, 12 arguments, traced'
     # Debian's ROCr ends each process with a warning about signals that it need not free.
-    BENCH_ROUND=$5 timeout --foreground 5m build/bin/rosehip run "${options[@]}" --runtime "$runtime" -- \
-        "$(bench_folder)/$program" "$3" "$4" 2> >(grep -v 'Signals leaked' >&2) | sed "s/^/$5\t$2\t/"
+    {
+        BENCH_ROUND=$5 timeout --foreground 5m build/bin/rosehip run "${options[@]}" --runtime "$runtime" -- \
+            "$(bench_folder)/$program" "$3" "$4" 2> >(grep -v 'Signals leaked' >&2) || exit
+        [[ $2 == rosehip && $3 =~ ^(time|trace|profile)$ && $traced =~ $4 ]] || exit 0
+        # The summary's lines start with a space, or are empty.
+        timeout --foreground 5m build/bin/rosehip trace -o /dev/null "${options[@]}" -- \
+            "$(bench_folder)/$program" "$3" "$traced" 2> >(grep -Ev 'Signals leaked|^( |$)|the trace is in' >&2)
+    } | sed "s/^/$5\t$2\t/"
 }

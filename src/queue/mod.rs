@@ -25,7 +25,7 @@ mod progress;
 mod recording;
 mod rhythm;
 mod sequence;
-mod stopwatch;
+mod tick_scale;
 pub mod wait;
 mod writer;
 
@@ -37,7 +37,7 @@ pub use kernarg_memory::{DeviceKernargs, KernargMemory};
 pub use kernarg_ring::MAX_KERNARG_BYTES;
 pub use recording::{Recorder, Recording};
 pub use sequence::{Mark, Sequence};
-pub use stopwatch::{Stopwatch, TickScale};
+pub use tick_scale::TickScale;
 pub use wait::WaitMode;
 
 /// Why work could not be submitted or waited for.

@@ -117,7 +117,7 @@ pub fn wants(operation: Operation) -> Option<Correlation> {
     ask(hook::current()?, operation)
 }
 
-#[inline]
+#[inline(always)]
 fn ask(hook: Hook, operation: Operation) -> Option<Correlation> {
     // Outside a call, a worker is carrying out steps of work that has a record of its own.
     let call = CURRENT_CALL.get()?;

@@ -92,16 +92,6 @@ impl Signal {
         unsafe { (api().hsa_signal_wait_scacquire)(self.0, NOT_EQUAL, value, u64::MAX, BLOCKED) }
     }
 
-    /// When the packet that completed this signal began and ended, in ticks of its GPU's clock.
-    #[inline]
-    pub fn packet_ticks(&self) -> [u64; 2] {
-        /// Of `start_ts` in `amd_signal_t`, which `end_ts` follows.
-        const OFFSET: usize = 32;
-        let start = ptr::with_exposed_provenance::<u64>(self.0 as usize + OFFSET);
-        // SAFETY: a handle is the address of an `amd_signal_t`, which is how GPUs find it.
-        unsafe { [start.read_volatile(), start.add(1).read_volatile()] }
-    }
-
     /// When the packet that completed this signal on `agent` ended, in ticks of the system clock.
     pub fn packet_end_time(&self, agent: Agent) -> Result<u64> {
         let mut times = [0; 2];

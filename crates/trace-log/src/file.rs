@@ -53,7 +53,8 @@ impl Writer {
     fn push(&mut self, words: &[u64]) -> io::Result<()> {
         let start = self.len % BLOCK_WORDS;
         if start + words.len() >= BLOCK_WORDS {
-            return self.push_across_blocks(words);
+            // With a copy here, the other path can keep them in registers.
+            return self.push_across_blocks(words.to_vec());
         }
         self.window()[start..][..words.len()].copy_from_slice(words);
         self.advance(words.len());
@@ -61,8 +62,8 @@ impl Writer {
     }
 
     #[cold]
-    fn push_across_blocks(&mut self, words: &[u64]) -> io::Result<()> {
-        for &word in words {
+    fn push_across_blocks(&mut self, words: Vec<u64>) -> io::Result<()> {
+        for word in words {
             let place = self.len % BLOCK_WORDS;
             self.window()[place] = word;
             if place == BLOCK_WORDS - 1 {

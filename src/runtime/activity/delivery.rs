@@ -44,9 +44,9 @@ fn listed() -> SmallVec<[Arc<Ledger>; 8]> {
 fn deliver_until_none_is_listed() {
     while health::check().is_ok() {
         std::thread::sleep(PERIOD);
-        // Closing comes first, so that a stream that is in use keeps its signals.
+        deliver_all();
         for ledger in listed() {
-            ledger.close_if_empty(|| {
+            ledger.close_if_idle(|| {
                 if let Some(listed) = &mut *LISTED.lock() {
                     listed.retain(|other| !Arc::ptr_eq(other, &ledger));
                 }
@@ -55,7 +55,6 @@ fn deliver_until_none_is_listed() {
         if LISTED.lock().take_if(|listed| listed.is_empty()).is_some() {
             return;
         }
-        deliver_all();
     }
 }
 

@@ -4,19 +4,25 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use hsa_rs::SignalHandle;
+use hsa_rs::Stopwatch;
 use smallvec::SmallVec;
 
 use super::delivery;
-use crate::brief_lock::BriefLock;
+use crate::brief_lock::{BriefGuard, BriefLock};
 use crate::lock::rank;
-use crate::queue::{Stopwatch, TickScale};
+use crate::queue::{Dispatch, Sequence, TickScale};
 use crate::runtime::stream::Point;
 use crate::runtime::{Device, Result, Stream};
 use crate::trace::{self, Activity, Correlation, Work};
 
 /// So many records share the cost of taking the lock and of converting the device's clock.
 const BATCH: usize = 128;
+
+/// The GPU has written each signal, so none is in the cache.
+const LOOK_AHEAD: usize = 16;
+
+/// A stream keeps its signals over short pauses.
+const LEASE: u8 = 20;
 
 /// What a tracer has asked for.
 #[derive(Clone, Copy)]
@@ -29,7 +35,7 @@ enum Timer {
     /// The work is one packet, which carries this.
     Packet(Stopwatch),
     /// The timed markers before and behind the work.
-    Markers([Point; 2]),
+    Markers(Box<[Point; 2]>),
 }
 
 enum Times {
@@ -52,8 +58,9 @@ pub struct Ledger {
 struct State {
     expected: VecDeque<(Wanted, Timer)>,
     spare: Vec<Stopwatch>,
-    /// Whether [`delivery`] knows of this ledger, and keeps it alive.
-    is_listed: bool,
+    /// How many more times [`delivery`] may find it empty. At 0 it is not on that one's list, which
+    /// keeps it alive.
+    lease: u8,
 }
 
 impl Ledger {
@@ -66,40 +73,43 @@ impl Ledger {
         })
     }
 
-    /// Has `send` add work that is one packet, which is to carry the given signal. The caller holds
-    /// the stream's lock.
-    #[inline]
-    pub fn time_packet(
+    /// Adds `dispatch`, which is all of the work, to the `sequence` of the locked stream.
+    #[inline(always)]
+    pub fn time_dispatch(
         self: &Arc<Self>,
         wanted: Wanted,
-        send: impl FnOnce(SignalHandle) -> Result<()>,
+        sequence: &mut Sequence,
+        dispatch: &Dispatch<'_>,
     ) -> Result<()> {
-        let mut state = self.state.lock();
-        let stopwatch = match state.spare.pop() {
-            Some(spare) => spare,
-            None => Stopwatch::new(&self.device.gpu)?,
-        };
+        let mut state = self.lock_to_add()?;
+        let stopwatch = state.spare.pop().map_or_else(Stopwatch::new, Ok)?;
         let signal = stopwatch.handle();
-        self.add(&mut state, wanted, Timer::Packet(stopwatch))?;
+        state.expected.push_back((wanted, Timer::Packet(stopwatch)));
         drop(state);
-        send(signal).inspect_err(|_| drop(self.state.lock().expected.pop_back()))
+        if let Err(error) = sequence.dispatch_signalled(dispatch, signal) {
+            self.state.lock().expected.pop_back();
+            return Err(error.into());
+        }
+        Ok(())
     }
 
     /// Expects work that lies between two timed markers. The caller holds the stream's lock.
     pub fn time_between(self: &Arc<Self>, wanted: Wanted, markers: [Point; 2]) -> Result<()> {
-        self.add(&mut self.state.lock(), wanted, Timer::Markers(markers))
+        let timer = Timer::Markers(Box::new(markers));
+        self.lock_to_add()?.expected.push_back((wanted, timer));
+        Ok(())
     }
 
     #[inline(always)]
-    fn add(self: &Arc<Self>, state: &mut State, wanted: Wanted, timer: Timer) -> Result<()> {
-        if !state.is_listed {
+    fn lock_to_add(self: &Arc<Self>) -> Result<BriefGuard<'_, State, rank::Index>> {
+        let mut state = self.state.lock();
+        if state.lease == 0 {
             delivery::list(self)?;
-            state.is_listed = true;
         }
-        state.expected.push_back((wanted, timer));
+        state.lease = LEASE;
         let count = self.undelivered.load(Ordering::Relaxed).saturating_add(1);
         self.undelivered.store(count, Ordering::Relaxed);
-        Ok(())
+        Ok(state)
     }
 
     /// Whether enough has come for a delivery to be worth its cost.
@@ -108,10 +118,12 @@ impl Ledger {
         self.undelivered.load(Ordering::Relaxed) >= BATCH as u32
     }
 
-    /// If nothing is expected, has `unlist` take this from the list, and gives back its signals.
-    pub(super) fn close_if_empty(&self, unlist: impl FnOnce()) {
+    /// If nothing has been expected for a while, has `unlist` take this from the list, and lets
+    /// go of its signals.
+    pub(super) fn close_if_idle(&self, unlist: impl FnOnce()) {
         let mut state = self.state.lock();
-        if state.expected.is_empty() {
+        state.lease -= u8::from(state.expected.is_empty());
+        if state.lease == 0 {
             unlist();
             *state = State::default();
         }
@@ -143,7 +155,7 @@ impl Ledger {
                     Some(ticks) => Some(Times::DeviceTicks(ticks)),
                     None => return,
                 },
-                Timer::Markers([_, end]) if !end.is_passed() => return,
+                Timer::Markers(markers) if !markers[1].is_passed() => return,
                 Timer::Markers(markers) => times_of(markers),
             };
             if let Some(times) = times {
@@ -151,6 +163,9 @@ impl Ledger {
             }
             if let Some((_, Timer::Packet(stopwatch))) = expected.pop_front() {
                 spare.push(stopwatch);
+            }
+            if let Some((_, Timer::Packet(later))) = expected.get(LOOK_AHEAD) {
+                later.prefetch();
             }
         }
     }

@@ -9,8 +9,8 @@ pub(super) use delivery::{deliver, deliver_if_due, deliver_last};
 pub(super) use ledger::Ledger;
 use ledger::Wanted;
 
-use super::{Command, Result, Stream, Thread};
-use crate::queue::Mark;
+use super::{Command, Kernel, Result, Stream, Thread};
+use crate::queue::{Dispatch, Mark};
 use crate::trace::{self, Direction, Work};
 
 /// How a tracer sees `command`, if at all.
@@ -51,6 +51,29 @@ pub(super) fn wanted(command: &Command<'_>) -> Option<Wanted> {
     let work = work_of(command)?;
     let correlation = trace::wants(work.operation())?;
     Some(Wanted { correlation, work })
+}
+
+/// Sends the program's launch of `kernel` with a record, and without the cost of a [`Command`].
+/// Gives `None` if one is needed after all.
+#[inline(never)]
+pub(super) fn launch(
+    stream: &Arc<Stream>,
+    kernel: &Kernel,
+    dispatch: &Dispatch<'_>,
+) -> Option<Result<()>> {
+    let work = Work::Kernel(kernel.lasting_name());
+    let mut locked = match stream.lock_for_work() {
+        Ok(locked) => locked,
+        Err(error) => return Some(Err(error)),
+    };
+    let (sequence, ledger) = (locked.sequence_unless_held()?, stream.ledger());
+    let sent = match trace::wants(work.operation()) {
+        Some(correlation) => ledger.time_dispatch(Wanted { correlation, work }, sequence, dispatch),
+        None => sequence.dispatch(dispatch).map_err(Into::into),
+    };
+    drop(locked);
+    deliver_if_due(ledger);
+    Some(sent)
 }
 
 /// Runs `body`, whose commands are the runtime's own business and get no record.

@@ -114,7 +114,7 @@ impl<'a> Locked<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn sequence_unless_held(&mut self) -> Option<&mut Sequence> {
+    pub(in crate::runtime) fn sequence_unless_held(&mut self) -> Option<&mut Sequence> {
         let state = &mut *self.state;
         state.backlog.is_none().then_some(&mut state.sequence)
     }
@@ -164,9 +164,7 @@ impl<'a> Locked<'a> {
             && !matches!(command, Command::Launch(launch) if launch.cooperative.is_some())
             && let Some(sequence) = self.sequence_unless_held()
             && let Some(sent) = command.with_dispatch(device, |dispatch| {
-                ledger.time_packet(wanted, |signal| {
-                    Ok(sequence.dispatch_signalled(dispatch, signal)?)
-                })
+                ledger.time_dispatch(wanted, sequence, dispatch)
             })
         {
             return sent;

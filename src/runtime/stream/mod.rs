@@ -308,6 +308,11 @@ impl Stream {
             if let Some(sent) = self.send_directly(|sequence| Ok(sequence.dispatch(&dispatch)?)) {
                 return sent;
             }
+            if self.is_only_traced()
+                && let Some(sent) = activity::launch(self, kernel, &dispatch)
+            {
+                return sent;
+            }
         }
         self.submit_launch(function, kernel, &dispatch)
     }
@@ -327,6 +332,11 @@ impl Stream {
     #[inline(always)]
     pub(super) fn is_watched(&self) -> bool {
         capture::is_any_open() | trace::is_active() | self.device.watches_streams
+    }
+
+    #[inline(always)]
+    fn is_only_traced(&self) -> bool {
+        trace::is_active() && !capture::is_any_open() && !self.device.watches_streams
     }
 
     /// Has `send` add work that needs no [`Command`]. Gives `None` instead if one is needed after

@@ -6,9 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rosehip_trace_log::{Origin, Record, Work, WorkKind, Writer, correlation};
-use rustc_hash::FxHashSet;
 
 use super::Recorder;
+use super::keys::Keys;
 use crate::abi::calls;
 use crate::trace::{self, Direction, activity};
 
@@ -17,7 +17,7 @@ pub struct Log {
     origin: Origin,
     calls: u64,
     /// The keys whose names it has: ids of calls, and addresses of kernels' lasting names.
-    named: FxHashSet<u64>,
+    named: Keys,
 }
 
 impl Log {
@@ -38,7 +38,7 @@ impl Log {
             writer,
             origin,
             calls: 0,
-            named: FxHashSet::default(),
+            named: Keys::new(),
         })
     }
 
@@ -58,7 +58,7 @@ impl Log {
     /// Gives the call's correlation id.
     #[inline(always)]
     pub fn enter(&mut self, call: u32) -> io::Result<u64> {
-        if !self.named.contains(&call.into()) {
+        if self.named.insert(call.into()) {
             let name = calls::numbered(call).map(|call| call.name.as_c_str());
             self.name(call.into(), name.unwrap_or_default())?;
         }
@@ -80,7 +80,7 @@ impl Log {
         let (kind, detail) = match activity.work {
             trace::Work::Kernel(name) => {
                 let key = name.as_ptr().addr() as u64;
-                if !self.named.contains(&key) {
+                if self.named.insert(key) {
                     self.name(key, name)?;
                 }
                 (WorkKind::Kernel, key)
@@ -101,7 +101,6 @@ impl Log {
 
     #[cold]
     fn name(&mut self, key: u64, name: &CStr) -> io::Result<()> {
-        self.named.insert(key);
         let name = name.to_bytes();
         self.writer.write(Record::Name { key, name })
     }

@@ -1,5 +1,6 @@
 //! The tracer behind `rosehip trace`: a hook like any other, which writes what it hears to logs.
 
+mod keys;
 mod log;
 mod threads;
 

@@ -48,9 +48,16 @@ pub fn with_log<T>(write: impl FnOnce(&mut Log) -> io::Result<T>) -> Option<T> {
         #[inline(always)]
         |own| {
             let mut log = own.take().or_else(find_log)?;
-            let result = write(&mut log).inspect_err(give_up).ok()?;
-            mem::forget(own.replace(Some(log)));
-            Some(result)
+            match write(&mut log) {
+                Ok(result) => {
+                    mem::forget(own.replace(Some(log)));
+                    Some(result)
+                }
+                Err(error) => {
+                    give_up(&error);
+                    None
+                }
+            }
         },
     )
 }

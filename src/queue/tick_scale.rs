@@ -1,49 +1,6 @@
-//! Timing a launch by its own completion signal, in which the GPU leaves when it began and ended.
+//! From a GPU's clock to the system's, for many times at once.
 
-use hsa_rs::{Signal, SignalHandle};
-
-use super::completion::Wake;
 use super::{Gpu, Result};
-
-/// Times one launch after another. It must outlive the packet that carries it.
-pub struct Stopwatch {
-    gpu: &'static Gpu,
-    /// `None` only while it is dropped.
-    signal: Option<Signal>,
-}
-
-impl Stopwatch {
-    pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        let signal = Some(gpu.take_signal(Wake::Polled)?);
-        Ok(Self { gpu, signal })
-    }
-
-    /// What the launch is to carry.
-    #[inline]
-    pub fn handle(&self) -> SignalHandle {
-        self.signal
-            .as_ref()
-            .map_or_else(SignalHandle::default, Signal::handle)
-    }
-
-    /// The GPU's ticks at the begin and the end of the launch, once it has ended. The stopwatch is
-    /// then ready for the next.
-    #[inline]
-    pub fn take_ticks(&mut self) -> Option<[u64; 2]> {
-        let signal = self.signal.as_ref().filter(|signal| signal.load() == 0)?;
-        let ticks = signal.packet_ticks();
-        signal.rearm(1);
-        Some(ticks)
-    }
-}
-
-impl Drop for Stopwatch {
-    fn drop(&mut self) {
-        if let Some(signal) = self.signal.take() {
-            self.gpu.give_back_signal(Wake::Polled, signal);
-        }
-    }
-}
 
 /// Turns a stretch of a GPU's ticks into nanoseconds of the system's clock. ROCr converts only the
 /// two ends, since it takes a lock each time, and its answers drift.

@@ -133,6 +133,15 @@ pub fn is_readable(range: Range<usize>) -> bool {
     range.is_empty() || can_read([range.start, range.end - 1].into_iter())
 }
 
+/// Whether a range that the program says it has may be whole. A long one is tried at some places.
+#[inline]
+pub fn may_be_whole(range: Range<usize>) -> bool {
+    const SHORT: usize = 64 << 10;
+    const PLACES: usize = 32;
+    let (step, last) = (range.len() / PLACES, range.end.wrapping_sub(1));
+    range.len() <= SHORT || can_read(range.step_by(step).chain([last]))
+}
+
 /// Whether the byte at each address can be read.
 fn can_read(mut addresses: impl Iterator<Item = usize>) -> bool {
     const BATCH: usize = 64;

@@ -178,6 +178,22 @@ CASE(bounds_are_those_of_the_latest_allocation) {
     }
 }
 
+CASE(end_that_is_no_memory_is_refused) {
+    DeviceArray<uint32_t> words(16, 1);
+    const Stream stream;
+    void* freed;
+    HIP(hipMalloc(&freed, 8 * MiB));
+    HIP(hipFree(freed));
+    for (void* end : {freed, reinterpret_cast<void*>(8), reinterpret_cast<void*>(-4096)}) {
+        CHECK_CODE(hipMemcpy(end, words, 8, hipMemcpyDefault), hipErrorInvalidValue);
+        CHECK_CODE(hipMemcpyAsync(words, end, 8, hipMemcpyHostToDevice, stream), hipErrorInvalidValue);
+    }
+    uint32_t to, from = 0;
+    CHECK_CODE(hipMemcpy(&to, &from, size_t(1) << 44, hipMemcpyHostToHost), hipErrorInvalidValue);
+    (void)hipGetLastError();
+    CHECK_SAME(words.read(), std::vector<uint32_t>(16, 1));
+}
+
 CASE(sizes_that_overflow) {
     DeviceArray<uint32_t> words(16, 1);
     CHECK_CODE(hipMemsetD32(words, 0, SIZE_MAX / 4 + 2), hipErrorInvalidValue);

@@ -58,6 +58,7 @@ mod virtual_memory;
 use std::ffi::{CStr, c_char};
 
 use crate::abi::hipStream_t;
+use crate::foreign;
 use crate::runtime::{Result, Stream, bail, error};
 
 /// A pointer for a result, which must not be null.
@@ -123,7 +124,11 @@ unsafe fn store_text(text: &str, buffer: *mut c_char, len: usize) -> Result<bool
 }
 
 fn check_list<T>(list: *const T, len: usize) -> Result<()> {
-    if list.is_null() || !list.is_aligned() || len > isize::MAX as usize / size_of::<T>() {
+    let end = len
+        .checked_mul(size_of::<T>())
+        .and_then(|bytes| list.addr().checked_add(bytes));
+    let fits = |end: usize| end <= isize::MAX as usize && foreign::may_be_whole(list.addr()..end);
+    if list.is_null() || !list.is_aligned() || !end.is_some_and(fits) {
         bail!(
             hipErrorInvalidValue,
             "there is no list of {len} at {list:p}"

@@ -2,10 +2,10 @@
 //! runtime, and none can report a failure, which therefore shows when the kernel is used.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::{ptr, slice};
+use std::ptr;
 
 use super::entry::guarded;
-use super::{handle, pointer, required};
+use super::{handle, list, pointer, required};
 use crate::foreign::{ForeignImage, ForeignName};
 use crate::runtime::registry::{FatBinary, Symbol};
 use crate::runtime::{self, Managed, bail};
@@ -152,8 +152,7 @@ unsafe extern "C" fn __hipRegisterManagedVar(
             bail!(hipErrorInvalidValue, "the variable has no initial value");
         }
         // SAFETY: the name and the `size` bytes of the value are part of the caller's file.
-        let (name, initial) =
-            unsafe { (ForeignName::new(name), slice::from_raw_parts(initial, size)) };
+        let (name, initial) = unsafe { (ForeignName::new(name), list(initial, size)?) };
         let managed = Managed::new(name, initial, align as usize)?;
         let address = managed.variable().address;
         *memory = pointer(address);

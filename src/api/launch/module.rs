@@ -140,13 +140,16 @@ pub unsafe extern "C" fn hipHccModuleLaunchKernel(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hipLaunchKernelGGLImpl(
     function: hipFunction_t,
-    grid: &dim3,
-    block: &dim3,
+    grid: Option<&dim3>,
+    block: Option<&dim3>,
     shared_bytes: u32,
     stream: hipStream_t,
     extra: *mut *mut c_void,
 ) {
-    let (dim3 { x, y, z }, pointers) = (*block, std::ptr::null_mut());
+    // A size that is missing is refused like one that is empty.
+    let [grid, dim3 { x, y, z }] =
+        [grid, block].map(|size| *size.unwrap_or(&dim3 { x: 0, y: 0, z: 0 }));
+    let pointers = std::ptr::null_mut();
     // SAFETY: the call's contract. A failure is left as the thread's last error.
     unsafe {
         hipModuleLaunchKernel(

@@ -6,7 +6,7 @@ use rosehip_streaming::Streamed;
 
 use super::{Extent, Pitches};
 use crate::runtime::image::Array;
-use crate::runtime::memory::{self, Origin, Region, virtual_memory};
+use crate::runtime::memory::{self, Origin, Region, vacated, virtual_memory};
 use crate::runtime::{Device, Pattern, Result, bail};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,6 +57,12 @@ impl End {
             None if memory::is_spare(address) => {
                 bail!(hipErrorInvalidValue, "{address:#x} has been freed")
             }
+            None if !vacated::may_be_pageable(address..address + span) => {
+                bail!(
+                    hipErrorInvalidValue,
+                    "{span} bytes at {address:#x} are not mapped"
+                )
+            }
             None => Self::pageable(address, pitches),
         })
     }
@@ -68,6 +74,12 @@ impl End {
             Some(block) if block.origin != Origin::Mapped => block
                 .region(base, (address - base).saturating_add(1))
                 .map(drop),
+            None if !vacated::may_be_pageable(base..address) => {
+                bail!(
+                    hipErrorInvalidValue,
+                    "{address:#x} is past the memory at {base:#x}"
+                )
+            }
             _ => Ok(()),
         }
     }

@@ -42,6 +42,7 @@ impl DeviceMemory {
                 "cannot allocate {len} bytes on device {index}: {cause}"
             )
         })?;
+        super::vacated::note(allocation.address()..allocation.address() + len);
         Ok(Self {
             allocation,
             owner: device,

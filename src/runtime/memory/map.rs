@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 
-use super::{Backing, Block, downcast};
+use super::{Backing, Block, Origin, downcast, vacated};
 use crate::lock::{RwLock, rank};
 use crate::runtime::Device;
 use crate::runtime::check;
@@ -183,6 +183,13 @@ pub fn take(block: &Block) -> Option<Taken> {
     let taken = level.shard(block.base).remove(block)?;
     for shard in level.later_shards(block) {
         shard.remove(block);
+    }
+    // Device memory, which comes and goes often, is noted when it comes from ROCr.
+    if !matches!(
+        block.origin,
+        Origin::Device | Origin::Pooled | Origin::Registered
+    ) {
+        vacated::note(block.base..block.base + block.len);
     }
     check::block_left(block, &taken.0);
     Some(taken)

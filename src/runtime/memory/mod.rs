@@ -13,6 +13,7 @@ mod recent;
 pub mod shared;
 mod spares;
 pub mod unified;
+pub mod vacated;
 pub mod virtual_memory;
 
 use std::any::Any;

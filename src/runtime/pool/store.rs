@@ -10,7 +10,7 @@ use rangemap::RangeSet;
 use super::free::Free;
 use super::heap::Heap;
 use crate::runtime::memory::budget::Charge;
-use crate::runtime::memory::{Backing, DeviceMemory, HUGE_PAGE_BYTES};
+use crate::runtime::memory::{Backing, DeviceMemory, HUGE_PAGE_BYTES, vacated};
 use crate::runtime::{Device, Result, bail, error};
 
 /// A new block has at least this part of the pool's size, so that large pools have few blocks.
@@ -227,6 +227,7 @@ impl Store {
             let mapping = addresses.map(end, piece.len, &piece.physical)?;
             let range = end..end + piece.len;
             end = range.end;
+            vacated::note(range.clone());
             self.add(
                 range,
                 Segment::Piece {

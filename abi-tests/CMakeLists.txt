@@ -111,3 +111,4 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 check_that_stock_failures_exist()
+label_tests(reported ${PROJECT_SOURCE_DIR}/reported.txt)

@@ -37,7 +37,7 @@ unexport MAKEFLAGS MFLAGS
 	kernels header clean help FORCE
 .PHONY: test-false-reports libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
 .PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench bench-check
-.PHONY: stress sweep test-locks test-models
+.PHONY: stress sweep test-locks test-models memcheck
 
 all: libraries cli $(OUT)/third-party-licenses.txt ## Build everything into build/ (the default; needs only Rust)
 
@@ -168,16 +168,21 @@ gpu-check: cli
 	@[ "$$GPU" != real ] || build/bin/rosehip run --gpu real -- true || \
 		{ echo "There is no GPU to verify. With GPU=gfx90a, the same steps run on the software GPU." >&2; exit 1; }
 
+memcheck: demo ## Run the examples under Valgrind's memcheck
+	@scripts/setup valgrind
+	@scripts/with-abi own scripts/memcheck
+
 fuzz: ## Fuzz the parsers of bundles, code objects and host files [DURATION=600] [TARGET=NAME]
 	@scripts/setup g++
 	scripts/fuzz "$$DURATION" "$$TARGET"
 
-lint: ## Check the Rust, shell and Python sources
+lint: ## Check the Rust, shell and Python sources, and the dependencies
 	@scripts/setup shellcheck venv
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
+	scripts/check-dependencies
 	scripts/check-shell
 	scripts/check-python
 

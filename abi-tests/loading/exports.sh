@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The names and symbol versions of our three libraries.
+# The names and symbol versions of our libraries.
 # shellcheck source=abi-tests/loading/common.sh
 source "$(dirname "$0")/common.sh"
 export LC_ALL=C
@@ -28,6 +28,19 @@ case_exactly_the_table() { # sample
         awk -v abi="$abi" '$1 !~ /^#/ && index($3, abi) { print $1 "@@" $2 }' "$TEST_CHECKOUT/exports.txt" | sort >"$scratch/table"
         [[ -s $scratch/table ]] || fail "exports.txt has no names for ABI $abi"
         exports_of "$lib/libamdhip64.so.$abi" | diff "$scratch/table" - || fail "ABI $abi (>) differs from exports.txt (<)"
+    done
+}
+
+case_helpers_export_only_their_hooks() { # sample
+    local name libc
+    [[ $(exports_of "$lib/librosehip-loader.so" | xargs) == 'la_objsearch la_version' ]] ||
+        fail "the loader hook exports:" "$(exports_of "$lib/librosehip-loader.so")"
+    # The software GPU stands in for libdrm and for some of the C library, and has a few calls of its own.
+    libc=$(ldd "$softgpu" | awk '$1 == "libc.so.6" { print $3 }')
+    exports_of "$libc" | sed 's/@.*//' >"$scratch/libc"
+    exports_of "$softgpu" | grep -x ioctl || fail "the software GPU does not export ioctl"
+    for name in $(exports_of "$softgpu" | grep -vE '^(amdgpu_|drm[A-Z]|rosehip_(softgpu|check)_)'); do
+        grep -qxF "$name" "$scratch/libc" || fail "the software GPU exports $name"
     done
 }
 

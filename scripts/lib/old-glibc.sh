@@ -1,22 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # The oldest C library that the tarball and the .deb run on. Needs common.sh.
 
+# shellcheck source=scripts/lib/conda.sh
+source "$checkout/scripts/lib/conda.sh"
+
 readonly oldest_glibc=2.28
 # The GCC of the distributions that have that glibc.
 readonly oldest_gcc=8
-
-# conda_create PACKAGE... FOLDER: installs conda-forge's packages there.
-conda_create() {
-    local folder=${*: -1} client
-    for client in micromamba mamba conda; do
-        have $client || continue
-        say "Downloading ${*:1:$#-1} from conda-forge"
-        rmdir "$folder"
-        quietly $client create --yes --prefix "$folder" --override-channels --channel conda-forge "${@:1:$#-1}"
-        return
-    done
-    die "getting ${*:1:$#-1} takes micromamba, mamba or conda; see docs/installing.md"
-}
 
 # Prints the root folder of that glibc, which is fetched if need be.
 old_sysroot() {

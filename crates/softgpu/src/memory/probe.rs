@@ -37,9 +37,9 @@ fn populate(pages: &Range<u64>, write: bool) -> bool {
 /// Whether the process has mapped all of these pages, with whatever protection.
 pub fn is_mapped(pages: &Range<u64>) -> bool {
     let (start, length) = pointer_and_length(pages);
-    // SAFETY: with `MS_ASYNC` the call only checks the range. It is made directly because the
-    // C library's wrapper is a cancellation point.
-    unsafe { libc::syscall(libc::SYS_msync, start, length, libc::MS_ASYNC) == 0 }
+    // SAFETY: the advice changes no contents, and is what nearly all memory has already. Valgrind
+    // would report `msync` on bytes that lie beside an allocation in its pages.
+    unsafe { libc::syscall(libc::SYS_madvise, start, length, libc::MADV_NORMAL) == 0 }
 }
 
 /// The checks that have passed. They are trusted for one dispatch or one piece of a copy.

@@ -39,7 +39,7 @@ mod wave;
 mod workgroup;
 
 pub use check::{
-    Accessed, Checks, Defect, Effect, Inspector, LaneAccess, Run, Site, Space, lines_of,
+    Accessed, Checks, Defect, Effect, Inspector, LaneAccess, Run, Site, Space, lines_of, runs_of,
 };
 pub use code_cache::CodeCache;
 pub use decode::{Disassembly, disassemble};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{Accessed, Run};
 use crate::lanes::LANES;
 
 /// The difference in an unwritten byte. From zeros it makes a huge positive number of any type, or
@@ -16,6 +17,13 @@ pub type Difference = u128;
 /// `byte` in each of the places that `places` has a bit for.
 pub fn in_places(byte: u8, places: u16) -> Difference {
     Difference::from_le_bytes(std::array::from_fn(|at| byte * (places >> at & 1) as u8))
+}
+
+/// A bit for each byte that differs, if all of them do as unwritten bytes do.
+pub fn unwritten_places(difference: Difference) -> Option<u16> {
+    let bytes = (0..16).zip(difference.to_le_bytes());
+    let places = bytes.fold(0, |places, (at, byte)| places | u16::from(byte != 0) << at);
+    (difference == in_places(UNWRITTEN, places)).then_some(places)
 }
 
 /// The differences in the data of one access.
@@ -73,6 +81,13 @@ impl MemoryDifferences {
                 .iter()
                 .fold(0, |all, byte| all | byte)
                 != 0
+    }
+
+    /// Whether an access meets any, if the memory starts at `origin`.
+    #[inline]
+    pub fn meets(&self, access: Accessed, origin: u64) -> bool {
+        let has_any = |Run { bytes, .. }| self.is_any_in(bytes.start - origin..bytes.end - origin);
+        !self.0.is_empty() && access.runs().any(has_any)
     }
 
     pub fn get(&self, bytes: Range<u64>) -> Difference {

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use super::differences::{BEYOND, LaneDifferences, MemoryDifferences, UNWRITTEN, in_places};
-use super::{Accessed, Defect, Effect, LaneAccess, Monitor, Space};
+use super::differences::{
+    BEYOND, LaneDifferences, MemoryDifferences, UNWRITTEN, in_places, unwritten_places,
+};
+use super::{Accessed, Defect, Effect, LaneAccess, Monitor, Run, Space, runs_of};
 use crate::lanes::{LANES, lanes_of};
 use crate::memory::{Request, Transfer};
 use crate::ops::atomic::AtomicKind;
@@ -127,33 +129,42 @@ impl Monitor<'_> {
         }
     }
 
-    pub(super) fn send_global(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
-        let difference = self.shadow.flow.sent[request.slot].get(lane, request.at, request.size);
-        if difference == 0 {
-            return;
-        }
-        let differences = difference.to_le_bytes();
-        let is_copy = differences.iter().all(|byte| [0, UNWRITTEN].contains(byte));
-        let Some(Origin::Unwritten(load)) = self.origin(lane).filter(|_| is_copy) else {
-            return self.takes_effect(lane, Effect::Result);
-        };
-        let (mut start, store) = (bytes.start, self.current.site.of_lane(lane));
-        for run in differences.chunk_by(|a, b| a == b) {
-            let end = start + run.len() as u64;
-            if run[0] == UNWRITTEN {
-                self.inspector.copied_unwritten(start..end, &store, &load);
+    pub(super) fn send_global(&mut self, access: Accessed, request: Request) {
+        // Neighbouring lanes' bytes are handed on together.
+        let mut pending: Option<Run> = None;
+        for lane in lanes_of(access.lanes) {
+            let difference =
+                self.shadow.flow.sent[request.slot].get(lane, request.at, request.size);
+            let Some(places) = unwritten_places(difference) else {
+                self.takes_effect(lane, Effect::Result);
+                continue;
+            };
+            for bytes in runs_of(access.of_lane(lane).start, places.into()) {
+                match &mut pending {
+                    Some(run) if run.bytes.end == bytes.start => run.bytes.end = bytes.end,
+                    _ => self.hand_on_copy(pending.replace(Run { bytes, lane })),
+                }
             }
-            start = end;
+        }
+        self.hand_on_copy(pending);
+    }
+
+    fn hand_on_copy(&self, copy: Option<Run>) {
+        if let Some(Run { bytes, lane }) = copy
+            && let Some(Origin::Unwritten(load) | Origin::Excess(load)) = self.origin(lane)
+        {
+            (self.inspector).copied_unwritten(bytes, &self.current.site.of_lane(lane), &load);
         }
     }
 
     pub(super) fn update_global(
         &mut self,
         lane: usize,
-        bytes: Range<u64>,
+        access: Accessed,
         request: Request,
         kind: AtomicKind,
     ) {
+        let bytes = access.of_lane(lane);
         let unwritten = self.inspector.unwritten(bytes.clone()).count_ones();
         if kind != AtomicKind::Exchange && (1..request.size).contains(&unwritten) {
             // This is how a part of a word is updated, and the rest keeps its value.
@@ -162,10 +173,16 @@ impl Monitor<'_> {
         }
         if unwritten > 0 {
             self.receive_global(lane, bytes.clone(), request);
-            self.inspector.set_written(bytes.clone());
+            self.inspector.set_written(bytes);
         }
         if kind == AtomicKind::Exchange {
-            self.send_global(lane, bytes, request);
+            self.send_global(
+                Accessed {
+                    lanes: 1 << lane,
+                    ..access
+                },
+                request,
+            );
         } else if unwritten > 0 || self.shadow.flow.sent[request.slot].lanes >> lane & 1 != 0 {
             self.takes_effect(lane, Effect::Result);
         }
@@ -182,20 +199,21 @@ impl Monitor<'_> {
 
     pub(super) fn follow_in_scratch(&mut self, bytes: Accessed, request: Request) {
         let (flow, first) = (&mut self.shadow.flow, self.current.scratch.start);
+        if !flow.is_sending() && !flow.scratch[self.current.wave].meets(bytes, first) {
+            return;
+        }
         let (sent, received) = (&flow.sent[request.slot], &mut flow.received[request.slot]);
         for lane in lanes_of(bytes.lanes) {
             let Range { start, end } = bytes.of_lane(lane);
-            if self.current.scratch.contains(&start) {
-                let memory = &mut flow.scratch[self.current.wave];
-                follow(
-                    memory,
-                    sent,
-                    received,
-                    lane,
-                    start - first..end - first,
-                    request,
-                );
-            }
+            let memory = &mut flow.scratch[self.current.wave];
+            follow(
+                memory,
+                sent,
+                received,
+                lane,
+                start - first..end - first,
+                request,
+            );
         }
     }
 }

@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use crate::Touch;
 pub(crate) use monitor::{Monitor, Shadow};
-pub use runs::{Accessed, Run, lines_of};
+pub use runs::{Accessed, Run, lines_of, runs_of};
 
 /// Knows GPU memory, and is told what is wrong. Addresses in scratch never reach it.
 pub trait Inspector {

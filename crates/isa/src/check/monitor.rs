@@ -6,7 +6,7 @@ use super::flow::Flow;
 use super::races::{Races, Use, User};
 use super::{Accessed, Defect, Inspector, LaneAccess, Run, Site, Space};
 use crate::Touch;
-use crate::lanes::{Pair, join, lanes_of};
+use crate::lanes::lanes_of;
 use crate::memory::{Payload, Region, Request, Segment, Transfer};
 use crate::wave::Wave;
 use crate::workgroup::Layout;
@@ -133,27 +133,39 @@ impl<'a> Monitor<'a> {
         if store && self.shadow.flow.is_sending() {
             return false;
         }
-        let kind = if store { Use::Store } else { Use::Load };
+        let Shadow {
+            lds_bytes, flow, ..
+        } = &*self.shadow;
         match segment {
-            Segment::Global => !(self.inspector).touched(bytes, kind.touch(), &self.current.site),
-            Segment::Lds => {
-                let (user, shadow) = (self.user(kind, bytes.size), &mut *self.shadow);
-                bytes.runs().all(|run| {
-                    run.bytes.end <= shadow.lds_bytes.into()
-                        && !shadow.flow.lds.is_any_in(run.bytes.clone())
-                        && (!self.finds_races || shadow.races.add_unless_contested(user, &run))
-                })
+            Segment::Global => {
+                let touch = if store { Touch::Store } else { Touch::Load };
+                !self.inspector.touched(bytes, touch, &self.current.site)
             }
+            Segment::Lds
+                if !bytes.is_within(0..u64::from(*lds_bytes)) || flow.lds.meets(bytes, 0) =>
+            {
+                false
+            }
+            Segment::Lds if !self.finds_races => true,
+            // Each is compiled for its kind.
+            Segment::Lds if store => self.is_uncontested(Use::Store, bytes),
+            Segment::Lds => self.is_uncontested(Use::Load, bytes),
             Segment::Scratch => {
-                let Range { start, end } = self.current.scratch;
-                let differences = &self.shadow.flow.scratch[self.current.wave];
-                bytes.runs().all(|Run { bytes, .. }| {
-                    start <= bytes.start
-                        && bytes.end <= end
-                        && !differences.is_any_in(bytes.start - start..bytes.end - start)
-                })
+                let Current { scratch, wave, .. } = &self.current;
+                bytes.is_within(scratch.clone()) && !flow.scratch[*wave].meets(bytes, scratch.start)
             }
         }
+    }
+
+    #[inline(always)]
+    fn is_uncontested(&mut self, kind: Use, bytes: Accessed) -> bool {
+        let user = self.user(kind, bytes.size);
+        for run in bytes.runs() {
+            if !self.shadow.races.add_unless_contested(user, &run) {
+                return false;
+            }
+        }
+        true
     }
 
     fn user(&self, kind: Use, size: u32) -> User {
@@ -193,24 +205,23 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Reports those of `lanes` whose addresses have left the wave's scratch, and returns them.
-    pub fn leaving_scratch(&mut self, addresses: &Pair, lanes: u64, request: Request) -> u64 {
+    /// Reports the lanes whose bytes are not in the wave's scratch, and returns them.
+    pub fn leaving_scratch(&mut self, access: Accessed, request: Request) -> u64 {
         let (Range { start, end }, wave_size) =
             (self.current.scratch.clone(), self.current.wave_size);
-        let mut leaving = 0;
-        for lane in lanes_of(lanes) {
-            let address = join(addresses[0][lane], addresses[1][lane]);
-            if (start..end).contains(&address) {
-                continue;
-            }
-            leaving |= 1 << lane;
+        let leaving = access.lanes_outside(start..end);
+        if let Some(lane) = lanes_of(leaving).next() {
             // A lane's words lie between those of the others.
-            let distance = address.wrapping_sub(start) as i32;
+            let distance = access.of_lane(lane).start.wrapping_sub(start) as i32;
             let offset = u64::from((distance >> wave_size.ilog2() & !3 | distance & 3) as u32);
             let space = Space::Scratch((end - start) as u32 / wave_size);
             let bytes = offset..offset + u64::from(request.size);
-            let access = self.current.access(lane, request.touch(), space, bytes);
-            self.report(Defect::Outside(access));
+            self.report(Defect::Outside(self.current.access(
+                lane,
+                request.touch(),
+                space,
+                bytes,
+            )));
         }
         leaving
     }
@@ -270,21 +281,19 @@ impl<'a> Monitor<'a> {
 
     /// An access to one region of GPU memory has been made.
     pub fn after_global(&mut self, bytes: Accessed, request: Request) {
-        if self.current.scratch.contains(&bytes.first()) {
+        if self.current.scratch.contains(&bytes.first())
+            && bytes.is_within(self.current.scratch.clone())
+        {
             return self.follow_in_scratch(bytes, request);
         }
         let meets_unwritten = (self.inspector).touched(bytes, request.touch(), &self.current.site);
-        if meets_unwritten || self.shadow.flow.is_sending() {
-            for lane in lanes_of(bytes.lanes) {
-                let bytes = bytes.of_lane(lane);
-                match request.transfer {
-                    Transfer::Load => self.receive_global(lane, bytes, request),
-                    Transfer::Store => self.send_global(lane, bytes, request),
-                    Transfer::Atomic(update) => {
-                        self.update_global(lane, bytes, request, update.kind)
-                    }
-                }
-            }
+        match request.transfer {
+            _ if !meets_unwritten && !self.shadow.flow.is_sending() => {}
+            Transfer::Load => lanes_of(bytes.lanes)
+                .for_each(|lane| self.receive_global(lane, bytes.of_lane(lane), request)),
+            Transfer::Store => self.send_global(bytes, request),
+            Transfer::Atomic(update) => lanes_of(bytes.lanes)
+                .for_each(|lane| self.update_global(lane, bytes, request, update.kind)),
         }
     }
 }

@@ -12,8 +12,9 @@ pub enum Use {
     Load,
     Store,
     Atomic,
-    /// A loop round it starts with a plain load, so the two do not race.
-    CompareSwap,
+    /// An exchange, with or without a comparison. Other waves poll for it, or start their own with a
+    /// load, and an atomic load of LDS is a plain one. So it does not race with loads.
+    Swap,
 }
 
 impl Use {
@@ -21,7 +22,7 @@ impl Use {
         match transfer {
             Transfer::Load => Self::Load,
             Transfer::Store => Self::Store,
-            Transfer::Atomic(update) if update.kind == AtomicKind::CompareSwap => Self::CompareSwap,
+            Transfer::Atomic(update) if update.kind != AtomicKind::Arithmetic => Self::Swap,
             Transfer::Atomic(_) => Self::Atomic,
         }
     }
@@ -30,7 +31,7 @@ impl Use {
         match self {
             Self::Load => Touch::Load,
             Self::Store => Touch::Store,
-            Self::Atomic | Self::CompareSwap => Touch::Atomic,
+            Self::Atomic | Self::Swap => Touch::Atomic,
         }
     }
 
@@ -38,9 +39,9 @@ impl Use {
     fn rivals(self) -> &'static [Self] {
         match self {
             Self::Load => &[Self::Store, Self::Atomic],
-            Self::Store => &[Self::Load, Self::Store, Self::Atomic, Self::CompareSwap],
+            Self::Store => &[Self::Load, Self::Store, Self::Atomic, Self::Swap],
             Self::Atomic => &[Self::Load, Self::Store],
-            Self::CompareSwap => &[Self::Store],
+            Self::Swap => &[Self::Store],
         }
     }
 }
@@ -99,6 +100,11 @@ impl Races {
     }
 
     pub fn pass_barrier(&mut self) {
+        if self.log.len() > self.own.len() / 4 {
+            self.log.clear();
+            self.lines.fill(Line::default());
+            self.own.fill(Masks::default());
+        }
         for Entry { user, line, .. } in self.log.drain(..) {
             let line = usize::from(line);
             self.lines[line] = Line::default();
@@ -108,15 +114,15 @@ impl Races {
 
     /// Notes a run inside LDS, up to the first line in which it may race, and tells whether there
     /// was no such line.
-    #[inline]
+    #[inline(always)]
     pub fn add_unless_contested(&mut self, user: User, run: &Run) -> bool {
-        lines_of(run.bytes.clone()).all(|(line, bytes)| {
-            let is_free = self.contested(user, line) & bytes == 0;
-            if is_free {
-                self.note(user, run, line, bytes);
+        for (line, bytes) in lines_of(run.bytes.clone()) {
+            if self.contested(user, line) & bytes != 0 {
+                return false;
             }
-            is_free
-        })
+            self.note(user, run, line, bytes);
+        }
+        true
     }
 
     /// Notes a run inside LDS, and gives an access that it races with if one `is_wanted`. A store

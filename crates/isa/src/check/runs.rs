@@ -26,8 +26,8 @@ pub struct Run {
 impl Accessed<'_> {
     #[inline]
     pub(crate) fn of_lane(&self, lane: usize) -> Range<u64> {
-        let start = self.base + u64::from(self.offsets[lane % LANES]);
-        start..start + u64::from(self.size)
+        let start = self.base.wrapping_add(self.offsets[lane % LANES].into());
+        start..start.wrapping_add(self.size.into())
     }
 
     /// The address of the first lane.
@@ -40,6 +40,28 @@ impl Accessed<'_> {
     #[inline]
     pub fn byte_count(&self) -> u64 {
         (self.lanes.count_ones() * self.size).into()
+    }
+
+    #[inline]
+    pub(crate) fn is_within(&self, bounds: Range<u64>) -> bool {
+        self.lanes_outside(bounds) == 0
+    }
+
+    /// The lanes whose bytes do not all lie in `bounds`.
+    #[inline]
+    pub(crate) fn lanes_outside(&self, bounds: Range<u64>) -> u64 {
+        let first = u32::try_from(bounds.start.saturating_sub(self.base));
+        let last = bounds
+            .end
+            .checked_sub(self.base.saturating_add(self.size.into()));
+        let (Ok(first), Some(last)) = (first, last) else {
+            return self.lanes;
+        };
+        let (offsets, last) = (self.offsets, u32::try_from(last).unwrap_or(u32::MAX));
+        self.lanes
+            & self
+                .simd
+                .lanes_where(move |lane| (offsets[lane] < first) | (offsets[lane] > last))
     }
 
     /// Runs that cover all the bytes. They may overlap.
@@ -96,6 +118,17 @@ pub fn lines_of(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
     })
 }
 
+/// The runs of bytes that have a bit in `bits`, whose first stands for `start`.
+#[inline]
+pub fn runs_of(start: u64, mut bits: u64) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        let first = (bits != 0).then(|| bits.trailing_zeros())?;
+        let end = first + (bits >> first).trailing_ones();
+        bits &= u64::MAX.unbounded_shl(end);
+        Some(start + u64::from(first)..start + u64::from(end))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -124,11 +157,17 @@ mod tests {
                     assert_eq!(accessed.of_lane(lane).start, start);
                 }
                 for (line, bits) in lines_of(bytes) {
-                    covered.extend(lanes_of(bits).map(|bit| (64 * line + bit) as u64));
+                    covered.extend(runs_of(64 * line as u64, bits).flatten());
                 }
             }
             let wanted = lanes_of(accessed.lanes).flat_map(|lane| accessed.of_lane(lane));
             assert_eq!(covered, wanted.collect());
+            let (start, end) = (*covered.first().unwrap(), covered.last().unwrap() + 1);
+            let bounds = [start..end, start + 1..end, start..end - 1];
+            assert_eq!(
+                bounds.map(|it| accessed.is_within(it)),
+                [true, false, false]
+            );
         }
     }
 }

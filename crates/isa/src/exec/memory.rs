@@ -5,11 +5,11 @@ use std::sync::atomic::{Ordering, fence};
 use super::buffer::BufferDescriptor;
 use super::payload::{pack, unpack};
 use super::{Error, Executor};
-use crate::Simd;
 use crate::instruction::{Address, Field, MemoryInstruction, register};
 use crate::lanes::{LANE_INDEX, LANES, Pair, Row};
 use crate::memory::{Request, Transfer};
 use crate::wave::Wave;
+use crate::{Accessed, Simd};
 
 static ZEROS: Row = Row::ZERO;
 
@@ -320,7 +320,14 @@ impl Executor<'_> {
             distances.compute(simd, move |lane, _| records.distance(lane, at));
             add(simd, addresses, distances, &ZEROS, records.base);
             if let Some(monitor) = self.space.bounds_monitor().filter(|_| records.is_scratch) {
-                outside |= monitor.leaving_scratch(addresses, lanes & !outside, request);
+                let access = Accessed {
+                    simd,
+                    base: records.base,
+                    offsets: distances,
+                    lanes: lanes & !outside,
+                    size: piece,
+                };
+                outside |= monitor.leaving_scratch(access, request);
             }
             payload.clear(outside, request);
             self.space

@@ -375,6 +375,10 @@ fn waves_race_on_a_byte_of_lds_unless_a_barrier_parts_them() {
             ("ds_write_b32 v9, v0", Found::Race(0)),
             ("ds_write_b32 v9, v9; ds_read_b32 v4, v9", Found::Nothing),
             ("ds_add_u32 v9, v0", Found::Nothing),
+            (
+                "ds_wrxchg_rtn_b32 v4, v9, v0; ds_read_b32 v4, v9",
+                Found::Nothing,
+            ),
             ("s_mov_b32 m0, 0; ds_append v4", Found::Nothing),
             ("ds_add_u32 v9, v0; ds_read_b32 v4, v9", Found::Race(0)),
             (

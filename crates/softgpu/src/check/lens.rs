@@ -132,10 +132,7 @@ impl Inspector for Lens<'_> {
     fn unwritten(&self, bytes: Range<u64>) -> u16 {
         let stretch = self.stretch(bytes.start);
         let written = stretch.as_ref().and_then(|it| it.partly_written());
-        let gaps = written.iter().flat_map(|it| it.gaps(bytes.clone()));
-        let below = |address: u64| 1u32 << (address - bytes.start);
-        gaps.map(|gap| below(gap.end) - below(gap.start))
-            .sum::<u32>() as u16
+        written.map_or(0, |it| it.missing(bytes) as u16)
     }
 
     fn set_written(&self, bytes: Range<u64>) {

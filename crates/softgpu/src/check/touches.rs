@@ -4,10 +4,8 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rosehip_check::{Access, Footprint};
-use rosehip_isa::{Site, lines_of};
+use rosehip_isa::{Site, lines_of, runs_of};
 use rustc_hash::FxHashMap;
-
-use super::written::runs_of;
 
 const PAGE_LINES: usize = 64;
 const PAGE_BYTES: u64 = 64 * PAGE_LINES as u64;

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 use rosehip_check::finding::Action;
-use rosehip_isa::lines_of;
+use rosehip_isa::{lines_of, runs_of};
 use zerocopy::FromZeros;
 
 /// Some bytes may be unwritten, and none has become so again.
@@ -97,21 +97,21 @@ impl Written {
         }
     }
 
+    /// A bit for each of up to 64 `bytes`, which is set if that is unwritten.
+    #[inline]
+    pub fn missing(&self, bytes: Range<u64>) -> u64 {
+        let first = bytes.start;
+        self.lines(bytes).fold(0, |all, (start, line, bits)| {
+            let missing = !line.load(Relaxed) & bits;
+            all | missing >> first.saturating_sub(start) << start.saturating_sub(first)
+        })
+    }
+
     /// The unwritten parts of `bytes`, in order. Some may follow each other.
     pub fn gaps(&self, bytes: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         (self.lines(bytes))
             .flat_map(|(start, line, bits)| runs_of(start, !line.load(Relaxed) & bits))
     }
-}
-
-/// The runs of bytes that have a bit in `bits`, whose first stands for `start`.
-pub fn runs_of(start: u64, mut bits: u64) -> impl Iterator<Item = Range<u64>> {
-    std::iter::from_fn(move || {
-        let first = (bits != 0).then(|| bits.trailing_zeros())?;
-        let end = first + (bits >> first).trailing_ones();
-        bits &= u64::MAX.unbounded_shl(end);
-        Some(start + u64::from(first)..start + u64::from(end))
-    })
 }
 
 /// Adds `range` to `ranges`, as part of the last one if it follows that.
@@ -137,6 +137,15 @@ mod tests {
             assert_eq!(
                 written.has_all(bytes.clone()),
                 !model[start..end].contains(&false)
+            );
+            let few = start..end.min(start + 64);
+            let missing = few
+                .clone()
+                .filter(|&at| !model[at])
+                .map(|at| 1 << (at - start));
+            assert_eq!(
+                written.missing(bytes.start..1000 + few.end as u64),
+                missing.sum::<u64>()
             );
             match is_written {
                 true => written.insert(bytes),

@@ -9,14 +9,14 @@ function judge(what, checks, most,    i, worst) {
 
 {
     if (!(("plain", $2) in best)) names[++count] = $2
-    if (!(($1, $2) in best) || $5 < best[$1, $2]) best[$1, $2] = $5
+    if (!(($1, $2) in best) || $NF < best[$1, $2]) best[$1, $2] = $NF
 }
 
 END {
-    printf "%-15s %10s %10s %22s %10s\n", "", "plain", "memory", "memory,uninitialized", "all"
+    printf "%-18s %10s %10s %22s %10s\n", "", "plain", "memory", "memory,uninitialized", "all"
     for (i = 1; i <= count; i++) {
         name = names[i]
-        printf "%-15s %7.1f ms %10.2f %22.2f %10.2f\n", \
+        printf "%-18s %7.1f ms %10.2f %22.2f %10.2f\n", \
             name, best["plain", name] * 1000, cost("bounds", name), cost("memory", name), cost("all", name)
     }
     print ""

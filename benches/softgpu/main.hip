@@ -11,32 +11,15 @@
 
 #include "../../examples/support.hpp"
 #include "kernels.hpp"
+#include "timing.hpp"
 
 namespace {
 
 using kernels::block;
 using kernels::tile;
 
-constexpr int repeats = 5;
 // Enough workgroups to fill a card, for the kernels that stride over their input.
 constexpr int striding_grid = 1024;
-
-struct Seconds {
-    double wall = INFINITY, cpu = INFINITY;
-};
-
-template <typename Work>
-Seconds best_seconds(Work work) {
-    Seconds best;
-    for (int repeat = 0; repeat < repeats; repeat++) {
-        const auto start = std::chrono::steady_clock::now();
-        const std::clock_t cpu_start = std::clock();
-        work();
-        best.wall = std::min(best.wall, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-        best.cpu = std::min(best.cpu, double(std::clock() - cpu_start) / CLOCKS_PER_SEC);
-    }
-    return best;
-}
 
 // Whole numbers below `limit`, so that sums are exact in any order.
 template <typename T>

@@ -8,7 +8,7 @@ start_softgpu_bench() {
 
     cd "$checkout" || exit
     folder=build/abi-$(own_toolchain)/benches/softgpu-$gpu
-    local flags=(-std=c++17 -Wall -Wextra -Werror)
+    flags=(-std=c++17 -Wall -Wextra -Werror)
     mkdir -p "$folder"
     g++ "${flags[@]}" -O2 -c benches/softgpu/loops.cpp -o "$folder/loops.o"
     hipcc "${flags[@]}" -O3 "--offload-arch=$gpu" -c benches/softgpu/main.hip -o "$folder/main.o"

@@ -1,0 +1,64 @@
+// Kernels whose accesses are the hardest for `rosehip check`: scattered, and into fresh memory.
+// Prints "name <tab> seconds of CPU time".
+#include <functional>
+#include <regex>
+
+#include "../../examples/support.hpp"
+#include "timing.hpp"
+
+namespace {
+
+constexpr unsigned side = 2048, count = side * side, block = 256;
+
+__device__ unsigned own_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+__global__ void transpose(const float* in, float* out) {
+    const unsigned at = own_index();
+    out[at % side * side + at / side] = in[at];
+}
+
+__global__ void gather(const float* in, float* out) { out[own_index()] = in[own_index() * 2654435761u % count]; }
+
+__global__ void sum_lds_rows(float* out) {
+    constexpr unsigned size = 64;
+    __shared__ float tile[size][size + 1];
+    for (unsigned row = threadIdx.x / size; row < size; row += block / size) tile[row][threadIdx.x % size] = row;
+    __syncthreads();
+    float total = 0;
+    for (unsigned column = 0; column < size; column++) total += tile[threadIdx.x % size][column] * column;
+    out[own_index()] = total;
+}
+
+__global__ void sum_scratch(float* out) {
+    constexpr unsigned size = 32;
+    volatile float own[size];
+    for (unsigned at = 0; at < size; at++) own[at] = at;
+    float total = 0;
+    for (unsigned at = 0; at < size; at++) total += own[(at + threadIdx.x) % size];
+    out[own_index()] = total;
+}
+
+__global__ void copy(const float* in, float* out) { out[own_index()] = in[own_index()]; }
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const std::regex only(argc > 1 ? argv[1] : "");
+    const DeviceArray<float> zeros{std::vector<float>(count)}, unwritten(count);
+    const std::pair<const char*, std::function<void(float*)>> lines[] = {
+        {"transpose", [&](float* out) { transpose<<<count / block, block>>>(zeros.data(), out); }},
+        {"random gather", [&](float* out) { gather<<<count / block, block>>>(zeros.data(), out); }},
+        {"strided LDS", [&](float* out) { sum_lds_rows<<<1024, block>>>(out); }},
+        {"indexed scratch", [&](float* out) { sum_scratch<<<1024, block>>>(out); }},
+        {"copy of unwritten", [&](float* out) { copy<<<count / block, block>>>(unwritten.data(), out); }},
+    };
+    for (const auto& line : lines) {
+        if (!std::regex_search(line.first, only)) continue;
+        const Seconds seconds = best_seconds([&] {
+            const DeviceArray<float> out(count);
+            line.second(out.data());
+            HIP_CHECK(hipDeviceSynchronize());
+        });
+        std::printf("%s\t%.6f\n", line.first, seconds.cpu);
+    }
+}

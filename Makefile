@@ -110,6 +110,9 @@ sweep: setup all ## Inject each failure of the GPU at each point of a program [A
 	@$(setup) cmake g++
 	@$(with_abi) scripts/robustness sweep "$$GPU" "$$KINDS" "$$STRIDE"
 
+test-models: ## Check the lock-free parts with loom
+	$(CARGO) test --locked --manifest-path models/Cargo.toml
+
 test-locks: setup ## Run abi-tests/ on a runtime that checks the order of its locks [ABI=N] [LABELS=REGEX]
 	@$(MAKE) --no-print-directory OUT=build/debug RUNTIME_PROFILE=dev libraries cli
 	@$(setup) cmake g++
@@ -183,6 +186,7 @@ lint: ## Check the Rust, shell and Python sources, and the dependencies
 	$(CARGO) fmt --manifest-path fuzz/Cargo.toml --check
 	$(CARGO) clippy --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
 	scripts/check-dependencies
+	$(CARGO) fmt --manifest-path models/Cargo.toml --all --check
 	scripts/check-shell
 	scripts/check-python
 

@@ -1,0 +1,26 @@
+//! The pointer map of `src/runtime/memory`.
+
+#[path = "../../../src/runtime/memory/map.rs"]
+pub mod map;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::Device;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Block {
+    pub base: usize,
+    pub len: usize,
+    pub id: u64,
+}
+
+pub trait Backing: Any + Send + Sync {
+    fn users(&self) -> Vec<&'static Device> {
+        Vec::new()
+    }
+}
+
+fn downcast<T: Backing>(backing: Arc<dyn Backing>) -> Option<Arc<T>> {
+    (backing as Arc<dyn Any + Send + Sync>).downcast().ok()
+}

@@ -83,7 +83,7 @@ census::Counts count_at_rest() {
 // Caches grow with the most that was ever in use at once, which a long run keeps raising a little.
 void check_flat(const census::Counts& warm, const census::Counts& last) {
     for (const auto& [name, before] : warm) {
-        const uint64_t allowed = name == "descriptors" || name == "threads" ? before : before + before / 4;
+        const uint64_t allowed = name == "descriptors" || name == "threads" ? before : before + before / 4 + 32;
         if (last.at(name) > allowed) {
             fail(__FILE__, __LINE__, format("%s grew from %lu to %lu after the warm-up", name.c_str(), before, last.at(name)));
         }

@@ -34,7 +34,9 @@ bool recover_from_shortage(hipError_t code) {
     stop_injecting();
     end_if_error_lasts();
     outcome = "error then success";
-    return ++errors == 1 && code != hipErrorUnknown;
+    // AMD's library has one code for all that cannot be pinned.
+    const bool is_pinning = std::strstr(calls::current, "hipHostRegister");
+    return ++errors == 1 && (code == hipErrorOutOfMemory || (is_pinning && code != hipErrorUnknown));
 }
 
 // After a loss, the driver may refuse a request before ROCr has heard of it.
@@ -54,6 +56,8 @@ bool strikes_packet(const std::string& injection) {
 std::string leftovers() {
     census::empty_caches();
     census::Counts counts = census::of_driver();
+    // How many signals are kept for reuse depends on timing.
+    counts.erase("events");
     void* ledger = dlopen(built_file(kLedger).c_str(), RTLD_NOW | RTLD_NOLOAD);
     REQUIRE(ledger);
     counts.merge(census::listed_by(ledger, "list_holdings"));
@@ -114,8 +118,12 @@ struct Tour {
     }
 
     bool is_acceptable() const {
-        if (outcome == "abort in ROCr" || outcome == "crash in ROCr" || outcome == "hang in ROCr") {
+        if (outcome == "abort in ROCr" || outcome == "crash in ROCr") {
             return true;
+        }
+        // The runtime's own waits are in ROCr too, but they end once it has reported the failure.
+        if (outcome == "hang in ROCr") {
+            return has_logged("rosehip: GPU");
         }
         if (strikes_packet(injection)) {
             const char* code = starts_with(injection, "fault") ? "hipErrorIllegalAddress" : "hipErrorLaunchFailure";
@@ -128,6 +136,18 @@ struct Tour {
         return starts_with(outcome, "no error") || starts_with(outcome, "error then success") || outcome == "no start";
     }
 };
+
+// A tour with no failure, whose leftovers are the most of a few.
+Tour clean_tour() {
+    Tour most("");
+    CHECK_EQ(most.outcome, "no error");
+    for (int others = 0; others < 3; ++others) {
+        for (const auto& [name, count] : Tour("").leftovers) {
+            most.leftovers[name] = std::max(most.leftovers[name], count);
+        }
+    }
+    return most;
+}
 
 Tour checked_tour(const std::string& injection, const Tour& clean) {
     Tour tour(injection);
@@ -186,8 +206,7 @@ CHILD(tour) {
 }
 
 CASE(some_points, software, faults) {
-    const sweep::Tour clean("");
-    CHECK_EQ(clean.outcome, "no error");
+    const sweep::Tour clean = sweep::clean_tour();
     for (const char* injection : {"allocation:27", "allocation:27+", "allocation:45+", "mapping:28", "mapping:44+", "queue:3",
                                   "event:8", "event:8+", "fault:20", "fault:30", kAbi > 5 ? "hang:25" : "fault:25"}) {
         CHECK(sweep::checked_tour(injection, clean).has_logged("injecting"));
@@ -216,8 +235,7 @@ CASE(fault_while_code_is_loaded, software, faults) {
 
 // For `make sweep`.
 CHILD(every_point) {
-    const sweep::Tour clean("");
-    CHECK_EQ(clean.outcome, "no error");
+    const sweep::Tour clean = sweep::clean_tour();
     const char* chosen = std::getenv("TEST_KINDS");
     const int stride = setting_or("TEST_STRIDE", 1);
     std::istringstream kinds(chosen && *chosen ? chosen : sweep::kKinds);

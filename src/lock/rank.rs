@@ -5,6 +5,7 @@
 
 /// Gives a lock its [`Rank`] through its type.
 pub trait Ranking {
+    #[cfg_attr(not(debug_assertions), expect(dead_code))]
     const RANK: Rank;
 }
 

@@ -238,8 +238,10 @@ pub(super) fn kernel(host_address: usize, device: &'static Device) -> Result<Arc
     let kernel = binary
         .code(&mut contents, device)?
         .kernel(name.get().to_bytes());
-    let kernel =
-        kernel.map_err(|error| error.with_code(hipError_t::hipErrorInvalidDeviceFunction))?;
+    let kernel = kernel.map_err(|error| match error.code {
+        hipError_t::hipErrorOutOfMemory => error,
+        _ => error.with_code(hipError_t::hipErrorInvalidDeviceFunction),
+    })?;
     contents.kernels.insert(key, Arc::clone(&kernel));
     Ok(kernel)
 }

@@ -19,7 +19,7 @@ pub enum Failure {
     Fault,
     /// A packet hangs its GPU, and the driver announces a reset.
     Hang,
-    /// As [`Hang`](Self::Hang), but the memory is lost, and the driver refuses all from then on.
+    /// As [`Hang`](Self::Hang), and the driver refuses the requests above from then on.
     Loss,
 }
 

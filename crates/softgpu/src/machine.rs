@@ -125,7 +125,11 @@ impl Machine {
 
     /// Does what KFD does when an engine hangs: stops the GPU's queues and announces a reset.
     pub fn hang(&self, gpu: &Gpu) {
-        self.reset(gpu, false);
+        gpu.halted.store(true, Ordering::Relaxed);
+        // `struct kfd_hsa_hw_exception_data`: a whole-GPU reset for a hang. KFD always says that
+        // memory was lost, and ROCr overlooks a record that does not.
+        let record = [0, 1 | u64::from(gpu.id()) << 32, 0, 0];
+        self.events.raise(Kind::HardwareException, record);
     }
 
     /// Has the injected failure, if that is due at the packet that `gpu` is about to run. Gives
@@ -136,17 +140,8 @@ impl Machine {
         match self.injector.strike_packet() {
             None => return false,
             Some(Failure::Fault) => self.fault(gpu, view, Fault { address, access }),
-            Some(failure) => self.reset(gpu, failure == Failure::Loss),
+            Some(_) => self.hang(gpu),
         }
         true
-    }
-
-    fn reset(&self, gpu: &Gpu, loses_memory: bool) {
-        gpu.halted.store(true, Ordering::Relaxed);
-        // `struct kfd_hsa_hw_exception_data`: a whole-GPU reset for a hang.
-        self.events.raise(
-            Kind::HardwareException,
-            [0, u64::from(loses_memory) | u64::from(gpu.id()) << 32, 0, 0],
-        );
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::job::Place;
 use super::route::LARGEST_KERNEL_COPY;
 use super::{CopyJob, End, Extent, arrival, plain};
-use crate::lock::{Mutex, rank};
+use crate::lock::Mutex;
 use crate::queue::Mark;
 use crate::runtime::memory;
 use crate::runtime::staging::{Buffer, PIECE_BYTES, Turns};
@@ -181,7 +181,7 @@ struct Pin {
 }
 
 /// Where the pins start. ROCr unpins by address alone, so it cannot tell two at one apart.
-static PINS: Mutex<Vec<usize>, rank::Index> = Mutex::new(Vec::new());
+static PINS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 impl Pin {
     /// Pins the pageable end of `job`, and gives the direct copy that it then is.
@@ -202,9 +202,12 @@ impl Pin {
     }
 
     fn new(device: &Device, address: usize, len: usize) -> Option<Self> {
+        if memory::find(address).is_some() {
+            return None;
+        }
         {
             let mut pins = PINS.lock();
-            if pins.contains(&address) || memory::find(address).is_some() {
+            if pins.contains(&address) {
                 return None;
             }
             pins.push(address);

@@ -352,7 +352,7 @@ pub(super) fn free_all(device: &Device) {
 
 /// Enters a variable of loaded code, whose memory belongs to that code.
 pub(super) fn enter_variable(device: &'static Device, base: usize, len: usize) {
-    if find(base).is_none() {
+    if map::find(base).is_none() {
         map::insert(Block::new(Origin::Variable, device, base, len), None);
     }
 }

@@ -130,7 +130,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--alone", type=int, metavar="SECONDS", help="run on rosehip only, with this much CPU time for each case"
     )
-    parser.add_argument("--check", action="store_true", help="with --alone: under rosehip check, which must find nothing")
+    parser.add_argument("--check", action="store_true", help="with --alone: rosehip check must find nothing")
     options = parser.parse_args()
     if options.check and options.alone is None:
         parser.error("a check needs ALONE=SECONDS")

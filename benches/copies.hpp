@@ -28,7 +28,7 @@ constexpr Size kSizes[] = {
 
 // The software GPU's engines move every byte, which takes seconds at this size.
 constexpr size_t kSlowBytes = 1 << 30;
-constexpr int kSlowRounds = 1;
+constexpr int kSlowRounds = 3;
 
 inline void measure(hipStream_t stream, const bench::Action& synchronise, const Size& size) {
     if (size.bytes >= kSlowBytes && bench::round() > kSlowRounds) {

@@ -18,8 +18,11 @@ const STREAMED_ROUND: usize = 1;
 /// Both together are timed once in this many rounds. Those before the first warm the caches.
 const ROUNDS_PER_CHECK: usize = 4;
 
+/// Longer pieces outgrow a core's own cache, so what suits them is found apart.
+const LONGEST_SHORT_PIECE: usize = 128 << 10;
+
 #[derive(Default)]
-pub struct StoreChoice(Mutex<Cycle>);
+pub struct StoreChoice([Mutex<Cycle>; 2]);
 
 /// Costs are in seconds per byte.
 #[derive(Default)]
@@ -35,12 +38,13 @@ struct Cycle {
 impl StoreChoice {
     /// Has `fill` write a piece of `len` bytes in the way that it is given.
     pub fn fill(&self, len: usize, fill: impl FnOnce(Streamed)) {
-        let (way, timed_as) = self.0.lock().next_piece();
+        let cycle = &self.0[usize::from(len > LONGEST_SHORT_PIECE)];
+        let (way, timed_as) = cycle.lock().next_piece();
         let timing = timed_as.map(|place| (place, Instant::now()));
         fill(way);
         if let Some((place, start)) = timing {
             let cost = start.elapsed().as_secs_f32() / len as f32;
-            self.0.lock().costs[place] = cost;
+            cycle.lock().costs[place] = cost;
         }
     }
 }

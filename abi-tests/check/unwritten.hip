@@ -1,4 +1,7 @@
 // Device memory that nothing has written, and what may depend on it.
+#include <atomic>
+#include <thread>
+
 #include "common.h"
 
 namespace unwritten {
@@ -74,7 +77,7 @@ CASE(decides_an_address) {
 }
 
 __global__ void count(int* bins) {
-    atomicAdd(&bins[threadIdx.x], 1); // uninitialized in counter_never_cleared
+    atomicAdd(&bins[threadIdx.x], 1); // uninitialized in counter_never_cleared, uninitialized in graph_memory
 }
 
 CASE(counter_never_cleared) {
@@ -92,6 +95,37 @@ CASE(tail_not_masked) {
     Blank<int> values(kCount), out(kCount);
     produce<<<1, kCount - 1>>>(values);
     double_some<<<1, kCount>>>(values, out, fixed() ? kCount - 1 : kCount);
+}
+
+// Both launches of the graph are sent before either runs, and their memory has the same address.
+CASE(graph_memory) {
+    Stream stream;
+    Blank<int> copy(kCount);
+    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    int* own;
+    HIP(hipMallocAsync(reinterpret_cast<void**>(&own), kBytes, stream));
+    produce<<<1, kCount, 0, stream>>>(own);
+    HIP(hipMemcpyAsync(copy, own, fixed() ? kBytes : kBytes - sizeof(int), hipMemcpyDeviceToDevice, stream));
+    HIP(hipFreeAsync(own, stream));
+    count<<<1, kCount, 0, stream>>>(copy);
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+    HIP(hipStreamEndCapture(stream, &graph));
+    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+
+    static std::atomic<bool> are_sent;
+    const auto hold = [](hipStream_t, hipError_t, void*) {
+        while (!are_sent) {
+            std::this_thread::yield();
+        }
+    };
+    HIP(hipStreamAddCallback(stream, hold, nullptr, 0));
+    HIP(hipGraphLaunch(executable, stream));
+    HIP(hipGraphLaunch(executable, stream));
+    are_sent = true;
+    HIP(hipStreamSynchronize(stream));
+    HIP(hipGraphExecDestroy(executable));
+    HIP(hipGraphDestroy(graph));
 }
 
 struct alignas(16) Padded {

@@ -21,6 +21,8 @@ const LEAST_REMEMBERED: usize = 4096;
 #[derive(Debug, Default)]
 struct Contents {
     attachment: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whether work on other memory at the same addresses could be taken for work on it.
+    is_ambiguous: bool,
     /// The latest copy that was asked to read them.
     last_copy: Option<Arc<Operation>>,
 }
@@ -36,8 +38,7 @@ pub struct Allocation {
     name: String,
     stack: Stack,
     freed: OnceLock<(Serial, Stack)>,
-    /// Until its addresses are released.
-    contents: Mutex<Option<Contents>>,
+    contents: Mutex<Contents>,
 }
 
 impl Allocation {
@@ -56,7 +57,7 @@ impl Allocation {
             name,
             stack,
             freed: OnceLock::new(),
-            contents: Mutex::new(Some(Contents::default())),
+            contents: Mutex::default(),
         }
     }
 
@@ -73,29 +74,32 @@ impl Allocation {
         self.is_shared.store(true, Ordering::Relaxed);
     }
 
-    /// The device's record of it, which `make` is asked for once. A released allocation has none,
-    /// since work in flight may then be taken for that on its successor.
+    /// The device's record of it, which `make` is asked for once. There is none if its addresses pass
+    /// from or to another allocation while work is in flight, since the device knows copies only by
+    /// their addresses.
     pub fn attachment<T: Any + Send + Sync>(
         &self,
         make: impl FnOnce() -> Option<T>,
     ) -> Option<Arc<T>> {
         let mut contents = unpoisoned(self.contents.lock());
-        let attachment = &mut contents.as_mut()?.attachment;
-        if attachment.is_none() {
-            *attachment = Some(Arc::new(make()?));
+        if contents.attachment.is_none() && !contents.is_ambiguous {
+            contents.attachment = Some(Arc::new(make()?));
         }
-        attachment.clone()?.downcast().ok()
+        contents.attachment.clone()?.downcast().ok()
+    }
+
+    fn make_ambiguous(&self) {
+        let mut contents = unpoisoned(self.contents.lock());
+        (contents.attachment, contents.is_ambiguous) = (None, true);
     }
 
     pub(crate) fn note_copy(&self, copy: &Arc<Operation>) {
-        if let Some(contents) = &mut *unpoisoned(self.contents.lock()) {
-            contents.last_copy = Some(Arc::clone(copy));
-        }
+        unpoisoned(self.contents.lock()).last_copy = Some(Arc::clone(copy));
     }
 
     /// The latest copy from it that the program has asked for.
     pub fn last_copy(&self) -> Option<Arc<Operation>> {
-        unpoisoned(self.contents.lock()).as_ref()?.last_copy.clone()
+        unpoisoned(self.contents.lock()).last_copy.clone()
     }
 
     pub(crate) fn is_freed_before(&self, serial: Serial) -> bool {
@@ -165,6 +169,21 @@ impl Allocations {
             .insert(allocation.range.start, Arc::new(allocation));
     }
 
+    /// The allocation at `start` is stream-ordered, so copies from earlier ones there may be yet to run.
+    pub fn mind_predecessors(&self, start: u64, has_ended: impl Fn(&Operation) -> bool) {
+        let Some(new) = self.held.get(&start) else {
+            return;
+        };
+        let is_still_read = |old: &Arc<Allocation>| {
+            old.range.start < new.range.end
+                && new.range.start < old.range.end
+                && old.last_copy().is_some_and(|copy| !has_ended(&copy))
+        };
+        if self.released.iter().rev().any(is_still_read) {
+            new.make_ambiguous();
+        }
+    }
+
     pub fn starting_at(&self, start: u64) -> Option<Arc<Allocation>> {
         self.held.get(&start).cloned()
     }
@@ -179,7 +198,7 @@ impl Allocations {
         {
             let freed = last.freed.get().map_or(0, |&(freed, _)| freed);
             self.last_released_free = self.last_released_free.max(freed);
-            *unpoisoned(last.contents.lock()) = None;
+            last.make_ambiguous();
             self.released.extend(self.held.remove(&start));
         }
     }

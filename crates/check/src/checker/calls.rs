@@ -25,7 +25,12 @@ impl Checker {
         let work = &mut *self.work();
         let serial = self.place_in(work, timeline, OperationKind::Allocation, &range);
         let allocation = Allocation::new(serial, memory.kind, range, text(&memory.name), stack);
-        unpoisoned(self.allocations.write()).insert(allocation);
+        let mut allocations = unpoisoned(self.allocations.write());
+        allocations.insert(allocation);
+        if timeline != Timeline::HOST {
+            allocations.mind_predecessors(memory.start, |copy| work.order.has_ended(copy));
+        }
+        drop(allocations);
         self.judge(work);
     }
 

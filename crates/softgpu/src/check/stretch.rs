@@ -80,7 +80,10 @@ fn between(
     above: Option<Arc<Allocation>>,
 ) -> (Range<u64>, bool) {
     let start = below.as_ref().map_or(0, |it| it.range.end);
-    let end = above.as_ref().map_or(u64::MAX, |it| it.range.start);
+    // An empty allocation may lie at the address itself.
+    let end = above
+        .as_ref()
+        .map_or(u64::MAX, |it| it.range.start.max(address + 1));
     let owns_mapping = |it: &Arc<Allocation>| {
         it.kind != MemoryKind::Variable
             && it.range.start < mapping.end

@@ -13,6 +13,18 @@ pub struct Block {
     pub base: usize,
     pub len: usize,
     pub id: u64,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Device,
+    Pooled,
+    Registered,
+}
+
+mod vacated {
+    pub fn note(_: std::ops::Range<usize>) {}
 }
 
 pub trait Backing: Any + Send + Sync {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use loom::thread;
-use rosehip_models::runtime::memory::{Block, map};
+use rosehip_models::runtime::memory::{Block, Origin, map};
 
 const GRANULE: usize = 2 << 20;
 /// Its first byte is in one shard, and its last in the next.
@@ -11,6 +11,7 @@ const BLOCK: Block = Block {
     base: GRANULE - 16,
     len: 32,
     id: 1,
+    origin: Origin::Device,
 };
 const LAST_BYTE: usize = BLOCK.base + BLOCK.len - 1;
 

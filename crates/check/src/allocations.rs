@@ -163,7 +163,11 @@ pub struct Allocations {
 }
 
 impl Allocations {
+    /// A live one at its address is freed by this, as when a graph is launched again.
     pub fn insert(&mut self, allocation: Allocation) {
+        if let Some(earlier) = self.held.get(&allocation.range.start) {
+            earlier.note_free(allocation.serial, allocation.stack.clone());
+        }
         self.release(&allocation.range);
         self.held
             .insert(allocation.range.start, Arc::new(allocation));
@@ -283,6 +287,15 @@ mod tests {
     }
 
     #[test]
+    fn an_allocation_frees_the_one_that_it_replaces() {
+        let mut all = Allocations::default();
+        allocate(&mut all, 1, 0..8);
+        allocate(&mut all, 3, 0..8);
+        assert!(matches!(all.place_of(0, 2), Place::Inside(it) if it.serial == 1));
+        assert!(matches!(all.place_of(0, 4), Place::Inside(it) if it.serial == 3));
+    }
+
+    #[test]
     fn released_allocations_stay_while_an_earlier_launch_may_run() {
         let mut all = Allocations::default();
         allocate(&mut all, 1, 0..8);
@@ -292,7 +305,7 @@ mod tests {
         }
         all.forget_before(2);
         assert!(matches!(all.place_of(7, 2), Place::Inside(_)));
-        all.forget_before(4);
+        all.forget_before(Serial::MAX);
         assert_eq!(all.released.len(), LEAST_REMEMBERED);
     }
 }

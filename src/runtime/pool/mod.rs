@@ -161,7 +161,9 @@ impl State {
 impl MemoryPool {
     /// A pool with no handle.
     fn new(device: &'static Device, options: PoolOptions, is_virtual: bool) -> Arc<Self> {
-        let store = Store::new(device, is_virtual, options.limit.unwrap_or(usize::MAX));
+        // A checker's red zones must not count against the limit, which `admit` still keeps.
+        let most_reserved = options.limit.filter(|_| !check::is_on());
+        let store = Store::new(device, is_virtual, most_reserved.unwrap_or(usize::MAX));
         Arc::new(Self {
             handle: OnceLock::new(),
             device,

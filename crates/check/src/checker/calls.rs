@@ -1,11 +1,12 @@
 //! What the runtime tells the checker. [`Table`](crate::Table) says what each call means.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, RwLockWriteGuard};
 
 use rosehip_check_interface::{self as interface, Slice, Timeline, WorkKind};
 
 use super::{Checker, Work};
+use crate::allocations::Allocations;
 use crate::finding::Action;
 use crate::host_buffers::Use;
 use crate::operation::OperationKind;
@@ -25,7 +26,7 @@ impl Checker {
         let work = &mut *self.work();
         let serial = self.place_in(work, timeline, OperationKind::Allocation, &range);
         let allocation = Allocation::new(serial, memory.kind, range, text(&memory.name), stack);
-        let mut allocations = unpoisoned(self.allocations.write());
+        let mut allocations = self.allocations_to_change(work);
         allocations.insert(allocation);
         if timeline != Timeline::HOST {
             allocations.mind_predecessors(memory.start, |copy| work.order.has_ended(copy));
@@ -64,11 +65,14 @@ impl Checker {
     }
 
     pub(crate) fn released(&self, range: Range<u64>) {
-        let work = self.work();
+        self.allocations_to_change(&self.work()).release(&range);
+    }
+
+    fn allocations_to_change(&self, work: &Work) -> RwLockWriteGuard<'_, Allocations> {
         let oldest = work.launches.keys().next().copied();
         let mut allocations = unpoisoned(self.allocations.write());
-        allocations.release(&range);
         allocations.forget_before(oldest.unwrap_or(Serial::MAX));
+        allocations
     }
 
     pub(crate) fn shared(&self, start: u64) {

@@ -240,10 +240,7 @@ impl Event {
                 "an event was created with hipEventDisableTiming"
             );
         }
-        if check::is_on() {
-            // Its success tells the program as much as these would.
-            let _ = (start.query(), self.query());
-        }
+        let events = [start, self];
         let (start, end) = (start.point(), self.point());
         if matches!(start, Point::Passed) || matches!(end, Point::Passed) {
             bail!(
@@ -253,6 +250,10 @@ impl Event {
         }
         match start.completion().zip(end.completion()) {
             Some((start, end)) if start.is_done() && end.is_done() => {
+                if check::is_on() {
+                    // This tells the program as much as their queries would.
+                    let _ = events.map(Self::query);
+                }
                 Ok(end.milliseconds_since(start)?)
             }
             _ => Err(Error::NOT_READY),

@@ -60,11 +60,43 @@ struct Waiting {
     footprint: Option<Footprint>,
 }
 
+/// By [`Access`].
+type Ranges = [Vec<Range<u64>>; Access::COUNT];
+
 #[derive(Default)]
 struct History {
     /// By [`Access`].
     touchers: [RangeMap<u64, Toucher>; Access::COUNT],
+    /// Later than those, oldest first. Most are dropped before anything runs beside them.
+    unindexed: Vec<(Toucher, Ranges)>,
+    /// About the bytes that these take.
+    unindexed_size: usize,
     last: Serial,
+}
+
+impl History {
+    fn add(&mut self, toucher: Toucher, ranges: Ranges) {
+        const MOST_BYTES: usize = 64 << 20;
+        const BYTES_OF_TOUCHER: usize = 1 << 10;
+        if self.unindexed_size > MOST_BYTES {
+            self.index();
+        }
+        let bytes = ranges.iter().map(|ranges| size_of_val(ranges.as_slice()));
+        self.unindexed_size += BYTES_OF_TOUCHER + bytes.sum::<usize>();
+        self.last = toucher.operation().serial;
+        self.unindexed.push((toucher, ranges));
+    }
+
+    fn index(&mut self) {
+        self.unindexed_size = 0;
+        for (toucher, ranges) in self.unindexed.drain(..) {
+            for (touchers, ranges) in self.touchers.iter_mut().zip(ranges) {
+                for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+                    touchers.insert(range, toucher.clone());
+                }
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -112,6 +144,12 @@ impl Races {
         {
             let Footprint { ranges, witness } = footprint.unwrap_or_default();
             let toucher = Toucher(Arc::new((operation, witness)));
+            let clock = &toucher.operation().clock;
+            for (&timeline, history) in &mut self.judged {
+                if !history.unindexed.is_empty() && clock.last_of(timeline) < history.last {
+                    history.index();
+                }
+            }
             let mut conflicts = Vec::new();
             for (access, ranges) in Access::ALL.into_iter().zip(&ranges) {
                 self.find_conflicts(order, (&toucher, access), ranges, &mut conflicts);
@@ -124,12 +162,7 @@ impl Races {
             conflicts.into_iter().for_each(&mut found);
             let operation = toucher.operation();
             let history = self.judged.entry(operation.timeline).or_default();
-            history.last = operation.serial;
-            for (touchers, ranges) in history.touchers.iter_mut().zip(ranges) {
-                for range in ranges.into_iter().filter(|range| !range.is_empty()) {
-                    touchers.insert(range, toucher.clone());
-                }
-            }
+            history.add(toucher, ranges);
         }
     }
 

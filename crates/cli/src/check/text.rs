@@ -3,7 +3,7 @@
 use std::{env, fs};
 
 use rosehip_check::finding::{Action, Frame, Memory};
-use rosehip_check::{Site, Source};
+use rosehip_check::{Kind, Site, Source};
 
 use super::report::{Folded, Report};
 
@@ -41,26 +41,36 @@ fn of_finding(Folded { first, count }: &Folded) -> Vec<String> {
         String::new()
     };
     let mut lines = vec![format!("{}: {}{times}", first.kind, first.message)];
-    lines.extend(first.actions.iter().flat_map(of_action));
+    let is_one_launch =
+        |a: &Action, b: &Action| first.kind != Kind::StreamRace && a.stack == b.stack;
+    for actions in first.actions.chunk_by(is_one_launch) {
+        lines.extend(actions.iter().flat_map(of_deed));
+        lines.extend(of_call(&actions[0]));
+    }
     lines.extend(first.allocation.iter().flat_map(of_memory));
     lines.push(String::new());
     lines
 }
 
-fn of_action(action: &Action) -> Vec<String> {
-    let Action {
-        verb, site, stack, ..
-    } = action;
+/// What a kernel or a transfer did.
+fn of_deed(action: &Action) -> Vec<String> {
     let Some(doer) = action.kernel.as_ref().or(action.transfer.as_ref()) else {
-        return titled(format!("{verb} at"), stack).collect();
+        return Vec::new();
     };
-    let mut lines = match site {
-        None => vec![format!("  {verb} by {doer}")],
-        Some(site) => of_site(&format!("{verb} by {doer}"), site),
+    let deed = format!("{} by {doer}", action.verb);
+    match &action.site {
+        None => vec![format!("  {deed}")],
+        Some(site) => of_site(&deed, site),
+    }
+}
+
+/// The host's part in it.
+fn of_call(action: &Action) -> impl Iterator<Item = String> {
+    let title = match &action.stream {
+        Some(stream) => format!("submitted to {stream} at"),
+        None => format!("{} at", action.verb),
     };
-    let stream = action.stream.as_deref().unwrap_or("a stream");
-    lines.extend(titled(format!("submitted to {stream} at"), stack));
-    lines
+    titled(title, &action.stack)
 }
 
 fn of_site(deed: &str, site: &Site) -> Vec<String> {

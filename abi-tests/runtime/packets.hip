@@ -236,7 +236,7 @@ CASE(idle_streams_add_no_packets) {
         do_nothing<<<1, 1>>>();
         HIP(hipDeviceSynchronize());
         Event event;
-        CHECK_PACKETS((do_nothing<<<1, 1>>>()), "D??");
+        CHECK_PACKETS((do_nothing<<<1, 1>>>()), "D[as][as]?(+)");
         HIP(hipDeviceSynchronize());
         CHECK_PACKETS(HIP(hipEventRecord(event, streams[7])), "B??+");
     });

@@ -133,7 +133,8 @@ CASE(a_small_bar_keeps_them_in_host_memory, software) {
 }
 
 CASE(a_full_device_keeps_them_in_host_memory, software) {
-    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1", "ROSEHIP_VRAM=64M"}, [] {
+    // ROCr fills the device in blocks of 2 MiB. What those leave of this size is too small for the arguments.
+    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1", "ROSEHIP_VRAM=66048K"}, [] {
         hipFuncAttributes loaded;
         HIP(hipFuncGetAttributes(&loaded, reinterpret_cast<const void*>(report_arguments)));
         for (void* memory; hipMalloc(&memory, 512 * KiB) == hipSuccess;) {

@@ -114,20 +114,26 @@ impl Event {
                 "the event is device {event}'s, the stream device {stream}'s"
             );
         }
-        if !stream.is_watched() {
-            return stream.lock_for_work()?.record(self);
-        }
-        let event = Arc::clone(self);
-        stream.submit(Command::Record { event, external })
+        stream.add_or_submit(
+            #[inline(always)]
+            |locked| locked.record(self),
+            || {
+                let event = Arc::clone(self);
+                Command::Record { event, external }
+            },
+        )
     }
 
     /// Holds the later work of `stream` back until the latest record has passed.
     pub fn hold_back(self: &Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
-        if !stream.is_watched() {
-            return stream.lock_for_work()?.wait_for_event(self);
-        }
-        let event = Arc::clone(self);
-        stream.submit(Command::Wait { event, external })
+        stream.add_or_submit(
+            #[inline(always)]
+            |locked| locked.wait_for_event(self),
+            || {
+                let event = Arc::clone(self);
+                Command::Wait { event, external }
+            },
+        )
     }
 
     pub(super) fn mark(&self) -> Mark {

@@ -339,6 +339,20 @@ impl Stream {
         trace::is_active() && !capture::is_any_open() && !self.device.watches_streams
     }
 
+    /// Has `add` give the locked stream work that it can hold back by itself. Only a watched stream
+    /// needs the `command` for that.
+    #[inline(always)]
+    pub(super) fn add_or_submit(
+        self: &Arc<Self>,
+        add: impl FnOnce(&mut Locked<'_>) -> Result<()>,
+        command: impl FnOnce() -> Command<'static>,
+    ) -> Result<()> {
+        if !self.is_watched() {
+            return add(&mut self.lock_for_work()?);
+        }
+        self.submit(command())
+    }
+
     /// Has `send` add work that needs no [`Command`]. Gives `None` instead if one is needed after
     /// all, to be watched or to be held back.
     #[inline(always)]

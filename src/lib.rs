@@ -52,7 +52,7 @@ static ON_LOAD: extern "C" fn() = {
             runtime::wrong_abi::foresee();
             trace::recorder::start_if_asked();
             if linkage::any_object_needs(b"libamdhip64.so") {
-                runtime::load_rocr_early();
+                hsa_rs::Runtime::load_early();
             }
         });
     }

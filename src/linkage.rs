@@ -1,4 +1,4 @@
-//! What the programs and libraries in the process were linked against, and what they were bound to.
+//! What the programs and libraries in the process were linked against, and where their imports lead.
 
 use std::ffi::{CStr, c_char};
 use std::ops::Range;

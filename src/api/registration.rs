@@ -36,7 +36,7 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: Option<&Wrapper>) -> *mut c
         };
         // The program still reaches `main`, where its first call gets the error.
         let _ = runtime::wrong_abi::check();
-        runtime::load_rocr_early();
+        hsa_rs::Runtime::load_early();
         // SAFETY: the image is part of the caller's file, which unregisters it before it goes.
         FatBinary::register(unsafe { ForeignImage::new(image) })
     };

@@ -1,12 +1,12 @@
 //! Turns work into AQL packets and copy-engine jobs, in order and with the fences that GPUs need.
 //!
 //! Every packet has the barrier bit, but for independent launches of a graph. So a completion
-//! signal vouches for all packets before it on its hardware queue. Launches carry no signal; a
-//! *marker* (a signalled barrier that releases) is added only when somebody asks.
+//! signal vouches for all packets before it on its hardware queue. A *marker* (a signalled barrier
+//! that releases) is added only when somebody asks. A launch carries a signal only to be its own
+//! marker, to free a chunk of arguments, or to be timed.
 //!
-//! Locks are taken in this order: a [`Gpu`]'s `opening` or its cooperative turn, one hardware
-//! queue, then the leaves (a `Gpu`'s `copies`, resident blocks and spare signals). Only that turn
-//! is held while waiting for the GPU.
+//! Of the [locks](crate::lock::rank) here, only the turn on the cooperative queue is held while
+//! waiting for the GPU.
 
 mod abandonable;
 mod arguments;

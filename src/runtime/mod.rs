@@ -42,8 +42,8 @@ mod visible;
 mod workers;
 pub mod wrong_abi;
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::sync::{Once, OnceLock};
 
 use hsa_rs::Agent;
 
@@ -212,14 +212,6 @@ impl Runtime {
     fn synchronize(&'static self) -> Result<()> {
         self.devices.iter().try_for_each(Device::synchronize)
     }
-}
-
-/// Loads ROCr without starting it. Static objects are destroyed in the reverse of the order in which
-/// they were made, so ROCr's must come before the program's, whose destructors may call HIP. A
-/// failure is left for the first call to find and report.
-pub fn load_rocr_early() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| drop(hsa_rs::Runtime::load()));
 }
 
 /// ROCr gives one status for every reason why the driver could not be opened.

@@ -38,7 +38,7 @@ impl Registrar {
     /// The one in the process. To keep the start short, it is loaded only for a profiler.
     pub fn find() -> Option<Self> {
         // AMD's builds of ROCr bring it with them.
-        crate::runtime::load_rocr_early();
+        hsa_rs::Runtime::load_early();
         let function = global_symbol(FUNCTION).or_else(|| is_profiler_in_sight().then(load)?)?;
         // SAFETY: this is the function's type in `rocprofiler-register.h`.
         Some(unsafe { std::mem::transmute::<NonNull<c_void>, Self>(function) })

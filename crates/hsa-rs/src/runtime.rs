@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use crate::sys::{self, RawEvent, call};
 use crate::{Agent, Result, Status, locate};
@@ -54,6 +55,14 @@ impl Runtime {
         sys::bind(&library)?;
         let path = library.path();
         Ok(path.canonicalize().unwrap_or(path))
+    }
+
+    /// Makes one attempt in the process to [load](Self::load) ROCr. Static objects are destroyed in
+    /// the reverse of the order in which they were made, so ROCr's must come before the program's,
+    /// whose destructors may use it. A failure is left for [`start`](Self::start) to report.
+    pub fn load_early() {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| drop(Self::load()));
     }
 
     /// Loads and starts ROCr. With no GPU this fails, with `OUT_OF_RESOURCES`.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
@@ -143,7 +144,22 @@ pub fn may_be_whole(range: Range<usize>) -> bool {
 }
 
 /// Whether the byte at each address can be read.
-fn can_read(mut addresses: impl Iterator<Item = usize>) -> bool {
+fn can_read(addresses: impl Iterator<Item = usize> + Clone) -> bool {
+    can_be_pinned(addresses.clone()) || can_be_written_out(addresses)
+}
+
+/// The slow way, which also follows a device's mappings, such as a camera's frames.
+#[cold]
+fn can_be_written_out(mut addresses: impl Iterator<Item = usize>) -> bool {
+    let Ok((_reader, writer)) = std::io::pipe() else {
+        return true;
+    };
+    // SAFETY: the kernel checks the address. So few bytes cannot fill a pipe.
+    addresses
+        .all(|address| unsafe { libc::write(writer.as_raw_fd(), address as *const c_void, 1) } == 1)
+}
+
+fn can_be_pinned(mut addresses: impl Iterator<Item = usize>) -> bool {
     const BATCH: usize = 64;
     let mut bytes = [0u8; BATCH];
     let local = libc::iovec {
@@ -189,5 +205,14 @@ mod tests {
         assert!(is_readable(start..start + here.len()));
         assert!(!is_readable(16..32));
         assert!(!is_readable(start..usize::MAX / 2));
+    }
+
+    /// Linux maps its clock's data as it maps a device's memory.
+    #[test]
+    fn memory_that_cannot_be_pinned_is_readable() {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let line = maps.lines().find(|line| line.ends_with("[vvar]")).unwrap();
+        let start = usize::from_str_radix(line.split('-').next().unwrap(), 16).unwrap();
+        assert!(is_readable(start..start + 1));
     }
 }

@@ -113,7 +113,7 @@ fn report(
             if number == 0 { "" } else { "  " }
         ));
     }
-    activity::deliver_last();
+    activity::deliver_before_failure();
     if Runtime::if_started().is_none_or(|runtime| runtime.settings.abort_on_fault) {
         std::process::abort();
     }

@@ -50,8 +50,7 @@ impl Program {
             }
             match next_signal(period) {
                 None => meanwhile(),
-                // What the terminal sends reaches the program by itself.
-                Some(signal) if signal.si_code == libc::SI_KERNEL => {}
+                Some(signal) if reaches_the_program(&signal) => {}
                 Some(signal) if signal.si_signo == libc::SIGCHLD => {}
                 Some(signal) => {
                     // SAFETY: the id is the child's until it has been waited for.
@@ -60,6 +59,13 @@ impl Program {
             }
         }
     }
+}
+
+/// What the terminal sends goes to a whole group, but for a hang-up, which only the session's leader gets.
+fn reaches_the_program(signal: &libc::siginfo_t) -> bool {
+    // SAFETY: neither call has preconditions.
+    let leads_session = || unsafe { libc::getsid(0) == libc::getpid() };
+    signal.si_code == libc::SI_KERNEL && !(signal.si_signo == libc::SIGHUP && leads_session())
 }
 
 /// The number that a shell would give for it.

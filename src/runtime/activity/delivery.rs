@@ -1,7 +1,7 @@
 //! When records go to the tracer: as a wait returns, as launches pile up, when the process ends, and
 //! otherwise from a worker.
 
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, mpsc};
 use std::time::Duration;
 
 use parking_lot::ReentrantMutex;
@@ -15,6 +15,9 @@ use crate::trace;
 
 /// How long the record of finished work may wait. A crash loses those that do.
 const PERIOD: Duration = Duration::from_millis(10);
+
+/// How long the end of the process waits for a tracer.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The ledgers that expect records. `Some` for as long as a worker looks after them.
 static LISTED: Mutex<Option<Vec<Arc<Ledger>>>> = Mutex::new(None);
@@ -84,9 +87,21 @@ pub fn deliver_if_due(ledger: &Ledger) {
     }
 }
 
+/// For when a GPU has failed, and a tracer that waits for it would never return.
+pub fn deliver_before_failure() {
+    if !trace::is_active() {
+        return;
+    }
+    let (sender, end) = mpsc::channel::<()>();
+    let _ = workers::spawn(move || {
+        deliver_last();
+        drop(sender);
+    });
+    let _ = end.recv_timeout(2 * PATIENCE);
+}
+
 /// For when the process may be about to end, which a tracer that is stuck must not prevent.
-pub fn deliver_last() {
-    const PATIENCE: Duration = Duration::from_secs(1);
+fn deliver_last() {
     if health::check().is_ok()
         && let Some(_delivering) = DELIVERING.try_lock_for(PATIENCE)
     {

@@ -5,7 +5,7 @@ mod ledger;
 
 use std::sync::Arc;
 
-pub(super) use delivery::{deliver, deliver_if_due, deliver_last};
+pub(super) use delivery::{deliver, deliver_before_failure, deliver_if_due};
 pub(super) use ledger::Ledger;
 use ledger::Wanted;
 

@@ -55,10 +55,12 @@ impl NullOrder {
     fn wait_for_work_ahead(&self, null: &mut Locked<'_>) -> Result<()> {
         let mut pending = Pending::new();
         let collected = self.collect(&mut pending, true);
-        pending
-            .into_iter()
-            .try_for_each(|point| null.wait_for(point))?;
-        collected
+        let waited = (pending.iter()).try_for_each(|point| null.wait_for(point.clone()));
+        // The streams have left the list, and a call that is repeated must still wait for them.
+        if waited.is_err() {
+            self.ahead.with(|ahead| ahead.orphans.extend(pending));
+        }
+        waited.and(collected)
     }
 
     /// Adds the unfinished work ahead to `pending`, and drops from the list what has finished or,

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_uint, c_void};
 use std::ptr;
 
 use super::entry::entry;
-use super::module::{foreign_image, path_of};
-use super::{c_string, handle, list_mut, pointer, required};
+use super::module::foreign_image;
+use super::{c_string, handle, list_mut, path_of, pointer, required};
 use crate::abi::*;
 use crate::runtime::{Kernel, Library, Module, Object, Result, bail, capture, error};
 

@@ -1,11 +1,10 @@
 //! Linking at run time: HIP's own calls, and what they share with those of hiprtc.
 
-use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::OsStrExt;
 
 use super::entry::entry;
-use super::{c_string, handle, list, pointer, required, store_text};
+use super::{c_string, handle, list, path_of, pointer, required, store_text};
 use crate::abi::hipError_t::*;
 use crate::abi::hipJitInputType::*;
 use crate::abi::{self, *};
@@ -73,8 +72,7 @@ pub fn input_kind(kind: MaybeUninit<hipJitInputType>) -> Result<InputKind> {
 /// `path` must be null or a C string.
 pub unsafe fn add_file(linker: &Linker, kind: InputKind, path: *const c_char) -> Result<()> {
     // SAFETY: the caller's promise.
-    let path = OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes());
-    linker.add_file(kind, path.as_ref())
+    linker.add_file(kind, unsafe { path_of(path) }?)
 }
 
 /// # Safety

@@ -55,7 +55,9 @@ mod utility;
 mod value;
 mod virtual_memory;
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use crate::abi::hipStream_t;
 use crate::foreign;
@@ -104,6 +106,13 @@ unsafe fn c_string<'a>(text: *const c_char, what: &str) -> Result<&'a CStr> {
     }
     // SAFETY: the caller's promise.
     Ok(unsafe { CStr::from_ptr(text) })
+}
+
+/// # Safety
+/// As for [`c_string`].
+unsafe fn path_of<'a>(path: *const c_char) -> Result<&'a Path> {
+    // SAFETY: the caller's promise.
+    Ok(OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes()).as_ref())
 }
 
 /// Stores as much of `text` as fits, with a zero behind it, and says whether that was all.

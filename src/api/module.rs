@@ -1,22 +1,13 @@
 //! Modules, and the names of kernels.
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_uint, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
 
 use super::entry::{entry, guarded};
-use super::{c_string, handle, pointer, required, store_if_wanted};
+use super::{c_string, handle, path_of, pointer, required, store_if_wanted};
 use crate::abi::{self, *};
 use crate::foreign::ForeignImage;
 use crate::runtime::{Kernel, Module, Object, Result, bail, capture, registry};
-
-/// # Safety
-/// As for [`c_string`].
-pub(super) unsafe fn path_of<'a>(path: *const c_char) -> Result<&'a Path> {
-    // SAFETY: the caller's promise.
-    Ok(OsStr::from_bytes(unsafe { c_string(path, "path") }?.to_bytes()).as_ref())
-}
 
 /// # Safety
 /// `image` must be null, or as [`ForeignImage::new`] needs it.

@@ -38,13 +38,6 @@ fn stated_node(job: Option<CopyJob>, form: CopyForm, parameters: hipMemcpy3DParm
     }
 }
 
-fn check_kind(kind: usize) -> Result<()> {
-    if hipMemcpyKind::from_repr(kind).is_none() && abi::rules().checks_copy_kind {
-        bail!(hipErrorInvalidMemcpyDirection, "{kind} is not a direction");
-    }
-    Ok(())
-}
-
 /// A linear copy, as the program gave it.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
@@ -72,7 +65,8 @@ impl Row {
 
     fn linear_node(self, checks_direction: bool) -> Result<Spec> {
         let kind = abi::raw(self.kind);
-        check_kind(kind)?;
+        // A number that is no direction is refused before the ends are.
+        copy::said_to_be_on_device(kind)?;
         let job = self.job(kind)?;
         if let Some(job) = job.filter(|_| checks_direction) {
             copy::check_node_direction(&job, kind)?;

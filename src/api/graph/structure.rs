@@ -1,14 +1,12 @@
 //! Making graphs, and their nodes and edges whatever those do.
 
-use std::ffi::{OsStr, c_char, c_uint};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::ffi::{c_char, c_uint};
 
 use super::node_list;
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
 use crate::api::entry::entry;
-use crate::api::{c_string, handle, list_mut, pointer, required};
+use crate::api::{handle, list_mut, path_of, pointer, required};
 use crate::runtime::graph::{CopyForm, Graph, Node, NodeKind};
 use crate::runtime::{Object, Result, bail, error};
 
@@ -241,9 +239,7 @@ pub unsafe extern "C" fn hipGraphDebugDotPrint(
 ) -> hipError_t {
     entry("hipGraphDebugDotPrint", (graph, path, flags), |_| {
         // SAFETY: the call's contract.
-        let path = Path::new(OsStr::from_bytes(
-            unsafe { c_string(path, "path") }?.to_bytes(),
-        ));
+        let path = unsafe { path_of(path) }?;
         let text = Graph::get(handle(graph))?
             .plan()
             .dot(flags != 0)

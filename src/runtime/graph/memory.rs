@@ -353,7 +353,8 @@ impl Books {
         self.nodes.is_empty()
     }
 
-    /// Checks that a launch may go ahead, and gives the frees that it has to wait for.
+    /// Checks that a launch may go ahead, and gives the frees that it has to wait for. They are
+    /// forgotten only when it is [entered](Self::enter), since it may yet fail.
     pub fn admit(&self, stream: &Stream, frees_on_launch: bool) -> Result<Vec<Point>> {
         if let Some(missing) = self.inherited.iter().find(|one| !Ledger::has(one)) {
             return Err(not_allocated(missing.address));
@@ -370,7 +371,7 @@ impl Books {
         let mut points = Vec::new();
         for node in &self.nodes {
             if let MemoryNode::Allocate(allocation) = node
-                && let Some(free) = allocation.last_free.lock().take()
+                && let Some(free) = &*allocation.last_free.lock()
                 && !free.is_on(stream)
             {
                 points.extend(free.points()?);
@@ -384,7 +385,10 @@ impl Books {
         self.lasting.iter().for_each(|one| _ = Ledger::remove(one));
         for node in &self.nodes {
             match node {
-                MemoryNode::Allocate(allocation) => Ledger::enter(allocation),
+                MemoryNode::Allocate(allocation) => {
+                    *allocation.last_free.lock() = None;
+                    Ledger::enter(allocation);
+                }
                 MemoryNode::Free(allocation) => _ = Ledger::remove(allocation),
                 MemoryNode::FreeOutside(block) => {
                     if memory::find(block.base).is_some_and(|now| now.id == block.id) {

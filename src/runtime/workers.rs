@@ -4,6 +4,7 @@
 //! do end.
 
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -42,6 +43,24 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
     pool.jobs.push_back(Box::new(job));
     JOB_ADDED.notify_one();
     Ok(())
+}
+
+/// Has a worker drop `kept` once `wait` has returned `true`. If it returns `false`, or there is no
+/// thread to run it, work may still be using `kept`, which then stays for good.
+pub fn drop_after<T: Send + 'static>(kept: T, wait: impl FnOnce(&T) -> bool + Send + 'static) {
+    if let Err(error) = spawn(dropping(kept, wait)) {
+        let cause = error.cause().unwrap_or_default();
+        tracing::warn!("what unfinished work is using will never be released: {cause}");
+    }
+}
+
+fn dropping<T>(kept: T, wait: impl FnOnce(&T) -> bool) -> impl FnOnce() {
+    let kept = ManuallyDrop::new(kept);
+    move || {
+        if wait(&kept) {
+            drop(ManuallyDrop::into_inner(kept));
+        }
+    }
 }
 
 /// Whoever waits for a job that has panicked must not wait for good.
@@ -83,5 +102,17 @@ mod tests {
             }
             all.wait();
         }
+    }
+
+    #[test]
+    fn only_a_wait_that_succeeds_drops_what_is_kept() {
+        let kept = Arc::new(());
+        super::dropping(Arc::clone(&kept), |_| true)();
+        assert_eq!(Arc::strong_count(&kept), 1);
+        super::dropping(Arc::clone(&kept), |_| false)();
+        assert_eq!(Arc::strong_count(&kept), 2);
+        // As a job for which no thread could be started.
+        drop(super::dropping(Arc::clone(&kept), |_| true));
+        assert_eq!(Arc::strong_count(&kept), 3);
     }
 }

@@ -161,18 +161,17 @@ struct Retired {
 impl Retired {
     /// Lets go of the objects once their launches have finished, with no further call. It may run
     /// their destructors, so no lock may be held.
-    fn release(self) -> Result<()> {
+    fn release(self) {
         let Self {
             objects,
             needed_until,
         } = self;
-        if needed_until.is_passed() {
-            return Ok(());
+        if !needed_until.is_passed() {
+            workers::drop_after(objects, move |_| {
+                let _ = needed_until.wait(WaitMode::Sleep);
+                true
+            });
         }
-        workers::spawn(move || {
-            let _ = needed_until.wait(WaitMode::Sleep);
-            drop(objects);
-        })
     }
 }
 
@@ -232,7 +231,11 @@ impl ExecutableGraph {
     pub fn destroy(handle: u64) -> Result<()> {
         let state = Self::table().remove(handle)?.state.lock().take();
         state.map_or(Ok(()), |mut state| {
-            state.replace_objects(References::default())?.release()
+            let retired = state.replace_objects(References::default());
+            // Nothing tells then when the launches have finished with the objects.
+            let retired =
+                retired.inspect_err(|_| std::mem::forget(std::mem::take(&mut state.objects)));
+            retired.map(Retired::release)
         })
     }
 
@@ -415,6 +418,7 @@ impl ExecutableGraph {
         // The update stands, so a failure is left for the next launch to report.
         let _ = state.compile(self.device);
         drop(guard);
-        retired.release().map(|()| None)
+        retired.release();
+        Ok(None)
     }
 }

@@ -221,17 +221,10 @@ impl Drop for SharedEvent {
         if recorder.records.iter().all(|own| own.point.is_passed()) {
             return;
         }
-        // If the wait fails or cannot begin, both stay for good.
-        let kept = std::mem::ManuallyDrop::new((std::mem::take(recorder), Arc::clone(&self.page)));
-        let _ = workers::spawn(move || {
-            if kept
-                .0
-                .records
-                .iter()
-                .all(|own| own.point.wait(WaitMode::Sleep).is_ok())
-            {
-                drop(std::mem::ManuallyDrop::into_inner(kept));
-            }
+        let kept = (std::mem::take(recorder), Arc::clone(&self.page));
+        workers::drop_after(kept, |(recorder, _)| {
+            let mut records = recorder.records.iter();
+            records.all(|own| own.point.wait(WaitMode::Sleep).is_ok())
         });
     }
 }

@@ -1,4 +1,6 @@
 // Races between kernels, of which only the software GPU knows what they touch.
+#include <thread>
+
 #include "common.h"
 
 namespace kernel_races {
@@ -71,12 +73,53 @@ CASE(graph_frees_in_another_branch) {
     HIP(hipStreamSynchronize(one));
 }
 
+// The second message has most likely arrived when its receiver starts.
 CASE(message_without_a_flag) {
-    DeviceArray<int> message(1), flag(1), copy(1);
-    Stream one, other;
-    send<<<1, 1, 0, one>>>(message, flag);                     // stream-race in message_without_a_flag
-    receive<<<1, 1, 0, other>>>(message, flag, copy, fixed()); // stream-race in message_without_a_flag
+    for (int pause : {0, 20}) {
+        DeviceArray<int> message(1), flag(1), copy(1);
+        Stream one, other;
+        send<<<1, 1, 0, one>>>(message, flag); // stream-race in message_without_a_flag
+        std::this_thread::sleep_for(std::chrono::milliseconds(pause));
+        receive<<<1, 1, 0, other>>>(message, flag, copy, fixed()); // stream-race in message_without_a_flag
+    }
 }
+
+__global__ void wait_for_flag(int* flag) {
+    while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) {
+        __builtin_amdgcn_s_sleep(8);
+    }
+}
+
+void wait_on_host(hipStream_t, hipError_t, void* flag) {
+    while (!__atomic_load_n(static_cast<int*>(flag), __ATOMIC_ACQUIRE)) {
+        std::this_thread::yield();
+    }
+}
+
+// A flag in host memory holds one stream back, and the host sets it with or without waiting for the other.
+void open_gate(bool is_kernel) {
+    DeviceArray<int> values(kCount);
+    Stream held, other;
+    int* flag;
+    HIP(hipHostMalloc(&flag, sizeof(int), hipHostMallocCoherent));
+    *flag = 0;
+    if (is_kernel) {
+        wait_for_flag<<<1, 1, 0, held>>>(flag);
+    } else {
+        HIP(hipStreamAddCallback(held, wait_on_host, flag, 0));
+    }
+    produce<<<1, kCount, 0, held>>>(values);  // stream-race in kernel_gate_opens, stream-race in host_gate_opens
+    produce<<<1, kCount, 0, other>>>(values); // stream-race in kernel_gate_opens, stream-race in host_gate_opens
+    if (fixed()) {
+        HIP(hipStreamSynchronize(other));
+    }
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+    HIP(hipHostFree(flag));
+}
+
+CASE(kernel_gate_opens) { open_gate(true); }
+
+CASE(host_gate_opens) { open_gate(false); }
 
 __device__ int global_total;
 

@@ -67,4 +67,30 @@ __global__ void count_threads(int* out, bool is_fixed) {
 
 CASE(counted_before_cleared) { run(count_threads); }
 
+// The last thread has a message for the first, which either waits for the flag or just looks.
+template <bool kSleeps> __global__ void hand_over(int* out, bool is_fixed) {
+    __shared__ int message, flag;
+    message = flag = 0;
+    __syncthreads();
+    if (threadIdx.x == kThreads - 1) {
+        message = 42; // lds-race in flag_is_not_awaited
+        if (is_fixed) {
+            __atomic_store_n(&flag, 1, __ATOMIC_RELEASE);
+        }
+    }
+    if (threadIdx.x == 0) {
+        while (is_fixed && !__atomic_load_n(&flag, __ATOMIC_ACQUIRE)) {
+            if (kSleeps) {
+                __builtin_amdgcn_s_sleep(1);
+            }
+        }
+        out[blockIdx.x] = message; // lds-race in flag_is_not_awaited
+    }
+}
+
+CASE(flag_is_not_awaited) {
+    run(hand_over<false>);
+    run(hand_over<true>);
+}
+
 } // namespace lds

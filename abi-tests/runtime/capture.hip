@@ -52,6 +52,8 @@ CASE(earlier_work_goes_on) {
         gate.open();
         CHECK(comes_true([&] { return number.load() == 1; }));
     });
+    // The kernel's store is no release, so seeing it orders nothing.
+    HIP(hipStreamSynchronize(stream));
     CHECK_EQ(number_from(graph, number), 2);
 }
 

@@ -1,4 +1,4 @@
-// Kernels whose accesses are the hardest for `rosehip check`: scattered, and into fresh memory.
+// What is hardest for `rosehip check`: scattered accesses, fresh memory, and many launches side by side.
 // Prints "name <tab> seconds of CPU time".
 #include <functional>
 #include <regex>
@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr unsigned side = 2048, count = side * side, block = 256;
+constexpr unsigned side = 2048, count = side * side, block = 256, node_count = 3000, stream_count = 2000;
 
 __device__ unsigned own_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
@@ -40,17 +40,49 @@ __global__ void sum_scratch(float* out) {
 
 __global__ void copy(const float* in, float* out) { out[own_index()] = in[own_index()]; }
 
+__global__ void fill_fourths(float* out) { out[own_index() * 4] = 1; }
+
+__global__ void fill(float* out) { out[own_index()] = 1; }
+
+// Its nodes have no edges, and each fills a part of `out`.
+hipGraphExec_t wide_graph(float* out) {
+    hipGraph_t graph;
+    HIP_CHECK(hipGraphCreate(&graph, 0));
+    for (unsigned node = 0; node < node_count; node++, out += block) {
+        void* arguments[] = {&out};
+        hipKernelNodeParams launch = {};
+        launch.func = reinterpret_cast<void*>(fill);
+        launch.gridDim = 1;
+        launch.blockDim = block;
+        launch.kernelParams = arguments;
+        hipGraphNode_t added;
+        HIP_CHECK(hipGraphAddKernelNode(&added, graph, nullptr, 0, &launch));
+    }
+    hipGraphExec_t executable;
+    HIP_CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    return executable;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::regex only(argc > 1 ? argv[1] : "");
     const DeviceArray<float> zeros{std::vector<float>(count)}, unwritten(count);
+    const DeviceArray<float> parts(node_count * block);
+    const hipGraphExec_t graph = wide_graph(parts.data());
+    std::vector<hipStream_t> streams(stream_count);
+    for (hipStream_t& stream : streams) HIP_CHECK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
     const std::pair<const char*, std::function<void(float*)>> lines[] = {
         {"transpose", [&](float* out) { transpose<<<count / block, block>>>(zeros.data(), out); }},
         {"random gather", [&](float* out) { gather<<<count / block, block>>>(zeros.data(), out); }},
         {"strided LDS", [&](float* out) { sum_lds_rows<<<1024, block>>>(out); }},
         {"indexed scratch", [&](float* out) { sum_scratch<<<1024, block>>>(out); }},
         {"copy of unwritten", [&](float* out) { copy<<<count / block, block>>>(unwritten.data(), out); }},
+        {"every fourth word", [&](float* out) { fill_fourths<<<count / 4 / block, block>>>(out); }},
+        {"wide graph", [&](float*) { for (int launch = 0; launch < 3; launch++) HIP_CHECK(hipGraphLaunch(graph, nullptr)); }},
+        {"many streams", [&](float* out) {
+             for (unsigned at = 0; at < 3 * stream_count; at++) fill<<<1, block, 0, streams[at % stream_count]>>>(out + at * block);
+         }},
     };
     for (const auto& line : lines) {
         if (!std::regex_search(line.first, only)) continue;

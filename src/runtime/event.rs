@@ -18,7 +18,8 @@ pub struct Event {
     /// What its records need.
     mark: Mark,
     record: BriefLock<Record>,
-    /// Whether a query has found that record passed. Written under its lock.
+    /// Whether a query has found that record passed. Written under its lock. Never under a checker,
+    /// which must hear of each query that succeeds.
     is_known_passed: AtomicBool,
     /// What other processes see of an interprocess event.
     shared: Option<SharedEvent>,
@@ -205,7 +206,7 @@ impl Event {
             None => {
                 let record = self.record.lock();
                 let is_passed = record.point.is_passed();
-                let stays_so = is_passed && self.shared.is_none();
+                let stays_so = is_passed && self.shared.is_none() && !check::is_on();
                 self.is_known_passed.store(stays_so, Ordering::Release);
                 is_passed
             }

@@ -11,7 +11,7 @@ use core::marker::PhantomData;
 /// The name of a [`LookUp`].
 pub const SYMBOL: &CStr = c"rosehip_check_table";
 /// It changes with any layout or meaning in this crate.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Gives the table, if the process is being checked and the checker has this version.
 pub type LookUp = extern "C" fn(version: u32) -> Option<&'static Table>;
@@ -38,6 +38,8 @@ pub struct Table {
     pub follow: extern "C" fn(later: Timeline, earlier: Timeline),
     /// Makes the timeline as if new. Its work so far goes on.
     pub forget: extern "C" fn(Timeline),
+    /// The host function for which `submitted` gave `label` has returned.
+    pub returned: extern "C" fn(label: u64),
     /// A call of this thread is about to return an error.
     pub failed: extern "C" fn(code: u32, description: Slice<'_, u8>),
     /// This thread has asked for its last error, and got this one.
@@ -92,6 +94,8 @@ pub enum WorkKind {
     Fill,
     /// A wait for something that no timeline stands for: a value in memory, or another process.
     OutsideWait,
+    /// A function or a callback of the program.
+    HostFunction,
 }
 
 #[repr(C)]

@@ -65,6 +65,12 @@ impl Allocation {
         self.range.end - self.range.start
     }
 
+    /// Whether it is meant for the host's own loads and stores.
+    pub fn is_for_host(&self) -> bool {
+        use MemoryKind::{Managed, ManagedVariable, Pinned, Registered};
+        matches!(self.kind, Pinned | Registered | Managed | ManagedVariable)
+    }
+
     /// Whether other processes may use it, of which the checker sees nothing.
     pub fn is_shared(&self) -> bool {
         self.is_shared.load(Ordering::Relaxed)

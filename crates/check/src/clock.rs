@@ -9,7 +9,8 @@ use crate::{Operation, Serial};
 /// Beyond this many, a clock's own entries join its shared ones.
 const MOST_OWN: usize = 32;
 
-type Entry = (Timeline, Serial);
+pub type Entry = (Timeline, Serial);
+pub type Shared = Arc<[Entry]>;
 
 /// The last operation of each timeline that something is behind.
 ///
@@ -17,8 +18,10 @@ type Entry = (Timeline, Serial);
 /// copies share most of it. Both parts are sorted, and a timeline may be in both.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
-    shared: Arc<[Entry]>,
+    shared: Shared,
     own: Vec<Entry>,
+    /// The shared part of another clock that it has joined, and need not join again.
+    joined: Shared,
 }
 
 fn last_in(entries: &[Entry], timeline: Timeline) -> Serial {
@@ -26,11 +29,25 @@ fn last_in(entries: &[Entry], timeline: Timeline) -> Serial {
     found.map_or(0, |index| entries[index].1)
 }
 
+/// Mostly one of them is short, and the other is copied in a few pieces.
 fn merged(one: &[Entry], other: &[Entry]) -> Vec<Entry> {
-    let mut all = [one, other].concat();
-    // This sort finds the two runs, and only merges them.
-    all.sort_by_key(|&(timeline, last)| (timeline, std::cmp::Reverse(last)));
-    all.dedup_by_key(|&mut (timeline, _)| timeline);
+    let (short, mut rest) = match one.len() < other.len() {
+        true => (one, other),
+        false => (other, one),
+    };
+    let mut all = Vec::with_capacity(short.len() + rest.len());
+    for &(timeline, mut last) in short {
+        if rest.first().is_some_and(|it| it.0 < timeline) {
+            let before;
+            (before, rest) = rest.split_at(rest.partition_point(|it| it.0 < timeline));
+            all.extend_from_slice(before);
+        }
+        if let Some((same, after)) = rest.split_first().filter(|(it, _)| it.0 == timeline) {
+            (last, rest) = (last.max(same.1), after);
+        }
+        all.push((timeline, last));
+    }
+    all.extend_from_slice(rest);
     all
 }
 
@@ -41,6 +58,11 @@ impl Clock {
 
     pub fn is_behind(&self, operation: &Operation) -> bool {
         self.last_of(operation.timeline) >= operation.serial
+    }
+
+    /// The entries that it shares with other clocks, and its own.
+    pub fn parts(&self) -> (&Shared, &[Entry]) {
+        (&self.shared, &self.own)
     }
 
     /// How many entries it keeps.
@@ -55,11 +77,18 @@ impl Clock {
     pub fn join(&mut self, other: &Self) {
         if self.shared.is_empty() {
             self.shared = Arc::clone(&other.shared);
-        } else if !other.shared.is_empty() && !Arc::ptr_eq(&self.shared, &other.shared) {
+        } else if !other.shared.is_empty()
+            && ![&self.shared, &self.joined]
+                .iter()
+                .any(|known| Arc::ptr_eq(known, &other.shared))
+        {
             let all = merged(&self.shared, &other.shared);
-            if *all != *self.shared {
+            if *all == *other.shared {
+                self.shared = Arc::clone(&other.shared);
+            } else if *all != *self.shared {
                 self.shared = all.into();
             }
+            self.joined = Arc::clone(&other.shared);
         }
         self.add(&other.own);
     }
@@ -77,7 +106,7 @@ impl Clock {
             .shared
             .iter()
             .filter(|&&(timeline, _)| matters(timeline));
-        self.shared = shared.copied().collect();
+        (self.shared, self.joined) = (shared.copied().collect(), Shared::default());
     }
 }
 

@@ -11,6 +11,7 @@ mod code;
 mod errors;
 pub mod finding;
 mod footprint;
+mod gates;
 mod host_buffers;
 pub mod journal;
 pub mod lines;

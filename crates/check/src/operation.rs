@@ -21,6 +21,7 @@ pub(crate) enum OperationKind {
     Allocation,
     Free,
     OutsideWait,
+    HostFunction,
 }
 
 /// What a report says of an operation.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rosehip_check_interface::Timeline;
 
 use crate::clock::Clock;
+use crate::gates::Gates;
 use crate::operation::OperationKind;
 use crate::{Description, Operation, Serial};
 
@@ -21,6 +22,7 @@ pub struct Order {
     outside_waits: Vec<Arc<Operation>>,
     /// The host has got behind such a wait after this, and so may be behind anything up to here.
     unknown_until: Serial,
+    gates: Gates,
 }
 
 /// Drops closed timelines once they are many, since a clock that is changed shares nothing.
@@ -83,6 +85,21 @@ impl Order {
         self.clocks.remove(&timeline);
     }
 
+    /// `launch` is about to use host memory.
+    pub fn note_visible(&mut self, launch: &Operation) {
+        self.gates.note_visible(launch);
+    }
+
+    pub fn note_end_of_gate(&mut self, gate: &Operation) {
+        self.gates.note_end(gate, &self.host);
+    }
+
+    /// No operation may be left to judge.
+    pub fn forget_closed_gates(&mut self) {
+        self.gates
+            .retain(|timeline| self.open.contains_key(&timeline));
+    }
+
     /// Whether the program knows that `operation` has ended.
     pub fn has_ended(&self, operation: &Operation) -> bool {
         self.host.is_behind(operation) || !self.open.contains_key(&operation.timeline)
@@ -100,7 +117,11 @@ impl Order {
             let mut waits = self.outside_waits.iter();
             operation.serial <= self.unknown_until || waits.any(|it| operation.clock.is_behind(it))
         };
-        a.clock.is_behind(b) || b.clock.is_behind(a) || pair.into_iter().any(is_behind_outside)
+        a.clock.is_behind(b)
+            || b.clock.is_behind(a)
+            || pair.into_iter().any(is_behind_outside)
+            || self.gates.may_order(a, b)
+            || self.gates.may_order(b, a)
     }
 
     /// Closes and gives the timelines whose work has all ended, unless it `is_needed` up to its last

@@ -4,13 +4,18 @@
 //! Whatever was judged earlier is then either before it or beside it. So it is enough to keep, for
 //! each timeline and byte, the last operation that made each kind of access.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+mod agenda;
+mod users;
+
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use rangemap::RangeMap;
 use rosehip_check_interface::Timeline;
 
+use self::agenda::Agenda;
+use self::users::Users;
 use crate::order::Order;
 use crate::{Access, Footprint, Operation, Serial, Site, Witness};
 
@@ -54,12 +59,6 @@ impl Conflict<'_> {
     }
 }
 
-struct Waiting {
-    operation: Arc<Operation>,
-    /// `None` until a launch has ended.
-    footprint: Option<Footprint>,
-}
-
 /// By [`Access`].
 type Ranges = [Vec<Range<u64>>; Access::COUNT];
 
@@ -97,100 +96,8 @@ impl History {
             }
         }
     }
-}
 
-#[derive(Default)]
-pub struct Races {
-    /// Oldest first, and never empty.
-    waiting: BTreeMap<Timeline, VecDeque<Waiting>>,
-    judged: BTreeMap<Timeline, History>,
-}
-
-impl Races {
-    pub fn expect(&mut self, operation: Arc<Operation>, footprint: Option<Footprint>) {
-        let queue = self.waiting.entry(operation.timeline).or_default();
-        queue.push_back(Waiting {
-            operation,
-            footprint,
-        });
-    }
-
-    pub fn complete(&mut self, launch: &Operation, footprint: Footprint) {
-        if let Some(queue) = self.waiting.get_mut(&launch.timeline)
-            && let Ok(index) = queue.binary_search_by_key(&launch.serial, |it| it.operation.serial)
-        {
-            queue[index].footprint = Some(footprint);
-        }
-    }
-
-    /// Takes the launches that the host has waited for, and that never ran, to have touched nothing.
-    pub fn give_up_on_ended(&mut self, order: &Order) {
-        for queue in self.waiting.values_mut() {
-            for waiting in queue
-                .iter_mut()
-                .take_while(|it| order.has_ended(&it.operation))
-            {
-                waiting.footprint.get_or_insert_default();
-            }
-        }
-    }
-
-    /// Judges all that can be.
-    pub fn judge(&mut self, order: &Order, mut found: impl FnMut(Conflict<'_>)) {
-        while let Some(Waiting {
-            operation,
-            footprint,
-        }) = self.take_ready()
-        {
-            let Footprint { ranges, witness } = footprint.unwrap_or_default();
-            let toucher = Toucher(Arc::new((operation, witness)));
-            let clock = &toucher.operation().clock;
-            for (&timeline, history) in &mut self.judged {
-                if !history.unindexed.is_empty() && clock.last_of(timeline) < history.last {
-                    history.index();
-                }
-            }
-            let mut conflicts = Vec::new();
-            for (access, ranges) in Access::ALL.into_iter().zip(&ranges) {
-                self.find_conflicts(order, (&toucher, access), ranges, &mut conflicts);
-            }
-            // An atomic store looks like any other. Where one operation polls what another writes,
-            // the two have a protocol of their own, which may guard any of their bytes.
-            let polls = conflicts.iter().filter(|it| it.is_poll());
-            let partners: HashSet<_> = polls.map(Conflict::serials).collect();
-            conflicts.retain(|it| !partners.contains(&it.serials()));
-            conflicts.into_iter().for_each(&mut found);
-            let operation = toucher.operation();
-            let history = self.judged.entry(operation.timeline).or_default();
-            history.add(toucher, ranges);
-        }
-    }
-
-    fn take_ready(&mut self) -> Option<Waiting> {
-        let is_ready = |head: &&Waiting| {
-            let Waiting {
-                operation,
-                footprint,
-            } = head;
-            let is_before = |other: &Waiting| {
-                other.operation.serial != operation.serial
-                    && operation.clock.is_behind(&other.operation)
-            };
-            footprint.is_some() && !self.heads().any(is_before)
-        };
-        let timeline = self.heads().find(is_ready)?.operation.timeline;
-        let queue = self.waiting.get_mut(&timeline)?;
-        let ready = queue.pop_front();
-        if queue.is_empty() {
-            self.waiting.remove(&timeline);
-        }
-        ready
-    }
-
-    fn heads(&self) -> impl Iterator<Item = &Waiting> {
-        self.waiting.values().filter_map(VecDeque::front)
-    }
-
+    /// It must be indexed.
     fn find_conflicts<'a>(
         &'a self,
         order: &Order,
@@ -198,18 +105,11 @@ impl Races {
         ranges: &[Range<u64>],
         found: &mut Vec<Conflict<'a>>,
     ) {
-        if ranges.is_empty() {
-            return;
-        }
-        let operation = ours.0.operation();
-        let beside = (self.judged.iter())
-            .filter(|&(&timeline, history)| operation.clock.last_of(timeline) < history.last)
-            .flat_map(|(_, history)| Access::ALL.into_iter().zip(&history.touchers))
-            .filter(|(access, _)| access.conflicts_with(ours.1));
-        for (access, touchers) in beside {
+        let kinds = Access::ALL.into_iter().zip(&self.touchers);
+        for (access, touchers) in kinds.filter(|(access, _)| access.conflicts_with(ours.1)) {
             for range in ranges {
                 for (theirs, other) in touchers.overlapping(range) {
-                    if !order.may_be_ordered([operation, other.operation()]) {
+                    if !order.may_be_ordered([ours.0.operation(), other.operation()]) {
                         let mut sides = [ours, (other, access)];
                         sides.sort_by_key(|(it, _)| std::cmp::Reverse(it.operation().serial));
                         let range = range.start.max(theirs.start)..range.end.min(theirs.end);
@@ -219,15 +119,83 @@ impl Races {
             }
         }
     }
+}
+
+#[derive(Default)]
+pub struct Races {
+    agenda: Agenda,
+    judged: BTreeMap<Timeline, History>,
+    /// Of all that is in those.
+    users: Users,
+}
+
+impl Races {
+    pub fn expect(&mut self, operation: Arc<Operation>, footprint: Option<Footprint>) {
+        self.agenda.expect(operation, footprint);
+    }
+
+    pub fn complete(&mut self, launch: &Operation, footprint: Footprint) {
+        self.agenda.complete(launch, footprint);
+    }
+
+    /// Takes the launches that the host has waited for, and that never ran, to have touched nothing.
+    pub fn give_up_on_ended(&mut self, order: &Order) {
+        self.agenda.give_up(|operation| order.has_ended(operation));
+    }
+
+    /// Judges all that can be.
+    pub fn judge(&mut self, order: &Order, mut found: impl FnMut(Conflict<'_>)) {
+        while let Some((operation, Footprint { ranges, witness })) = self.agenda.take_ready() {
+            let beside = self.index_beside(&operation, &ranges);
+            let toucher = Toucher(Arc::new((operation, witness)));
+            let mut conflicts = Vec::new();
+            for history in beside.iter().map(|timeline| &self.judged[timeline]) {
+                for (access, ranges) in Access::ALL.into_iter().zip(&ranges) {
+                    history.find_conflicts(order, (&toucher, access), ranges, &mut conflicts);
+                }
+            }
+            // An atomic store looks like any other. Where one operation polls what another writes,
+            // the two have a protocol of their own, which may guard any of their bytes.
+            let polls = conflicts.iter().filter(|it| it.is_poll());
+            let partners: HashSet<_> = polls.map(Conflict::serials).collect();
+            conflicts.retain(|it| !partners.contains(&it.serials()));
+            conflicts.into_iter().for_each(&mut found);
+            let timeline = toucher.operation().timeline;
+            self.users
+                .add(timeline, &ranges, |other| self.judged.contains_key(&other));
+            self.judged
+                .entry(timeline)
+                .or_default()
+                .add(toucher, ranges);
+        }
+    }
+
+    /// Gives the timelines that `operation` may race with, ready to be searched.
+    fn index_beside(&mut self, operation: &Operation, ranges: &Ranges) -> Vec<Timeline> {
+        let mut rivals =
+            (self.users.rivals(ranges)).unwrap_or_else(|| self.judged.keys().copied().collect());
+        rivals.retain(|timeline| {
+            let history = self.judged.get_mut(timeline);
+            let beside = history.filter(|it| operation.clock.last_of(*timeline) < it.last);
+            beside.map(History::index).is_some()
+        });
+        rivals
+    }
 
     /// Drops what no operation can race with any more.
     pub fn tidy(&mut self, order: &mut Order) {
         let is_needed = |timeline, last| {
-            let is_beside = |head: &Waiting| head.operation.clock.last_of(timeline) < last;
-            self.waiting.contains_key(&timeline) || self.heads().any(is_beside)
+            let is_beside = |head: &Operation| head.clock.last_of(timeline) < last;
+            self.agenda.has(timeline) || self.agenda.heads().any(is_beside)
         };
         for timeline in order.close_ended(is_needed) {
             self.judged.remove(&timeline);
+        }
+        if self.judged.is_empty() {
+            self.users = Users::default();
+        }
+        if self.agenda.heads().next().is_none() {
+            order.forget_closed_gates();
         }
     }
 }

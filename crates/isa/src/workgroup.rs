@@ -241,6 +241,12 @@ impl Workgroup {
                     wave: (first + index) as u32,
                 });
             }
+            if let Some(monitor) = &mut executor.space.monitor {
+                let sleepers = (first..)
+                    .zip(&*states)
+                    .filter(|(_, it)| **it == Next::Sleep);
+                sleepers.for_each(|(wave, _)| monitor.note_sleep(wave));
+            }
         }
     }
 }

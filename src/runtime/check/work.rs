@@ -96,6 +96,12 @@ impl Lane<'_> {
             Command::Wait { event, .. } => self.name.follow(Name::Event(event)),
             Command::Host(HostCall::Function { .. } | HostCall::Callback { .. }) => {
                 commands.insert(0, passing(Moment::behind([self.name])));
+                commands.push(returning(self.announce(
+                    WorkKind::HostFunction,
+                    "",
+                    &[],
+                    None,
+                )));
             }
             _ => {}
         }
@@ -180,5 +186,16 @@ fn passing(moment: Moment) -> Command<'static> {
     Command::Host(HostCall::Function {
         function: Some(pass),
         data: Box::into_raw(Box::new(moment)).expose_provenance(),
+    })
+}
+
+/// Follows the function with this `label`, which may have waited for other work.
+fn returning(label: u64) -> Command<'static> {
+    extern "C" fn tell_of_return(label: *mut c_void) {
+        tell(|table| (table.returned)(label.addr() as u64));
+    }
+    Command::Host(HostCall::Function {
+        function: Some(tell_of_return),
+        data: label as usize,
     })
 }

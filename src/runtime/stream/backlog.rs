@@ -94,7 +94,9 @@ impl<'a> Locked<'a> {
 
     /// Lets queries do without the lock until it is next taken, if nothing is `pending`.
     pub(super) fn note_if_idle(self, pending: &[Point]) {
-        let is_idle = pending.iter().all(|point| matches!(point, Point::Passed));
+        // A checker must hear of each query that succeeds.
+        let is_idle = pending.iter().all(|point| matches!(point, Point::Passed))
+            && !crate::runtime::check::is_on();
         // Pairs with `Stream::query`, whose caller may go on to read what the work wrote.
         self.stream.is_known_idle.store(is_idle, Ordering::Release);
     }

@@ -111,6 +111,7 @@ impl Checker {
             WorkKind::Launch => OperationKind::Launch,
             WorkKind::Copy | WorkKind::Fill => OperationKind::Transfer,
             WorkKind::OutsideWait => OperationKind::OutsideWait,
+            WorkKind::HostFunction => OperationKind::HostFunction,
         };
         let stack = Stack::capture();
         let work = &mut *self.work();
@@ -128,7 +129,8 @@ impl Checker {
         };
         let operation = work.order.add(timeline, kind, description);
         let (serial, rows) = (operation.serial, new.rows.get());
-        if kind == OperationKind::Launch {
+        let runs_code = matches!(kind, OperationKind::Launch | OperationKind::HostFunction);
+        if runs_code {
             work.launches.insert(serial, Arc::clone(&operation));
         }
         if new.kind == WorkKind::Copy && self.checks.has(Check::HostBuffers) {
@@ -145,11 +147,17 @@ impl Checker {
             self.look_for_freed_ends(&operation, rows);
         }
         if self.checks.has(Check::StreamRaces) {
-            let footprint = (kind != OperationKind::Launch).then(|| Footprint::of_transfer(rows));
+            let footprint = (!runs_code).then(|| Footprint::of_transfer(rows));
             work.races.expect(operation, footprint);
         }
         self.judge(work);
         serial
+    }
+
+    pub(crate) fn returned(&self, label: Serial) {
+        if let Some(function) = self.launch(label) {
+            self.end(&function, Footprint::default(), true);
+        }
     }
 
     fn look_for_freed_ends(&self, transfer: &Operation, ends: &[interface::Rows]) {

@@ -14,7 +14,8 @@ use crate::order::Order;
 use crate::races::Races;
 use crate::settings::Settings;
 use crate::{
-    Allocation, Checks, Code, Finding, Footprint, Kind, Operation, Place, Serial, unpoisoned,
+    Access, Allocation, Check, Checks, Code, Finding, Footprint, Kind, Operation, Place, Serial,
+    unpoisoned,
 };
 
 /// Its locks are taken in the order of its fields, and it calls nothing that takes another's.
@@ -28,7 +29,7 @@ pub struct Checker {
 #[derive(Default)]
 struct Work {
     order: Order,
-    /// Those that have not ended.
+    /// The kernels and host functions that have not ended.
     launches: BTreeMap<Serial, Arc<Operation>>,
     /// Copies of code objects, by where the runtime has them.
     code: BTreeMap<usize, Arc<Code>>,
@@ -67,11 +68,26 @@ impl Checker {
         self.work().launches.get(&label).cloned()
     }
 
+    /// To be called before the launch first uses an allocation that [is for the host](Allocation::is_for_host).
+    pub fn note_use_of_host_memory(&self, launch: &Operation) {
+        self.work().order.note_visible(launch);
+    }
+
     /// To be called before the launch's end is signalled, also if it has faulted.
     pub fn end_launch(&self, launch: &Operation, footprint: Footprint) {
+        let polls_host = footprint.ranges[Access::Poll as usize].iter().any(|polled| {
+            matches!(self.place_of(polled.start, launch.serial), Place::Inside(it) if it.is_for_host())
+        });
+        self.end(launch, footprint, polls_host);
+    }
+
+    fn end(&self, operation: &Operation, footprint: Footprint, is_gate: bool) {
         let work = &mut *self.work();
-        work.launches.remove(&launch.serial);
-        work.races.complete(launch, footprint);
+        work.launches.remove(&operation.serial);
+        if is_gate && self.checks.has(Check::StreamRaces) {
+            work.order.note_end_of_gate(operation);
+        }
+        work.races.complete(operation, footprint);
         self.judge(work);
     }
 

@@ -139,3 +139,62 @@ fn what_follows_a_wait_for_something_outside_may_follow_anything_until_that_has_
     program.run(B, Access::Write, 0..8);
     assert_eq!(program.found, [[5, 4]].into());
 }
+
+#[test]
+fn what_follows_a_gate_may_follow_what_the_host_could_know_of_at_its_end() {
+    let mut program = Program::default();
+    let gate = program.submit(A, OperationKind::HostFunction);
+    program.run(A, Access::Write, 0..4);
+    program.run(B, Access::Write, 0..1);
+    program.synchronize(B);
+    program.run(B, Access::Write, 1..2);
+    let flagging = program.launch(B);
+    program.order.note_visible(&flagging);
+    program.run(Timeline(9), Access::Write, 2..3);
+    program.order.note_end_of_gate(&gate);
+    program.end(&gate, Access::Read, 0..0);
+    program.end(&flagging, Access::Write, 8..9);
+    program.run(B, Access::Write, 3..4);
+    assert_eq!(program.found, [[6, 2], [7, 2]].into());
+}
+
+/// Many timelines make clocks share their entries, and many ranges are outlined.
+#[test]
+fn a_launch_is_in_a_race_exactly_if_comparing_all_pairs_says_so() {
+    for seed in 0..5 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut program, mut launches) = (Program::default(), Vec::new());
+        for _ in 0..300 {
+            let [one, other] = [(); 2].map(|()| Timeline(random.u64(1..60)));
+            program.order.follow(one, other);
+            let count = [1, 1, 1, 20][random.usize(..4)];
+            let bytes: Vec<_> = (0..count).map(|_| random.u64(..2000)).collect();
+            launches.push((program.launch(one), Access::ALL[random.usize(..3)], bytes));
+        }
+        random.shuffle(&mut launches);
+        let mut races = BTreeSet::new();
+        for (launch, access, bytes) in &launches {
+            let mut footprint = Footprint::default();
+            bytes
+                .iter()
+                .for_each(|&at| footprint.add(*access, at..at + 1));
+            program.races.complete(launch, footprint);
+            program.judge();
+            for (other, theirs, their_bytes) in &launches {
+                if other.serial < launch.serial
+                    && !launch.clock.is_behind(other)
+                    && access.conflicts_with(*theirs)
+                    && bytes.iter().any(|at| their_bytes.contains(at))
+                {
+                    races.insert([launch.serial, other.serial]);
+                }
+            }
+        }
+        assert!(program.races.agenda.heads().next().is_none());
+        assert!(program.found.is_subset(&races));
+        // A later access of the same timeline may be named in place of one side.
+        for race in races {
+            assert!(program.found.iter().flatten().any(|it| race.contains(it)));
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Accessed, Run};
-use crate::lanes::LANES;
+use crate::lanes::{LANES, lanes_of};
 
 /// The difference in an unwritten byte. From zeros it makes a huge positive number of any type, or
 /// in half precision a NaN, so that the usual values lie between the two.
@@ -30,6 +30,8 @@ pub fn unwritten_places(difference: Difference) -> Option<u16> {
 pub struct LaneDifferences {
     /// The lanes that have any.
     pub lanes: u64,
+    /// If those all have the same, it is here, and `values` do not count.
+    common: Option<Difference>,
     values: [Difference; LANES],
 }
 
@@ -37,9 +39,20 @@ impl Default for LaneDifferences {
     fn default() -> Self {
         Self {
             lanes: 0,
+            common: None,
             values: [0; _],
         }
     }
+}
+
+/// The `size` bytes from `at` on.
+pub fn part(difference: Difference, at: u32, size: u32) -> Difference {
+    difference >> (8 * at) & Difference::MAX >> (128 - 8 * size)
+}
+
+/// The difference in `size` bytes that are all unwritten.
+pub fn all_unwritten(size: u32) -> Difference {
+    part(Difference::from_le_bytes([UNWRITTEN; _]), 0, size)
 }
 
 impl LaneDifferences {
@@ -47,14 +60,34 @@ impl LaneDifferences {
     pub fn get(&self, lane: usize, at: u32, size: u32) -> Difference {
         match self.lanes >> lane & 1 {
             0 => 0,
-            _ => self.values[lane] >> (8 * at) & Difference::MAX >> (128 - 8 * size),
+            _ => part(self.common.unwrap_or(self.values[lane]), at, size),
         }
+    }
+
+    /// The same, if it is known to be equal in all `lanes`.
+    pub fn common_to(&self, lanes: u64, at: u32, size: u32) -> Option<Difference> {
+        let common = self.common.filter(|_| lanes & !self.lanes == 0)?;
+        Some(part(common, at, size))
     }
 
     pub fn add(&mut self, lane: usize, at: u32, difference: Difference) {
         if difference != 0 {
+            if let Some(common) = self.common.take() {
+                lanes_of(self.lanes).for_each(|lane| self.values[lane] = common);
+            }
             self.values[lane] = self.get(lane, 0, 16) | difference << (8 * at);
             self.lanes |= 1 << lane;
+        }
+    }
+
+    /// `difference` is not 0.
+    pub fn add_to_all(&mut self, lanes: u64, at: u32, difference: Difference) {
+        match &mut self.common {
+            common if self.lanes == 0 => {
+                (*common, self.lanes) = (Some(difference << (8 * at)), lanes)
+            }
+            Some(common) if self.lanes == lanes => *common |= difference << (8 * at),
+            _ => lanes_of(lanes).for_each(|lane| self.add(lane, at, difference)),
         }
     }
 }

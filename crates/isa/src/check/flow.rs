@@ -6,20 +6,14 @@
 use std::ops::Range;
 
 use super::differences::{
-    BEYOND, LaneDifferences, MemoryDifferences, UNWRITTEN, in_places, unwritten_places,
+    BEYOND, LaneDifferences, MemoryDifferences, UNWRITTEN, all_unwritten, in_places,
+    unwritten_places,
 };
+use super::origins::{Origin, Origins};
 use super::{Accessed, Defect, Effect, LaneAccess, Monitor, Run, Space, runs_of};
-use crate::lanes::{LANES, lanes_of};
+use crate::lanes::lanes_of;
 use crate::memory::{Request, Transfer};
 use crate::ops::atomic::AtomicKind;
-
-/// A load that made a twin differ.
-#[derive(Clone, Copy)]
-enum Origin {
-    Unwritten(LaneAccess),
-    /// It ran past the end of an allocation.
-    Excess(LaneAccess),
-}
 
 #[derive(Default)]
 pub struct Flow {
@@ -29,8 +23,8 @@ pub struct Flow {
     /// For each of the current instruction's accesses.
     sent: [LaneDifferences; 2],
     received: [LaneDifferences; 2],
-    /// For each lane of each wave, as far as any is known.
-    origins: Vec<Option<Origin>>,
+    /// For each wave.
+    origins: Vec<Origins>,
     /// For the lanes that have their difference from another.
     latest: Option<Origin>,
     /// Whether the current wave's twin has no more to tell.
@@ -42,7 +36,8 @@ impl Flow {
         self.lds.clear();
         self.scratch.clear();
         self.scratch.resize_with(waves, Default::default);
-        self.origins.clear();
+        self.origins.resize_with(waves, Default::default);
+        self.origins.iter_mut().for_each(Origins::clear);
         self.latest = None;
     }
 
@@ -93,17 +88,13 @@ impl Monitor<'_> {
         let Flow {
             origins, latest, ..
         } = &self.shadow.flow;
-        let own = origins.get(self.current.wave * LANES + lane);
-        own.copied().flatten().or(*latest)
+        origins[self.current.wave].get(lane).or(*latest)
     }
 
     fn set_origin(&mut self, lane: usize, origin: Origin) {
-        let (flow, index) = (
-            &mut self.shadow.flow,
-            self.current.wave * LANES + self.current.lane(lane),
-        );
-        flow.origins.resize(flow.origins.len().max(index + 1), None);
-        (flow.origins[index], flow.latest) = (Some(origin), Some(origin));
+        let flow = &mut self.shadow.flow;
+        flow.origins[self.current.wave].set(self.current.lane(lane), origin);
+        flow.latest = Some(origin);
     }
 
     /// Only the first `inside` bytes of a lane's load were there.
@@ -119,7 +110,24 @@ impl Monitor<'_> {
         self.set_origin(lane, Origin::Excess(load));
     }
 
-    pub(super) fn receive_global(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
+    pub(super) fn receive_global(&mut self, bytes: Accessed, request: Request) {
+        if self.current.is_scalar() || !self.inspector.is_all_unwritten(bytes) {
+            return lanes_of(bytes.lanes)
+                .for_each(|lane| self.receive_in_lane(lane, bytes.of_lane(lane), request));
+        }
+        let flow = &mut self.shadow.flow;
+        flow.received[request.slot].add_to_all(bytes.lanes, request.at, all_unwritten(bytes.size));
+        let at_base = bytes.base..bytes.base.wrapping_add(bytes.size.into());
+        let origins = &mut flow.origins[self.current.wave];
+        origins.set_all(
+            self.current
+                .access(0, request.touch(), Space::Global, at_base),
+            bytes,
+        );
+        flow.latest = origins.get(bytes.lanes.ilog2() as usize);
+    }
+
+    fn receive_in_lane(&mut self, lane: usize, bytes: Range<u64>, request: Request) {
         let unwritten = self.inspector.unwritten(bytes.clone());
         if unwritten != 0 {
             let difference = in_places(UNWRITTEN, unwritten);
@@ -130,6 +138,12 @@ impl Monitor<'_> {
     }
 
     pub(super) fn send_global(&mut self, access: Accessed, request: Request) {
+        let sent = &self.shadow.flow.sent[request.slot];
+        if sent.common_to(access.lanes, request.at, request.size)
+            == Some(all_unwritten(access.size))
+        {
+            return access.runs().for_each(|run| self.hand_on_copy(Some(run)));
+        }
         // Neighbouring lanes' bytes are handed on together.
         let mut pending: Option<Run> = None;
         for lane in lanes_of(access.lanes) {
@@ -172,7 +186,7 @@ impl Monitor<'_> {
             return;
         }
         if unwritten > 0 {
-            self.receive_global(lane, bytes.clone(), request);
+            self.receive_in_lane(lane, bytes.clone(), request);
             self.inspector.set_written(bytes);
         }
         if kind == AtomicKind::Exchange {

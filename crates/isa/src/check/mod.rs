@@ -10,6 +10,7 @@
 mod differences;
 mod flow;
 mod monitor;
+mod origins;
 mod races;
 mod runs;
 pub(crate) mod twin;
@@ -30,6 +31,9 @@ pub trait Inspector {
 
     /// A bit for each of up to 16 bytes in one region, which is set if that is unwritten.
     fn unwritten(&self, bytes: Range<u64>) -> u16;
+
+    /// Whether all of `bytes`, which lie in one region, are unwritten.
+    fn is_all_unwritten(&self, bytes: Accessed) -> bool;
 
     fn set_written(&self, bytes: Range<u64>);
 

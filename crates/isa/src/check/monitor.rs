@@ -58,6 +58,10 @@ pub(super) struct Current {
 }
 
 impl Current {
+    pub fn is_scalar(&self) -> bool {
+        self.scalar_lane.is_some()
+    }
+
     pub fn lane(&self, lane: usize) -> usize {
         self.scalar_lane.unwrap_or(lane)
     }
@@ -96,6 +100,10 @@ impl<'a> Monitor<'a> {
 
     pub fn pass_barrier(&mut self) {
         self.shadow.races.pass_barrier();
+    }
+
+    pub fn note_sleep(&mut self, wave: usize) {
+        self.shadow.races.note_sleep(wave);
     }
 
     /// What follows is of `wave`'s instruction at `pc`.
@@ -160,6 +168,7 @@ impl<'a> Monitor<'a> {
     #[inline(always)]
     fn is_uncontested(&mut self, kind: Use, bytes: Accessed) -> bool {
         let user = self.user(kind, bytes.size);
+        self.shadow.races.begin(user, bytes.first());
         for run in bytes.runs() {
             if !self.shadow.races.add_unless_contested(user, &run) {
                 return false;
@@ -235,6 +244,7 @@ impl<'a> Monitor<'a> {
         lds: Region,
     ) {
         let limit = self.shadow.lds_bytes;
+        let finds_races = self.finds_races && bytes.lanes != 0 && !self.hands_over(bytes, request);
         for lane in lanes_of(bytes.lanes) {
             let Range { start, end } = bytes.of_lane(lane);
             if self.checks_bounds && end > limit.into() {
@@ -248,7 +258,7 @@ impl<'a> Monitor<'a> {
             if inside.is_empty() {
                 continue;
             }
-            if self.finds_races {
+            if finds_races {
                 let is_unchanged = |offset: u32| {
                     lds.byte(offset.into())
                         == Some(payload.byte(lane, offset - start as u32, request))
@@ -258,6 +268,18 @@ impl<'a> Monitor<'a> {
             }
             self.follow_in_lds(lane, inside, request);
         }
+    }
+
+    /// Whether the access lets a waiting wave go on, which then counts as a barrier.
+    fn hands_over(&mut self, bytes: Accessed, request: Request) -> bool {
+        let user = self.user(Use::of(request.transfer), request.size);
+        let races = &mut self.shadow.races;
+        races.begin(user, bytes.first());
+        let hands_over = races.hands_over(user, bytes);
+        if hands_over {
+            races.pass_barrier();
+        }
+        hands_over
     }
 
     #[inline]
@@ -289,8 +311,7 @@ impl<'a> Monitor<'a> {
         let meets_unwritten = (self.inspector).touched(bytes, request.touch(), &self.current.site);
         match request.transfer {
             _ if !meets_unwritten && !self.shadow.flow.is_sending() => {}
-            Transfer::Load => lanes_of(bytes.lanes)
-                .for_each(|lane| self.receive_global(lane, bytes.of_lane(lane), request)),
+            Transfer::Load => self.receive_global(bytes, request),
             Transfer::Store => self.send_global(bytes, request),
             Transfer::Atomic(update) => lanes_of(bytes.lanes)
                 .for_each(|lane| self.update_global(lane, bytes, request, update.kind)),

@@ -1,6 +1,6 @@
 //! The bytes of LDS that each wave has used since the last barrier.
 
-use super::runs::{Run, lines_of};
+use super::runs::{Accessed, Run, lines_of};
 use crate::Touch;
 use crate::lanes::lanes_of;
 use crate::memory::Transfer;
@@ -82,8 +82,22 @@ pub struct Rival {
     pub offset: u32,
 }
 
+/// A wave's latest load, unless it has used LDS otherwise since.
+#[derive(Clone, Copy, Default)]
+struct Watch {
+    pc: u64,
+    offset: u64,
+    /// How often it has made that load in a row.
+    times: u32,
+}
+
+/// A wave that loads the same bytes so often with one instruction is waiting for them to change.
+const LEAST_POLLS: u32 = 8;
+
 #[derive(Default)]
 pub struct Races {
+    /// For each wave.
+    watches: Vec<Watch>,
     lines: Vec<Line>,
     /// Each wave's own part in each line, wave by wave.
     own: Vec<Masks>,
@@ -95,11 +109,13 @@ impl Races {
     pub fn reset(&mut self, lds_bytes: u32, waves: usize) {
         self.pass_barrier();
         let lines = lds_bytes.div_ceil(64) as usize;
+        self.watches.resize(waves, Watch::default());
         self.lines.resize(lines, Line::default());
         self.own.resize(lines * waves, Masks::default());
     }
 
     pub fn pass_barrier(&mut self) {
+        self.watches.fill(Watch::default());
         if self.log.len() > self.own.len() / 4 {
             self.log.clear();
             self.lines.fill(Line::default());
@@ -110,6 +126,39 @@ impl Races {
             self.lines[line] = Line::default();
             self.own[usize::from(user.wave) * self.lines.len() + line] = Masks::default();
         }
+    }
+
+    /// To be called for each instruction, with the offset of its first lane.
+    #[inline(always)]
+    pub fn begin(&mut self, user: User, offset: u64) {
+        let watch = &mut self.watches[usize::from(user.wave)];
+        let is_same = (watch.pc, watch.offset) == (user.pc, offset);
+        let times = match user.kind {
+            Use::Load if is_same => watch.times.saturating_add(1),
+            kind => (kind == Use::Load).into(),
+        };
+        *watch = Watch {
+            pc: user.pc,
+            offset,
+            times,
+        };
+    }
+
+    /// A wave that sleeps after a load is waiting too.
+    pub fn note_sleep(&mut self, wave: usize) {
+        let Watch { times, .. } = &mut self.watches[wave];
+        *times = times.saturating_mul(LEAST_POLLS);
+    }
+
+    /// Whether `user` changes a flag that another wave is waiting for. An atomic load or store of LDS
+    /// is a plain one, so only this shows that the two have a protocol.
+    pub fn hands_over(&self, user: User, bytes: Accessed) -> bool {
+        let is_released = |(wave, watch): (usize, &Watch)| {
+            watch.times >= LEAST_POLLS
+                && wave != usize::from(user.wave)
+                && bytes.runs().any(|run| run.bytes.contains(&watch.offset))
+        };
+        user.kind != Use::Load && self.watches.iter().enumerate().any(is_released)
     }
 
     /// Notes a run inside LDS, up to the first line in which it may race, and tells whether there

@@ -102,13 +102,17 @@ impl Twins<'_> {
     pub fn compare_data(&self, op: &MemoryInstruction, sent: &mut LaneDifferences) {
         let bits = u32::MAX >> (32 - 8 * op.size.min(4)) << op.field.offset;
         for (word, &row) in (0..op.size.div_ceil(4)).zip(&op.data) {
-            for lane in lanes_of(self.differing(Operand::Vector(row), 0, bits)) {
-                let difference = (self.wave.row(row)[lane] ^ self.twin.row(row)[lane]) & bits;
-                sent.add(
-                    lane,
-                    4 * u32::from(word),
-                    (difference >> op.field.offset).into(),
-                );
+            let lanes = self.differing(Operand::Vector(row), 0, bits);
+            let Some(first) = lanes_of(lanes).next() else {
+                continue;
+            };
+            let (ours, theirs, at) = (self.wave.row(row), self.twin.row(row), 4 * u32::from(word));
+            let of_lane = move |lane: usize| (ours[lane] ^ theirs[lane]) & bits;
+            let usual = of_lane(first);
+            let unusual = lanes & self.simd.lanes_where(move |lane| of_lane(lane) != usual);
+            sent.add_to_all(lanes & !unusual, at, (usual >> op.field.offset).into());
+            for lane in lanes_of(unusual) {
+                sent.add(lane, at, (of_lane(lane) >> op.field.offset).into());
             }
         }
     }
@@ -131,9 +135,12 @@ impl Twins<'_> {
             if kept != 0 {
                 new.update(|lane, new| new & !kept | old[lane] & kept);
             }
-            for lane in lanes_of(received.lanes) {
-                let difference = received.get(lane, 4 * u32::from(word), 4);
-                new[lane] ^= op.field.place(loaded.extract(difference as u32));
+            let at = 4 * u32::from(word);
+            let placed = |difference| op.field.place(loaded.extract(difference as u32));
+            match received.common_to(exec, at, 4).map(placed) {
+                Some(common) => new.compute(self.simd, move |_, new| new ^ common),
+                None => lanes_of(received.lanes)
+                    .for_each(|lane| new[lane] ^= placed(received.get(lane, at, 4))),
             }
             old.blend(self.simd, &new, exec);
         }

@@ -66,6 +66,11 @@ impl Inspector for Inspected {
         .sum()
     }
 
+    fn is_all_unwritten(&self, bytes: Accessed) -> bool {
+        let unwritten = self.unwritten.borrow();
+        (bytes.runs().flat_map(|run| run.bytes)).all(|byte| unwritten.contains(&byte))
+    }
+
     fn set_written(&self, bytes: Range<u64>) {
         self.unwritten
             .borrow_mut()

@@ -1,7 +1,7 @@
 //! The checks on one dispatch, shared by the threads that run it.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use rosehip_check::{Check, Checker};
 use rosehip_isa::Defect;
@@ -27,6 +27,7 @@ pub struct Inspection {
     /// Those that no thread is adding to.
     notes: Mutex<Vec<Notes>>,
     reported: Mutex<HashSet<Identity>>,
+    use_of_host_memory: Once,
 }
 
 impl Inspection {
@@ -40,6 +41,7 @@ impl Inspection {
             reporter: launch.map(|launch| Reporter::new(checker, view, launch, descriptor)),
             notes: Mutex::default(),
             reported: Mutex::default(),
+            use_of_host_memory: Once::new(),
         })
     }
 
@@ -52,6 +54,22 @@ impl Inspection {
         let (as_of, code) = (self.reporter.as_ref())
             .map_or((LATEST, None), |it| (it.launch.serial, it.code.as_ref()));
         Stretch::at(self.checker, view, address, as_of, code)
+    }
+
+    /// The kernel is about to use `stretch`.
+    pub(super) fn note_use(&self, stretch: &Stretch) {
+        if let Some(reporter) = self
+            .reporter
+            .as_ref()
+            .filter(|_| self.has(Check::StreamRaces))
+            && stretch
+                .allocation
+                .as_ref()
+                .is_some_and(|it| it.is_for_host())
+        {
+            let tell = || self.checker.note_use_of_host_memory(&reporter.launch);
+            self.use_of_host_memory.call_once(tell);
+        }
     }
 
     pub(super) fn lend_notes(&self) -> Notes {

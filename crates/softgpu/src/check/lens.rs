@@ -75,6 +75,7 @@ impl<'a> Lens<'a> {
         let stretch = self
             .look_up(address)
             .filter(|it| it.is_allowed || !self.checks.bounds)?;
+        self.inspection.note_use(&stretch);
         let mut recent = self.recent.borrow_mut();
         let index = self.oldest.replace((self.oldest.get() + 1) % RECENT);
         match recent.get_mut(index) {
@@ -133,6 +134,12 @@ impl Inspector for Lens<'_> {
         let stretch = self.stretch(bytes.start);
         let written = stretch.as_ref().and_then(|it| it.partly_written());
         written.map_or(0, |it| it.missing(bytes) as u16)
+    }
+
+    fn is_all_unwritten(&self, bytes: Accessed) -> bool {
+        let stretch = self.stretch(bytes.first());
+        let written = stretch.as_ref().and_then(|it| it.partly_written());
+        written.is_some_and(|it| bytes.runs().all(|run| it.has_none(run.bytes)))
     }
 
     fn set_written(&self, bytes: Range<u64>) {

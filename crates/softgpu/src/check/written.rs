@@ -80,6 +80,11 @@ impl Written {
     }
 
     #[inline]
+    pub fn has_none(&self, bytes: Range<u64>) -> bool {
+        (self.lines(bytes)).all(|(_, line, bits)| line.load(Relaxed) & bits == 0)
+    }
+
+    #[inline]
     pub fn insert(&self, bytes: Range<u64>) {
         for (_, line, bits) in self.lines(bytes) {
             if bits == u64::MAX {
@@ -93,7 +98,11 @@ impl Written {
     pub fn remove(&self, bytes: Range<u64>) {
         self.state.store(MIXED, Relaxed);
         for (_, line, bits) in self.lines(bytes) {
-            line.fetch_and(!bits, Relaxed);
+            if bits == u64::MAX {
+                line.store(0, Relaxed);
+            } else {
+                line.fetch_and(!bits, Relaxed);
+            }
         }
     }
 
@@ -137,6 +146,10 @@ mod tests {
             assert_eq!(
                 written.has_all(bytes.clone()),
                 !model[start..end].contains(&false)
+            );
+            assert_eq!(
+                written.has_none(bytes.clone()),
+                !model[start..end].contains(&true)
             );
             let few = start..end.min(start + 64);
             let missing = few

@@ -51,6 +51,16 @@ class Command(unittest.TestCase):
         self.assertEqual((result.returncode, result.stderr), (1, "rosehip: 1 finding\n"))
         self.assertEqual(json.loads(self.file.read_text())["findings"][0]["allocation"]["size"], 64)
 
+    def test_an_earlier_report_stays_if_the_program_cannot_run(self) -> None:
+        self.file.write_text("earlier")
+        self.assertEqual(check("--output", self.file, "--", self.file.with_name("absent")).returncode, 127)
+        self.assertEqual(self.file.read_text(), "earlier")
+
+    def test_lost_findings_fail_the_command(self) -> None:
+        result = check("--", PROGRAM, "host.fails_with_no_descriptor_left")
+        self.assertEqual(result.returncode, 125)
+        self.assertIn("the report is incomplete", result.stderr)
+
     def test_a_rule_suppresses_only_what_it_names(self) -> None:
         for rule, status in [("stream-race:columns_*_byte", 0), ("leak:*", 1), ("*:two_kernels", 1)]:
             self.file.write_text(f"# a comment\n\n{rule}\n")

@@ -1,5 +1,6 @@
 // Mistakes of the host alone: buffers that go too early, errors that nobody reads, and leaks.
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "common.h"
 
@@ -127,6 +128,14 @@ CHILD(drops_three_errors_and_aborts) {
         (void)hipSetDevice(1000);
     }
     std::abort();
+}
+
+CHILD(fails_with_no_descriptor_left) {
+    HIP(hipSetDevice(0));
+    const rlimit none = {};
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+    (void)hipSetDevice(1000);
+    std::_Exit(0);
 }
 
 } // namespace host

@@ -1,17 +1,24 @@
 //! The file to which one process appends its findings, a line of JSON each, so that no crash loses any.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Identity;
 use crate::{Finding, unpoisoned};
+
+/// An empty file beside the journals, which a process removes if it loses findings. That takes neither
+/// room nor a descriptor.
+const SEAL: &str = "complete";
+/// The status of a process that cannot even do that, which is the command's for its own failures.
+const FAILED: i32 = 125;
 
 /// Of a finding in its journal, from 0.
 pub(crate) type Number = usize;
@@ -26,6 +33,8 @@ enum Entry {
 pub(crate) struct Journal {
     path: PathBuf,
     numbers: Mutex<HashMap<Identity, Number>>,
+    /// Nothing is written after a failure, so that a torn line stays the last.
+    has_failed: AtomicBool,
 }
 
 impl Journal {
@@ -36,6 +45,7 @@ impl Journal {
         let journal = Self {
             path: folder.join(format!("{:020}-{}", now.as_nanos(), process::id())),
             numbers: Mutex::default(),
+            has_failed: AtomicBool::new(false),
         };
         journal.append(b"");
         journal
@@ -63,6 +73,9 @@ impl Journal {
 
     /// The file is opened each time, since programs close descriptors that they do not know.
     fn append(&self, bytes: &[u8]) {
+        if self.has_failed.load(Ordering::Relaxed) {
+            return;
+        }
         let file = File::options().create(true).append(true).open(&self.path);
         if let Err(error) = file.and_then(|mut file| file.write_all(bytes)) {
             let path = &self.path;
@@ -70,8 +83,33 @@ impl Journal {
                 io::stderr(),
                 "rosehip: findings are lost: {path:?}: {error}"
             );
+            self.has_failed.store(true, Ordering::Relaxed);
+            let removal = fs::remove_file(path.with_file_name(SEAL));
+            if removal.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+                // SAFETY: it runs no handler, so the locks that are held do not matter.
+                unsafe { libc::_exit(FAILED) };
+            }
         }
     }
+}
+
+/// Readies an empty folder for journals.
+pub fn prepare(folder: &Path) -> io::Result<()> {
+    File::create(folder.join(SEAL)).map(drop)
+}
+
+/// Whether no process has lost a finding.
+pub fn are_complete(folder: &Path) -> bool {
+    folder.join(SEAL).exists()
+}
+
+/// The journals in `folder`, oldest first.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| !path.ends_with(SEAL));
+    paths.sort();
+    Ok(paths)
 }
 
 /// The findings in a journal, each with how often it happened. A process may have been killed in the

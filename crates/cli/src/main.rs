@@ -4,6 +4,7 @@ mod carried;
 mod check;
 mod child;
 mod completions;
+mod destination;
 mod device;
 mod doctor;
 mod environment;

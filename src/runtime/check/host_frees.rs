@@ -4,6 +4,7 @@
 //! other files are bound anew, and only once a copy uses the program's own memory after its call.
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::tell;
 use crate::linkage;
@@ -20,12 +21,24 @@ const LEFT_ALONE: [&str; 7] = [
     "librosehip-",
 ];
 
+/// Whether `malloc_usable_size` belongs to the allocator that `free` does.
+static KNOWS_SIZES: AtomicBool = AtomicBool::new(false);
+
 pub fn watch() {
     static LOADS_SEEN: Mutex<u64> = Mutex::new(0);
     let (mut seen, loads) = (LOADS_SEEN.lock(), linkage::loads());
     if std::mem::replace(&mut *seen, loads) == loads {
         return;
     }
+    let functions = [
+        libc::free as *const (),
+        libc::malloc_usable_size as *const (),
+    ];
+    let knows_sizes = linkage::find_map(|object| {
+        let [has_free, has_size] = functions.map(|it| object.span().contains(&it.addr()));
+        has_free.then_some(has_size)
+    });
+    KNOWS_SIZES.store(knows_sizes == Some(true), Ordering::Relaxed);
     linkage::find_map(|object| {
         let path = String::from_utf8_lossy(object.path());
         let name = path.rsplit('/').next().unwrap_or_default();
@@ -48,7 +61,10 @@ unsafe extern "C" fn free(start: *mut c_void) {
     // SAFETY: the caller gives null, or memory from `malloc`.
     unsafe {
         if !start.is_null() {
-            note(start, libc::malloc_usable_size(start));
+            match KNOWS_SIZES.load(Ordering::Relaxed) {
+                true => note(start, libc::malloc_usable_size(start)),
+                false => note(start, 1),
+            }
         }
         libc::free(start);
     }

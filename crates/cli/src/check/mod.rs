@@ -7,15 +7,16 @@ mod result_use;
 mod suppressions;
 mod text;
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use rosehip_check::journal;
 use rosehip_check::settings::Settings;
 
 use crate::child::{Program, shell_status};
+use crate::destination::Destination;
 use crate::{output, run};
 pub use options::CheckOptions;
 use report::Report;
@@ -30,17 +31,20 @@ pub fn check(mut options: CheckOptions) -> Result<ExitCode> {
     options.choose_software_gpu()?;
     let mut command = run::prepare(&options.run)?;
     let suppressions = Suppressions::read(&options.suppressions)?;
-    let mut destination: Box<dyn Write> = match &options.output {
-        Some(path) => {
-            Box::new(File::create(path).with_context(|| format!("cannot write {path:?}"))?)
-        }
-        None if options.json => {
-            command.stdout(io::stderr());
-            Box::new(io::stdout())
-        }
-        None => Box::new(io::stderr()),
+    let cannot_write = || {
+        format!(
+            "cannot write {:?}",
+            options.output.clone().unwrap_or_default()
+        )
     };
-    let journals = tempfile::tempdir().context("cannot make a folder for the findings")?;
+    let file = options.output.as_deref().map(Destination::open);
+    let file = file.transpose().with_context(cannot_write)?;
+    if file.is_none() && options.json {
+        command.stdout(io::stderr());
+    }
+    let journals = tempfile::tempdir()
+        .and_then(|folder| journal::prepare(folder.path()).map(|()| folder))
+        .context("cannot make a folder for the findings")?;
     let settings = Settings {
         checks: options.checks(),
         journals: std::path::absolute(journals.path())?,
@@ -52,10 +56,19 @@ pub fn check(mut options: CheckOptions) -> Result<ExitCode> {
         Err(error) => return Ok(run::cannot_run(&command, &error)),
     };
     let report = Report::gather(journals.path(), &suppressions, shell_status(status))?;
-    destination.write_all(output::render(&report, options.json, text::lines)?.as_bytes())?;
-    if options.output.is_some() {
-        crate::report(text::summary(&report));
+    let rendered = output::render(&report, options.json, text::lines)?;
+    match file {
+        Some(file) => {
+            (file.write(|file| file.write_all(rendered.as_bytes()))).with_context(cannot_write)?;
+            crate::report(text::summary(&report));
+        }
+        None if options.json => io::stdout().write_all(rendered.as_bytes())?,
+        None => io::stderr().write_all(rendered.as_bytes())?,
     }
+    ensure!(
+        journal::are_complete(journals.path()),
+        "the report is incomplete, since a process could not write its findings"
+    );
     Ok(ExitCode::from(match report.findings.is_empty() {
         true => report.program_status,
         false => FOUND,

@@ -1,7 +1,6 @@
 //! The findings of all processes, with names for their frames, folded and sifted.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -38,11 +37,7 @@ impl Report {
         suppressions: &Suppressions,
         program_status: u8,
     ) -> Result<Self> {
-        let entries = fs::read_dir(journals).context("the folder of the findings has gone")?;
-        let mut paths = entries
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<Vec<_>>>()?;
-        paths.sort();
+        let paths = journal::list(journals).context("the folder of the findings has gone")?;
         let (mut findings, mut places) = (Vec::new(), HashMap::new());
         for path in &paths {
             for (first, count) in

@@ -2,7 +2,6 @@
 //! trace when the program has ended, in whatever way.
 
 mod clocks;
-mod destination;
 mod json;
 mod summary;
 mod timeline;
@@ -17,10 +16,10 @@ use rosehip_trace_log::{FOLDER_VARIABLE, Folder};
 use tempfile::TempDir;
 
 use crate::child::{self, Program};
+use crate::destination::Destination;
 use crate::options::{Runtime, TraceOptions};
 use crate::{output, report, run};
 use clocks::Clocks;
-use destination::Destination;
 use timeline::Timeline;
 
 pub fn trace(options: &TraceOptions) -> Result<ExitCode> {

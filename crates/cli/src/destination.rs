@@ -1,4 +1,4 @@
-//! The file that gets the trace. What was there stays until the new one is whole.
+//! The file that gets a trace or a report. What was there stays until the new one is whole.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -62,7 +62,7 @@ fn names_folder(path: &Path) -> bool {
 
 fn new_file_beside(path: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new()
-        .prefix(".rosehip-trace-")
+        .prefix(".rosehip-output-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(path))
 }

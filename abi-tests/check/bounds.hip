@@ -24,6 +24,20 @@ CASE(byte_before_start) {
     HIP(hipDeviceSynchronize());
 }
 
+CASE(second_node_overruns) {
+    DeviceArray<char> bytes(13);
+    Stream stream;
+    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    set_byte<<<2, 128, 0, stream>>>(bytes, 0);
+    set_byte<<<2, 128, 0, stream>>>(bytes, beyond(12));
+    hipGraph_t graph;
+    hipGraphExec_t executable;
+    HIP(hipStreamEndCapture(stream, &graph));
+    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    HIP(hipGraphLaunch(executable, stream)); // out-of-bounds in second_node_overruns
+    HIP(hipStreamSynchronize(stream));
+}
+
 __global__ void shift(const int* from, int* to, int by) {
     const int value = from[threadIdx.x + by]; // out-of-bounds in pool_overrun, out-of-bounds in pinned_overrun
     to[threadIdx.x] = value;

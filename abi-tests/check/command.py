@@ -71,6 +71,12 @@ class Command(unittest.TestCase):
         self.assertEqual(check("--checks", "memory,errors", *RACE).returncode, 0)
         self.assertEqual(check("--", PROGRAM, "host.leaks").returncode, 0)
 
+    def test_a_graphs_finding_is_the_same_without_the_check_of_races(self) -> None:
+        case = ["--json", "--", PROGRAM, "bounds.second_node_overruns"]
+        (full,) = json.loads(check(*case).stdout)["findings"]
+        (alone,) = json.loads(check("--checks", "memory", *case).stdout)["findings"]
+        self.assertEqual((alone["kind"], alone["actions"]), (full["kind"], full["actions"]))
+
     def test_without_findings_the_status_is_the_programs(self) -> None:
         result = check("--", "sh", "-c", "exit 3")
         self.assertEqual(result.returncode, 3)

@@ -20,6 +20,7 @@ pub struct Kernel {
     device: &'static Device,
     name: CString,
     lasting_name: OnceLock<&'static CStr>,
+    demangled_name: OnceLock<String>,
     /// From its launch bounds.
     pub max_group_size: u32,
     /// Whether its code assumes that the grid is a whole number of groups.
@@ -74,6 +75,7 @@ impl Kernel {
             device,
             name: CString::new(name.as_str()).unwrap_or_default(),
             lasting_name: OnceLock::new(),
+            demangled_name: OnceLock::new(),
             max_group_size: match metadata.max_flat_workgroup_size {
                 0 => device_limit,
                 bound => bound.min(device_limit),
@@ -92,6 +94,10 @@ impl Kernel {
     /// The ELF file that it is from.
     pub(super) fn code_object(&self) -> &[u8] {
         self.code.bytes()
+    }
+
+    pub fn demangled_name(&self) -> &str {
+        (self.demangled_name).get_or_init(|| demangle(&self.name.to_string_lossy()))
     }
 
     /// The kernel for a function handle, or for the address of a kernel's host stub on `device`.
@@ -310,6 +316,6 @@ impl Kernel {
 
 impl std::fmt::Display for Kernel {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&demangle(&self.name.to_string_lossy()))
+        f.write_str(self.demangled_name())
     }
 }

@@ -11,7 +11,7 @@ use core::marker::PhantomData;
 /// The name of a [`LookUp`].
 pub const SYMBOL: &CStr = c"rosehip_check_table";
 /// It changes with any layout or meaning in this crate.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Gives the table, if the process is being checked and the checker has this version.
 pub type LookUp = extern "C" fn(version: u32) -> Option<&'static Table>;
@@ -38,6 +38,8 @@ pub struct Table {
     pub follow: extern "C" fn(later: Timeline, earlier: Timeline),
     /// Makes the timeline as if new. Its work so far goes on.
     pub forget: extern "C" fn(Timeline),
+    /// Whether it matters which launches are ordered behind each other.
+    pub judges_races: extern "C" fn() -> bool,
     /// The host function for which `submitted` gave `label` has returned.
     pub returned: extern "C" fn(label: u64),
     /// A call of this thread is about to return an error.
@@ -109,6 +111,8 @@ pub struct Work<'a> {
     pub rows: Slice<'a, Rows>,
     /// The ELF file of a launch's kernel, which stays at this address while it is loaded.
     pub code: Slice<'a, u8>,
+    /// The label of a launch that the same call has added, and whose stack will do, or 0.
+    pub sibling: u64,
 }
 
 /// `depth` slices of `height` rows of `width` bytes.

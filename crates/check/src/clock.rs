@@ -75,13 +75,13 @@ impl Clock {
     }
 
     pub fn join(&mut self, other: &Self) {
-        if self.shared.is_empty() {
-            self.shared = Arc::clone(&other.shared);
-        } else if !other.shared.is_empty()
-            && ![&self.shared, &self.joined]
+        let is_known = other.shared.is_empty()
+            || [&self.shared, &self.joined]
                 .iter()
-                .any(|known| Arc::ptr_eq(known, &other.shared))
-        {
+                .any(|known| Arc::ptr_eq(known, &other.shared));
+        if !is_known && self.shared.is_empty() {
+            self.shared = Arc::clone(&other.shared);
+        } else if !is_known {
             let all = merged(&self.shared, &other.shared);
             if *all == *other.shared {
                 self.shared = Arc::clone(&other.shared);
@@ -94,7 +94,12 @@ impl Clock {
     }
 
     fn add(&mut self, entries: &[Entry]) {
-        self.own = merged(&self.own, entries);
+        for &(timeline, serial) in entries {
+            match self.own.binary_search_by_key(&timeline, |it| it.0) {
+                Ok(index) => self.own[index].1 = self.own[index].1.max(serial),
+                Err(index) => self.own.insert(index, (timeline, serial)),
+            }
+        }
         if self.own.len() > MOST_OWN {
             self.shared = merged(&self.shared, &std::mem::take(&mut self.own)).into();
         }

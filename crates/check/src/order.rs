@@ -1,9 +1,10 @@
 //! What is ordered behind what, by the program's calls alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rosehip_check_interface::Timeline;
+use rustc_hash::FxHashMap;
 
 use crate::clock::Clock;
 use crate::gates::Gates;
@@ -14,7 +15,7 @@ use crate::{Description, Operation, Serial};
 pub struct Order {
     last_serial: Serial,
     /// What the next work of each timeline is behind, besides what the host is.
-    clocks: HashMap<Timeline, Clock>,
+    clocks: FxHashMap<Timeline, Clock>,
     host: Clock,
     /// The last operation of each timeline that may still matter. Clocks drop all others.
     open: BTreeMap<Timeline, Serial>,

@@ -1,6 +1,7 @@
 //! Host stacks. Taking one is cheap; finding the files of its frames waits until it is reported.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::sync::Arc;
 use std::{env, slice};
 
 use crate::finding::Frame;
@@ -11,7 +12,7 @@ const OWN_LIBRARIES: [&str; 2] = ["librosehip-softgpu.so", "libamdhip64.so"];
 
 /// Return addresses, innermost first.
 #[derive(Clone, Debug, Default)]
-pub struct Stack(Box<[usize]>);
+pub struct Stack(Arc<[usize]>);
 
 impl Stack {
     pub fn capture() -> Self {

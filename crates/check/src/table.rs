@@ -45,6 +45,7 @@ entries! {
     submitted(timeline: Timeline, work: &Work<'_>) -> u64 = |it| it.submitted(timeline, work);
     follow(later: Timeline, earlier: Timeline) = |it| it.follow(later, earlier);
     forget(timeline: Timeline) = |it| it.forget(timeline);
+    judges_races() -> bool = |it| it.checks.has(Check::StreamRaces);
     returned(label: u64) = |it| it.returned(label);
     failed(code: u32, description: Slice<'_, u8>) = |it| it.failed(code, &description);
     error_read(code: u32) = |it| it.error_read(code);

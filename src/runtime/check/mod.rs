@@ -44,6 +44,11 @@ pub(super) fn is_on() -> bool {
     TABLE.load().is_some()
 }
 
+/// Whether it matters to a checker which launches are ordered behind each other.
+pub(super) fn judges_races() -> bool {
+    TABLE.load().is_some_and(|table| (table.judges_races)())
+}
+
 /// Runs `hook` if there is a checker, out of the caller's way.
 #[inline(always)]
 fn tell(hook: impl FnOnce(&'static Table)) {

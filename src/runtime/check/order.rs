@@ -78,6 +78,8 @@ impl Drop for Moment {
 pub struct Lane<'a> {
     pub stream: &'a Stream,
     pub name: Name<'a>,
+    /// The label of a launch that this call has added already, or 0. It saves taking a stack.
+    pub sibling: u64,
 }
 
 impl Lane<'_> {
@@ -87,7 +89,11 @@ impl Lane<'_> {
         if let Some(others) = implicitly_before(stream) {
             name.follow(others);
         }
-        let result = add(Lane { stream, name });
+        let result = add(Lane {
+            stream,
+            name,
+            sibling: 0,
+        });
         Name::Device(device).follow(name);
         if stream.options().blocking {
             Name::BlockingStreams(device).follow(name);

@@ -70,7 +70,8 @@ impl Lane<'_> {
                 if cooperative.is_some_and(|place| place.count > 1) {
                     wait_for_outside(self.name);
                 }
-                *label = self.announce(WorkKind::Launch, &kernel.to_string(), &[], Some(kernel));
+                *label =
+                    self.announce(WorkKind::Launch, kernel.demangled_name(), &[], Some(kernel));
             }
             // The launch of a graph waits for what it writes to pageable memory, and no more.
             Command::Copy(job) => {
@@ -125,16 +126,17 @@ impl Lane<'_> {
 
     fn announce(self, kind: WorkKind, name: &str, rows: &[Rows], kernel: Option<&Kernel>) -> u64 {
         let stream = match (self.name, self.stream.is_null()) {
-            (Name::Stream(_), true) => "the null stream".to_owned(),
-            (Name::Stream(_), false) => format!("stream {}", self.stream.id()),
-            _ => "a graph".to_owned(),
+            (Name::Stream(_), true) => "the null stream",
+            (Name::Stream(_), false) => &format!("stream {}", self.stream.id()),
+            _ => "a graph",
         };
         let work = Work {
             kind,
             name: name.into(),
-            stream: stream.as_str().into(),
+            stream: stream.into(),
             rows: rows.into(),
             code: kernel.map_or(&[][..], Kernel::code_object).into(),
+            sibling: self.sibling,
         };
         let mut label = 0;
         tell(|table| label = (table.submitted)(self.name.timeline(), &work));
@@ -149,6 +151,7 @@ pub(super) fn wait_for_outside(name: Name<'_>) {
         stream: "".into(),
         rows: [].as_slice().into(),
         code: "".into(),
+        sibling: 0,
     };
     tell(|table| _ = (table.submitted)(name.timeline(), &work));
 }

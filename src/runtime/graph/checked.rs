@@ -32,6 +32,7 @@ impl Timelines {
             unused_branches: self.branches.iter(),
             commands: vec![Vec::new(); numbering.count],
             numbering,
+            sibling: 0,
         };
         Lane::enter(stream, |lane| {
             if let Some(last) = &self.last_launch {
@@ -57,12 +58,24 @@ struct Walk<'a> {
     unused_branches: std::slice::Iter<'a, Moment>,
     /// What is to be sent for each node, by its number.
     commands: Vec<Vec<Command<'static>>>,
+    /// See [`Lane::sibling`].
+    sibling: u64,
 }
 
 impl<'a> Walk<'a> {
     /// Adds the nodes behind `start`, and gives the place behind them all. A node goes on in the
     /// branch of a dependency if no other has, which keeps the timelines few.
     fn through(&mut self, plan: &Plan, start: Name<'_>) -> Moment {
+        // The host learns of their ends all at once, so their order matters only to races.
+        let is_launch =
+            |index: usize| matches!(plan.specs[index].body, Body::Command(Command::Launch(_)));
+        if plan.len() > 1 && !check::judges_races() && (0..plan.len()).all(is_launch) {
+            let branch = self.branch_from(start);
+            for index in plan.order().unwrap_or_default() {
+                self.add(plan, index, branch);
+            }
+            return Moment::behind([branch]);
+        }
         let mut ends: Vec<Option<Moment>> = (0..plan.len()).map(|_| None).collect();
         let mut branches = vec![None; plan.len()];
         for index in plan.order().unwrap_or_default() {
@@ -87,11 +100,18 @@ impl<'a> Walk<'a> {
     }
 
     fn add(&mut self, plan: &Plan, index: usize, name: Name<'_>) {
-        let stream = self.stream;
-        let lane = Lane { stream, name };
+        let lane = Lane {
+            stream: self.stream,
+            name,
+            sibling: self.sibling,
+        };
         match &plan.specs[index].body {
             Body::Command(command) if plan.enabled(index) != 0 => {
-                self.commands[self.numbering.number(plan, index)] = lane.add(command);
+                let commands = lane.add(command);
+                if let [Command::Launch(launch)] = commands.as_slice() {
+                    self.sibling = launch.label;
+                }
+                self.commands[self.numbering.number(plan, index)] = commands;
             }
             Body::Child(child) => name.follow(Name::Moment(&self.through(child, name))),
             Body::Memory(MemoryNode::Allocate(it)) => lane.allocate(it.address, it.request.len),

@@ -113,7 +113,10 @@ impl Checker {
             WorkKind::OutsideWait => OperationKind::OutsideWait,
             WorkKind::HostFunction => OperationKind::HostFunction,
         };
-        let stack = Stack::capture();
+        let sibling = (new.sibling != 0)
+            .then(|| self.launch(new.sibling))
+            .flatten();
+        let stack = sibling.map_or_else(Stack::capture, |it| it.description.stack.clone());
         let work = &mut *self.work();
         let code = Some(new.code.get())
             .filter(|code| !code.is_empty())

@@ -38,7 +38,7 @@ impl Batch {
 }
 
 /// Where a node is in a program: the index of its command and, if that is a batch, of its packet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Place {
     command: u32,
     packet: u32,
@@ -118,7 +118,7 @@ impl Program {
         self.places[step.number as usize] = Place {
             command: self.commands.len() as u32,
             packet: packet as u32,
-            ..Place::NOWHERE
+            is_replaced: false,
         };
     }
 
@@ -180,7 +180,7 @@ impl Program {
             other => return matches!(other, (Body::Idle(_), Body::Idle(_))),
         };
         let place = self.place_to_change(plan, index);
-        if place.command == Place::NOWHERE.command {
+        if place == Place::NOWHERE {
             return true;
         }
         if old.home() != new.home() {

@@ -171,9 +171,7 @@ impl Drop for Resident {
 /// The name, as in the source, of the kernel with this descriptor.
 pub(super) fn kernel_name(descriptor: u64) -> Option<String> {
     let names = KERNEL_NAMES.try_lock_for(Duration::from_secs(1))?;
-    names.get(&descriptor).map(|name| demangle(name))
-}
-
-pub(super) fn demangle(name: &str) -> String {
-    rosehip_code_object::demangle(name).unwrap_or_else(|| name.to_owned())
+    names
+        .get(&descriptor)
+        .map(|name| rosehip_code_object::demangled(name))
 }

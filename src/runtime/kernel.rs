@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::cache::Cached;
-use super::code::{Code, demangle};
+use super::code::Code;
 use super::handle::{Kind, Object, Table};
 use super::occupancy::Occupancy;
 use super::registry::{self, FatBinary};
@@ -97,7 +97,8 @@ impl Kernel {
     }
 
     pub fn demangled_name(&self) -> &str {
-        (self.demangled_name).get_or_init(|| demangle(&self.name.to_string_lossy()))
+        (self.demangled_name)
+            .get_or_init(|| rosehip_code_object::demangled(&self.name.to_string_lossy()))
     }
 
     /// The kernel for a function handle, or for the address of a kernel's host stub on `device`.

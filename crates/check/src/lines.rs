@@ -36,15 +36,12 @@ impl<'a> Lines<'a> {
         let sources = frames.map(|frame| {
             let (function, place) = (frame.function.as_ref(), frame.location.as_ref());
             Source {
-                function: function.and_then(|name| Some(demangled(&name.raw_name().ok()?))),
+                function: function
+                    .and_then(|name| Some(rosehip_code_object::demangled(&name.raw_name().ok()?))),
                 file: place.and_then(|place| place.file).map(str::to_owned),
                 line: place.and_then(|place| place.line),
             }
         });
         sources.collect()
     }
-}
-
-pub fn demangled(name: &str) -> String {
-    rosehip_code_object::demangle(name).unwrap_or_else(|| name.to_owned())
 }

@@ -116,8 +116,7 @@ impl KernelReport {
     fn of(kernel: &Kernel) -> Self {
         Self {
             name: kernel.name.clone(),
-            demangled: rosehip_code_object::demangle(&kernel.name)
-                .unwrap_or_else(|| kernel.name.clone()),
+            demangled: rosehip_code_object::demangled(&kernel.name),
             vgprs: kernel.vgpr_count,
             agprs: kernel.agpr_count,
             sgprs: kernel.sgpr_count,

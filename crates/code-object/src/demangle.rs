@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+/// As [`demangle`], or else `name` as it is.
+pub fn demangled(name: &str) -> String {
+    demangle(name).unwrap_or_else(|| name.to_owned())
+}
+
 /// `None` unless `name` is a C++ name.
 ///
 /// It gives up on a name that grows past 64 KiB: each back reference can double its length.

@@ -27,7 +27,7 @@ mod reader;
 mod retarget;
 mod target;
 
-pub use demangle::demangle;
+pub use demangle::{demangle, demangled};
 pub use error::{Error, Result};
 pub use host::{HostFile, Import, Linkage, host_images};
 pub use image::{Part, for_each_part, image_at, select, targets};

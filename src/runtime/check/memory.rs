@@ -7,7 +7,6 @@ use hsa_rs::{Executable, Symbol};
 use rosehip_check_interface::{Memory, MemoryKind};
 
 use super::{Lane, Name, hold_back, is_on, tell};
-use crate::runtime::code::demangle;
 use crate::runtime::memory::{Backing, Block, Origin};
 
 /// How much to set aside for `len` bytes. Under a checker that has a red zone at its end, so that an
@@ -112,7 +111,7 @@ fn variables(executable: &Executable) -> impl Iterator<Item = (String, Range<usi
             address,
             len: len @ 1..,
         } => Some((
-            demangle(&String::from_utf8_lossy(&name)),
+            rosehip_code_object::demangled(&String::from_utf8_lossy(&name)),
             address..address + len,
         )),
         _ => None,

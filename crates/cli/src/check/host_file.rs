@@ -6,7 +6,8 @@ use std::fs::File;
 use memmap2::Mmap;
 use object::{Object, ObjectSegment, ObjectSymbol};
 use rosehip_check::Source;
-use rosehip_check::lines::{Elf, Lines, demangled};
+use rosehip_check::lines::{Elf, Lines};
+use rosehip_code_object::demangled;
 
 #[derive(Default)]
 pub struct HostFiles(HashMap<String, Option<HostFile>>);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::ops::RangeFrom;
 
-use rosehip_code_object::demangle;
+use rosehip_code_object::demangled;
 use rosehip_trace_log::{self as log, Clock, Folder, Origin, Record, WorkKind};
 
 use super::clocks::Clocks;
@@ -103,8 +103,7 @@ impl Names {
             return id;
         }
         let text = String::from_utf8_lossy(name);
-        self.shown
-            .push(demangle(&text).unwrap_or_else(|| text.into_owned()));
+        self.shown.push(demangled(&text));
         self.ids.insert(name.to_vec(), self.shown.len() - 1);
         self.shown.len() - 1
     }

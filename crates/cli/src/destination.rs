@@ -1,14 +1,15 @@
 //! The file that gets a trace or a report. What was there stays until the new one is whole.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 pub enum Destination {
-    /// A pipe or a device, which cannot be replaced.
+    /// A pipe, a device, or the file that stdout or stderr leads to. None can be replaced.
     Stream(File),
     File(PathBuf),
 }
@@ -17,10 +18,21 @@ impl Destination {
     /// Fails now if writing would, so that the run is not in vain.
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = match File::options().write(true).open(path) {
-            Ok(file) if !file.metadata()?.is_file() => return Ok(Self::Stream(file)),
-            // A link stays a link.
-            Ok(_) => path.canonicalize()?,
+            Ok(file) => {
+                let status = file.metadata()?;
+                if !status.is_file() {
+                    return Ok(Self::Stream(file));
+                }
+                if let Some(stream) = standard_stream_to(&status) {
+                    return Ok(Self::Stream(stream));
+                }
+                // A link stays a link.
+                path.canonicalize()?
+            }
             Err(error) if error.kind() == ErrorKind::NotFound && !names_folder(path) => {
+                if let Ok(target) = path.read_link() {
+                    return Self::open(&path.with_file_name("").join(target));
+                }
                 path::absolute(path)?
             }
             Err(error) => return Err(error),
@@ -54,6 +66,15 @@ impl Destination {
             }
         }
     }
+}
+
+/// A copy of stdout or stderr, if that is open on this file. It writes behind what the program has.
+fn standard_stream_to(file: &Metadata) -> Option<File> {
+    let is_same = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
+    [io::stdout().as_fd(), io::stderr().as_fd()]
+        .into_iter()
+        .filter_map(|stream| stream.try_clone_to_owned().ok().map(File::from))
+        .find(|stream| stream.metadata().is_ok_and(is_same))
 }
 
 fn names_folder(path: &Path) -> bool {

@@ -55,3 +55,20 @@ fn links_modes_pipes_and_devices_stay_what_they_are() {
     assert_eq!(outcome.stdout, format!("600\n{EMPTY}{EMPTY}125\n"));
     assert!(outcome.stderr.contains("No space left"), "{outcome:#?}");
 }
+
+#[test]
+fn a_link_to_a_file_that_is_not_there_yet_stays_a_link() {
+    let outcome = sh("mkdir -p ahead/away; ln -s away/t.json ahead/link.json
+        rosehip trace -o ahead/link.json true; readlink ahead/link.json; cat ahead/away/t.json");
+    assert_eq!(outcome.stdout, format!("away/t.json\n{EMPTY}"));
+}
+
+#[test]
+fn a_log_that_stdout_or_stderr_leads_to_keeps_what_it_has() {
+    let outcome = sh("echo old >out.log
+        rosehip trace -o /dev/stdout echo program >>out.log; cat out.log
+        { echo before >&2; rosehip check -o /dev/stderr true; echo after >&2; } 2>err.log
+        grep -vx softgpu err.log | cut -d, -f1 | uniq");
+    let report = "before\nrosehip: nothing was checked\nafter\n";
+    assert_eq!(outcome.stdout, format!("old\nprogram\n{EMPTY}{report}"));
+}

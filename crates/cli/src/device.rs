@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use rosehip_code_object::TargetId;
-use rosehip_softgpu_settings::{Architecture, Settings, parse_gpus, variable};
+use rosehip_softgpu_settings::{Architecture, parse_gpus, variable};
 
 use crate::hardware::Hardware;
 use crate::options::DeviceOptions;
@@ -33,15 +33,7 @@ impl Device {
             .software_flags()
             .map(|flag| (flag.variable, flag.value.to_owned()))
             .collect();
-        let settings = |gpus: &str| {
-            Settings::from_lookup(|name| {
-                match flags.iter().find(|(variable, _)| *variable == name) {
-                    _ if name == variable::GPU => Some(gpus.to_owned()),
-                    Some((_, value)) => Some(value.clone()),
-                    None => environment(name),
-                }
-            })
-        };
+        let settings = |gpus: &str| options.settings(gpus, &environment);
 
         let asked = options.gpu.clone().or_else(|| environment(variable::GPU));
         if let Some(gpus) = &asked

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use rosehip_loader::names;
-use rosehip_softgpu_settings::{self as settings, variable};
+use rosehip_softgpu_settings::{self as settings, Settings, VariableError, variable};
 
 use crate::check::CheckOptions;
 
@@ -186,6 +186,21 @@ pub struct Flag<'a> {
 }
 
 impl DeviceOptions {
+    /// What the software GPU would be set to with `gpus`. The flags come before `environment`.
+    pub fn settings(
+        &self,
+        gpus: &str,
+        environment: impl Fn(&str) -> Option<String>,
+    ) -> Result<Option<Settings>, VariableError> {
+        Settings::from_lookup(|name| {
+            match self.software_flags().find(|flag| flag.variable == name) {
+                _ if name == variable::GPU => Some(gpus.to_owned()),
+                Some(flag) => Some(flag.value.to_owned()),
+                None => environment(name),
+            }
+        })
+    }
+
     /// The flags, other than `--gpu`, that were given for the software GPU.
     pub fn software_flags(&self) -> impl Iterator<Item = Flag<'_>> {
         let flags = [

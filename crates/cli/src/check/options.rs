@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rosehip_check::{Check, Checks};
-use rosehip_softgpu_settings::{Architecture, Settings, variable};
+use rosehip_softgpu_settings::{Architecture, variable};
 
 use crate::options::{RunOptions, Runtime, from_environment};
 use crate::{device, program};
@@ -61,16 +61,13 @@ impl CheckOptions {
                     .unwrap_or(Architecture::DEFAULT)
                     .to_string()
             });
-        let settings = Settings::from_lookup(|name| match name {
-            variable::GPU => Some(gpus.clone()),
-            _ => from_environment(name),
-        })?;
+        let settings = self.run.device.settings(&gpus, from_environment)?;
         ensure!(
             settings.is_some(),
             "only the software GPU can check, not --gpu {gpus}"
         );
         ensure!(
-            !self.run.device.no_exec && settings.is_some_and(|settings| !settings.no_exec),
+            settings.is_some_and(|settings| !settings.no_exec),
             "kernels have to run to be checked, so --no-exec cannot be used"
         );
         self.run.device.gpu = Some(gpus);

@@ -3,6 +3,7 @@
 #[allow(dead_code)]
 #[path = "../../../code-object/tests/images/build.rs"]
 mod build;
+mod check;
 mod doctor;
 mod info;
 mod inspect;

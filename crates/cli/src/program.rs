@@ -29,7 +29,7 @@ pub fn carried_targets(program: &OsStr) -> Vec<TargetId> {
 pub fn map(path: &Path) -> Result<Mmap> {
     // A device or a pipe might never end.
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    // SAFETY: the mapping is brief and only read, and a program that is looked at is not being written.
+    // SAFETY: the mapping is only read, and a program that is looked at is not being written.
     Ok(unsafe { Mmap::map(&File::open(path)?) }?)
 }
 

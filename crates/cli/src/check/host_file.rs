@@ -1,13 +1,14 @@
 //! The programs and libraries that host stacks lead through.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::path::Path;
 
-use memmap2::Mmap;
 use object::{Object, ObjectSegment, ObjectSymbol};
 use rosehip_check::Source;
 use rosehip_check::lines::{Elf, Lines};
 use rosehip_code_object::demangled;
+
+use crate::program;
 
 #[derive(Default)]
 pub struct HostFiles(HashMap<String, Option<HostFile>>);
@@ -28,8 +29,7 @@ impl HostFiles {
 impl HostFile {
     /// It stays mapped until the command ends.
     fn open(path: &str) -> Option<Self> {
-        // SAFETY: nobody is expected to change a program that has just run.
-        let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
+        let bytes = program::map(Path::new(path)).ok()?;
         let elf = Elf::parse(&Box::leak(Box::new(bytes))[..]).ok()?;
         Some(Self {
             lines: Lines::of(&elf),

@@ -40,6 +40,20 @@ impl PathBuffer {
         self.set(&[split(object).0, rest])
     }
 
+    /// Makes it `path` for a message, with a question mark for each control character.
+    pub(crate) fn set_printable(&mut self, path: &[u8]) -> &[u8] {
+        let len = self.set(&[path]).count_bytes();
+        let mut previous = 0;
+        for byte in &mut self.0[..len] {
+            // In UTF-8, the controls from U+0080 on.
+            if byte.is_ascii_control() || matches!((previous, *byte), (0xc2, 0x80..0xa0)) {
+                *byte = b'?';
+            }
+            previous = *byte;
+        }
+        self.bytes()
+    }
+
     pub(crate) fn as_c_str(&self) -> &CStr {
         CStr::from_bytes_until_nul(&self.0).unwrap_or_default()
     }

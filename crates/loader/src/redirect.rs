@@ -144,11 +144,9 @@ impl Redirector {
         let Some(ours) = ours else {
             if file.is_some() {
                 let why = b" is not loaded: its HIP ABI is not one of rosehip's (5, 6 and 7)\n";
-                write_to_stderr(
-                    self.scratch
-                        .set(&[b"rosehip: ", path.to_bytes(), why])
-                        .to_bytes(),
-                );
+                let mut shown = PathBuffer::EMPTY;
+                let path = shown.set_printable(path.to_bytes());
+                write_to_stderr(self.scratch.set(&[b"rosehip: ", path, why]).to_bytes());
             }
             return Answer::Absent;
         };

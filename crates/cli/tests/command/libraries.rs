@@ -124,6 +124,14 @@ fn an_abi_that_we_lack_is_refused_aloud() {
 }
 
 #[test]
+fn a_refused_path_is_shown_as_text() {
+    let outcome = sh(r#"odd=$(printf 'é\033[2J\n\302\233'); ln -s amd/lib "$odd"
+        rosehip run -- ./client-dlopen "$odd/libamdhip64.so.4""#);
+    let message = "rosehip: é?[2J?\u{fffd}?/libamdhip64.so.4 is not loaded";
+    assert!(outcome.stderr.contains(message), "{outcome:#?}");
+}
+
+#[test]
 fn the_displaced_librarys_folder_can_be_reached() {
     let rocr = "/dev/null/displaced/libhsa-runtime64.so";
     assert_gets(

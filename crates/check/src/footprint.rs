@@ -55,11 +55,7 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn add(&mut self, access: Access, range: Range<u64>) {
-        let ranges = &mut self.ranges[access as usize];
-        match ranges.last_mut() {
-            Some(last) if last.end == range.start => last.end = range.end,
-            _ => ranges.push(range),
-        }
+        append_range(&mut self.ranges[access as usize], range);
     }
 
     pub(crate) fn of_transfer(ends: &[Rows]) -> Self {
@@ -72,5 +68,14 @@ impl Footprint {
             }
         }
         footprint
+    }
+}
+
+/// Adds `range` to `ranges`, as part of the last one if it follows that.
+#[inline]
+pub fn append_range(ranges: &mut Vec<Range<u64>>, range: Range<u64>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == range.start => last.end = range.end,
+        _ => ranges.push(range),
     }
 }

@@ -26,7 +26,7 @@ pub use allocations::{Allocation, Place};
 pub use checker::Checker;
 pub use code::{Code, LoadedCode};
 pub use finding::{Finding, Kind, Site, Source};
-pub use footprint::{Access, Footprint, Witness};
+pub use footprint::{Access, Footprint, Witness, append_range};
 pub use operation::{Description, Operation, Serial};
 pub use rosehip_check_interface::{MemoryKind, Table};
 pub use settings::{Check, Checks};

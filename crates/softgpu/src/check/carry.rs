@@ -1,10 +1,9 @@
 //! What a copy or a fill that is no kernel does to the record of written bytes.
 
-use rosehip_check::{Check, Checker};
+use rosehip_check::{Check, Checker, append_range};
 
 use super::escapes::{Escapes, Source};
 use super::stretch::{LATEST, Stretch};
-use super::written::append;
 use crate::memory::View;
 
 /// For the transfers that make up one copy.
@@ -41,7 +40,7 @@ impl Carry {
                     .iter()
                     .flat_map(|it| it.gaps(*from..from + count))
                 {
-                    append(&mut gaps, gap.start - from + start..gap.end - from + start);
+                    append_range(&mut gaps, gap.start - from + start..gap.end - from + start);
                 }
             }
             if let Some(written) = &target.written {

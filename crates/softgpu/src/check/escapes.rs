@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use rosehip_check::finding::Action;
-use rosehip_check::{Finding, Kind};
+use rosehip_check::{Finding, Kind, append_range};
 
 use super::stretch::Stretch;
-use super::written::append;
 
 /// Padding is shorter than the alignment of the widest type.
 const LONGEST_PADDING: u64 = 15;
@@ -32,7 +31,7 @@ pub struct Escapes {
 
 impl Escapes {
     pub fn add(&mut self, gap: Range<u64>, source: impl FnOnce() -> Option<Source>) {
-        append(&mut self.gaps, gap);
+        append_range(&mut self.gaps, gap);
         if self.source.is_none() {
             self.source = source();
         }
@@ -83,7 +82,8 @@ impl Escapes {
 fn count_unless_padding(mut gaps: Vec<Range<u64>>, total: u64) -> Option<u64> {
     gaps.sort_unstable_by_key(|gap| gap.start);
     let mut joined = Vec::new();
-    gaps.into_iter().for_each(|gap| append(&mut joined, gap));
+    gaps.into_iter()
+        .for_each(|gap| append_range(&mut joined, gap));
     let lengths = joined.iter().map(|gap| gap.end - gap.start);
     let count = lengths.clone().sum();
     let is_padding = count < total

@@ -123,14 +123,6 @@ impl Written {
     }
 }
 
-/// Adds `range` to `ranges`, as part of the last one if it follows that.
-pub fn append(ranges: &mut Vec<Range<u64>>, range: Range<u64>) {
-    match ranges.last_mut() {
-        Some(last) if last.end == range.start => last.end = range.end,
-        _ => ranges.push(range),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -437,8 +437,10 @@ fn checked_launch(context: &Context, packet: &Packet) -> Result<Launch, Error> {
     if !(1..=1024).contains(&items) {
         return Err(DispatchError::WorkgroupSize(launch.workgroup_size).into());
     }
-    if launch.group_segment_size > context.gpu.model.lds_kib * 1024 {
-        return Err(DispatchError::GroupSegmentSize(launch.group_segment_size).into());
+    let (lds, most) = (launch.group_segment_size, context.gpu.model.lds_kib * 1024);
+    if lds > most {
+        let text = format!("a workgroup asks for {lds} bytes of LDS, and this GPU has {most}");
+        return Err(Error::Queue(Code::BadGroupSegment, text));
     }
     Ok(launch)
 }

@@ -145,3 +145,19 @@ impl Machine {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rosehip_softgpu_settings::Architecture;
+
+    use super::*;
+
+    /// A GPU that the settings accept and the emulator lacks would skip its kernels without a word.
+    #[test]
+    fn the_settings_know_which_architectures_are_executed() {
+        for architecture in Architecture::all() {
+            let is_emulated = Arch::from_name(architecture.name()).is_some();
+            assert_eq!(architecture.executes(), is_emulated, "{architecture}");
+        }
+    }
+}

@@ -10,6 +10,7 @@
 //! - [`machine`]: the GPUs, with the [`strict`] checks, [`memory`] and [`events`] that they share.
 //! - [`injection`]: which requests and packets fail on purpose.
 //! - [`counts`]: what a benchmark cannot time here.
+//! - [`model`] and [`os`]: the card that each architecture is shown as, and the host beneath it.
 
 mod check;
 mod compute;

@@ -2,6 +2,7 @@
 
 use rosehip_isa::{Fault, Launch};
 
+use super::KernelDescriptor;
 use crate::memory::View;
 use crate::model::Model;
 
@@ -12,10 +13,9 @@ pub fn resident_workgroups(
     launch: &Launch,
     waves: u32,
 ) -> Result<u64, Fault> {
-    const RESOURCES_1: u64 = 48;
     // The descriptor counts blocks of 8 registers, or of 4 in wave64 on RDNA, where a SIMD has half
     // as many. There a workgroup may spread over two compute units.
-    let blocks = (view.load32(launch.kernel_object.wrapping_add(RESOURCES_1))? & 0x3f) + 1;
+    let blocks = KernelDescriptor(launch.kernel_object).register_blocks(view)?;
     let (blocks_per_simd, units) = match model.wavefront_size {
         64 => (512 / 8, 1),
         _ => (1536 / 8, 2),

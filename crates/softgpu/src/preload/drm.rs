@@ -123,8 +123,7 @@ fn import(device: &Device, gpu: &Gpu, kind: c_int, descriptor: c_int) -> Result<
     })
 }
 
-/// What `AMDGPU_VM_PAGE_*` flags allow. libdrm's `amdgpu_bo_va_op` ignores the caller's and sets
-/// all three.
+/// libdrm's `amdgpu_bo_va_op` ignores its caller's flags, and maps with these.
 const ALL_RIGHTS: Rights = Rights {
     read: true,
     write: true,

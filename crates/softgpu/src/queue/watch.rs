@@ -5,11 +5,9 @@ use std::ffi::{CString, c_char};
 use std::sync::OnceLock;
 
 use super::packet::Packet;
-use crate::compute::kernel_name;
+use crate::compute::{KernelDescriptor, kernel_name};
 use crate::memory::View;
 
-/// Where a kernel's descriptor has the size of its arguments.
-const ARGUMENT_BYTES: u64 = 8;
 const MOST_ARGUMENT_BYTES: u32 = 1 << 20;
 
 /// A dispatch as it begins. The pointers last for the watcher's call.
@@ -40,7 +38,7 @@ pub(super) fn show(
     is_cooperative: bool,
 ) {
     let launch = packet.launch();
-    let len = view.load32(launch.kernel_object.wrapping_add(ARGUMENT_BYTES));
+    let len = KernelDescriptor(launch.kernel_object).argument_bytes(view);
     let mut arguments = vec![0; len.unwrap_or(0).min(MOST_ARGUMENT_BYTES) as usize];
     if view.read(launch.kernarg_address, &mut arguments).is_err() {
         arguments.clear();

@@ -35,7 +35,7 @@ aliases := $(ABIS:%=$(OUT)/lib/rosehip-abi%/libamdhip64.so)
 unexport MAKEFLAGS MFLAGS
 .PHONY: all runtime softgpu cli setup references demo test test-rust test-abi test-kernels bench bench-softgpu fuzz lint \
 	kernels header clean help FORCE
-.PHONY: test-false-reports libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check
+.PHONY: test-false-reports libraries install uninstall dist test-install test-cmake test-dist verify-hardware gpu-check root-check
 .PHONY: differential test-differential clients test-clients llama bench-profile bench-docs bench-llama test-bench bench-check
 .PHONY: stress sweep test-locks test-models memcheck
 
@@ -88,9 +88,13 @@ test-cmake: setup all ## Build and test the projects of examples/cmake [ABI=N] [
 	@$(setup) cmake g++ gtest
 	@$(with_abi) scripts/test-cmake $$VARIANT
 
-test-dist: setup cli dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
+test-dist: root-check setup cli dist ## Test the tarball, the .deb and `cargo install`, with the checkout hidden
 	@scripts/setup g++
 	@scripts/with-abi own scripts/test-dist
+
+# Fails before anything is built.
+root-check:
+	@[ "$$(id -u)" = 0 ] || { echo "This test needs root, for mounts that only its own processes see." >&2; exit 1; }
 
 differential: setup all ## Compare with AMD's library on generated calls, with each toolchain that is here [ABI=N] [SEED=N]
 	@$(setup) cmake g++

@@ -12,6 +12,8 @@ use crate::queue::packet::Packet;
 
 pub type Result<T> = std::result::Result<T, Infallible>;
 
+pub fn prefetch_for_store(_: usize) {}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SignalHandle(u64);
 

@@ -51,11 +51,8 @@ pub(super) fn flush(last: &mut u8) {
 
 /// Rust's own fence may be a locked instruction, which need not order combined stores.
 fn full_fence() {
-    #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE2.
     unsafe {
         std::arch::x86_64::_mm_mfence();
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
 }

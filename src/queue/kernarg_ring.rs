@@ -13,6 +13,9 @@ use super::Gpu;
 const CHUNKS: usize = 8;
 const CHUNK_BYTES: usize = 128 << 10;
 
+/// How far ahead memory is fetched, in the shortest blocks.
+const PREFETCHED_BLOCKS: usize = 4;
+
 /// The largest block of arguments, and the largest alignment of one, that a launch may ask for.
 pub const MAX_KERNARG_BYTES: usize = CHUNK_BYTES / 2;
 
@@ -75,6 +78,9 @@ impl KernargRing {
             }
         };
         self.free.start = start + len;
+        let ahead = start + PREFETCHED_BLOCKS * self.line;
+        hsa_rs::prefetch_for_store(ahead);
+        hsa_rs::prefetch_for_store(ahead + 64);
         // SAFETY: the range is inside our allocation, and the GPU has finished with it.
         let bytes = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
         Block { bytes, signal }

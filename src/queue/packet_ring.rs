@@ -10,6 +10,9 @@ use hsa_rs::Queue;
 
 use super::packet::Packet;
 
+/// How far ahead a slot is fetched. The next lock would otherwise wait for each packet's line.
+const PREFETCHED_SLOTS: u64 = 2;
+
 pub struct PacketRing {
     queue: &'static Queue,
     slots: *mut Packet,
@@ -82,6 +85,7 @@ impl PacketRing {
         }
         self.order_stores();
         self.queue.ring_doorbell(end - 1);
+        hsa_rs::prefetch_for_store(slot(end + PREFETCHED_SLOTS).addr());
     }
 
     #[inline]
@@ -95,11 +99,8 @@ impl PacketRing {
 /// A release store emits no instruction on x86, which is not enough for combined writes.
 #[inline]
 pub(super) fn order_combined_stores() {
-    #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE.
     unsafe {
         std::arch::x86_64::_mm_sfence();
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::sync::atomic::fence(Ordering::SeqCst);
 }

@@ -1,6 +1,5 @@
 //! A completion signal that only serves to time launches.
 
-use std::arch::x86_64::{_MM_HINT_ET0, _mm_prefetch};
 use std::ptr;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 
@@ -35,8 +34,7 @@ impl Stopwatch {
     /// Has the processor fetch what [`take_ticks`](Self::take_ticks) is about to need.
     #[inline]
     pub fn prefetch(&self) {
-        // SAFETY: every x86-64 processor has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_ET0>(ptr::from_ref(self.fields()).cast()) }
+        crate::prefetch_for_store(ptr::from_ref(self.fields()).addr());
     }
 
     /// The GPU's ticks at the begin and the end of the launch, once it has ended. The stopwatch is

@@ -29,6 +29,10 @@ mod abi {
     }
 }
 
+mod foreign {
+    pub const PAGE_BYTES: usize = 4 << 10;
+}
+
 mod nap {
     use std::time::Duration;
 

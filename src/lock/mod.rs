@@ -6,7 +6,7 @@ pub mod rank;
 
 use std::marker::PhantomData;
 
-use parking_lot::lock_api::{self, RawMutex, RawMutexTimed, RawRwLock, RawRwLockTimed};
+use parking_lot::lock_api::{self, RawMutex, RawMutexTimed, RawRwLock};
 
 pub use held::check_none_held;
 use rank::{Leaf, Ranking};
@@ -153,28 +153,6 @@ unsafe impl<Raw: RawRwLock, R: Ranking> RawRwLock for Ranked<Raw, R> {
 
     fn is_locked_exclusive(&self) -> bool {
         self.raw.is_locked_exclusive()
-    }
-}
-
-// SAFETY: as above.
-unsafe impl<Raw: RawRwLockTimed, R: Ranking> RawRwLockTimed for Ranked<Raw, R> {
-    type Duration = Raw::Duration;
-    type Instant = Raw::Instant;
-
-    fn try_lock_shared_for(&self, timeout: Self::Duration) -> Option<Self::SharedGuard> {
-        self.tried(self.raw.try_lock_shared_for(timeout))
-    }
-
-    fn try_lock_shared_until(&self, timeout: Self::Instant) -> Option<Self::SharedGuard> {
-        self.tried(self.raw.try_lock_shared_until(timeout))
-    }
-
-    fn try_lock_exclusive_for(&self, timeout: Self::Duration) -> Option<Self::ExclusiveGuard> {
-        self.tried(self.raw.try_lock_exclusive_for(timeout))
-    }
-
-    fn try_lock_exclusive_until(&self, timeout: Self::Instant) -> Option<Self::ExclusiveGuard> {
-        self.tried(self.raw.try_lock_exclusive_until(timeout))
     }
 }
 

@@ -2,6 +2,8 @@
 
 #[path = "../../../src/runtime/memory/map.rs"]
 pub mod map;
+#[path = "../../../src/runtime/memory/outlines.rs"]
+pub mod outlines;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -16,11 +18,26 @@ pub struct Block {
     pub origin: Origin,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Block {
+    pub fn outline(&self) -> outlines::Outline {
+        outlines::Outline {
+            base: self.base,
+            device_base: self.base,
+            len: self.len,
+            origin: self.origin,
+            device: 0,
+            flags: 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr)]
 pub enum Origin {
     Device,
     Pooled,
     Registered,
+    Alias,
+    Mapped,
 }
 
 mod vacated {

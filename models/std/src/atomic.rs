@@ -11,27 +11,35 @@ pub struct Atomic<T>(T);
 pub type AtomicBool = Atomic<bool>;
 pub type AtomicU32 = Atomic<u32>;
 pub type AtomicU64 = Atomic<u64>;
+pub type AtomicPtr<T> = Atomic<*mut T>;
 
-pub trait Value: Copy + Into<u64> {
+// SAFETY: after the first value, all go through loom's atomics.
+unsafe impl<T: Value> Sync for Atomic<T> {}
+
+pub trait Value: Copy {
     fn from_word(word: u64) -> Self;
+    fn word(self) -> u64;
 }
 
-impl Value for bool {
-    fn from_word(word: u64) -> Self {
-        word != 0
-    }
+macro_rules! values {
+    ($($type:ty $(, $pointee:ident)?: $from_word:expr;)+) => {
+        $(impl<$($pointee)?> Value for $type {
+            fn from_word(word: u64) -> Self {
+                $from_word(word)
+            }
+
+            fn word(self) -> u64 {
+                self as u64
+            }
+        })+
+    };
 }
 
-impl Value for u32 {
-    fn from_word(word: u64) -> Self {
-        word as Self
-    }
-}
-
-impl Value for u64 {
-    fn from_word(word: u64) -> Self {
-        word
-    }
+values! {
+    bool: |word| word != 0;
+    u32: |word| word as u32;
+    u64: |word| word;
+    *mut T, T: |word| word as *mut T;
 }
 
 impl<T: Value + Default> Default for Atomic<T> {
@@ -54,7 +62,7 @@ impl<T: Value> Atomic<T> {
 
     fn modelled(&self) -> &'static loom::sync::atomic::AtomicU64 {
         assert_eq!(
-            self.0.into(),
+            self.0.word(),
             0,
             "only atomics that start as 0 are modelled"
         );
@@ -66,11 +74,11 @@ impl<T: Value> Atomic<T> {
     }
 
     pub fn store(&self, value: T, order: Ordering) {
-        self.modelled().store(value.into(), order);
+        self.modelled().store(value.word(), order);
     }
 
     pub fn fetch_add(&self, value: T, order: Ordering) -> T {
-        T::from_word(self.modelled().fetch_add(value.into(), order))
+        T::from_word(self.modelled().fetch_add(value.word(), order))
     }
 
     pub fn compare_exchange(
@@ -82,7 +90,7 @@ impl<T: Value> Atomic<T> {
     ) -> Result<T, T> {
         let found = self
             .modelled()
-            .compare_exchange(old.into(), new.into(), success, failure);
+            .compare_exchange(old.word(), new.word(), success, failure);
         found.map(T::from_word).map_err(T::from_word)
     }
 }

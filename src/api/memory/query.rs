@@ -9,7 +9,7 @@ use crate::abi::{self, hipDeviceptr_t, hipError_t, hipInvalidDeviceId, hipPointe
 use crate::api::entry::entry;
 use crate::api::{given, list, pointer, required, store_if_wanted};
 use crate::runtime::image::Array;
-use crate::runtime::memory::{self, Block, Origin};
+use crate::runtime::memory::{self, Block, Origin, Outline};
 use crate::runtime::{Error, Result, bail, error};
 
 fn unknown(address: usize) -> Error {
@@ -19,6 +19,12 @@ fn unknown(address: usize) -> Error {
 /// The allocation around an address that has to be known, and the offset in it.
 pub(super) fn described(address: usize) -> Result<(Block, usize)> {
     memory::describe(address).ok_or_else(|| unknown(address))
+}
+
+/// As [`described`], for a question that needs no more.
+#[inline(always)]
+fn outlined(address: usize) -> Result<(Outline, usize)> {
+    memory::outline(address).ok_or_else(|| unknown(address))
 }
 
 /// The allocation around an address. Either pointer for a result may be null.
@@ -31,7 +37,7 @@ pub extern "C" fn hipMemGetAddressRange(
 ) -> hipError_t {
     entry("hipMemGetAddressRange", inside, |_| {
         let (block, offset) =
-            described(inside.addr()).map_err(|e| e.with_code(abi::rules().no_address_range))?;
+            outlined(inside.addr()).map_err(|e| e.with_code(abi::rules().no_address_range))?;
         store_if_wanted(base, pointer(inside.addr() - offset));
         store_if_wanted(size, block.len);
         Ok(())
@@ -46,7 +52,7 @@ pub extern "C" fn hipMemPtrGetInfo(inside: *mut c_void, size: Option<&mut usize>
         *required(size)? = if inside.is_null() && abi::rules().null_has_attributes {
             0
         } else {
-            described(inside.addr())?.0.len
+            outlined(inside.addr())?.0.len
         };
         Ok(())
     })
@@ -72,7 +78,7 @@ pub extern "C" fn hipPointerGetAttributes(
         if address == 0 && !rules.null_has_attributes {
             return Err(unknown(address));
         }
-        *attributes = match (memory::describe(address), rules.memory_types.unregistered) {
+        *attributes = match (memory::outline(address), rules.memory_types.unregistered) {
             (Some((block, offset)), _) => attributes_in(&block, offset),
             (None, Some(kind)) => outside(kind, hipInvalidDeviceId),
             (None, None) => {
@@ -85,30 +91,31 @@ pub extern "C" fn hipPointerGetAttributes(
 }
 
 /// Host or device. Managed memory counts as the host's.
-fn side_of(block: &Block) -> c_uint {
+fn side_of(origin: Origin) -> c_uint {
     let types = &abi::rules().memory_types;
-    if block.is_on_device() {
+    if origin.is_on_device() {
         types.device
     } else {
         types.host
     }
 }
 
-fn host_address(block: &Block, offset: usize) -> Option<usize> {
-    (!block.is_on_device()).then_some(block.base + offset)
+fn host_address(block: &Outline, offset: usize) -> Option<usize> {
+    (!block.origin.is_on_device()).then_some(block.base + offset)
 }
 
-fn attributes_in(block: &Block, offset: usize) -> hipPointerAttribute_t {
+#[inline(always)]
+fn attributes_in(block: &Outline, offset: usize) -> hipPointerAttribute_t {
     hipPointerAttribute_t {
-        r#type: if block.is_managed() {
+        r#type: if block.origin.is_managed() {
             abi::rules().memory_types.managed
         } else {
-            side_of(block)
+            side_of(block.origin)
         },
-        device: block.device.index() as c_int,
+        device: block.device as c_int,
         devicePointer: pointer(block.device_base + offset),
         hostPointer: pointer(host_address(block, offset).unwrap_or(0)),
-        isManaged: block.is_managed().into(),
+        isManaged: block.origin.is_managed().into(),
         allocationFlags: block.flags,
     }
 }
@@ -140,10 +147,10 @@ fn value_of(attribute: usize, address: usize) -> Result<(Value, bool)> {
         HIP_POINTER_ATTRIBUTE_MEMORY_TYPE if is_array() => {
             return Ok((Number(abi::rules().memory_types.array), true));
         }
-        HIP_POINTER_ATTRIBUTE_MEMORY_TYPE => number(side_of),
+        HIP_POINTER_ATTRIBUTE_MEMORY_TYPE => number(|block| side_of(block.origin)),
         HIP_POINTER_ATTRIBUTE_DEVICE_POINTER => address(|block, offset| block.device_base + offset),
         HIP_POINTER_ATTRIBUTE_HOST_POINTER => {
-            let on_host = found.and_then(|(block, offset)| host_address(&block, offset));
+            let on_host = found.and_then(|(block, offset)| host_address(&block.outline(), offset));
             return Ok((Address(on_host.unwrap_or(0)), on_host.is_some()));
         }
         HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS => match rules.fixed_sync_memops {

@@ -3,7 +3,7 @@
 
 use hsa_rs::PointerKind;
 
-use super::{Block, Origin, find, host, is_spare};
+use super::{Block, Origin, Outline, find, host, is_spare, outlines};
 use crate::runtime::Runtime;
 
 /// Tells the runtime's own allocations, of which the map has only the parts in use, from those
@@ -49,5 +49,14 @@ pub fn describe(address: usize) -> Option<(Block, usize)> {
     match block.origin {
         Origin::Alias => Some((host::behind_alias(&block)?, offset)),
         _ => Some((block, offset)),
+    }
+}
+
+/// As [`describe`], and faster, for a question that needs no more.
+#[inline(always)]
+pub fn outline(address: usize) -> Option<(Outline, usize)> {
+    match outlines::find(address) {
+        Some(outline) => Some((outline, address - outline.base)),
+        None => describe(address).map(|(block, offset)| (block.outline(), offset)),
     }
 }

@@ -3,6 +3,7 @@
 //! Addresses are dealt out to shards, each with a lock and a tree, and a block is entered in the
 //! shard of every granule that it touches. Large blocks have shards with larger granules, so that
 //! few touch many. No lock is common to all, and none is held while another is taken.
+//! A block's [outline](outlines) changes under the lock of the shard of its first byte.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -12,8 +13,9 @@ use std::time::Duration;
 
 use crossbeam::utils::CachePadded;
 
-use super::{Backing, Block, Origin, downcast, vacated};
-use crate::lock::{RwLock, rank};
+use super::{Backing, Block, Origin, downcast, outlines, vacated};
+use crate::brief_lock::BriefLock;
+use crate::lock::rank;
 use crate::runtime::Device;
 use crate::runtime::check;
 
@@ -21,7 +23,7 @@ use crate::runtime::check;
 type Tree = BTreeMap<usize, (Block, Option<Arc<dyn Backing>>)>;
 
 struct Shard {
-    tree: RwLock<Tree, rank::MapShard>,
+    tree: BriefLock<Tree, rank::MapShard>,
     /// How many blocks have left the tree. It changes under the lock.
     removals: AtomicU64,
 }
@@ -29,21 +31,22 @@ struct Shard {
 impl Shard {
     const fn new() -> Self {
         Self {
-            tree: RwLock::new(Tree::new()),
+            tree: BriefLock::new(Tree::new()),
             removals: AtomicU64::new(0),
         }
     }
 
-    /// Takes `block` out if it is here, and gives its backing.
-    #[inline]
-    fn remove(&self, block: &Block) -> Option<Taken> {
-        let mut tree = self.tree.write();
+    /// Takes `block` out if it is here, and gives its backing. `then` runs under the lock if it was.
+    #[inline(always)]
+    fn remove(&self, block: &Block, then: impl FnOnce()) -> Option<Taken> {
+        let mut tree = self.tree.lock();
         let (_, backing) = match tree.entry(block.base) {
             Entry::Occupied(entry) if entry.get().0.id == block.id => entry.remove(),
             _ => return None,
         };
         let removals = self.removals.load(Ordering::Relaxed);
         self.removals.store(removals + 1, Ordering::Relaxed);
+        then();
         Some(Taken(backing))
     }
 }
@@ -106,7 +109,7 @@ impl Level {
     #[inline]
     fn find(&'static self, address: usize) -> Option<(Block, Lease)> {
         let Shard { tree, removals } = self.shard(address);
-        let tree = tree.read();
+        let tree = tree.lock();
         let (_, (block, _)) = tree.range(..=address).next_back()?;
         let seen = removals.load(Ordering::Relaxed);
         (address - block.base < block.len).then_some((*block, Lease { removals, seen }))
@@ -137,7 +140,7 @@ pub fn lease(address: usize) -> Option<(Block, Lease)> {
 #[inline(always)]
 pub fn starting_at(address: usize) -> Option<(Block, Vec<&'static Device>)> {
     [&SMALL, &LARGE].into_iter().find_map(|level| {
-        let tree = level.shard(address).tree.read();
+        let tree = level.shard(address).tree.lock();
         let (block, backing) = tree.get(&address)?;
         Some((
             *block,
@@ -148,7 +151,7 @@ pub fn starting_at(address: usize) -> Option<(Block, Vec<&'static Device>)> {
 
 /// What keeps the memory of `block`, unless that has left the map.
 pub fn backing(block: &Block) -> Option<Arc<dyn Backing>> {
-    let tree = Level::of(block).shard(block.base).tree.read();
+    let tree = Level::of(block).shard(block.base).tree.lock();
     let (found, backing) = tree.get(&block.base)?;
     backing.clone().filter(|_| found.id == block.id)
 }
@@ -159,10 +162,11 @@ pub fn insert(block: Block, backing: Option<Arc<dyn Backing>>) {
     check::block_entered(&block);
     let level = Level::of(&block);
     for shard in level.later_shards(&block) {
-        shard.tree.write().insert(block.base, (block, None));
+        shard.tree.lock().insert(block.base, (block, None));
     }
-    let first = level.shard(block.base);
-    first.tree.write().insert(block.base, (block, backing));
+    let mut first = level.shard(block.base).tree.lock();
+    outlines::enter(&block.outline());
+    first.insert(block.base, (block, backing));
 }
 
 /// A block that has left the map. Its memory goes when this does, unless others share it.
@@ -180,9 +184,11 @@ impl Taken {
 #[inline]
 pub fn take(block: &Block) -> Option<Taken> {
     let level = Level::of(block);
-    let taken = level.shard(block.base).remove(block)?;
+    let taken = level
+        .shard(block.base)
+        .remove(block, || outlines::remove(&block.outline()))?;
     for shard in level.later_shards(block) {
-        shard.remove(block);
+        shard.remove(block, || ());
     }
     // Device memory, which comes and goes often, is noted when it comes from ROCr.
     if !matches!(
@@ -195,11 +201,11 @@ pub fn take(block: &Block) -> Option<Taken> {
     Some(taken)
 }
 
-/// Changes what the map says of `block`, which keeps its place and size.
+/// Changes what the map says of `block`, but not its outline.
 pub fn update(block: &Block, change: impl Fn(&mut Block)) {
     let level = Level::of(block);
     for shard in level.later_shards(block).chain([level.shard(block.base)]) {
-        if let Some((found, _)) = shard.tree.write().get_mut(&block.base)
+        if let Some((found, _)) = shard.tree.lock().get_mut(&block.base)
             && found.id == block.id
         {
             change(found);
@@ -211,7 +217,7 @@ pub fn update(block: &Block, change: impl Fn(&mut Block)) {
 pub fn select(wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
     let mut blocks = Vec::new();
     for shard in all_shards() {
-        let tree = shard.tree.read();
+        let tree = shard.tree.lock();
         blocks.extend(tree.values().map(|(block, _)| *block).filter(&wanted));
     }
     blocks.sort_unstable_by_key(|block| block.base);
@@ -222,7 +228,7 @@ pub fn select(wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
 /// A block that has a byte of `range`.
 pub fn overlapping(range: std::ops::Range<usize>) -> Option<Block> {
     all_shards().find_map(|shard| {
-        let tree = shard.tree.read();
+        let tree = shard.tree.lock();
         let (_, (block, _)) = tree.range(..range.end).next_back()?;
         (block.base + block.len > range.start).then_some(*block)
     })
@@ -236,7 +242,7 @@ pub fn nearest(address: usize) -> Option<Block> {
         None => block.base - address,
     };
     let nearest_in = |shard: &Shard| {
-        let tree = shard.tree.try_read_for(Duration::from_millis(100))?;
+        let tree = shard.tree.try_lock_for(Duration::from_millis(100))?;
         let below = tree.range(..=address).next_back();
         let around = below.into_iter().chain(tree.range(address..).next());
         around.map(|(_, (block, _))| *block).min_by_key(distance)

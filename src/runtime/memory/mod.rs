@@ -6,6 +6,7 @@ pub mod external;
 mod foreign;
 mod host;
 pub mod map;
+mod outlines;
 pub mod peers;
 mod physical;
 pub mod prefetch;
@@ -21,9 +22,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use device::{DeviceKind, DeviceMemory, allocate_device, allocate_device_as, enter_for_peers};
-pub use foreign::{describe, identify};
+pub use foreign::{describe, identify, outline};
 pub(super) use host::pinned;
 pub use host::{Caching, allocate_host, register, unregister};
+pub use outlines::Outline;
 pub use physical::PhysicalMemory;
 pub(super) use recent::Recent;
 pub(super) use spares::{Spares, is_spare};
@@ -35,7 +37,7 @@ use crate::abi;
 pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Where an allocation came from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::FromRepr)]
 pub enum Origin {
     /// `hipMalloc`
     Device,
@@ -68,6 +70,31 @@ pub enum Origin {
     External,
     /// `hipIpcOpenMemHandle`
     Imported,
+}
+
+impl Origin {
+    #[inline]
+    pub fn is_on_device(self) -> bool {
+        match self {
+            Self::Device
+            | Self::Variable
+            | Self::Heap
+            | Self::Alias
+            | Self::Foreign
+            | Self::Pooled
+            | Self::SharedPool
+            | Self::Graph
+            | Self::Mapped
+            | Self::External
+            | Self::Imported => true,
+            Self::Pinned | Self::Registered | Self::Managed | Self::ManagedVariable => false,
+        }
+    }
+
+    #[inline]
+    pub fn is_managed(self) -> bool {
+        matches!(self, Self::Managed | Self::ManagedVariable)
+    }
 }
 
 impl std::fmt::Display for Origin {
@@ -174,23 +201,20 @@ impl Block {
         downcast(map::backing(self)?)
     }
 
-    pub fn is_on_device(&self) -> bool {
-        match self.origin {
-            Origin::Device
-            | Origin::Variable
-            | Origin::Heap
-            | Origin::Alias
-            | Origin::Foreign
-            | Origin::Pooled
-            | Origin::SharedPool
-            | Origin::Graph
-            | Origin::Mapped
-            | Origin::External
-            | Origin::Imported => true,
-            Origin::Pinned | Origin::Registered | Origin::Managed | Origin::ManagedVariable => {
-                false
-            }
+    #[inline(always)]
+    pub fn outline(&self) -> Outline {
+        Outline {
+            base: self.base,
+            device_base: self.device_base,
+            len: self.len,
+            origin: self.origin,
+            device: self.device.index(),
+            flags: self.flags,
         }
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        self.origin.is_on_device()
     }
 
     /// Whether freeing `address`, which is in this block, is up to a pool or a graph.
@@ -199,7 +223,7 @@ impl Block {
     }
 
     pub fn is_managed(&self) -> bool {
-        matches!(self.origin, Origin::Managed | Origin::ManagedVariable)
+        self.origin.is_managed()
     }
 
     /// Where GPUs see `address`, which is in this block.

@@ -1,9 +1,11 @@
 //! The allocations that a thread copied or filled last, so that it finds them again with no lock.
+//! Those with an [outline](outlines) need no place here.
 
 use std::cell::Cell;
 
 use super::map::{self, Lease};
-use super::{Origin, Region};
+use super::{Origin, Outline, Region, outlines};
+use crate::runtime::Runtime;
 
 const PLACES: usize = 4;
 
@@ -33,16 +35,33 @@ impl Recent {
     /// memory is never found, since its access may change.
     #[inline(always)]
     pub fn region(&self, address: usize, len: usize) -> Option<Region> {
+        let (base, whole) = match outlines::find(address) {
+            Some(outline) => (outline.base, Self::whole(outline)?),
+            None => self.recall(address)?,
+        };
+        let offset = address - base;
+        (len <= whole.len - offset).then(|| whole.slice(offset, len))
+    }
+
+    #[inline(always)]
+    fn whole(outline: Outline) -> Option<Region> {
+        let device = Runtime::if_started()?.devices.get(outline.device)?;
+        Some(Region {
+            address: outline.device_base,
+            len: outline.len,
+            device: outline.origin.is_on_device().then_some(device),
+        })
+    }
+
+    /// The address that the program has for the allocation around `address`, and all of it.
+    #[inline(always)]
+    fn recall(&self, address: usize) -> Option<(usize, Region)> {
         let holds = |entry: &Entry| {
             address.wrapping_sub(entry.base) < entry.whole.len && entry.lease.is_valid()
         };
         let known = self.entries.iter().find_map(|at| at.get().filter(holds));
-        let Entry { base, whole, .. } = match known {
-            Some(entry) => entry,
-            None => self.look_up(address)?.get()?,
-        };
-        let offset = address - base;
-        (len <= whole.len - offset).then(|| whole.slice(offset, len))
+        let entry = known.or_else(|| self.look_up(address)?.get())?;
+        Some((entry.base, entry.whole))
     }
 
     #[inline(never)]

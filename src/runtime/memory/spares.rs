@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::DeviceMemory;
-use crate::lock::Mutex;
+use crate::brief_lock::BriefLock;
 use crate::runtime::{Runtime, check};
 
 const LARGEST_BYTES: usize = 128 << 10;
@@ -14,11 +14,11 @@ const LARGEST_BYTES: usize = 128 << 10;
 const MOST: usize = 8;
 
 /// Oldest first, or `None` if none are to be kept. They still count against the device's budget.
-pub struct Spares(Mutex<Option<Vec<Arc<DeviceMemory>>>>);
+pub struct Spares(BriefLock<Option<Vec<Arc<DeviceMemory>>>>);
 
 impl Spares {
     pub fn new(is_on: bool) -> Self {
-        Self(Mutex::new(is_on.then(Vec::new)))
+        Self(BriefLock::new(is_on.then(Vec::new)))
     }
 
     /// The one of exactly `len` bytes that was freed last.

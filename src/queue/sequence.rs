@@ -122,6 +122,7 @@ impl Sequence {
 
     /// Forgets the waits that a packet on `queue` need not name. A release that one of them still
     /// owes is covered by the one that this sequence then owes.
+    #[inline(always)]
     fn prune_for(&mut self, queue: &HardwareQueue) {
         if !self.after.is_empty() {
             self.after
@@ -287,10 +288,16 @@ impl Sequence {
             }
             _ => {}
         }
+        self.new_marker(mark).map(Some)
+    }
+
+    /// The end of a marker that goes out now, behind all work so far.
+    #[inline(always)]
+    pub fn new_marker(&mut self, mark: Mark) -> Result<Arc<Completion>> {
         let mut writer = self.lock_queue()?;
         self.prune_for(writer.queue());
         let marker = writer.mark(&self.after, mark)?;
         self.advance(&writer);
-        Ok(Some(marker))
+        Ok(marker)
     }
 }

@@ -25,7 +25,7 @@ const MOST_KEPT_BETWEEN_MARKERS: usize = 64;
 /// The arguments of a long replay count for more, since they take more memory.
 const LAUNCHES_THAT_COUNT_AS_ONE: usize = 64;
 
-/// Markers are let go of in batches of this many, whose signals then miss the cache together.
+/// Markers are let go of in batches of this many at least, whose signals then miss the cache together.
 const RETIRED_TOGETHER: usize = 16;
 
 /// A signal that a barrier waits for, or the arguments of a replay.
@@ -200,7 +200,7 @@ impl Writer {
     /// while the rest is copied.
     pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         const FIRST_PIECE: usize = 16;
-        let longest_piece = self.state.progress.longest_piece().min(256);
+        let longest_piece = self.state.progress.longest_piece().min(512);
         let (mut rest, mut piece_len) =
             (recording.packets.as_slice(), FIRST_PIECE.min(longest_piece));
         while !rest.is_empty() {
@@ -258,6 +258,7 @@ impl Writer {
     }
 
     /// As [`barrier`](Self::barrier), then releases and signals.
+    #[inline(never)]
     pub fn mark(&mut self, after: &[Arc<Completion>], mark: Mark) -> Result<Arc<Completion>> {
         self.make_room(1, |_| true)?;
         self.await_all(after);
@@ -318,6 +319,7 @@ impl Writer {
         markers.range(first..).find(|it| it.releases()).cloned()
     }
 
+    #[inline(always)]
     fn signalled_barrier(
         &mut self,
         fences: Fences,
@@ -340,6 +342,7 @@ impl Writer {
         self.state.kept_since_marker = 0;
     }
 
+    #[inline(always)]
     fn await_all(&mut self, after: &[Arc<Completion>]) {
         for completion in after {
             self.state.acquire_owed |= !completion.is_marker_of(self.queue.gpu);
@@ -364,7 +367,10 @@ impl Writer {
 
     #[inline(always)]
     fn new_marker(&mut self, mark: Mark) -> Result<Arc<Completion>> {
-        if self.state.markers.len() >= RETIRED_TOGETHER || !self.state.kept.is_empty() {
+        // Looking at a signal that is still armed takes its cache line from the GPU.
+        let state = &*self.state;
+        let needs_spare = state.spare.is_empty() || mark.waking;
+        if (needs_spare && state.markers.len() >= RETIRED_TOGETHER) || !state.kept.is_empty() {
             self.retire();
         }
         let source = Source::Queue {

@@ -107,6 +107,7 @@ impl Event {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn record(self: &Arc<Self>, stream: &Arc<Stream>, external: bool) -> Result<()> {
         if stream.device() != self.device {
             let (event, stream) = (self.device.index(), stream.device().index());
@@ -150,6 +151,7 @@ impl Event {
         self.shared.as_ref()?.foreign_record()
     }
 
+    #[inline(always)]
     pub(super) fn set(&self, stream: &Stream, point: Point, clock: Clock) {
         let mut record = self.record.lock();
         self.is_known_passed.store(false, Ordering::Relaxed);

@@ -4,33 +4,33 @@
 //! A packet that waited for the host would stall every stream on its hardware queue. So nothing is
 //! sent whose dependency has not been sent: a stream with a callback or a wait for a value keeps
 //! its later commands in a backlog, and so does a stream that waits for a point in that backlog. A
-//! worker thread goes through each backlog, and then the stream sends directly again.
+//! [`worker`] thread goes through each backlog, and then the stream sends directly again.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::point::{Point, Promise};
-use super::{Clock, Stream};
+use super::{Clock, Stream, worker};
 use crate::brief_lock::BriefGuard;
 use crate::lock::rank;
-use crate::queue::health::{self, Failure, FailureKind};
-use crate::queue::{Mark, Sequence, WaitMode};
-use crate::runtime::error::patiently;
+use crate::queue::{Mark, Sequence};
 use crate::runtime::ipc::ForeignRecord;
-use crate::runtime::services::Printing;
-use crate::runtime::{
-    Command, Event, Launch, LaunchArguments, Result, Thread, ValueOperation, activity, host,
-    workers,
-};
+use crate::runtime::{Command, Event, Launch, Result, ValueOperation, activity, workers};
 use crate::trace;
 
+/// In the order that [`Stream`] asks for.
+#[repr(C)]
 pub(super) struct State {
-    sequence: Sequence,
-    /// `Some` for as long as a worker has the stream.
-    backlog: Option<VecDeque<Step>>,
     /// Whether the null stream knows that it has to wait for this one.
     pub listed: bool,
+    /// `Some` for as long as a worker has the stream.
+    #[expect(
+        clippy::box_collection,
+        reason = "it keeps the sequence in the first lines"
+    )]
+    pub backlog: Option<Box<VecDeque<Step>>>,
+    pub sequence: Sequence,
     clock: Clock,
     /// How many stream-ordered frees it has had, and how many of those `clock` knows of.
     frees: u64,
@@ -50,7 +50,7 @@ impl State {
     }
 }
 
-enum Step {
+pub(super) enum Step {
     Send(Command<'static>),
     /// A launch whose buffered `printf` has to be read before the stream goes on.
     Print(Launch<'static>),
@@ -123,14 +123,17 @@ impl<'a> Locked<'a> {
 
     #[inline(never)]
     pub(in crate::runtime) fn record(&mut self, event: &Event) -> Result<()> {
-        let point = match event.shared() {
-            None => self.point(event.mark()),
-            Some(shared) => shared.record(self.stream, |write| {
+        let point = match (event.shared(), self.sequence_unless_held()) {
+            (None, Some(sequence)) if event.mark().timed => {
+                Point::Sent(sequence.new_marker(event.mark())?)
+            }
+            (None, _) => self.point(event.mark())?,
+            (Some(shared), _) => shared.record(self.stream, |write| {
                 self.push(&Command::Value(write))?;
                 self.point(event.mark())
-            }),
+            })?,
         };
-        event.set(self.stream, point?, self.clock());
+        event.set(self.stream, point, self.clock());
         Ok(())
     }
 
@@ -207,7 +210,7 @@ impl<'a> Locked<'a> {
     fn append(&mut self, step: Step) -> Result<()> {
         if self.state.backlog.is_none() {
             let stream = Arc::clone(self.stream);
-            workers::spawn(move || drain(&stream))?;
+            workers::spawn(move || worker::drain(&stream))?;
             self.stream
                 .device
                 .held_streams
@@ -276,90 +279,8 @@ impl<'a> Locked<'a> {
     }
 }
 
-fn send_wait(sequence: &mut Sequence, point: &Point) -> Result<()> {
+pub(super) fn send_wait(sequence: &mut Sequence, point: &Point) -> Result<()> {
     Ok(point.completion().map_or(Ok(()), |completion| {
         sequence.wait_for(Arc::clone(completion))
     })?)
-}
-
-/// Goes through a stream's backlog. The calls that made it have returned, so a failure that
-/// does not pass can only become the lasting error.
-fn drain(stream: &Arc<Stream>) {
-    Thread::with(|thread| {
-        thread.set_device(stream.device);
-        thread.serving.set(Some(stream.id));
-        let mut state = stream.state.lock();
-        while let Some(step) = state.backlog.as_mut().and_then(VecDeque::pop_front) {
-            if let Err(error) = take_step(stream, &mut state, step) {
-                let message = format!(
-                    "work that was held back failed: {}",
-                    error.cause().unwrap_or_default()
-                );
-                health::fail(Failure {
-                    kind: FailureKind::Stopped,
-                    message,
-                });
-            }
-            // Who has waited for the last step must not find the stream still held.
-            if state.backlog.as_ref().is_some_and(|rest| !rest.is_empty()) {
-                BriefGuard::unlocked(&mut state, || ());
-            }
-        }
-        state.backlog = None;
-        stream
-            .device
-            .held_streams
-            .with(|held| held.retain(|other| !Arc::ptr_eq(other, stream)));
-        thread.serving.set(None);
-    });
-}
-
-fn take_step(
-    stream: &Stream,
-    state: &mut BriefGuard<'_, State, rank::Stream>,
-    step: Step,
-) -> Result<()> {
-    let sequence = &mut state.sequence;
-    match step {
-        Step::Send(command) => {
-            health::check()?;
-            patiently(|| command.encode(stream.device, sequence))
-        }
-        Step::Print(mut launch) => {
-            health::check()?;
-            let printing = patiently(|| Printing::start(stream.device))?;
-            launch.arguments =
-                LaunchArguments::Printing(launch.packed_arguments(), printing.address());
-            let command = Command::Launch(launch);
-            patiently(|| command.encode(stream.device, sequence))?;
-            let end = sequence.completion(Mark::WAKING)?;
-            BriefGuard::unlocked(state, || {
-                end.map_or(Ok(()), |end| end.sleep())?;
-                printing.finish();
-                Ok(())
-            })
-        }
-        Step::Fulfil(promise, mark) => {
-            health::check()?;
-            promise.fulfil(patiently(|| sequence.completion(mark))?);
-            Ok(())
-        }
-        Step::WaitFor(point) => {
-            BriefGuard::unlocked(state, || point.wait_until_sent(WaitMode::Sleep))?;
-            patiently(|| send_wait(&mut state.sequence, &point))
-        }
-        Step::WaitForProcess(record) => {
-            BriefGuard::unlocked(state, || record.wait(WaitMode::SpinThenSleep))
-        }
-        Step::RunOnHost(command) => {
-            let before =
-                patiently(|| health::check().and_then(|()| sequence.completion(Mark::WAKING)));
-            BriefGuard::unlocked(state, || {
-                let before = before.and_then(|work| Ok(work.map_or(Ok(()), |work| work.sleep())?));
-                let result = host::run(stream.device, command, before);
-                stream.device.gpu.note_outside_write();
-                result
-            })
-        }
-    }
 }

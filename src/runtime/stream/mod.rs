@@ -4,13 +4,13 @@ mod backlog;
 mod clock;
 mod null_order;
 mod point;
+mod worker;
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
-use crossbeam::utils::CachePadded;
 use hsa_rs::Priority;
 use smallvec::{SmallVec, smallvec};
 
@@ -53,22 +53,33 @@ impl Default for StreamOptions {
     }
 }
 
+/// What a launch reads comes first, in one pair of cache lines, since each of many streams is cold
+/// when its turn comes. No other stream's threads write to those lines.
+#[repr(C, align(128))]
 pub struct Stream {
     device: &'static Device,
+    /// How many of the null stream's commands this stream has been ordered after.
+    null_commands_seen: AtomicU64,
+    role: Role,
+    /// Whether the last holder of the lock found that all work had finished.
+    is_known_idle: AtomicBool,
+    /// Changed only under the lock of the captures.
+    pub(super) in_capture: AtomicBool,
+    /// How threads wait for it, if not as for its device.
+    pub wait_mode: AtomicCell<Option<WaitMode>>,
+    state: BriefLock<State, rank::Stream>,
     /// Never used again for another stream.
     id: u64,
     options: StreamOptions,
-    is_null: bool,
-    /// How threads wait for it, if not as for its device.
-    pub wait_mode: AtomicCell<Option<WaitMode>>,
-    /// Changed only under the lock of the captures.
-    pub(super) in_capture: AtomicBool,
-    /// How many of the null stream's commands this stream has been ordered after.
-    null_commands_seen: AtomicU64,
-    /// Whether the last holder of the lock found that all work had finished.
-    is_known_idle: AtomicBool,
     ledger: OnceLock<Arc<Ledger>>,
-    state: CachePadded<BriefLock<State, rank::Stream>>,
+}
+
+/// A stream's part in the [order](NullOrder) around the null stream.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Null,
+    Blocking,
+    Apart,
 }
 
 /// What has to pass for a stream to be idle.
@@ -117,14 +128,18 @@ impl Stream {
         Self {
             device,
             id: IDS.fetch_add(1, Ordering::Relaxed),
+            role: if options.blocking {
+                Role::Blocking
+            } else {
+                Role::Apart
+            },
             options,
-            is_null: false,
             wait_mode: AtomicCell::new(None),
             in_capture: AtomicBool::new(false),
             null_commands_seen: AtomicU64::new(0),
             is_known_idle: AtomicBool::new(false),
             ledger: OnceLock::new(),
-            state: CachePadded::new(BriefLock::new(State::new(sequence))),
+            state: BriefLock::new(State::new(sequence)),
         }
     }
 
@@ -136,8 +151,8 @@ impl Stream {
     pub(super) fn null(device: &'static Device) -> Arc<Self> {
         let state = State::new(Sequence::new(&device.gpu, Priority::Normal));
         Arc::new(Self {
-            is_null: true,
-            state: CachePadded::new(brief_lock::with_rank::<rank::NullStream, _, _>(state)),
+            role: Role::Null,
+            state: brief_lock::with_rank::<rank::NullStream, _, _>(state),
             ..Self::on_shared_queues(device, StreamOptions::default())
         })
     }
@@ -264,7 +279,7 @@ impl Stream {
 
     #[inline]
     pub fn is_null(&self) -> bool {
-        self.is_null
+        self.role == Role::Null
     }
 
     /// The records that a tracer expects of it.
@@ -419,12 +434,10 @@ impl Stream {
     /// Locks the stream, with what its next command must implicitly wait for in place.
     #[inline(always)]
     pub(super) fn lock_for_work(self: &Arc<Self>) -> Result<Locked<'_>> {
-        if self.is_null {
-            self.device.null_order.lock_null(self)
-        } else if self.options.blocking {
-            self.device.null_order.lock_blocking(self)
-        } else {
-            Ok(self.lock())
+        match self.role {
+            Role::Null => self.device.null_order.lock_null(self),
+            Role::Blocking => self.device.null_order.lock_blocking(self),
+            Role::Apart => Ok(self.lock()),
         }
     }
 
@@ -439,7 +452,7 @@ impl Stream {
     }
 
     fn pending(self: &Arc<Self>) -> Result<Pending> {
-        if self.is_null {
+        if self.is_null() {
             self.device.null_order.pending_on_all(self)
         } else {
             let mut locked = self.lock();
@@ -452,7 +465,7 @@ impl Stream {
     /// Succeeds if all work has finished. For the null stream that includes blocking streams' work.
     #[inline(always)]
     pub fn query(self: &Arc<Self>) -> Result<()> {
-        let is_alone = !self.is_null || self.device.null_order.has_none_ahead();
+        let is_alone = !self.is_null() || self.device.null_order.has_none_ahead();
         if is_alone && self.is_known_idle.load(Ordering::Acquire) {
             return Ok(());
         }
@@ -476,7 +489,7 @@ impl Stream {
 
     fn wait_for_work(self: &Arc<Self>) -> Result<()> {
         let mut pending = self.pending()?;
-        if self.options.blocking && !self.is_null {
+        if self.role == Role::Blocking {
             pending.extend(
                 self.device
                     .null_order

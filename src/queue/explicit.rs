@@ -8,8 +8,8 @@ pub struct Explicit {
     ranges: Box<[Range<usize>]>,
     /// Where the last one ends.
     len: usize,
-    of_eight_bytes: Box<[Slot]>,
-    of_four_bytes: Box<[Slot]>,
+    of_eight_bytes: Box<[Group]>,
+    of_four_bytes: Box<[Group]>,
     others: Box<[Slot]>,
 }
 
@@ -18,6 +18,19 @@ pub struct Explicit {
 struct Slot {
     index: usize,
     offset: usize,
+}
+
+/// Slots that are copied in one turn of a loop. The compiler would unroll a shorter turn, which
+/// costs more than it saves on lists as short as these.
+type Group = [Slot; 3];
+
+/// The last group repeats a slot if it has to.
+fn grouped(slots: &[Slot]) -> Box<[Group]> {
+    let group = |some: &[Slot]| std::array::from_fn(|place| some[place % some.len()]);
+    slots
+        .chunks(size_of::<Group>() / size_of::<Slot>())
+        .map(group)
+        .collect()
 }
 
 impl Explicit {
@@ -33,8 +46,8 @@ impl Explicit {
         };
         Self {
             len: ranges.iter().map(|range| range.end).max().unwrap_or(0),
-            of_eight_bytes: slots(|size| size == 8),
-            of_four_bytes: slots(|size| size == 4),
+            of_eight_bytes: grouped(&slots(|size| size == 8)),
+            of_four_bytes: grouped(&slots(|size| size == 4)),
             others: slots(|size| size != 8 && size != 4),
             ranges: ranges.into(),
         }
@@ -62,8 +75,12 @@ impl Explicit {
         let copy = |&Slot { index, offset }: &Slot, size| unsafe {
             (block.add(offset)).copy_from_nonoverlapping(*values.get_unchecked(index), size);
         };
-        self.of_eight_bytes.iter().for_each(|slot| copy(slot, 8));
-        self.of_four_bytes.iter().for_each(|slot| copy(slot, 4));
+        for group in &self.of_eight_bytes {
+            group.iter().for_each(|slot| copy(slot, 8));
+        }
+        for group in &self.of_four_bytes {
+            group.iter().for_each(|slot| copy(slot, 4));
+        }
         for slot in &self.others {
             copy(slot, self.ranges[slot.index].len());
         }

@@ -1,7 +1,8 @@
 //! A kernel on a device: finding it, and checking a launch against it.
 
+use std::cell::Ref;
 use std::ffi::{CStr, CString};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::cache::Cached;
@@ -32,8 +33,6 @@ pub struct Kernel {
     stated_dynamic_lds: AtomicUsize,
     /// The function handle of a kernel that has a host stub, once the program has asked for one.
     stub_handle: Mutex<Option<u64>, rank::Index>,
-    /// Whether its module or fat binary has gone.
-    is_withdrawn: AtomicBool,
     code: Arc<Code>,
 }
 
@@ -86,7 +85,6 @@ impl Kernel {
             occupancy: Occupancy::new(metadata, &device.properties),
             stated_dynamic_lds: AtomicUsize::new(usize::MAX),
             stub_handle: Mutex::new(None),
-            is_withdrawn: AtomicBool::new(false),
             code,
         })
     }
@@ -108,27 +106,34 @@ impl Kernel {
         function: u64,
         device: &'static Device,
     ) -> Result<Cached<'a, Self>> {
-        let epoch = Self::table().removals() + FatBinary::table().removals();
-        thread.kernels.get((function, device.index()), epoch, || {
-            if !Self::is_kind_of(function) {
-                return registry::kernel(function as usize, device);
-            }
-            let kernel = Self::get(function)?;
-            if kernel.device != device {
-                let (loaded, used) = (kernel.device.index(), device.index());
-                bail!(
-                    hipErrorInvalidDevice,
-                    "{kernel} is loaded on device {loaded}, not {used}"
-                );
-            }
-            Ok(kernel)
-        })
+        thread
+            .kernels
+            .get((function, device.index()), Self::epoch(), || {
+                if !Self::is_kind_of(function) {
+                    return registry::kernel(function as usize, device);
+                }
+                let kernel = Self::get(function)?;
+                if kernel.device != device {
+                    let (loaded, used) = (kernel.device.index(), device.index());
+                    bail!(
+                        hipErrorInvalidDevice,
+                        "{kernel} is loaded on device {loaded}, not {used}"
+                    );
+                }
+                Ok(kernel)
+            })
     }
 
-    /// Whether what has once named it would still [resolve](Self::resolve) to it.
+    /// As [`resolve`](Self::resolve) for the thread's device, but only if the thread has used it lately.
     #[inline(always)]
-    pub fn is_current_for(&self, thread: &Thread) -> bool {
-        !self.is_withdrawn.load(Ordering::Relaxed) && self.device.index() == thread.device_index()
+    pub fn recall(thread: &Thread, function: u64) -> Option<Ref<'_, Arc<Self>>> {
+        let key = (function, thread.device_index());
+        thread.kernels.recall(key, Self::epoch())
+    }
+
+    #[inline(always)]
+    fn epoch() -> u64 {
+        Self::table().removals() + FatBinary::table().removals()
     }
 
     pub fn device(&self) -> &'static Device {
@@ -205,7 +210,6 @@ impl Kernel {
 
     /// For when its module or fat binary goes.
     pub(super) fn withdraw(&self) {
-        self.is_withdrawn.store(true, Ordering::Relaxed);
         if let Some(handle) = self.stub_handle.lock().take() {
             let _ = Self::table().remove(handle);
         }

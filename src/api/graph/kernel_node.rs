@@ -186,16 +186,17 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
         |call| {
             let parameters = parameters.filter(|parameters| parameters.extra.is_null())?;
             let executable = ExecutableGraph::recall(call.thread, handle(executable))?;
-            let size = StatedSize {
+            let size = || StatedSize {
                 blocks: parameters.gridDim.into(),
                 block: parameters.blockDim.into(),
                 dynamic_lds: parameters.sharedMemBytes,
             };
-            let launch = (handle(parameters.func), size);
+            let function = handle(parameters.func);
+            // Found before the graph is locked, since loads after that wait for one another.
+            let kernel = Kernel::recall(call.thread, function)?;
             // SAFETY: the call's contract.
-            let arguments =
-                |kernel: &Kernel| unsafe { all_pointers(kernel, parameters.kernelParams) };
-            executable.set_arguments(call.thread, handle(node), launch, arguments)
+            let arguments = unsafe { all_pointers(&kernel, parameters.kernelParams) }?;
+            executable.set_arguments(handle(node), (function, &kernel), size, arguments)
         },
     )
     .or_else(move || {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Body, Plan};
 use crate::queue::{Arguments, Shape};
-use crate::runtime::{Command, Kernel, Launch, Thread};
+use crate::runtime::{Command, Kernel, Launch};
 
 /// The size of a launch, as programs give it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +38,7 @@ struct Edit {
 
 impl Edit {
     #[inline(always)]
-    fn take(&mut self, arguments: Arguments<'_>, index: usize, pending: &mut Vec<usize>) {
-        arguments.write(&self.kernel.layout, &mut self.packed);
+    fn note_change(&mut self, index: usize, pending: &mut Vec<usize>) {
         if !std::mem::replace(&mut self.is_pending, true) {
             pending.push(index);
         }
@@ -71,26 +70,28 @@ impl Edits {
             })
         });
         (edit.function, edit.shape, edit.stated) = (function, shape, stated);
-        edit.take(launch.arguments(), index, &mut self.pending);
+        (launch.arguments()).write(&launch.kernel.layout, &mut edit.packed);
+        edit.note_change(index, &mut self.pending);
     }
 
     /// As [`set`](Self::set), if the last launch that was set differs only in its `arguments`.
     #[inline(always)]
-    pub fn repeat<'a>(
+    pub fn repeat(
         &mut self,
-        thread: &Thread,
         index: usize,
-        (function, stated): (u64, StatedSize),
-        arguments: impl FnOnce(&Kernel) -> Option<Arguments<'a>>,
+        (function, kernel): (u64, &Arc<Kernel>),
+        stated: impl FnOnce() -> StatedSize,
+        arguments: Arguments<'_>,
     ) -> Option<()> {
         let edit = self.of_nodes.get_mut(index)?.as_mut()?;
         let is_alike = edit.function == function
-            && edit.stated == stated
-            && edit.kernel.is_current_for(thread);
+            && edit.stated == stated()
+            && Arc::ptr_eq(&edit.kernel, kernel);
         if !is_alike {
             return None;
         }
-        edit.take(arguments(&edit.kernel)?, index, &mut self.pending);
+        arguments.write(&kernel.layout, &mut edit.packed);
+        edit.note_change(index, &mut self.pending);
         Some(())
     }
 

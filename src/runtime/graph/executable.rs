@@ -368,12 +368,12 @@ impl ExecutableGraph {
     /// As [`set_launch`](Self::set_launch), but only if the node has last been set to this function
     /// and size.
     #[inline(always)]
-    pub fn set_arguments<'a>(
+    pub fn set_arguments(
         &self,
-        thread: &Thread,
         handle: u64,
-        launch: (u64, StatedSize),
-        arguments: impl FnOnce(&Kernel) -> Option<Arguments<'a>>,
+        kernel: (u64, &Arc<Kernel>),
+        size: impl FnOnce() -> StatedSize,
+        arguments: Arguments<'_>,
     ) -> Option<()> {
         let mut guard = self.state.lock();
         let State { plan, edits, .. } = guard.as_mut()?;
@@ -381,7 +381,7 @@ impl ExecutableGraph {
         if !plan.surely_has_live_handles() {
             return None;
         }
-        edits.repeat(thread, index, launch, arguments)
+        edits.repeat(index, kernel, size, arguments)
     }
 
     pub fn enabled(&self, handle: u64) -> Result<u32> {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Books;
 use super::schedule::{Numbering, Schedule, Step, waits_for_value};
+use super::shared_list::{LOOK_AHEAD, prefetch};
 use super::{Body, Plan};
 use crate::queue::{GridPlace, Recorder, Recording};
 use crate::runtime::{Command, Device, Kernel, Launch, Result};
@@ -132,6 +133,9 @@ impl Program {
         };
         let (mut count, mut last, mut last_kernel) = (0, None, None);
         for step in steps {
+            if let Some(ahead) = steps.get(count + LOOK_AHEAD) {
+                prefetch(ahead.command);
+            }
             if step.is_cooperative || !may_be_recorded(step.command, device) {
                 break;
             }

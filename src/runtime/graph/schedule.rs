@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::memory::MemoryNode;
+use super::shared_list::{LOOK_AHEAD, prefetch};
 use super::{Body, Plan};
 use crate::runtime::{Command, Result, bail};
 
@@ -84,7 +85,10 @@ impl<'a> Schedule<'a> {
         let first = self.numbering.add(plan);
         self.steps.reserve(order.len());
         let (mut ends, mut last) = (vec![start; order.len()], start);
-        for index in order {
+        for (place, &index) in order.iter().enumerate() {
+            if let Some(&ahead) = order.get(place + LOOK_AHEAD) {
+                prefetch(&plan.specs[ahead]);
+            }
             let turn = match plan.may_branch {
                 true => (plan.dependencies(index)).fold(start, |turn, from| turn.max(ends[from])),
                 false => last,

@@ -7,6 +7,18 @@ use triomphe::Arc;
 
 const CHUNK: usize = 16;
 
+/// Fetches `value` into the CPU's cache. A large graph outgrows that, and each pass over its nodes
+/// would wait for memory at every one.
+#[inline(always)]
+pub(super) fn prefetch<T>(value: *const T) {
+    for offset in (0..size_of::<T>()).step_by(64) {
+        hsa_rs::prefetch_for_store(value.addr() + offset);
+    }
+}
+
+/// How many nodes ahead of a pass to [`prefetch`].
+pub(super) const LOOK_AHEAD: usize = 8;
+
 /// A change copies only the chunk that it is in, and growing moves nothing.
 #[derive(Clone)]
 pub(super) struct SharedList<T> {
@@ -38,6 +50,7 @@ impl<T: Clone> SharedList<T> {
             self.start_chunk();
         }
         self.last.push(element);
+        prefetch(self.last.as_ptr_range().end.wrapping_add(1));
     }
 
     #[cold]
@@ -65,6 +78,16 @@ impl<T: Clone> SharedList<T> {
             chunk.push(std::mem::replace(&mut moved, leaving));
         }
         moved
+    }
+}
+
+impl<T> Drop for SharedList<T> {
+    fn drop(&mut self) {
+        let mut chunks = self.full.drain(..).peekable();
+        while let Some(_dropped) = chunks.next() {
+            let next = chunks.peek().filter(|next| next.is_unique());
+            next.inspect(|next| next.iter().for_each(|element| prefetch(element)));
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 // "with N objects", by which the table pairs them.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -88,7 +87,8 @@ void among_streams(int count, Launch launch) {
               [](auto& name) { bench::call_time(name, 2'000, repeat([] { const streams::Owned unused; })); });
     if (!lines.empty()) {
         all = std::vector<streams::Owned>(count);
-        std::for_each(all.begin(), all.end(), launch);
+        // Once round the rings of all hardware queues, whose pages fault when they are first written.
+        repeat([&] { launch(all[turn++ % all.size()]); })(4 * 16'384);
         synchronise();
         lines.measure();
     }

@@ -19,6 +19,8 @@ mod generated;
 /// cbindgen:ignore
 mod kernels;
 /// cbindgen:ignore
+mod lifecycle;
+/// cbindgen:ignore
 mod linkage;
 /// cbindgen:ignore
 mod lock;

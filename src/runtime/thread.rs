@@ -1,9 +1,7 @@
 //! All that belongs to one thread.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
@@ -13,6 +11,7 @@ use super::graph::ExecutableGraph;
 use super::memory::Recent;
 use super::{Device, Event, Kernel, Result, Stream, bail};
 use crate::abi::{dim3, hipError_t};
+use crate::lifecycle::ThreadEnd;
 
 /// A `dim3` in the two registers in which it is passed. Its x and y are loaded as one, and a
 /// processor stalls on that if they were just stored as two.
@@ -201,39 +200,27 @@ impl Thread {
 }
 
 /// Empties the thread's state when it ends, and leaves it usable.
-extern "C" fn clean_up(_: *mut c_void) {
-    let _ = std::panic::catch_unwind(|| {
-        Thread::with(|thread| {
-            // In a forked child, the locks below may be held by threads that are gone.
-            if crate::queue::health::check().is_err() {
-                return;
-            }
-            for (_, handle) in thread.own_streams.take() {
-                let _ = Stream::destroy(handle);
-            }
-            thread.launch_configurations.take();
-            thread.staged_arguments.take();
-            thread.contexts.take();
-            thread.streams.clear();
-            thread.events.clear();
-            thread.kernels.clear();
-            thread.graphs.clear();
-        });
+fn clean_up() {
+    Thread::with(|thread| {
+        // In a forked child, the locks below may be held by threads that are gone.
+        if crate::queue::health::check().is_err() {
+            return;
+        }
+        for (_, handle) in thread.own_streams.take() {
+            let _ = Stream::destroy(handle);
+        }
+        thread.launch_configurations.take();
+        thread.staged_arguments.take();
+        thread.contexts.take();
+        thread.streams.clear();
+        thread.events.clear();
+        thread.kernels.clear();
+        thread.graphs.clear();
     });
 }
 
 /// To be called before this thread's state gets anything to hold.
-///
-/// The destructor of a key runs after those of the program's thread-locals, and once more if that
-/// of a later key makes a call.
 pub(super) fn clean_up_at_exit() {
-    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-        let mut key = 0;
-        // SAFETY: the destructor is a function of this library, which is never unloaded.
-        (unsafe { libc::pthread_key_create(&mut key, Some(clean_up)) } == 0).then_some(key)
-    });
-    if let Some(key) = *KEY {
-        // SAFETY: the key is never deleted, and its value is only ever compared with null.
-        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
-    }
+    static END: ThreadEnd = ThreadEnd::new(clean_up);
+    END.arm();
 }

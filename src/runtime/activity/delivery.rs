@@ -11,7 +11,7 @@ use super::Ledger;
 use crate::lock::Mutex;
 use crate::queue::health;
 use crate::runtime::{Result, Thread, workers};
-use crate::trace;
+use crate::{lifecycle, trace};
 
 /// How long the record of finished work may wait. A crash loses those that do.
 const PERIOD: Duration = Duration::from_millis(10);
@@ -28,10 +28,8 @@ static DELIVERING: ReentrantMutex<()> = ReentrantMutex::new(());
 #[cold]
 pub(super) fn list(ledger: &Arc<Ledger>) -> Result<()> {
     static AT_EXIT: Once = Once::new();
-    // SAFETY: the handler is a function of this library, which is never unloaded. It is registered
-    // after ROCr's static objects were made, so it runs before they go.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(at_exit) });
-
+    // ROCr's static objects have been made, so this runs before they go.
+    AT_EXIT.call_once(|| lifecycle::at_exit(at_exit));
     let mut listed = LISTED.lock();
     if listed.is_none() {
         workers::spawn(deliver_until_none_is_listed)?;

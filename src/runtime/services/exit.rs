@@ -3,6 +3,7 @@
 use std::sync::{Once, mpsc};
 use std::time::Duration;
 
+use crate::lifecycle;
 use crate::runtime::{Runtime, Thread, check, workers};
 
 /// A kernel may be waiting for the program, and then never finishes.
@@ -13,8 +14,7 @@ const PATIENCE_OF_CHECKER: Duration = Duration::from_secs(10);
 /// objects were made, so it runs before they go.
 pub fn wait_at_exit() {
     static ONCE: Once = Once::new();
-    // SAFETY: the handler is a function of this library, which is never unloaded.
-    ONCE.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    ONCE.call_once(|| lifecycle::at_exit(at_exit));
 }
 
 extern "C" fn at_exit() {

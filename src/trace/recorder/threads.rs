@@ -2,16 +2,15 @@
 //! short threads need few files.
 
 use std::cell::Cell;
-use std::ffi::c_void;
+use std::io;
 use std::mem::{self, ManuallyDrop};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{io, ptr};
 
 use crossbeam::atomic::AtomicCell;
 use rosehip_trace_log::system_nanoseconds;
 
 use super::{Log, RECORDER, give_up, is_recorder};
+use crate::lifecycle::{self, ThreadEnd};
 use crate::trace::hook;
 
 thread_local! {
@@ -26,19 +25,13 @@ const _: () = assert!(AtomicCell::<Option<Box<Log>>>::is_lock_free());
 /// When this process began to record.
 static STARTED: AtomicU64 = AtomicU64::new(0);
 
-/// Its destructor runs after those of C++ and Rust, and again if the thread calls HIP later still.
-static THREAD_END: OnceLock<libc::pthread_key_t> = OnceLock::new();
+static THREAD_END: ThreadEnd = ThreadEnd::new(at_thread_end);
 
 pub fn start() {
     STARTED.store(system_nanoseconds(), Ordering::Relaxed);
-    let mut key = 0;
-    // SAFETY: the handlers are functions of this library, which is never unloaded.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(in_forked_child));
-        if libc::pthread_key_create(&raw mut key, Some(at_thread_end)) == 0 {
-            THREAD_END.get_or_init(|| key);
-        }
-    }
+    lifecycle::in_forked_children(in_forked_child);
+    // Its first use takes a lock, so that comes before any fork.
+    THREAD_END.arm();
 }
 
 /// Has `write` add to this thread's log. A failure ends the recording.
@@ -72,14 +65,11 @@ fn find_log() -> Option<Box<Log>> {
         .find_map(AtomicCell::take)
         .map_or_else(create, Ok);
     let log = log.and_then(|mut log| log.adopt().map(|()| log));
-    if let Some(&key) = THREAD_END.get() {
-        // SAFETY: the key exists. Its destructor runs for any value but null.
-        unsafe { libc::pthread_setspecific(key, ptr::dangling()) };
-    }
+    THREAD_END.arm();
     log.inspect_err(give_up).ok()
 }
 
-extern "C" fn at_thread_end(_: *mut c_void) {
+fn at_thread_end() {
     let mut log = OWN.with(|own| own.take());
     for place in &SPARE {
         if log.is_none() {

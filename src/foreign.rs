@@ -1,12 +1,14 @@
-//! Memory that belongs to the program, and the objects that the loader has mapped.
+//! Memory that belongs to the program: its names and images, and whether it can be read.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
+
+use crate::linkage;
 
 /// The smallest page of the host and of GPUs. ROCr's allocations start on one.
 pub const PAGE_BYTES: usize = 4096;
@@ -81,51 +83,11 @@ impl ForeignImage {
     /// Whether the image is part of the program's own file, which is never unloaded.
     pub fn is_in_the_program(self) -> bool {
         static PROGRAM: OnceLock<Range<usize>> = OnceLock::new();
-        self.is_in(PROGRAM.get_or_init(|| loaded_files().into_iter().next().unwrap_or_default()))
+        self.is_in(
+            PROGRAM
+                .get_or_init(|| linkage::find_map(|first| Some(first.span())).unwrap_or_default()),
+        )
     }
-}
-
-/// Shows `visit` each file that the loader has mapped, the program first, until it gives true.
-pub fn any_file(mut visit: impl FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool) -> bool {
-    type Visitor<'a> = &'a mut dyn FnMut(&libc::dl_phdr_info, &[libc::Elf64_Phdr]) -> bool;
-    unsafe extern "C" fn call(
-        file: *mut libc::dl_phdr_info,
-        _: usize,
-        visit: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid record, and `visit` is the visitor below.
-        unsafe {
-            let headers = std::slice::from_raw_parts((*file).dlpi_phdr, (*file).dlpi_phnum.into());
-            (*visit.cast::<Visitor<'_>>())(&*file, headers).into()
-        }
-    }
-    let mut visit: Visitor<'_> = &mut visit;
-    // SAFETY: `visit` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) != 0 }
-}
-
-/// The addresses that a file spans.
-pub fn span(file: &libc::dl_phdr_info, headers: &[libc::Elf64_Phdr]) -> Range<usize> {
-    let segments = headers
-        .iter()
-        .filter(|header| header.p_type == libc::PT_LOAD);
-    let spans = segments.map(|header| {
-        let start = file.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-        start..start + header.p_memsz as usize
-    });
-    spans
-        .reduce(|first, next| first.start..next.end)
-        .unwrap_or_default()
-}
-
-/// The addresses that the program spans, and then each library.
-pub fn loaded_files() -> Vec<Range<usize>> {
-    let mut files = Vec::new();
-    any_file(|file, headers| {
-        files.push(span(file, headers));
-        false
-    });
-    files
 }
 
 /// Whether the first and last bytes of `range` can be read. It costs a system call, and answers

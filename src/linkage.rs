@@ -1,9 +1,11 @@
-//! What the programs and libraries in the process were linked against, and where their imports lead.
+//! The programs and libraries in the process: where they are, what they were linked against, and
+//! where their imports lead.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
+use std::ptr::NonNull;
 
-use crate::foreign::{PAGE_BYTES, any_file, span};
+use crate::foreign::PAGE_BYTES;
 
 const DT_NEEDED: usize = 1;
 const DT_PLTRELSZ: usize = 2;
@@ -35,12 +37,46 @@ pub struct Object<'a> {
 
 /// Shows `visit` each object, the program first, until it has an answer.
 pub fn find_map<T>(mut visit: impl FnMut(&Object<'_>) -> Option<T>) -> Option<T> {
+    type Visitor<'a> = &'a mut dyn FnMut(&Object<'_>) -> bool;
+    unsafe extern "C" fn call(
+        file: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader passes a valid record, and `visit` is the visitor below.
+        unsafe {
+            let file = &*file;
+            let headers = std::slice::from_raw_parts(file.dlpi_phdr, file.dlpi_phnum.into());
+            (*visit.cast::<Visitor<'_>>())(&Object { file, headers }).into()
+        }
+    }
+
     let mut answer = None;
-    any_file(|file, headers| {
-        answer = visit(&Object { file, headers });
+    let mut is_answered: Visitor<'_> = &mut |object| {
+        answer = visit(object);
         answer.is_some()
-    });
+    };
+    // SAFETY: the visitor outlives the iteration.
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut is_answered).cast()) };
     answer
+}
+
+/// Shows `visit` all objects, the program first.
+pub fn for_each(mut visit: impl FnMut(&Object<'_>)) {
+    find_map(|object| {
+        visit(object);
+        None::<()>
+    });
+}
+
+/// The first definition of `name` in the global scope. The search takes the loader's lock.
+pub fn global_symbol(name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: `name` is a C string. Reading the error keeps it from the program's next `dlerror`.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        libc::dlerror();
+        NonNull::new(address)
+    }
 }
 
 /// How many objects have ever been loaded.
@@ -61,8 +97,22 @@ impl Object<'_> {
         unsafe { CStr::from_ptr(self.file.dlpi_name) }.to_bytes()
     }
 
+    /// From its first address to behind its last.
     pub fn span(&self) -> Range<usize> {
-        span(self.file, self.headers)
+        let is_loaded = |header: &&libc::Elf64_Phdr| header.p_type == libc::PT_LOAD;
+        let segments = self.headers.iter().filter(is_loaded).map(|header| {
+            let start = self.base().wrapping_add(header.p_vaddr as usize);
+            start..start + header.p_memsz as usize
+        });
+        segments
+            .reduce(|first, next| first.start..next.end)
+            .unwrap_or_default()
+    }
+
+    /// Whether it is the library that this code is in, under whatever name.
+    pub fn is_this_library(&self) -> bool {
+        static INSIDE: u8 = 0;
+        self.span().contains(&(&raw const INSIDE).addr())
     }
 
     /// The names of the libraries that it was linked against.

@@ -17,7 +17,8 @@ use super::handle::{Kind, Object, Table};
 use super::managed::Managed;
 use super::{Device, Kernel, Result, Runtime, error};
 use crate::abi::hipError_t;
-use crate::foreign::{self, ForeignImage, ForeignName};
+use crate::foreign::{ForeignImage, ForeignName};
+use crate::linkage;
 use crate::lock::{Mutex, RwLock, rank};
 
 pub struct FatBinary {
@@ -184,7 +185,8 @@ pub(super) struct Carried {
 
 /// A large library has hundreds of fat binaries, all built alike, so one stands for its file.
 pub(super) fn carried() -> Carried {
-    let (mut files, mut carried) = (foreign::loaded_files(), Carried::default());
+    let (mut files, mut carried) = (Vec::new(), Carried::default());
+    linkage::for_each(|file| files.push(file.span()));
     for binary in all_binaries() {
         let Some(index) = files.iter().position(|file| binary.image.is_in(file)) else {
             continue;

@@ -137,10 +137,9 @@ fn another_abi(path: &[u8]) -> Option<String> {
 
 /// This library's addresses, and the path by which it was loaded.
 fn ourselves() -> (Range<usize>, String) {
-    let inside = (&raw const CLEAN_AT).addr();
     let found = linkage::find_map(|object| {
-        let span = Some(object.span()).filter(|span| span.contains(&inside))?;
-        Some((span, String::from_utf8_lossy(object.path()).into()))
+        let describe = || (object.span(), String::from_utf8_lossy(object.path()).into());
+        object.is_this_library().then(describe)
     });
     found.unwrap_or_default()
 }

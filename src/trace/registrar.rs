@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicPtr;
 
 use crate::abi::Release;
+use crate::linkage::global_symbol;
 
 const FILE_NAMES: [&str; 2] = ["librocprofiler-register.so.0", "librocprofiler-register.so"];
 const FUNCTION: &CStr = c"rocprofiler_register_library_api_table";
@@ -77,13 +78,4 @@ fn load() -> Option<NonNull<c_void>> {
         tracing::warn!("the profiler will see no HIP calls: {reason}");
     });
     NonNull::new(function.ok()?)
-}
-
-fn global_symbol(name: &CStr) -> Option<NonNull<c_void>> {
-    // SAFETY: `name` is a C string. Reading the error keeps it from the program's next `dlerror`.
-    unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        libc::dlerror();
-        NonNull::new(address)
-    }
 }

@@ -39,17 +39,17 @@ pub fn watch() {
         has_free.then_some(has_size)
     });
     KNOWS_SIZES.store(knows_sizes == Some(true), Ordering::Relaxed);
-    linkage::find_map(|object| {
+    linkage::for_each(|object| {
         let path = String::from_utf8_lossy(object.path());
         let name = path.rsplit('/').next().unwrap_or_default();
-        if !LEFT_ALONE.iter().any(|start| name.starts_with(start)) {
+        // Our own imports are what the two functions below end in.
+        if !object.is_this_library() && !LEFT_ALONE.iter().any(|start| name.starts_with(start)) {
             // SAFETY: each has the type of the C function, and ends by calling it.
             unsafe {
                 object.rebind(b"free", free as *const ());
                 object.rebind(b"munmap", munmap as *const ());
             }
         }
-        None::<()>
     });
 }
 

@@ -23,19 +23,15 @@ pub(super) use work::{copy, submit};
 
 use super::Error;
 use crate::abi::hipError_t;
+use crate::linkage;
 
 static TABLE: AtomicCell<Option<&'static Table>> = AtomicCell::new(None);
 
 /// Before the runtime has any device.
 pub(super) fn look_up() {
-    // SAFETY: the name is a C string, and a symbol of that name is a `LookUp`.
-    let look_up = unsafe {
-        let symbol = libc::dlsym(libc::RTLD_DEFAULT, SYMBOL.as_ptr());
-        if symbol.is_null() {
-            libc::dlerror();
-        }
-        std::mem::transmute::<*mut c_void, Option<LookUp>>(symbol)
-    };
+    // SAFETY: a symbol of that name is a `LookUp`.
+    let look_up = linkage::global_symbol(SYMBOL)
+        .map(|symbol| unsafe { std::mem::transmute::<*mut c_void, LookUp>(symbol.as_ptr()) });
     TABLE.store(look_up.and_then(|look_up| look_up(VERSION)));
 }
 

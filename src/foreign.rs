@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
+use std::io::Read;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
@@ -113,12 +114,15 @@ fn can_read(addresses: impl Iterator<Item = usize> + Clone) -> bool {
 /// The slow way, which also follows a device's mappings, such as a camera's frames.
 #[cold]
 fn can_be_written_out(mut addresses: impl Iterator<Item = usize>) -> bool {
-    let Ok((_reader, writer)) = std::io::pipe() else {
+    let Ok((mut reader, writer)) = std::io::pipe() else {
         return true;
     };
-    // SAFETY: the kernel checks the address. So few bytes cannot fill a pipe.
-    addresses
-        .all(|address| unsafe { libc::write(writer.as_raw_fd(), address as *const c_void, 1) } == 1)
+    addresses.all(|address| {
+        // SAFETY: the kernel checks the address.
+        let written = unsafe { libc::write(writer.as_raw_fd(), address as *const c_void, 1) };
+        // A large image has more pages than a pipe holds bytes.
+        written == 1 && reader.read_exact(&mut [0]).is_ok()
+    })
 }
 
 fn can_be_pinned(mut addresses: impl Iterator<Item = usize>) -> bool {
@@ -167,6 +171,13 @@ mod tests {
         assert!(is_readable(start..start + here.len()));
         assert!(!is_readable(16..32));
         assert!(!is_readable(start..usize::MAX / 2));
+    }
+
+    #[test]
+    fn a_hole_is_found_behind_more_places_than_a_pipe_holds() {
+        let here = 0u8;
+        let places = std::iter::repeat_n((&raw const here).addr(), 17 * PAGE_BYTES);
+        assert!(!can_read(places.chain([16])));
     }
 
     /// Linux maps its clock's data as it maps a device's memory.

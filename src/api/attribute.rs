@@ -4,10 +4,11 @@ use std::ffi::{c_int, c_uint};
 use std::mem::MaybeUninit;
 
 use super::entry::entry;
+use super::not_null;
 use super::properties::current_layout;
 use crate::abi::hipDeviceAttribute_t::{self, *};
 use crate::abi::{self, Release, hipError_t};
-use crate::runtime::{Properties, bail, error};
+use crate::runtime::{Properties, error};
 
 /// One property of a device. The two HDP attributes store a pointer, not an `int`.
 #[traced]
@@ -19,9 +20,7 @@ pub unsafe extern "C" fn hipDeviceGetAttribute(
 ) -> hipError_t {
     let number = abi::raw(attribute);
     entry("hipDeviceGetAttribute", (number, device), |call| {
-        if value.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer for the result is null");
-        }
+        not_null(value, "pointer for the result")?;
         let device = &call.runtime.device(device)?.properties;
         let unknown = || error!(hipErrorInvalidValue, "devices have no attribute {number}");
         let attribute = hipDeviceAttribute_t::from_repr(number);

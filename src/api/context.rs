@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::device::store_flags;
 use super::entry::{Call, entry};
-use super::{required, store_if_wanted};
+use super::{not_null, required, store_if_wanted};
 use crate::abi::{self, *};
 use crate::runtime::memory::peers;
 use crate::runtime::{Device, Result, bail, error};
@@ -46,9 +46,7 @@ pub extern "C" fn hipCtxCreate(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipCtxDestroy(context: hipCtx_t) -> hipError_t {
     entry("hipCtxDestroy", context, |call| {
-        if context.is_null() {
-            bail!(hipErrorInvalidValue, "the context is null");
-        }
+        not_null(context, "context")?;
         if call.thread.top_context() == Some(device_of(call, context)?.index()) {
             call.thread.pop_context();
         }

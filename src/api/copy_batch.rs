@@ -4,7 +4,7 @@ use std::ffi::{c_uint, c_ulonglong, c_void};
 
 use super::copy_description::{Description, Linear, Operand, in_bytes};
 use super::entry::{Call, entry};
-use super::{list, required};
+use super::{check_flags, list, required};
 use crate::abi::*;
 use crate::foreign;
 use crate::runtime::copy::{self, CopyJob, Return};
@@ -52,8 +52,8 @@ unsafe fn send(
     failed: Option<&mut usize>,
     member: impl Fn(usize) -> Result<Option<Member>>,
 ) -> Result<()> {
-    let (stream, failed) = (call.stream(stream), required(failed)?);
-    let stream = stream.map_err(|error| error.with_code(hipError_t::hipErrorInvalidHandle))?;
+    let failed = required(failed)?;
+    let stream = call.stream_or(stream, || hipError_t::hipErrorInvalidHandle)?;
     if count == 0 {
         bail!(hipErrorInvalidValue, "the batch is empty");
     }
@@ -209,9 +209,7 @@ pub unsafe extern "C" fn hipMemcpy3DBatchAsync(
     entry("hipMemcpy3DBatchAsync", (count, flags, stream), |call| {
         // SAFETY: the call's contract.
         let operations = unsafe { list(operations, count) }?;
-        if flags != 0 {
-            bail!(hipErrorInvalidValue, "the flags must be 0");
-        }
+        check_flags(flags, 0)?;
         let member = |index: usize| {
             let one = &operations[index];
             let arrays = [&one.dst, &one.src].map(|end| array_of(end).map(|end| end.array));

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use super::copy_description::{Description, Linear, Operand, extent_of};
 use super::entry::entry;
+use super::stream::as_bad_stream;
 use super::{NULL_STREAM, PER_THREAD_STREAM, given, per_thread};
 use crate::abi::{self, *};
 use crate::runtime::copy::{self, Return};
@@ -51,10 +52,7 @@ unsafe fn copy_or_refuse(
     entry(name, (extent, stream), |call| {
         let stream = call
             .stream_for(stream, when)
-            .map_err(|error| match error.code {
-                hipError_t::hipErrorContextIsDestroyed => error.with_code(bad_stream),
-                _ => error,
-            })?;
+            .map_err(|error| as_bad_stream(error, bad_stream))?;
         // SAFETY: the caller's promise.
         description?.job()?.map_or(Ok(()), |job| unsafe {
             copy::copy(call.runtime, &stream, job, when)

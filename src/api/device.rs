@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::entry::{Call, entry, entry_without_gpu, opening_entry, shortcut};
 use super::properties::uuid;
-use super::{c_string, required, store_text};
+use super::{c_string, check_flags, required, store_text};
 use crate::abi::{self, *};
 use crate::queue::WaitMode;
 use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error, wrong_abi};
@@ -15,8 +15,8 @@ use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error, 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipInit(flags: c_uint) -> hipError_t {
     opening_entry("hipInit", flags, |_| {
-        if flags != 0 && abi::rules().checks_flags {
-            bail!(hipErrorInvalidValue, "the flags must be 0");
+        if abi::rules().checks_flags {
+            check_flags(flags, 0)?;
         }
         Ok(())
     })

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
 use super::entry::{guarded, shortcut};
-use super::required;
+use super::{code_of, required};
 use crate::abi::{self, hipError_t};
 use crate::runtime::{Runtime, Thread, check, error};
 
@@ -102,7 +102,7 @@ fn describe(
         *required(result)? = text(error.unwrap_or(unknown)).as_ptr();
         error.ok_or_else(|| error!(hipErrorInvalidValue, "{number} is not an error code"))
     });
-    outcome.err().unwrap_or(hipError_t::hipSuccess)
+    code_of(outcome)
 }
 
 /// As `hipGetErrorName`, but an unknown code is an error.

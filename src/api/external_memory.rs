@@ -5,7 +5,7 @@ use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
 use std::ptr;
 
 use super::entry::entry;
-use super::{given, handle, pointer, required};
+use super::{given, handle, not_null, pointer, required};
 use crate::abi::*;
 use crate::runtime::memory::external::{self, ExternalMemory};
 use crate::runtime::{Object, Result, bail};
@@ -27,9 +27,7 @@ pub(super) unsafe fn store_descriptor(
     result: *mut c_void,
     export: impl FnOnce() -> Result<OwnedFd>,
 ) -> Result<()> {
-    if result.is_null() {
-        bail!(hipErrorInvalidValue, "the pointer for the result is null");
-    }
+    not_null(result, "pointer for the result")?;
     let descriptor = export()?.into_raw_fd();
     // SAFETY: the caller's promise.
     unsafe { result.cast::<c_int>().write_unaligned(descriptor) };

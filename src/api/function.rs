@@ -24,13 +24,9 @@ fn find_kernel(
     if function.is_null() {
         bail!({ abi::rules().functions.null_stub }, "the function is null");
     }
-    match Kernel::resolve(call.thread, handle(function), call.device()) {
-        Ok(kernel) => Ok(Arc::clone(&kernel)),
-        Err(error) if error.code == hipError_t::hipErrorInvalidDeviceFunction => {
-            Err(error.with_code(unknown))
-        }
-        Err(error) => Err(error),
-    }
+    let kernel = Kernel::resolve(call.thread, handle(function), call.device())
+        .map_err(|error| error.replacing(hipError_t::hipErrorInvalidDeviceFunction, unknown))?;
+    Ok(Arc::clone(&kernel))
 }
 
 fn attributes_of(kernel: &Kernel) -> hipFuncAttributes {

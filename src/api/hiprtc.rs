@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::entry::guarded;
-use super::{c_string, handle, link, list, pointer, required, store_if_wanted};
+use super::{c_string, handle, link, list, not_null, pointer, required, store_if_wanted};
 use crate::abi::hipError_t::*;
 use crate::abi::{hipJitInputType, hipLinkState_t, names, rules};
 use crate::runtime::compile::{self, Header, Linker, Program};
@@ -179,9 +179,7 @@ macro_rules! result {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $get(program: hiprtcProgram, buffer: *mut u8) -> Outcome {
             entry(stringify!($get), (program, buffer), || {
-                if buffer.is_null() {
-                    bail!(hipErrorInvalidValue, "the buffer is null");
-                }
+                not_null(buffer, "buffer")?;
                 let program = Program::get(handle(program))?;
                 let $state = program.state();
                 let bytes: &[u8] = $bytes;

@@ -5,17 +5,10 @@ use std::ffi::{c_uint, c_void};
 use zerocopy::transmute;
 
 use super::entry::entry;
-use super::{handle, pointer, required};
+use super::{handle, not_null, pointer, required};
 use crate::abi::{self, *};
 use crate::runtime::memory::shared;
-use crate::runtime::{Event, Object, Result, bail};
-
-fn not_null<T>(pointer: *mut T) -> Result<usize> {
-    if pointer.is_null() {
-        bail!(hipErrorInvalidValue, "the argument is null");
-    }
-    Ok(pointer.addr())
-}
+use crate::runtime::{Event, Object, bail};
 
 /// A handle by which other processes open the whole allocation around `address`.
 #[traced]
@@ -26,7 +19,7 @@ pub extern "C" fn hipIpcGetMemHandle(
 ) -> hipError_t {
     entry("hipIpcGetMemHandle", address, |_| {
         let result = required(result)?;
-        result.reserved = transmute!(shared::export(not_null(address)?)?);
+        result.reserved = transmute!(shared::export(not_null(address, "address")?)?);
         Ok(())
     })
 }
@@ -61,7 +54,7 @@ pub extern "C" fn hipIpcOpenMemHandle(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipIpcCloseMemHandle(address: *mut c_void) -> hipError_t {
     entry("hipIpcCloseMemHandle", address, |call| {
-        shared::close(call.runtime, not_null(address)?)
+        shared::close(call.runtime, not_null(address, "address")?)
     })
 }
 
@@ -74,7 +67,7 @@ pub extern "C" fn hipIpcGetEventHandle(
 ) -> hipError_t {
     entry("hipIpcGetEventHandle", event, |_| {
         let result = required(result)?;
-        not_null(event)?;
+        not_null(event, "event")?;
         result.reserved = transmute!(Event::get(handle(event))?.export()?);
         Ok(())
     })

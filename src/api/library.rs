@@ -1,13 +1,12 @@
 //! Libraries: modules that are loaded on each device when that first needs them.
 
 use std::ffi::{c_char, c_uint, c_void};
-use std::ptr;
 
 use super::entry::entry;
 use super::module::foreign_image;
-use super::{c_string, handle, list_mut, path_of, pointer, required};
+use super::{c_string, handle, list_mut, not_null, path_of, pointer, required};
 use crate::abi::*;
-use crate::runtime::{Kernel, Library, Module, Object, Result, bail, capture, error};
+use crate::runtime::{Kernel, Library, Module, Object, Result, bail, capture};
 
 fn check_no_compiler_options(count: c_uint) -> Result<()> {
     if count > 0 {
@@ -19,9 +18,8 @@ fn check_no_compiler_options(count: c_uint) -> Result<()> {
     Ok(())
 }
 
-fn check_given<T>(handle: *mut T) -> Result<u64> {
-    let given = ptr::NonNull::new(handle).map(|given| given.addr().get() as u64);
-    given.ok_or_else(|| error!(hipErrorInvalidValue, "the handle is null"))
+fn given_handle<T>(pointer: *mut T) -> Result<u64> {
+    not_null(pointer, "handle").map(|_| handle(pointer))
 }
 
 /// Copies a code object or a bundle of them. The options of the library are hints, and unused.
@@ -65,9 +63,11 @@ pub unsafe extern "C" fn hipLibraryLoadFromFile(
         check_no_compiler_options(compiler_option_count)?;
         // SAFETY: the call's contract.
         let image = Module::read_file(unsafe { path_of(path) }?);
-        let image = image.map_err(|error| match error.code {
-            hipError_t::hipErrorFileNotFound => error.with_code(hipError_t::hipErrorInvalidValue),
-            _ => error,
+        let image = image.map_err(|error| {
+            error.replacing(
+                hipError_t::hipErrorFileNotFound,
+                hipError_t::hipErrorInvalidValue,
+            )
         })?;
         *library = pointer(Library::create(image)?);
         Ok(())
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn hipLibraryGetKernel(
     entry("hipLibraryGetKernel", (library, name), |call| {
         // SAFETY: the call's contract.
         let (kernel, name) = (required(kernel)?, unsafe { c_string(name, "name") }?);
-        let module = Library::get(check_given(library)?)?.on(call.device())?;
+        let module = Library::get(given_handle(library)?)?.on(call.device())?;
         *kernel = pointer(module.function(name.to_bytes())?);
         Ok(())
     })
@@ -108,7 +108,7 @@ pub extern "C" fn hipLibraryGetKernelCount(
     library: hipLibrary_t,
 ) -> hipError_t {
     entry("hipLibraryGetKernelCount", library, |call| {
-        let (count, library) = (required(count)?, Library::get(check_given(library)?)?);
+        let (count, library) = (required(count)?, Library::get(given_handle(library)?)?);
         *count = library.on(call.device())?.kernel_names().count() as c_uint;
         Ok(())
     })
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn hipLibraryEnumerateKernels(
     entry("hipLibraryEnumerateKernels", (room, library), |call| {
         // SAFETY: the call's contract.
         let kernels = unsafe { list_mut(kernels, room as usize) }?;
-        let module = Library::get(check_given(library)?)?.on(call.device())?;
+        let module = Library::get(given_handle(library)?)?.on(call.device())?;
         for (kernel, name) in kernels.iter_mut().zip(module.kernel_names()) {
             *kernel = pointer(module.function(name.as_bytes())?);
         }
@@ -140,7 +140,7 @@ pub extern "C" fn hipKernelGetLibrary(
     kernel: hipKernel_t,
 ) -> hipError_t {
     entry("hipKernelGetLibrary", kernel, |_| {
-        *required(library)? = pointer(Library::owner_of(check_given(kernel)?)?);
+        *required(library)? = pointer(Library::owner_of(given_handle(kernel)?)?);
         Ok(())
     })
 }
@@ -153,7 +153,7 @@ pub extern "C" fn hipKernelGetName(
     kernel: hipKernel_t,
 ) -> hipError_t {
     entry("hipKernelGetName", kernel, |_| {
-        *required(name)? = Kernel::get(check_given(kernel)?)?.name().as_ptr();
+        *required(name)? = Kernel::get(given_handle(kernel)?)?.name().as_ptr();
         Ok(())
     })
 }

@@ -59,7 +59,7 @@ use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::abi::hipStream_t;
+use crate::abi::{hipError_t, hipStream_t};
 use crate::foreign;
 use crate::runtime::{Result, Stream, bail, error};
 
@@ -77,6 +77,32 @@ fn given<T>(parameters: Option<&T>) -> Result<&T> {
             "the pointer to the parameters is null"
         )
     })
+}
+
+/// The address of a pointer that must not be null. An error calls it `what`.
+#[inline]
+fn not_null<T>(pointer: *const T, what: &str) -> Result<usize> {
+    if pointer.is_null() {
+        bail!(hipErrorInvalidValue, "the {what} is null");
+    }
+    Ok(pointer.addr())
+}
+
+/// Refuses all flags but those that are `known`.
+fn check_flags<T: Into<u64>>(flags: T, known: T) -> Result<()> {
+    match flags.into() & !known.into() {
+        0 => Ok(()),
+        others => bail!(
+            hipErrorInvalidValue,
+            "the call does not take the flags {others:#x}"
+        ),
+    }
+}
+
+/// What a call returns that has left the thread's last error alone.
+#[inline(always)]
+fn code_of<T>(outcome: std::result::Result<T, hipError_t>) -> hipError_t {
+    outcome.err().unwrap_or(hipError_t::hipSuccess)
 }
 
 /// Stores a result whose pointer may be null.
@@ -101,9 +127,7 @@ fn handle<T>(pointer: *const T) -> u64 {
 /// # Safety
 /// `text` must be null or a C string that outlives the result.
 unsafe fn c_string<'a>(text: *const c_char, what: &str) -> Result<&'a CStr> {
-    if text.is_null() {
-        bail!(hipErrorInvalidValue, "the {what} is null");
-    }
+    not_null(text, what)?;
     // SAFETY: the caller's promise.
     Ok(unsafe { CStr::from_ptr(text) })
 }
@@ -156,6 +180,8 @@ unsafe fn list<'a, T>(list: *const T, len: usize) -> Result<&'a [T]> {
     check_list(list, len).map(|()| unsafe { std::slice::from_raw_parts(list, len) })
 }
 
+/// Unlike [`list`], it refuses null even for no elements.
+///
 /// # Safety
 /// As for [`list`].
 unsafe fn list_mut<'a, T>(list: *mut T, len: usize) -> Result<&'a mut [T]> {

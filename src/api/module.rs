@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
 
 use super::entry::{entry, guarded};
-use super::{c_string, handle, path_of, pointer, required, store_if_wanted};
+use super::{c_string, handle, not_null, path_of, pointer, required, store_if_wanted};
 use crate::abi::{self, *};
 use crate::foreign::ForeignImage;
 use crate::runtime::{Kernel, Module, Object, Result, bail, capture, registry};
@@ -12,9 +12,7 @@ use crate::runtime::{Kernel, Module, Object, Result, bail, capture, registry};
 /// # Safety
 /// `image` must be null, or as [`ForeignImage::new`] needs it.
 pub(super) unsafe fn foreign_image(image: *const c_void) -> Result<ForeignImage> {
-    if image.is_null() {
-        bail!(hipErrorInvalidValue, "the image is null");
-    }
+    not_null(image, "image")?;
     // SAFETY: the caller's promise.
     Ok(unsafe { ForeignImage::new(image) })
 }

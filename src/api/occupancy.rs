@@ -5,20 +5,18 @@ use std::sync::Arc;
 
 use super::entry::entry;
 use super::function::kernel_of_stub;
-use super::{handle, required};
+use super::{handle, not_null, required};
 use crate::abi::{self, *};
 use crate::runtime::{Kernel, Object, Result, bail};
 
 fn kernel_of_handle(function: hipFunction_t) -> Result<Arc<Kernel>> {
-    if function.is_null() {
-        bail!(hipErrorInvalidValue, "the function is null");
-    }
+    not_null(function, "function")?;
     Kernel::get(handle(function))
 }
 
 fn check_flags(flags: c_uint) -> Result<()> {
-    if abi::rules().checks_flags && flags > hipOccupancyDisableCachingOverride {
-        bail!(hipErrorInvalidValue, "unknown flags {flags:#x}");
+    if abi::rules().checks_flags {
+        super::check_flags(flags, hipOccupancyDisableCachingOverride)?;
     }
     Ok(())
 }

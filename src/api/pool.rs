@@ -7,11 +7,11 @@ use std::sync::Arc;
 use hsa_rs::Permission;
 
 use super::entry::{Call, entry, shortcut};
-use super::{given, handle, list, pointer, required};
+use super::{given, handle, list, not_null, pointer, required};
 use crate::abi::{self, *};
 use crate::runtime::graph::memory::{MemoryNode, Request};
 use crate::runtime::pool::{self, Attributes, Gauge, MemoryPool, PoolOptions, Reuse};
-use crate::runtime::{Device, Object, Result, Stream, bail, capture, error};
+use crate::runtime::{Device, Object, Result, Stream, bail, capture};
 
 pub(super) fn pool_of(pool: hipMemPool_t) -> Result<Arc<MemoryPool>> {
     MemoryPool::get(handle(pool))
@@ -75,8 +75,7 @@ fn admit_change(call: Call<'_>) -> Result<()> {
 }
 
 fn stream_of(call: Call<'_>, stream: hipStream_t) -> Result<crate::runtime::StreamRef<'_>> {
-    let stream = call.stream(stream);
-    stream.map_err(|error| error.with_code(rules().pools.bad_stream))
+    call.stream_or(stream, || rules().pools.bad_stream)
 }
 
 #[inline]
@@ -298,7 +297,7 @@ impl Field<'_> {
     /// # Safety
     /// `value` must be null or have room for the attribute's type.
     pub unsafe fn get(self, value: *mut c_void) -> Result<()> {
-        check_value(value)?;
+        not_null(value, "pointer to the value")?;
         // SAFETY: the caller's promise.
         unsafe {
             match self {
@@ -314,7 +313,7 @@ impl Field<'_> {
     /// # Safety
     /// `value` must be null or point to the attribute's type.
     pub unsafe fn set(self, value: *mut c_void) -> Result<()> {
-        check_value(value)?;
+        not_null(value, "pointer to the value")?;
         // SAFETY: the caller's promise.
         unsafe {
             match self {
@@ -328,11 +327,6 @@ impl Field<'_> {
         }
         Ok(())
     }
-}
-
-fn check_value(value: *mut c_void) -> Result<()> {
-    let is_null = || error!(hipErrorInvalidValue, "the pointer to the value is null");
-    ptr::NonNull::new(value).map(drop).ok_or_else(is_null)
 }
 
 #[traced]
@@ -371,9 +365,7 @@ pub unsafe extern "C" fn hipMemPoolSetAccess(
 ) -> hipError_t {
     entry("hipMemPoolSetAccess", (pool, count), |call| {
         let pool = pool_of(pool)?;
-        if descriptions.is_null() {
-            bail!(hipErrorInvalidValue, "the list is null");
-        }
+        not_null(descriptions, "list")?;
         // SAFETY: the call's contract.
         pool.set_access(&unsafe { grants(call, descriptions, count) }?)
     })

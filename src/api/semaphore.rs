@@ -19,8 +19,7 @@ fn submit(
         if semaphores.is_null() || parameters.is_null() {
             bail!(hipErrorInvalidValue, "a list is null");
         }
-        call.stream(stream)
-            .map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))?;
+        call.stream_or(stream, || hipError_t::hipErrorInvalidValue)?;
         match count {
             0 => Ok(()),
             _ => Err(never_imported()),

@@ -8,7 +8,7 @@ use super::entry::entry;
 use super::external_memory::store_descriptor;
 use super::pool::pool_of;
 use super::virtual_memory::shared_descriptor;
-use super::{given, pointer, required};
+use super::{given, not_null, pointer, required};
 use crate::abi::*;
 use crate::runtime::pool::sharing::{self, Ticket};
 use crate::runtime::{Result, bail};
@@ -71,9 +71,7 @@ pub extern "C" fn hipMemPoolExportPointer(
     memory: *mut c_void,
 ) -> hipError_t {
     entry("hipMemPoolExportPointer", memory, |_| {
-        if memory.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer is null");
-        }
+        not_null(memory, "pointer")?;
         let (data, ticket) = (required(data)?, sharing::ticket(memory.addr())?);
         data.reserved.fill(0);
         data.reserved[..size_of::<Ticket>()].copy_from_slice(ticket.as_bytes());

@@ -4,10 +4,12 @@ use std::ffi::{c_int, c_uint};
 
 use hsa_rs::Priority;
 
-use super::entry::{entry, guarded};
+use super::entry::{Call, entry, guarded};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
-use crate::runtime::{Event, Runtime, Stream, StreamOptions, Thread, bail};
+use crate::runtime::{
+    Error, Event, Object, Result, Runtime, Stream, StreamOptions, StreamRef, Thread, bail,
+};
 
 /// In HIP a lower number is more urgent.
 pub(super) const HIGHEST_PRIORITY: c_int = -1;
@@ -19,6 +21,25 @@ pub(super) fn priority_number(stream: &Stream) -> c_int {
         Priority::Normal => 0,
         Priority::Low => LOWEST_PRIORITY,
     }
+}
+
+impl<'a> Call<'a> {
+    /// As [`stream`](Self::stream), for a call that has its own `code` for one that is gone.
+    #[inline(always)]
+    pub(super) fn stream_or(
+        self,
+        stream: hipStream_t,
+        code: impl FnOnce() -> hipError_t,
+    ) -> Result<StreamRef<'a>> {
+        self.stream(stream)
+            .map_err(|error| as_bad_stream(error, code()))
+    }
+}
+
+/// Any other failure, such as a lack of memory for the thread's own stream, stays what it is.
+#[cold]
+pub(super) fn as_bad_stream(error: Error, code: hipError_t) -> Error {
+    error.replacing(Stream::stale_code(), code)
 }
 
 fn create(
@@ -148,9 +169,7 @@ pub extern "C" fn hipStreamWaitEvent(
                 "{flags:#x} are not the flags of a wait"
             );
         }
-        let stream = call
-            .stream(stream)
-            .map_err(|e| e.with_code(abi::rules().wait_on_bad_stream))?;
+        let stream = call.stream_or(stream, || abi::rules().wait_on_bad_stream)?;
         event.hold_back(&stream, flags == hipEventWaitExternal)
     })
 }

@@ -21,8 +21,7 @@ const POLICIES: [(hipSynchronizationPolicy, Option<WaitMode>); 4] = [
 
 /// For the calls that take a stream that is gone as a bad handle.
 fn by_handle(call: Call<'_>, stream: hipStream_t) -> Result<StreamRef<'_>> {
-    call.stream(stream)
-        .map_err(|error| error.with_code(hipError_t::hipErrorInvalidHandle))
+    call.stream_or(stream, || hipError_t::hipErrorInvalidHandle)
 }
 
 /// A number that no other stream of the process has had.

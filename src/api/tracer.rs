@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
+use super::code_of;
 use super::entry::guarded;
 use crate::abi::hipError_t;
 use crate::runtime::error;
@@ -25,7 +26,7 @@ unsafe extern "C" fn hipRegisterTracerCallback(hook: Option<Hook>) {
 fn set_for_call(name: &'static str, id: u32, set: impl FnOnce() -> bool) -> hipError_t {
     let unknown = || error!(hipErrorInvalidValue, "no call has the id {id}");
     let outcome = guarded(name, id, || set().then_some(()).ok_or_else(unknown));
-    outcome.err().unwrap_or(hipError_t::hipSuccess)
+    code_of(outcome)
 }
 
 /// Has `function` hear of each entry into the call `id`, and each exit.

@@ -8,7 +8,7 @@ use hsa_rs::Permission;
 
 use super::entry::{Call, entry};
 use super::external_memory::{open_descriptor, store_descriptor};
-use super::{given, handle, list, pointer, required};
+use super::{check_flags, given, handle, list, not_null, pointer, required};
 use crate::abi::{self, *};
 use crate::foreign;
 use crate::runtime::memory::PhysicalMemory;
@@ -24,13 +24,6 @@ fn entry_if_supported(
     entry(name, arguments, |call| {
         virtual_memory::granularity(call.device()).and_then(|_| body(call))
     })
-}
-
-fn check_no_flags(flags: c_ulonglong) -> Result<()> {
-    if flags != 0 {
-        bail!(hipErrorInvalidValue, "the flags must be 0");
-    }
-    Ok(())
 }
 
 /// `no_device` is the code for a device that is not there.
@@ -61,12 +54,7 @@ unsafe fn checked(
     properties: *const hipMemAllocationProp,
     no_device: hipError_t,
 ) -> Result<(hipMemAllocationProp, &'static Device)> {
-    if properties.is_null() {
-        bail!(
-            hipErrorInvalidValue,
-            "the pointer to the properties is null"
-        );
-    }
+    not_null(properties, "pointer to the properties")?;
     // SAFETY: the caller's promise.
     let properties = unsafe { hipMemAllocationProp::load(properties) };
     match properties.r#type {
@@ -117,7 +105,7 @@ pub extern "C" fn hipMemAddressReserve(
         (size, alignment, hint, flags),
         |call| {
             let address = required(address)?;
-            check_no_flags(flags)?;
+            check_flags(flags, 0)?;
             *address = pointer(virtual_memory::reserve(
                 call.device(),
                 size,
@@ -149,7 +137,7 @@ pub unsafe extern "C" fn hipMemCreate(
 ) -> hipError_t {
     entry_if_supported("hipMemCreate", (size, flags), |call| {
         let memory = required(memory)?;
-        check_no_flags(flags)?;
+        check_flags(flags, 0)?;
         // SAFETY: the call's contract.
         let (properties, device) =
             unsafe { checked(call, properties, rules().virtual_memory.no_device) }?;
@@ -205,9 +193,7 @@ pub unsafe extern "C" fn hipMemGetAllocationPropertiesFromHandle(
     memory: hipMemGenericAllocationHandle_t,
 ) -> hipError_t {
     entry_if_supported("hipMemGetAllocationPropertiesFromHandle", memory, |_| {
-        if properties.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer for the result is null");
-        }
+        not_null(properties, "pointer for the result")?;
         let memory = PhysicalMemory::get(handle(memory))?;
         // SAFETY: the call's contract.
         unsafe { memory.properties.store(properties) };
@@ -226,7 +212,7 @@ pub extern "C" fn hipMemMap(
     flags: c_ulonglong,
 ) -> hipError_t {
     entry_if_supported("hipMemMap", (address, size, offset, memory, flags), |_| {
-        check_no_flags(flags)?;
+        check_flags(flags, 0)?;
         if offset != 0 {
             bail!(hipErrorInvalidValue, "the offset must be 0");
         }
@@ -329,7 +315,7 @@ pub unsafe extern "C" fn hipMemExportToShareableHandle(
         "hipMemExportToShareableHandle",
         (memory, kind, flags),
         |_| {
-            check_no_flags(flags)?;
+            check_flags(flags, 0)?;
             let memory = PhysicalMemory::get(handle(memory))?;
             if kind == hipMemHandleTypeNone || memory.properties.requestedHandleType != kind {
                 bail!(

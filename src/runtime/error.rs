@@ -41,6 +41,14 @@ impl Error {
     pub fn with_code(self, code: hipError_t) -> Self {
         Self { code, ..self }
     }
+
+    /// As [`with_code`](Self::with_code), but only for an error whose code is `old`.
+    pub fn replacing(self, old: hipError_t, new: hipError_t) -> Self {
+        match self.code == old {
+            true => self.with_code(new),
+            false => self,
+        }
+    }
 }
 
 /// For work whose call has returned: makes `attempt` again for a while if memory or queues run out.

@@ -42,9 +42,11 @@ impl Module {
             .map_err(Error::from)
             .and_then(|image| device.select_code(image))
             .and_then(|bytes| Code::load(device, Cow::Owned(bytes.into_owned())));
-        let code = code.map_err(|error| match error.code {
-            hipError_t::hipErrorInvalidImage => error.with_code(abi::rules().bad_module_image),
-            _ => error,
+        let code = code.map_err(|error| {
+            error.replacing(
+                hipError_t::hipErrorInvalidImage,
+                abi::rules().bad_module_image,
+            )
         })?;
         let managed = Mutex::new(ModuleVariables::allocate(&code)?);
         code.construct()?;

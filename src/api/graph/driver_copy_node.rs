@@ -6,9 +6,9 @@ use super::copy_node::{check_not_empty, node_of, read};
 use super::{Spec, add_node, get_node, set_executable_node, set_node, stated, with_stated};
 use crate::abi::{self, *};
 use crate::api::copy_description::Description;
-use crate::api::given;
+use crate::api::{given, not_null};
 use crate::runtime::graph::{Body, NodeData, NodeKind};
-use crate::runtime::{Command, Result, bail};
+use crate::runtime::{Command, Result};
 
 fn driver_spec(parameters: Option<&HIP_MEMCPY3D>) -> Result<Spec> {
     let all = given(parameters)?;
@@ -80,9 +80,7 @@ pub unsafe extern "C" fn hipDrvGraphAddMemcpyNode(
             "hipDrvGraphAddMemcpyNode",
             (node, graph, dependencies, count),
             |_| {
-                if context.is_null() {
-                    bail!(hipErrorInvalidValue, "the context is null");
-                }
+                not_null(context, "context")?;
                 driver_spec(parameters)
             },
         )

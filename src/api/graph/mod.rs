@@ -55,8 +55,7 @@ pub(super) unsafe fn strict_node_list<'a>(
 
 #[inline(always)]
 pub(super) fn stream_of(call: Call<'_>, stream: hipStream_t) -> Result<StreamRef<'_>> {
-    let stream = call.stream(stream);
-    stream.map_err(|error| error.with_code(abi::rules().graphs.bad_stream))
+    call.stream_or(stream, || abi::rules().graphs.bad_stream)
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::abi::*;
 use crate::api::callback::host_function;
-use crate::api::{given, handle, pointer, value};
+use crate::api::{given, handle, not_null, pointer, value};
 use crate::runtime::graph::{Body, Graph, NodeData, NodeKind};
 use crate::runtime::{Command, Event, HostCall, Object, Result, bail};
 
@@ -20,9 +20,7 @@ pub(super) fn host_spec(parameters: Option<&hipHostNodeParams>) -> Result<Spec> 
 }
 
 pub(super) fn check_data(parameters: &hipHostNodeParams) -> Result<()> {
-    if parameters.userData.is_null() {
-        bail!(hipErrorInvalidValue, "the data is null");
-    }
+    not_null(parameters.userData, "data")?;
     Ok(())
 }
 

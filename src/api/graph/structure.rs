@@ -6,7 +6,7 @@ use super::node_list;
 use crate::abi::hipGraphNodeType::*;
 use crate::abi::{self, *};
 use crate::api::entry::entry;
-use crate::api::{handle, list_mut, path_of, pointer, required};
+use crate::api::{check_flags, handle, list_mut, path_of, pointer, required};
 use crate::runtime::graph::{CopyForm, Graph, Node, NodeKind};
 use crate::runtime::{Object, Result, bail, error};
 
@@ -16,9 +16,7 @@ use crate::runtime::{Object, Result, bail, error};
 pub extern "C" fn hipGraphCreate(graph: Option<&mut hipGraph_t>, flags: c_uint) -> hipError_t {
     entry("hipGraphCreate", flags, |_| {
         let graph = required(graph)?;
-        if flags != 0 {
-            bail!(hipErrorInvalidValue, "the flags must be 0");
-        }
+        check_flags(flags, 0)?;
         *graph = pointer(Graph::create()?.handle());
         Ok(())
     })

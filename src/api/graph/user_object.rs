@@ -5,7 +5,7 @@ use std::ffi::{c_uint, c_void};
 use crate::abi::*;
 use crate::api::callback::host_function;
 use crate::api::entry::entry;
-use crate::api::{handle, pointer, required};
+use crate::api::{check_flags, handle, pointer, required};
 use crate::runtime::graph::{Graph, UserObject};
 use crate::runtime::{Object, Result, bail};
 
@@ -77,9 +77,7 @@ pub extern "C" fn hipGraphRetainUserObject(
         "hipGraphRetainUserObject",
         (graph, object, count, flags),
         |_| {
-            if flags & !hipGraphUserObjectMove != 0 {
-                bail!(hipErrorInvalidValue, "{flags:#x} has unknown flags");
-            }
+            check_flags(flags, hipGraphUserObjectMove)?;
             UserObject::retain_in(
                 handle(object),
                 &*Graph::get(handle(graph))?,

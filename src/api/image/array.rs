@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::format;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry, entry_outside_capture};
-use crate::api::{given, pointer, required, store_if_wanted};
+use crate::api::{check_flags, given, not_null, pointer, required, store_if_wanted};
 use crate::runtime::image::{Array, Format};
 use crate::runtime::{Result, bail};
 
@@ -22,9 +22,10 @@ pub(super) fn create(
         bail!({ abi::rules().images.cubemap }, "ROCr has no cube maps");
     }
     if abi::rules().images.checks_array_flags {
-        if flags & !(hipArrayLayered | hipArraySurfaceLoadStore | hipArrayTextureGather) != 0 {
-            bail!(hipErrorInvalidValue, "{flags:#x} has an unknown flag");
-        }
+        check_flags(
+            flags,
+            hipArrayLayered | hipArraySurfaceLoadStore | hipArrayTextureGather,
+        )?;
         if flags & hipArrayTextureGather != 0 && (height == 0 || depth != 0) {
             bail!(hipErrorInvalidValue, "gathering needs two dimensions");
         }
@@ -109,9 +110,7 @@ pub extern "C" fn hipArray3DCreate(
 
 fn free(name: &'static str, array: hipArray_t) -> hipError_t {
     entry_outside_capture(name, array, |call| {
-        if array.is_null() {
-            bail!(hipErrorInvalidValue, "the array is null");
-        }
+        not_null(array, "array")?;
         Array::free(call.runtime, array.addr())
     })
 }

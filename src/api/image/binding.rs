@@ -10,7 +10,9 @@ use super::texture::{Stated, format_of_memory};
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
 use crate::api::module::given_module;
-use crate::api::{NULL_STREAM, c_string, copy, given, handle, pointer, required, store_if_wanted};
+use crate::api::{
+    NULL_STREAM, c_string, copy, given, handle, not_null, pointer, required, store_if_wanted,
+};
 use crate::runtime::copy::Return;
 use crate::runtime::image::{Array, Format, Texture, reference};
 use crate::runtime::{Module, Object, Result, Variable, bail, memory, registry};
@@ -129,10 +131,9 @@ impl<'a> Copies<'a> {
 }
 
 fn check_given<T>(pointer: *const T, what: &str, code: hipError_t) -> Result<()> {
-    if pointer.is_null() {
-        bail!({ code }, "the {what} is null");
-    }
-    Ok(())
+    not_null(pointer, what)
+        .map(drop)
+        .map_err(|error| error.with_code(code))
 }
 
 fn resource(resType: c_uint, start: *const c_void, desc: hipChannelFormatDesc) -> hipResourceDesc {
@@ -232,9 +233,7 @@ pub unsafe extern "C" fn hipBindTextureToArray(
     let channels = channels.copied();
     entry("hipBindTextureToArray", (reference, array), |call| {
         check_given(reference, "reference", abi::rules().images.array_for_null)?;
-        if array.is_null() {
-            bail!(hipErrorInvalidValue, "the array is null");
-        }
+        not_null(array, "array")?;
         let format = format::of_channels(given(channels.as_ref())?)?;
         // SAFETY: the call's contract.
         unsafe { Copies::of_program(call, reference) }?.bind_array(call, array, format)

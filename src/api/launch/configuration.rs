@@ -6,14 +6,10 @@ use std::ptr;
 use super::{Manner, Request};
 use crate::abi::{self, *};
 use crate::api::entry::{entry, entry_without_gpu, guarded};
-use crate::api::{handle, list, pointer, required};
+use crate::api::{code_of, handle, list, pointer, required};
 use crate::queue::MAX_KERNARG_BYTES;
 use crate::runtime::kernel::Grid;
 use crate::runtime::{LaunchConfiguration, Thread, bail, error};
-
-fn code_of(outcome: std::result::Result<(), hipError_t>) -> hipError_t {
-    outcome.err().unwrap_or(hipError_t::hipSuccess)
-}
 
 /// The first half of `<<<...>>>`, which the compiler calls.
 #[traced]

@@ -11,10 +11,7 @@ use crate::runtime::{Error, Result};
 
 /// In these calls, what is not a kernel is a bad symbol.
 pub(super) fn as_bad_symbol(error: Error) -> Error {
-    match error.code {
-        hipErrorInvalidDeviceFunction => error.with_code(hipErrorInvalidSymbol),
-        _ => error,
-    }
+    error.replacing(hipErrorInvalidDeviceFunction, hipErrorInvalidSymbol)
 }
 
 impl Request {

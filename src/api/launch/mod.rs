@@ -19,16 +19,7 @@ use super::{handle, per_thread};
 use crate::abi::{self, *};
 use crate::queue::GridPlace;
 use crate::runtime::kernel::Grid;
-use crate::runtime::{Command, Error, Event, Kernel, Launch, Object, Result, bail, capture};
-
-/// Gives the failure to find a stream the code that `rules` have for it.
-#[cold]
-fn as_bad_stream(error: Error, rules: &LaunchRules) -> Error {
-    match error.code {
-        hipError_t::hipErrorContextIsDestroyed => error.with_code(rules.bad_stream),
-        _ => error,
-    }
-}
+use crate::runtime::{Command, Event, Kernel, Launch, Object, Result, bail, capture};
 
 /// A launch as a call states it.
 #[derive(Debug, Clone, Copy)]
@@ -118,9 +109,7 @@ impl Request {
         rules: &'static LaunchRules,
         manner: Manner,
     ) -> Result<()> {
-        let stream = call
-            .stream(self.stream)
-            .map_err(|error| as_bad_stream(error, rules))?;
+        let stream = call.stream_or(self.stream, || rules.bad_stream)?;
         let kernel = Kernel::resolve(call.thread, handle(self.function), stream.device())?;
         // SAFETY: the caller's promise.
         let check = |rules| unsafe { self.check(&kernel, rules, manner.is_cooperative) };
@@ -181,9 +170,7 @@ pub unsafe extern "C" fn hipLaunchKernel(
         "hipLaunchKernel",
         (function, &grid, &block, shared_bytes, stream),
         |call| {
-            let stream = call
-                .stream(stream)
-                .map_err(|error| as_bad_stream(error, &abi::rules().launch))?;
+            let stream = call.stream_or(stream, || abi::rules().launch.bad_stream)?;
             let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
             let shape = kernel.shape(
                 Grid::Blocks(grid.into()),

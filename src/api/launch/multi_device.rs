@@ -59,9 +59,7 @@ unsafe fn check(
     if request.stream.is_null() {
         bail!(hipErrorInvalidHandle, "the null stream names no device");
     }
-    let stream = call
-        .stream(request.stream)
-        .map_err(|error| error.with_code(hipError_t::hipErrorInvalidValue))?;
+    let stream = call.stream_or(request.stream, || hipError_t::hipErrorInvalidValue)?;
     let kernel = Kernel::resolve(call.thread, handle(request.function), stream.device())
         .map_err(as_bad_symbol)?;
     let rules = &abi::rules().cooperative;

@@ -6,16 +6,9 @@ use super::allocate_into;
 use super::query::described;
 use crate::abi::{self, *};
 use crate::api::entry::{entry, entry_outside_capture};
-use crate::api::{pointer, required};
+use crate::api::{check_flags, not_null, pointer, required};
 use crate::runtime::memory::{self, Block, Caching, Origin};
 use crate::runtime::{Result, bail};
-
-fn check_flags(flags: c_uint, known: c_uint) -> Result<()> {
-    if flags & !known != 0 {
-        bail!(hipErrorInvalidValue, "{flags:#x} has unknown flags");
-    }
-    Ok(())
-}
 
 fn caching(flags: c_uint) -> Result<Caching> {
     let has = |wanted: c_uint| flags & wanted != 0;
@@ -102,9 +95,7 @@ pub extern "C" fn hipMemAllocHost(memory: Option<&mut *mut c_void>, size: usize)
 pub extern "C" fn hipHostRegister(memory: *mut c_void, size: usize, flags: c_uint) -> hipError_t {
     entry_outside_capture("hipHostRegister", (memory, size, flags), |call| {
         let rules = &abi::rules().memory;
-        if memory.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer is null");
-        }
+        not_null(memory, "pointer")?;
         if size == 0 {
             bail!({ rules.unpinnable }, "the range is empty");
         }

@@ -12,7 +12,7 @@ use crate::abi::hipMemRangeCoherencyMode::*;
 use crate::abi::hipMemoryAdvise::*;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry};
-use crate::api::{check_list, list, list_mut};
+use crate::api::{check_flags, check_list, list, list_mut, not_null};
 use crate::runtime::memory::unified::{self, Place, Range};
 use crate::runtime::memory::{self, Origin};
 use crate::runtime::{Result, bail, capture};
@@ -138,9 +138,7 @@ fn prefetch(
 ) -> hipError_t {
     entry(name, (memory, size, location, flags, stream), |call| {
         admit(call)?;
-        if flags != 0 {
-            bail!(hipErrorInvalidValue, "the flags are {flags:#x}, not 0");
-        }
+        check_flags(flags, 0)?;
         let range = Range::new(call.runtime, memory.addr(), size)?;
         let stream = call.stream(stream)?;
         let location = match location.r#type {
@@ -316,9 +314,7 @@ pub extern "C" fn hipStreamAttachMemAsync(
 ) -> hipError_t {
     let arguments = (stream, memory, size, flags);
     entry("hipStreamAttachMemAsync", arguments, |call| {
-        if memory.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer is null");
-        }
+        not_null(memory, "pointer")?;
         let device = call.stream(stream)?.device();
         match flags {
             abi::hipMemAttachGlobal | abi::hipMemAttachHost => {}

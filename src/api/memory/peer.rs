@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use crate::abi::hipDeviceP2PAttr::{self, *};
 use crate::abi::{self, hipError_t};
 use crate::api::entry::entry;
-use crate::api::required;
+use crate::api::{check_flags, required};
 use crate::runtime::bail;
 use crate::runtime::memory::peers;
 
@@ -36,9 +36,7 @@ pub extern "C" fn hipDeviceCanAccessPeer(
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceEnablePeerAccess(owner: c_int, flags: c_uint) -> hipError_t {
     entry("hipDeviceEnablePeerAccess", (owner, flags), |call| {
-        if flags != 0 {
-            bail!(hipErrorInvalidValue, "the flags are {flags:#x}, not 0");
-        }
+        check_flags(flags, 0)?;
         peers::enable(call.device(), call.runtime.device(owner)?)
     })
 }

@@ -7,7 +7,7 @@ use std::ptr;
 use crate::abi::hipPointer_attribute::{self, *};
 use crate::abi::{self, hipDeviceptr_t, hipError_t, hipInvalidDeviceId, hipPointerAttribute_t};
 use crate::api::entry::entry;
-use crate::api::{given, list, pointer, required, store_if_wanted};
+use crate::api::{given, list, not_null, pointer, required, store_if_wanted};
 use crate::runtime::image::Array;
 use crate::runtime::memory::{self, Block, Origin, Outline};
 use crate::runtime::{Error, Result, bail, error};
@@ -273,9 +273,7 @@ pub extern "C" fn hipPointerSetAttribute(
                 "attribute {attribute} cannot be set to {value}"
             );
         }
-        if memory.is_null() {
-            bail!(hipErrorInvalidValue, "the pointer is null");
-        }
+        not_null(memory, "pointer")?;
         let (block, _) = described(memory.addr())
             .map_err(|error| error.with_code(hipError_t::hipErrorInvalidDevicePointer))?;
         memory::map::update(&block, |block| block.synchronous = value != 0);

@@ -48,12 +48,6 @@
 
 #define hipMemcpyOperandTypeArray 2
 
-#define hipEnableDefault 0
-
-#define hipEnableLegacyStream 1
-
-#define hipEnablePerThreadDefaultStream 2
-
 #define hipGraphInstantiateFlagAutoFreeOnLaunch 1
 
 #define hipGraphInstantiateFlagUpload 2
@@ -137,6 +131,32 @@
 
 #define hipOccupancyDisableCachingOverride 1
 
+#define hipDeviceMallocDefault 0
+
+#define hipDeviceMallocFinegrained 1
+
+#define hipMallocSignalMemory 2
+
+#define hipDeviceMallocUncached 3
+
+#define hipDeviceMallocContiguous 4
+
+#define hipHostMallocDefault 0
+
+#define hipHostMallocPortable 1
+
+#define hipHostMallocMapped 2
+
+#define hipHostMallocWriteCombined 4
+
+#define hipHostMallocUncached 268435456
+
+#define hipHostMallocNumaUser 536870912
+
+#define hipHostMallocCoherent 1073741824
+
+#define hipHostMallocNonCoherent 2147483648
+
 #define hipHostRegisterDefault 0
 
 #define hipHostRegisterPortable 1
@@ -181,6 +201,12 @@
 
 #define hipMemoryTypeManaged_hip5 4
 
+#define hipEnableDefault 0
+
+#define hipEnableLegacyStream 1
+
+#define hipEnablePerThreadDefaultStream 2
+
 #define hipEventRecordDefault 0
 
 #define hipEventRecordExternal 1
@@ -201,16 +227,6 @@
 
 #define hipStreamWaitValueNor 3
 
-#define hipDeviceMallocDefault 0
-
-#define hipDeviceMallocFinegrained 1
-
-#define hipMallocSignalMemory 2
-
-#define hipDeviceMallocUncached 3
-
-#define hipDeviceMallocContiguous 4
-
 #define hipStreamDefault 0
 
 #define hipStreamNonBlocking 1
@@ -228,22 +244,6 @@
 #define hipEventReleaseToDevice 1073741824
 
 #define hipEventReleaseToSystem 2147483648
-
-#define hipHostMallocDefault 0
-
-#define hipHostMallocPortable 1
-
-#define hipHostMallocMapped 2
-
-#define hipHostMallocWriteCombined 4
-
-#define hipHostMallocUncached 268435456
-
-#define hipHostMallocNumaUser 536870912
-
-#define hipHostMallocCoherent 1073741824
-
-#define hipHostMallocNonCoherent 2147483648
 
 #define hipDeviceScheduleAuto 0
 
@@ -492,18 +492,6 @@ typedef enum hipMemcpyKind {
   hipMemcpyDeviceToDeviceNoCU = 1024,
 } hipMemcpyKind;
 
-// What `hipGetProcAddress` found.
-typedef enum hipDriverProcAddressQueryResult {
-  HIP_GET_PROC_ADDRESS_SUCCESS = 0,
-  HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
-} hipDriverProcAddressQueryResult;
-
-// What `hipGetDriverEntryPoint` found.
-typedef enum hipDriverEntryPointQueryResult {
-  hipDriverEntryPointSuccess = 0,
-  hipDriverEntryPointSymbolNotFound = 1,
-} hipDriverEntryPointQueryResult;
-
 // One property of a kernel.
 typedef enum hipFunction_attribute {
   HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
@@ -661,6 +649,18 @@ typedef enum hipPointer_attribute {
   HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS,
   HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,
 } hipPointer_attribute;
+
+// What `hipGetProcAddress` found.
+typedef enum hipDriverProcAddressQueryResult {
+  HIP_GET_PROC_ADDRESS_SUCCESS = 0,
+  HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
+} hipDriverProcAddressQueryResult;
+
+// What `hipGetDriverEntryPoint` found.
+typedef enum hipDriverEntryPointQueryResult {
+  hipDriverEntryPointSuccess = 0,
+  hipDriverEntryPointSymbolNotFound = 1,
+} hipDriverEntryPointQueryResult;
 
 // Opaque.
 typedef struct hipGraphExec hipGraphExec;
@@ -1934,26 +1934,6 @@ enum hipError_t hipSetDeviceFlags(unsigned int flags);
 
 // How threads wait for the current device.
 enum hipError_t hipGetDeviceFlags(unsigned int *flags);
-
-// The address of a call, as HIP `version` (600 for 6.0) means its name. The flag
-// `hipEnablePerThreadDefaultStream` gives its `_spt` twin, if it has one.
-enum hipError_t hipGetProcAddress(const char *name,
-                                  void **function,
-                                  int version,
-                                  uint64_t flags,
-                                  enum hipDriverProcAddressQueryResult *status);
-
-// The address of a call, or with `hipEnablePerThreadDefaultStream` that of its `_spt` twin.
-enum hipError_t hipGetDriverEntryPoint(const char *name,
-                                       void **function,
-                                       unsigned long long flags,
-                                       enum hipDriverEntryPointQueryResult *status);
-
-// As `hipGetDriverEntryPoint`, with the `_spt` twins as the default.
-enum hipError_t hipGetDriverEntryPoint_spt(const char *name,
-                                           void **function,
-                                           unsigned long long flags,
-                                           enum hipDriverEntryPointQueryResult *status);
 
 // Gives and clears the outcome of the thread's last call or, from ABI 7, its last failure.
 enum hipError_t hipGetLastError(void);
@@ -3641,6 +3621,26 @@ enum hipError_t hipMemPoolSetAccess(hipMemPool_t pool,
 enum hipError_t hipMemPoolGetAccess(hipMemAccessFlags *flags,
                                     hipMemPool_t pool,
                                     const struct hipMemLocation *location);
+
+// The address of a call, as HIP `version` (600 for 6.0) means its name. The flag
+// `hipEnablePerThreadDefaultStream` gives its `_spt` twin, if it has one.
+enum hipError_t hipGetProcAddress(const char *name,
+                                  void **function,
+                                  int version,
+                                  uint64_t flags,
+                                  enum hipDriverProcAddressQueryResult *status);
+
+// The address of a call, or with `hipEnablePerThreadDefaultStream` that of its `_spt` twin.
+enum hipError_t hipGetDriverEntryPoint(const char *name,
+                                       void **function,
+                                       unsigned long long flags,
+                                       enum hipDriverEntryPointQueryResult *status);
+
+// As `hipGetDriverEntryPoint`, with the `_spt` twins as the default.
+enum hipError_t hipGetDriverEntryPoint_spt(const char *name,
+                                           void **function,
+                                           unsigned long long flags,
+                                           enum hipDriverEntryPointQueryResult *status);
 
 // Gives `hipErrorNotSupported`. A tracer still sees the call.
 enum hipError_t hipProfilerStart(void);

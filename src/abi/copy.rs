@@ -1,11 +1,9 @@
-//! The types of shaped and batched copies, besides those that graph nodes take too.
+//! The types of shaped and batched copies.
 
 use std::ffi::{c_int, c_uint, c_void};
+use std::mem::MaybeUninit;
 
-use super::{
-    HIP_MEMCPY3D, HIP_MEMCPY3D_END, hipDeviceptr_t, hipExtent, hipMemLocation, hipPitchedPtr,
-    hipPos, rules,
-};
+use super::{hipDeviceptr_t, hipMemLocation, hipMemcpyKind, rules};
 
 pub const hipMemcpySrcAccessOrderStream: c_uint = 1;
 pub const hipMemcpySrcAccessOrderDuringApiCall: c_uint = 2;
@@ -13,6 +11,68 @@ pub const hipMemcpySrcAccessOrderAny: c_uint = 3;
 pub const hipMemcpyFlagPreferOverlapWithCompute: c_uint = 1;
 pub const hipMemcpyOperandTypePointer: c_uint = 1;
 pub const hipMemcpyOperandTypeArray: c_uint = 2;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct hipPos {
+    pub x: usize,
+    pub y: usize,
+    pub z: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+pub struct hipExtent {
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipPitchedPtr {
+    pub ptr: *mut c_void,
+    pub pitch: usize,
+    pub xsize: usize,
+    pub ysize: usize,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipMemcpy3DParms {
+    pub srcArray: *mut c_void,
+    pub srcPos: hipPos,
+    pub srcPtr: hipPitchedPtr,
+    pub dstArray: *mut c_void,
+    pub dstPos: hipPos,
+    pub dstPtr: hipPitchedPtr,
+    pub extent: hipExtent,
+    pub kind: MaybeUninit<hipMemcpyKind>,
+}
+
+/// One end of a `HIP_MEMCPY3D`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct HIP_MEMCPY3D_END {
+    pub position: hipPos,
+    pub level: usize,
+    /// A `hipMemoryType`.
+    pub memoryType: c_uint,
+    pub host: *mut c_void,
+    pub device: hipDeviceptr_t,
+    pub array: *mut c_void,
+    pub pitch: usize,
+    pub height: usize,
+}
+
+/// The layout from ABI 6, with its fields in groups.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct HIP_MEMCPY3D {
+    pub src: HIP_MEMCPY3D_END,
+    pub dst: HIP_MEMCPY3D_END,
+    pub extent: hipExtent,
+}
 
 /// One end of a `hip_Memcpy2D`.
 #[derive(Clone, Copy)]
@@ -200,6 +260,8 @@ pub struct hipMemcpy3DBatchOp {
 }
 
 const _: () = {
+    assert!(size_of::<hipMemcpy3DParms>() == 160);
+    assert!(size_of::<HIP_MEMCPY3D>() == 184);
     assert!(size_of::<hip_Memcpy2D>() == 128);
     assert!(size_of::<HIP_MEMCPY3D_hip5>() == 128);
     assert!(size_of::<hipMemcpy3DPeerParms>() == 168);

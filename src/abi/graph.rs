@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use strum::FromRepr;
 
 use super::{
-    dim3, hipCtx_t, hipDeviceptr_t, hipEvent_t, hipHostFn_t, hipMemcpyKind, hipStream_t,
+    dim3, hipCtx_t, hipDeviceptr_t, hipEvent_t, hipHostFn_t, hipMemcpy3DParms, hipStream_t,
     hipStreamBatchMemOpParams,
 };
 
@@ -117,68 +117,6 @@ pub struct HIP_MEMSET_NODE_PARAMS {
     pub height: usize,
 }
 
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct hipPos {
-    pub x: usize,
-    pub y: usize,
-    pub z: usize,
-}
-
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
-pub struct hipExtent {
-    pub width: usize,
-    pub height: usize,
-    pub depth: usize,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct hipPitchedPtr {
-    pub ptr: *mut c_void,
-    pub pitch: usize,
-    pub xsize: usize,
-    pub ysize: usize,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct hipMemcpy3DParms {
-    pub srcArray: *mut c_void,
-    pub srcPos: hipPos,
-    pub srcPtr: hipPitchedPtr,
-    pub dstArray: *mut c_void,
-    pub dstPos: hipPos,
-    pub dstPtr: hipPitchedPtr,
-    pub extent: hipExtent,
-    pub kind: MaybeUninit<hipMemcpyKind>,
-}
-
-/// One end of a `HIP_MEMCPY3D`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct HIP_MEMCPY3D_END {
-    pub position: hipPos,
-    pub level: usize,
-    /// A `hipMemoryType`.
-    pub memoryType: c_uint,
-    pub host: *mut c_void,
-    pub device: hipDeviceptr_t,
-    pub array: *mut c_void,
-    pub pitch: usize,
-    pub height: usize,
-}
-
-/// The layout from ABI 6, with its fields in groups.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct HIP_MEMCPY3D {
-    pub src: HIP_MEMCPY3D_END,
-    pub dst: HIP_MEMCPY3D_END,
-    pub extent: hipExtent,
-}
-
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipBatchMemOpNodeParams {
@@ -242,7 +180,5 @@ const _: () = {
     assert!(size_of::<hipKernelNodeParams>() == 64);
     assert!(size_of::<hipMemsetParams>() == 48);
     assert!(size_of::<HIP_MEMSET_NODE_PARAMS>() == 40);
-    assert!(size_of::<hipMemcpy3DParms>() == 160);
-    assert!(size_of::<HIP_MEMCPY3D>() == 184);
     assert!(size_of::<hipGraphNodeParams>() == 256);
 };

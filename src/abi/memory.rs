@@ -1,8 +1,23 @@
-//! The flags and enumerations of host memory, managed memory, pointer queries and peers.
+//! The flags and enumerations of allocations, managed memory, pointer queries and peers.
 
 use std::ffi::{c_int, c_uint};
 
 use strum::FromRepr;
+
+pub const hipDeviceMallocDefault: c_uint = 0;
+pub const hipDeviceMallocFinegrained: c_uint = 1;
+pub const hipMallocSignalMemory: c_uint = 2;
+pub const hipDeviceMallocUncached: c_uint = 3;
+pub const hipDeviceMallocContiguous: c_uint = 4;
+
+pub const hipHostMallocDefault: c_uint = 0;
+pub const hipHostMallocPortable: c_uint = 1;
+pub const hipHostMallocMapped: c_uint = 2;
+pub const hipHostMallocWriteCombined: c_uint = 4;
+pub const hipHostMallocUncached: c_uint = 0x1000_0000;
+pub const hipHostMallocNumaUser: c_uint = 0x2000_0000;
+pub const hipHostMallocCoherent: c_uint = 0x4000_0000;
+pub const hipHostMallocNonCoherent: c_uint = 0x8000_0000;
 
 pub const hipHostRegisterDefault: c_uint = 0;
 pub const hipHostRegisterPortable: c_uint = 1;

@@ -14,8 +14,6 @@ mod compile;
 mod copy;
 /// cbindgen:ignore
 pub mod dispatch;
-#[allow(dead_code, reason = "some values are only for the generated header")]
-mod entry_point;
 mod error;
 /// cbindgen:ignore
 pub mod exports;
@@ -42,6 +40,8 @@ mod memory_rules;
 mod memory_type;
 pub mod names;
 mod pool;
+#[allow(dead_code, reason = "some values are only for the generated header")]
+mod proc_address;
 mod properties;
 mod release;
 mod rules;
@@ -57,7 +57,6 @@ use std::mem::MaybeUninit;
 pub use attribute::hipDeviceAttribute_t;
 pub use compile::*;
 pub use copy::*;
-pub use entry_point::*;
 pub use error::hipError_t;
 pub use graph::*;
 pub use graph_rules::EventGuard;
@@ -68,6 +67,7 @@ pub use launch_rules::{ATTRIBUTED_COOPERATIVE, LaunchFault, LaunchRules};
 pub use location::*;
 pub use memory::*;
 pub use pool::*;
+pub use proc_address::*;
 pub use properties::{hipDeviceProp_tR0000, hipDeviceProp_tR0600, hipUUID};
 pub use release::Release;
 pub use rules::rules;

@@ -7,10 +7,6 @@ use strum::FromRepr;
 
 use super::{hipDeviceptr_t, hipError_t, hipStream_t};
 
-/// Opaque.
-pub struct ihipCtx_t;
-pub type hipCtx_t = *mut ihipCtx_t;
-
 pub type hipHostFn_t = Option<unsafe extern "C" fn(data: *mut c_void)>;
 pub type hipStreamCallback_t =
     Option<unsafe extern "C" fn(stream: hipStream_t, status: hipError_t, data: *mut c_void)>;
@@ -27,12 +23,6 @@ pub const hipStreamWaitValueGte: c_uint = 0;
 pub const hipStreamWaitValueEq: c_uint = 1;
 pub const hipStreamWaitValueAnd: c_uint = 2;
 pub const hipStreamWaitValueNor: c_uint = 3;
-
-pub const hipDeviceMallocDefault: c_uint = 0;
-pub const hipDeviceMallocFinegrained: c_uint = 1;
-pub const hipMallocSignalMemory: c_uint = 2;
-pub const hipDeviceMallocUncached: c_uint = 3;
-pub const hipDeviceMallocContiguous: c_uint = 4;
 
 /// Which threads a capture forbids to allocate, free and wait.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, FromRepr)]

@@ -16,6 +16,8 @@ pub struct ihipModuleSymbol_t;
 pub struct ihipLibrary_t;
 /// Opaque.
 pub struct ihipKernel_t;
+/// Opaque.
+pub struct ihipCtx_t;
 
 pub type hipStream_t = *mut ihipStream_t;
 pub type hipEvent_t = *mut ihipEvent_t;
@@ -23,6 +25,7 @@ pub type hipModule_t = *mut ihipModule_t;
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
 pub type hipLibrary_t = *mut ihipLibrary_t;
 pub type hipKernel_t = *mut ihipKernel_t;
+pub type hipCtx_t = *mut ihipCtx_t;
 pub type hipDevice_t = c_int;
 pub type hipDeviceptr_t = *mut c_void;
 
@@ -36,15 +39,6 @@ pub const hipEventInterprocess: c_uint = 4;
 pub const hipEventDisableSystemFence: c_uint = 0x2000_0000;
 pub const hipEventReleaseToDevice: c_uint = 0x4000_0000;
 pub const hipEventReleaseToSystem: c_uint = 0x8000_0000;
-
-pub const hipHostMallocDefault: c_uint = 0;
-pub const hipHostMallocPortable: c_uint = 1;
-pub const hipHostMallocMapped: c_uint = 2;
-pub const hipHostMallocWriteCombined: c_uint = 4;
-pub const hipHostMallocUncached: c_uint = 0x1000_0000;
-pub const hipHostMallocNumaUser: c_uint = 0x2000_0000;
-pub const hipHostMallocCoherent: c_uint = 0x4000_0000;
-pub const hipHostMallocNonCoherent: c_uint = 0x8000_0000;
 
 pub const hipDeviceScheduleAuto: c_uint = 0;
 pub const hipDeviceScheduleSpin: c_uint = 1;

@@ -1,38 +1,14 @@
 //! Memory to and from other interfaces, such as Vulkan or RDMA, as dma-bufs.
 
-use std::ffi::{c_int, c_ulonglong, c_void};
-use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
+use std::ffi::{c_ulonglong, c_void};
 use std::ptr;
 
+use super::descriptor::{open_descriptor, store_descriptor};
 use super::entry::entry;
-use super::{given, handle, not_null, pointer, required};
+use super::{given, handle, pointer, required};
 use crate::abi::*;
 use crate::runtime::memory::external::{self, ExternalMemory};
 use crate::runtime::{Object, Result, bail};
-
-/// A descriptor of the program's, if that number is open.
-///
-/// # Safety
-/// The program must not close it while the result is in use.
-pub(super) unsafe fn open_descriptor<'a>(number: c_int) -> Option<BorrowedFd<'a>> {
-    // SAFETY: `fcntl` takes any number, and the caller vouches for one that is open.
-    unsafe { (libc::fcntl(number, libc::F_GETFD) >= 0).then(|| BorrowedFd::borrow_raw(number)) }
-}
-
-/// Hands the program the descriptor that `export` makes.
-///
-/// # Safety
-/// `result` must be null or have room for an `int`.
-pub(super) unsafe fn store_descriptor(
-    result: *mut c_void,
-    export: impl FnOnce() -> Result<OwnedFd>,
-) -> Result<()> {
-    not_null(result, "pointer for the result")?;
-    let descriptor = export()?.into_raw_fd();
-    // SAFETY: the caller's promise.
-    unsafe { result.cast::<c_int>().write_unaligned(descriptor) };
-    Ok(())
-}
 
 /// Stores an `int`: a dma-buf of the whole buffer of the driver's that holds the range. The caller
 /// closes it.

@@ -6,6 +6,7 @@
 
 #![allow(non_snake_case)]
 
+mod access;
 mod attribute;
 mod callback;
 mod capture;
@@ -16,9 +17,10 @@ mod copy_batch;
 mod copy_description;
 mod copy_peer;
 mod copy_shaped;
+mod descriptor;
 mod device;
 mod entry;
-mod entry_point;
+
 mod error;
 mod event;
 mod external_memory;
@@ -38,6 +40,7 @@ mod memory;
 mod module;
 mod occupancy;
 mod pool;
+mod proc_address;
 mod profiler;
 mod properties;
 /// cbindgen:ignore

@@ -1,11 +1,12 @@
 //! Stream-ordered allocation, and the pools that it draws on.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
 use hsa_rs::Permission;
 
+use super::access::{flags_of, permission_of};
 use super::entry::{Call, entry, shortcut};
 use super::{given, handle, list, not_null, pointer, required};
 use crate::abi::{self, *};
@@ -50,13 +51,9 @@ pub(super) unsafe fn grants(
     let grant = |description: &hipMemAccessDesc| {
         let device = call.runtime.device(ordinal_at(description.location)?);
         let device = device.map_err(|error| error.with_code(rules().pools.bad_guest))?;
-        match description.flags {
-            abi::hipMemAccessFlagsProtNone => {
-                bail!(hipErrorInvalidDevice, "access cannot be taken away")
-            }
-            abi::hipMemAccessFlagsProtRead => Ok((device, Permission::Read)),
-            abi::hipMemAccessFlagsProtReadWrite => Ok((device, Permission::ReadWrite)),
-            other => bail!(hipErrorInvalidValue, "there is no access of kind {other}"),
+        match permission_of(description.flags)? {
+            Permission::None => bail!(hipErrorInvalidDevice, "access cannot be taken away"),
+            permission => Ok((device, permission)),
         }
     };
     // SAFETY: the caller's promise.
@@ -381,7 +378,7 @@ pub extern "C" fn hipMemPoolGetAccess(
     entry("hipMemPoolGetAccess", pool, |call| {
         let (flags, pool) = (required(flags)?, pool_of(pool)?);
         let device = device_or_invalid_value(call, ordinal_at(*given(location)?)?)?;
-        *flags = pool.access(device) as c_uint;
+        *flags = flags_of(pool.access(device));
         Ok(())
     })
 }

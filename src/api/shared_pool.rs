@@ -4,10 +4,10 @@ use std::ffi::{c_uint, c_void};
 
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::descriptor::{shared_descriptor, store_descriptor};
 use super::entry::entry;
-use super::external_memory::store_descriptor;
 use super::pool::pool_of;
-use super::virtual_memory::shared_descriptor;
+
 use super::{given, not_null, pointer, required};
 use crate::abi::*;
 use crate::runtime::pool::sharing::{self, Ticket};

@@ -1,19 +1,17 @@
 //! Virtual memory management: addresses and physical memory, made apart and joined by mapping.
 
-use std::ffi::{c_int, c_uint, c_ulonglong, c_void};
+use std::ffi::{c_uint, c_ulonglong, c_void};
 use std::fmt::Debug;
-use std::os::fd::BorrowedFd;
 
-use hsa_rs::Permission;
-
+use super::access::{flags_of, permission_of};
+use super::descriptor::{shared_descriptor, store_descriptor};
 use super::entry::{Call, entry};
-use super::external_memory::{open_descriptor, store_descriptor};
 use super::{check_flags, given, handle, list, not_null, pointer, required};
 use crate::abi::{self, *};
-use crate::foreign;
+
 use crate::runtime::memory::PhysicalMemory;
 use crate::runtime::memory::virtual_memory::{self, Accessor};
-use crate::runtime::{Device, Object, Result, bail, error};
+use crate::runtime::{Device, Object, Result, bail};
 
 /// As [`entry`], for a call that ROCr or the driver may be too old for.
 fn entry_if_supported(
@@ -256,12 +254,7 @@ pub unsafe extern "C" fn hipMemSetAccess(
 ) -> hipError_t {
     entry_if_supported("hipMemSetAccess", (address, size, count), |call| {
         let grant = |description: &hipMemAccessDesc| {
-            let permission = match description.flags {
-                abi::hipMemAccessFlagsProtNone => Permission::None,
-                abi::hipMemAccessFlagsProtRead => Permission::Read,
-                abi::hipMemAccessFlagsProtReadWrite => Permission::ReadWrite,
-                other => bail!(hipErrorInvalidValue, "there is no access of kind {other}"),
-            };
+            let permission = permission_of(description.flags)?;
             let mut location = description.location;
             if !rules().virtual_memory.checks_access_location {
                 location.r#type = hipMemLocationTypeDevice;
@@ -291,12 +284,7 @@ pub extern "C" fn hipMemGetAccess(
 ) -> hipError_t {
     entry_if_supported("hipMemGetAccess", (location, address), |call| {
         let accessor = accessor(call, *given(location)?, hipError_t::hipErrorInvalidValue)?;
-        *required(flags)? =
-            c_ulonglong::from(match virtual_memory::access(address.addr(), accessor)? {
-                Permission::None => hipMemAccessFlagsProtNone,
-                Permission::Read => hipMemAccessFlagsProtRead,
-                Permission::ReadWrite => hipMemAccessFlagsProtReadWrite,
-            });
+        *required(flags)? = flags_of(virtual_memory::access(address.addr(), accessor)?).into();
         Ok(())
     })
 }
@@ -327,32 +315,6 @@ pub unsafe extern "C" fn hipMemExportToShareableHandle(
             unsafe { store_descriptor(descriptor, || memory.export()) }
         },
     )
-}
-
-/// Some releases of HIP take a descriptor cast to a pointer, and others a pointer to one. No
-/// program has a descriptor whose number is also an address, so both work here.
-///
-/// # Safety
-/// The program must not close the descriptor while the result is in use.
-pub(super) unsafe fn shared_descriptor<'a>(shared: *mut c_void) -> Result<BorrowedFd<'a>> {
-    let address = shared.addr();
-    let number = c_int::try_from(address).ok().filter(|&number| number > 0);
-    // SAFETY: the caller's promise.
-    let by_value = number.and_then(|number| unsafe { open_descriptor(number) });
-    let by_address = || {
-        let end = address.checked_add(size_of::<c_int>())?;
-        if shared.is_null() || !foreign::is_readable(address..end) {
-            return None;
-        }
-        // SAFETY: the bytes can be read, and the caller vouches for the descriptor.
-        unsafe { open_descriptor(shared.cast::<c_int>().read_unaligned()) }
-    };
-    by_value.or_else(by_address).ok_or_else(|| {
-        error!(
-            hipErrorInvalidValue,
-            "{shared:p} is neither an open descriptor nor the address of one"
-        )
-    })
 }
 
 /// A handle for exported memory. `descriptor` is an `int` cast to a pointer, or points to one; it

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Place, Stated, add_with, get_node, stated, strict_node_list};
 use crate::abi::{self, *};
+use crate::api::access::flags_of;
 use crate::api::entry::{Call, entry};
 use crate::api::pool::{Field, grants, owner};
 use crate::api::{pointer, required};
@@ -124,7 +125,7 @@ fn allocation_parameters(node: &mut NodeData<'_>) -> Option<hipMemAllocNodeParam
     let request = &allocation.request;
     let describe = |&(guest, permission)| hipMemAccessDesc {
         location: location_of(guest),
-        flags: permission as hipMemAccessFlags,
+        flags: flags_of(permission),
     };
     let list = || Box::new(request.guests.iter().map(describe).collect::<Vec<_>>()) as _;
     let list: &Vec<hipMemAccessDesc> = node.lent.get_or_insert_with(list).downcast_ref()?;

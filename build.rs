@@ -7,12 +7,16 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let out = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
+    let exports = read("exports.txt")?;
     fs::write(
         Path::new(&out).join("unsupported.rs"),
-        unsupported_functions()?,
+        unsupported_functions(&rows(&exports)),
     )?;
-    fs::write(Path::new(&out).join("exports.rs"), export_table()?)?;
-    let (layout, slots) = dispatch_tables()?;
+    fs::write(
+        Path::new(&out).join("exports.rs"),
+        export_table(rows(&exports)),
+    )?;
+    let (layout, slots) = dispatch_tables(&rows(&read("src/abi/dispatch_tables.txt")?));
     fs::write(Path::new(&out).join("dispatch_layout.rs"), layout)?;
     fs::write(Path::new(&out).join("dispatch_slots.rs"), slots)?;
     for (list, folder) in [
@@ -28,25 +32,29 @@ fn main() -> io::Result<()> {
     Ok(())
 }
 
-fn unsupported_functions() -> io::Result<String> {
-    println!("cargo::rerun-if-changed=exports.txt");
-    let table = fs::read_to_string("exports.txt")?;
-    let lines = table
-        .lines()
-        .filter(|line| !line.starts_with('#') && line.ends_with("= unsupported"));
-    let mut source = String::new();
-    for name in lines.filter_map(|line| line.split(' ').next()) {
-        let _ = writeln!(source, "unsupported!({name});");
-    }
-    Ok(source)
+fn read(path: &str) -> io::Result<String> {
+    println!("cargo::rerun-if-changed={path}");
+    fs::read_to_string(path)
 }
 
-fn export_table() -> io::Result<String> {
-    let table = fs::read_to_string("exports.txt")?;
+/// The words of each line that is neither empty nor a comment.
+fn rows(table: &str) -> Vec<Vec<&str>> {
     let lines = table
         .lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let mut entries: Vec<Vec<&str>> = lines.map(|line| line.split(' ').collect()).collect();
+    lines.map(|line| line.split(' ').collect()).collect()
+}
+
+fn unsupported_functions(entries: &[Vec<&str>]) -> String {
+    let missing = entries
+        .iter()
+        .filter(|entry| entry.get(4) == Some(&"unsupported"));
+    missing
+        .map(|entry| format!("unsupported!({});\n", entry[0]))
+        .collect()
+}
+
+fn export_table(mut entries: Vec<Vec<&str>>) -> String {
     entries.sort();
     let mut source = String::from("&[\n");
     for entry in entries {
@@ -61,17 +69,11 @@ fn export_table() -> io::Result<String> {
         let fields = format!("name: {name:?}, abis: {abis}, function: {{ {function} }}");
         let _ = writeln!(source, "Export {{ {fields} }},");
     }
-    Ok(source + "]\n")
+    source + "]\n"
 }
 
 /// The source of the tables' layout, and that of their contents.
-fn dispatch_tables() -> io::Result<(String, String)> {
-    const LIST: &str = "src/abi/dispatch_tables.txt";
-    println!("cargo::rerun-if-changed={LIST}");
-    let list = fs::read_to_string(LIST)?;
-    let lines = list.lines().filter(|line| !line.starts_with('#'));
-    let rows: Vec<Vec<&str>> = lines.map(|line| line.split(' ').collect()).collect();
-
+fn dispatch_tables(rows: &[Vec<&str>]) -> (String, String) {
     let (mut tables, mut entries, mut slots) = (Vec::new(), String::new(), Vec::new());
     for rows in rows.chunk_by(|row, next| row[0] == next[0]) {
         let (name, table, first_slot) = (rows[0][0], tables.len(), slots.len());
@@ -101,10 +103,10 @@ fn dispatch_tables() -> io::Result<(String, String)> {
         "pub const SLOT_COUNT: usize = {};\npub mod entries {{ use super::Entry;\n{entries}}}\n",
         slots.len()
     );
-    Ok((
+    (
         array("pub const TABLES", "Table", &tables) + &entries,
         array("pub static SLOTS", "AtomicPtr<c_void>", &slots),
-    ))
+    )
 }
 
 fn kernel_images(folder: &str) -> io::Result<String> {

@@ -83,6 +83,11 @@ impl Release {
         })
     }
 
+    /// The major and minor version, and the patch.
+    pub fn parts(self) -> [u32; 3] {
+        [self.major, self.minor, self.patch]
+    }
+
     /// As `hipRuntimeGetVersion` gives it.
     pub fn number(self) -> i32 {
         (self.major * 10_000_000 + self.minor * 100_000 + self.patch) as i32

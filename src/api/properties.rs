@@ -40,6 +40,7 @@ macro_rules! set {
     };
 }
 
+/// Without `gcnArchName`, which depends on the code in the process.
 pub(super) fn current_layout(device: &Properties) -> hipDeviceProp_tR0600 {
     let mut all = FromZeros::new_zeroed();
     fill_current_layout(&mut all, device);
@@ -64,7 +65,7 @@ fn fill_current_layout(all: &mut hipDeviceProp_tR0600, device: &Properties) {
     let blocks = threads / smallest_block.max(1);
     set!(all {
         name: text(&device.name),
-        gcnArchName: text(&device.target.to_string()),
+
         uuid: uuid(device),
         major: device.version.0 as c_int,
         minor: device.version.1 as c_int,
@@ -169,7 +170,7 @@ fn fill_old_layout(all: &mut hipDeviceProp_tR0000, device: &Properties) {
         maxGridSize clockRate memoryClockRate memoryBusWidth totalConstMem major minor
         multiProcessorCount l2CacheSize maxThreadsPerMultiProcessor computeMode clockInstructionRate
         arch concurrentKernels pciDomainID pciBusID pciDeviceID maxSharedMemoryPerMultiProcessor
-        isMultiGpuBoard canMapHostMemory gcnArchName integrated cooperativeLaunch
+        isMultiGpuBoard canMapHostMemory integrated cooperativeLaunch
         cooperativeMultiDeviceLaunch maxTexture1DLinear maxTexture1D maxTexture2D maxTexture3D
         hdpMemFlushCntl hdpRegFlushCntl memPitch textureAlignment texturePitchAlignment
         kernelExecTimeoutEnabled ECCEnabled tccDriver cooperativeMultiDeviceUnmatchedFunc

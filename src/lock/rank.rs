@@ -6,7 +6,6 @@
 /// Gives a lock its [`Rank`] through its type.
 pub trait Ranking {
     #[cfg_attr(not(debug_assertions), allow(dead_code))]
-    #[cfg_attr(not(debug_assertions), allow(dead_code))]
     const RANK: Rank;
 }
 

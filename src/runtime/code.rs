@@ -9,9 +9,7 @@ use hsa_rs::{Executable, Symbol};
 use rosehip_code_object::{KernelKind, Metadata};
 
 use super::kernel::Grid;
-use super::{
-    Command, Device, Error, Kernel, Launch, Result, Stream, activity, bail, check, error, memory,
-};
+use super::{Command, Device, Error, Kernel, Launch, Result, bail, check, error, host, memory};
 use crate::abi;
 use crate::lock::{Mutex, rank};
 
@@ -124,11 +122,9 @@ impl Code {
         // The metadata also lists each source's own, which are hidden behind the one that calls them.
         let names = self.kernel_names(KernelKind::Init);
         for kernel in names.filter_map(|name| self.kernel(name.as_bytes()).ok()) {
-            let stream = Stream::internal(self.device);
             let shape = kernel.shape(Grid::Blocks([1; 3]), [1; 3], 0, || &abi::rules().launch)?;
             let launch = Launch::without_arguments(kernel, shape);
-            activity::untraced(|| stream.submit(Command::Launch(launch)))?;
-            stream.synchronize()?;
+            host::run_own(self.device, Command::Launch(launch))?;
         }
         Ok(())
     }

@@ -1,11 +1,12 @@
-//! The commands that a host thread carries out, between a stream's earlier and later work.
+//! The commands that a host thread carries out, between a stream's earlier and later work, and those
+//! that the runtime makes for itself.
 
 use std::ffi::c_void;
 
 use super::copy::{self, Return};
 use super::error::patiently;
 use super::memory::prefetch::Prefetch;
-use super::{Command, Device, Result, Runtime, Stream};
+use super::{Command, Device, Result, Runtime, Stream, activity};
 use crate::abi::{hipError_t, hipHostFn_t, hipStreamCallback_t};
 
 /// A function of the program, with the address that it is to get, or a request to the driver.
@@ -63,6 +64,13 @@ pub(super) fn run(device: &'static Device, command: Command<'_>, before: Result<
     }
     before?;
     patiently(|| run_aside(device, command.to_kept()))
+}
+
+/// Does a command that the program has not asked for, and waits for it. No tracer or checker hears of it.
+pub(super) fn run_own(device: &'static Device, command: Command<'_>) -> Result<()> {
+    let stream = Stream::internal(device);
+    activity::untraced(|| stream.submit(command))?;
+    stream.synchronize()
 }
 
 /// Does `command` on a stream of the runtime's own, and waits for it.

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::code::{Code, Variable};
 use super::memory::{self, Block, Origin, unified};
-use super::{Command, Result, Runtime, Stream, activity, bail, copy, error};
+use super::{Command, Device, Result, Runtime, Stream, activity, bail, copy, error, host};
 use crate::foreign::{ForeignName, PAGE_BYTES};
 use crate::lock::Mutex;
 
@@ -76,21 +76,16 @@ impl Managed {
         let Ok(pointer) = code.variable(self.name.get().to_bytes()) else {
             return Ok(());
         };
-        point(&Stream::internal(code.device), pointer, self.share()?)
+        point(code.device, pointer, self.share()?)
     }
 }
 
 /// Stores `address` in the variable `pointer`, and waits for that.
-fn point(stream: &Arc<Stream>, pointer: Variable, address: usize) -> Result<()> {
+fn point(device: &'static Device, pointer: Variable, address: usize) -> Result<()> {
     let bytes = &address.to_ne_bytes();
     let to = memory::require(pointer.address)?.region(pointer.address, bytes.len())?;
-    activity::untraced(|| {
-        stream.submit(Command::Write {
-            to,
-            bytes: bytes.into(),
-        })
-    })?;
-    stream.synchronize()
+    let bytes = bytes.into();
+    host::run_own(device, Command::Write { to, bytes })
 }
 
 /// The managed variables of a module, by name. Dropping this frees them.
@@ -122,7 +117,7 @@ impl ModuleVariables {
             let value = unsafe { std::slice::from_raw_parts_mut(block.base as *mut u8, len) };
             let stream = Stream::internal(code.device);
             activity::untraced(|| copy::download(runtime, &stream, value, from))?;
-            point(&stream, pointer, block.device_base)?;
+            point(code.device, pointer, block.device_base)?;
         }
         Ok(variables)
     }

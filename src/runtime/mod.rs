@@ -176,6 +176,12 @@ impl Runtime {
         device.ok_or_else(|| error!(hipErrorInvalidDevice, "no device {ordinal} among {count}"))
     }
 
+    fn device_of(&'static self, agent: Agent) -> Option<&'static Device> {
+        self.devices
+            .iter()
+            .find(|device| device.gpu.agent() == agent)
+    }
+
     /// The device on which `thread`'s calls act.
     #[inline]
     pub fn current_device(&'static self, thread: &Thread) -> &'static Device {

@@ -67,8 +67,7 @@ impl ValueOperation {
         sequence: &mut Sequence,
     ) -> Result<()> {
         sequence.completion(Mark::PLAIN)?;
-        let store = Transfer::store(self.word, self.value);
-        store.with_dispatch(device, |dispatch| Ok(sequence.dispatch(dispatch)?))?;
+        Transfer::store(self.word, self.value).send(device, sequence)?;
         sequence.completion(Mark::PLAIN)?;
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! Kernel nodes.
 
-use std::borrow::Cow;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -18,7 +17,7 @@ use crate::runtime::graph::{
     Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind, StatedSize,
 };
 use crate::runtime::kernel::Grid;
-use crate::runtime::{Command, Kernel, Launch, LaunchArguments, Object, Result, bail};
+use crate::runtime::{Command, Kernel, Launch, Object, Result, bail};
 
 /// Has `use_it` take the launch that `parameters` describe.
 ///
@@ -48,17 +47,8 @@ unsafe fn with_launch<R>(
         &abi::rules().graphs.kernel_node
     })?;
     // SAFETY: the caller's promise.
-    let arguments = LaunchArguments::Borrowed(unsafe {
-        by_either(&kernel, parameters.kernelParams, parameters.extra)
-    }?);
-    use_it(Launch {
-        function,
-        kernel: Cow::Borrowed(&kernel),
-        shape,
-        arguments,
-        cooperative: None,
-        label: 0,
-    })
+    let arguments = unsafe { by_either(&kernel, parameters.kernelParams, parameters.extra) }?;
+    use_it(Launch::new(function, &kernel, shape, arguments))
 }
 
 /// # Safety

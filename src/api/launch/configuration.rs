@@ -11,6 +11,20 @@ use crate::queue::MAX_KERNARG_BYTES;
 use crate::runtime::kernel::Grid;
 use crate::runtime::{LaunchConfiguration, Thread, bail, error};
 
+#[inline(always)]
+fn push(thread: &Thread, [grid, block]: [dim3; 2], shared_bytes: usize, stream: hipStream_t) {
+    let configuration = LaunchConfiguration {
+        grid: grid.into(),
+        block: block.into(),
+        shared_bytes,
+        stream: handle(stream),
+    };
+    thread
+        .launch_configurations
+        .borrow_mut()
+        .push(configuration);
+}
+
 /// The first half of `<<<...>>>`, which the compiler calls.
 #[traced]
 #[unsafe(no_mangle)]
@@ -21,19 +35,7 @@ pub extern "C" fn __hipPushCallConfiguration(
     stream: hipStream_t,
 ) -> hipError_t {
     code_of(guarded("__hipPushCallConfiguration", (), || {
-        let (grid, block, stream) = (grid.into(), block.into(), handle(stream));
-        let configuration = LaunchConfiguration {
-            grid,
-            block,
-            shared_bytes,
-            stream,
-        };
-        Thread::with(|thread| {
-            thread
-                .launch_configurations
-                .borrow_mut()
-                .push(configuration)
-        });
+        Thread::with(|thread| push(thread, [grid, block], shared_bytes, stream));
         Ok(())
     }))
 }
@@ -77,17 +79,7 @@ pub extern "C" fn hipConfigureCall(
         "hipConfigureCall",
         (&grid, &block, shared_bytes, stream),
         |thread| {
-            let (grid, block, stream) = (grid.into(), block.into(), handle(stream));
-            let configuration = LaunchConfiguration {
-                grid,
-                block,
-                shared_bytes,
-                stream,
-            };
-            thread
-                .launch_configurations
-                .borrow_mut()
-                .push(configuration);
+            push(thread, [grid, block], shared_bytes, stream);
             thread.with_staged_arguments(Vec::clear)
         },
     )

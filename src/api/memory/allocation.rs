@@ -6,11 +6,9 @@ use super::allocate_into;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry, entry_outside_capture};
 use crate::api::{pointer, required, store_if_wanted};
+use crate::runtime::image::Texture;
 use crate::runtime::memory::{self, Caching, DeviceKind};
 use crate::runtime::{Result, bail, error};
-
-/// Rows start on a multiple of this, which is the properties' `texturePitchAlignment`.
-const ROW_ALIGNMENT: usize = 256;
 
 /// Allocates memory on the current device. A size of 0 gives null.
 #[traced]
@@ -81,7 +79,7 @@ fn allocate_rows(
     let pitch = required(pitch)?;
     allocate_into(memory, width.min(height).min(depth), || {
         let too_long = abi::rules().memory.row_too_long;
-        let row = width.checked_next_multiple_of(ROW_ALIGNMENT);
+        let row = width.checked_next_multiple_of(Texture::ALIGNMENT);
         let row = row.ok_or_else(|| error!({ too_long }, "a row of {width} bytes has no pitch"))?;
         let size = row.saturating_mul(height).saturating_mul(depth);
         memory::allocate_device(call.device(), size).inspect(|_| *pitch = row)

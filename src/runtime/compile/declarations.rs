@@ -62,16 +62,13 @@ fn from_library() -> Option<Declarations> {
         std::slice::from_raw_parts(start.cast(), len.cast::<u32>().read_unaligned() as usize)
     };
     // The text is without hip_version.h.
-    let number = Release::current().number();
-    let parts = [
-        ("MAJOR", number / 10_000_000),
-        ("MINOR", number / 100_000 % 100),
-        ("PATCH", number % 100_000),
-    ];
+    let parts = ["MAJOR", "MINOR", "PATCH"]
+        .iter()
+        .zip(Release::current().parts());
     let options = parts.map(|(part, value)| c_text(format!("-DHIP_VERSION_{part}={value}")));
     Some(Declarations {
         text,
-        options: options.into(),
+        options: options.collect(),
     })
 }
 

@@ -22,8 +22,7 @@ fn find_in_rocr(address: usize) -> Option<Block> {
     if !is_foreign {
         return None;
     }
-    let mut devices = runtime.devices.iter();
-    let (origin, device) = match devices.find(|device| device.gpu.agent() == info.owner) {
+    let (origin, device) = match runtime.device_of(info.owner) {
         Some(device) => (Origin::Foreign, device),
         None if runtime.cpus.contains(&info.owner) => (Origin::Pinned, &runtime.devices[0]),
         None => return None,

@@ -7,6 +7,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Backing, Block, Origin, find, map, require};
 use crate::abi;
+use crate::foreign::PAGE_BYTES;
 use crate::lock::{Mutex, rank};
 use crate::runtime::ipc::{self, Contents, Sealed};
 use crate::runtime::{Device, PciAddress, Result, Runtime, bail, check, error};
@@ -56,7 +57,7 @@ fn place_of(device: &Device) -> u64 {
 /// The size to ask ROCr for, so that it can export the allocation. It takes whole pages anyway.
 pub(super) fn exportable_len(len: usize) -> usize {
     let len = check::padded(len);
-    len.checked_next_multiple_of(4096).unwrap_or(len)
+    len.checked_next_multiple_of(PAGE_BYTES).unwrap_or(len)
 }
 
 /// A handle for the whole allocation around `address`.

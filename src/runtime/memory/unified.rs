@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use hsa_rs::{Advice, Agent, Coherence, SharedRange};
+use memmap2::{MmapOptions, MmapRaw};
 
 use super::host::{self, Caching};
 use super::prefetch::{self, Prefetch};
@@ -41,8 +42,7 @@ impl Place {
     }
 
     fn of(runtime: &'static Runtime, agent: Agent) -> Option<Self> {
-        let mut devices = runtime.devices.iter();
-        match devices.find(|device| device.gpu.agent() == agent) {
+        match runtime.device_of(agent) {
             Some(device) => Some(Self::Device(device)),
             None => runtime.cpus.contains(&agent).then_some(Self::Host(None)),
         }
@@ -54,48 +54,31 @@ fn driver_shares(runtime: &Runtime) -> bool {
 }
 
 /// Anonymous pages. Unmapping them also ends all that the driver knows of them.
-struct Pages(SharedRange);
+impl Backing for MmapRaw {}
 
-impl Backing for Pages {}
-
-impl Pages {
-    /// Gives the pages, and where `len` bytes start in them.
-    fn map(len: usize) -> Result<(Self, usize)> {
-        let align = if len >= HUGE_PAGE_BYTES {
-            HUGE_PAGE_BYTES
-        } else {
-            1
-        };
-        let mapped = len.saturating_add(align - 1);
-        let (rights, none) = (libc::PROT_READ | libc::PROT_WRITE, std::ptr::null_mut());
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping, where the kernel finds room.
-        let start = unsafe { libc::mmap(none, mapped, rights, flags, -1, 0) };
-        if start == libc::MAP_FAILED {
-            let cause = std::io::Error::last_os_error();
-            bail!(
-                hipErrorOutOfMemory,
-                "cannot allocate {len} bytes of managed memory: {cause}"
-            );
-        }
-        if align == HUGE_PAGE_BYTES {
-            // SAFETY: a hint about our own mapping.
-            unsafe { libc::madvise(start, mapped, libc::MADV_HUGEPAGE) };
-        }
-        let address = start.expose_provenance();
-        let pages = Self(SharedRange {
-            address,
-            len: mapped,
-        });
-        Ok((pages, address.next_multiple_of(align)))
+/// Gives new pages, and where `len` bytes start in them.
+fn map_pages(len: usize) -> Result<(MmapRaw, usize)> {
+    let is_huge = len >= HUGE_PAGE_BYTES;
+    let align = if is_huge { HUGE_PAGE_BYTES } else { 1 };
+    let mut options = MmapOptions::new();
+    let pages = options
+        .len(len.saturating_add(align - 1))
+        .no_reserve_swap()
+        .map_anon();
+    let pages = MmapRaw::from(pages.map_err(|cause| {
+        error!(
+            hipErrorOutOfMemory,
+            "cannot allocate {len} bytes of managed memory: {cause}"
+        )
+    })?);
+    if is_huge {
+        let _ = pages.advise(memmap2::Advice::HugePage);
     }
-}
-
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: we own the mapping.
-        unsafe { libc::munmap(self.0.address as *mut _, self.0.len) };
-    }
+    let start = pages
+        .as_mut_ptr()
+        .expose_provenance()
+        .next_multiple_of(align);
+    Ok((pages, start))
 }
 
 fn open_to_all(runtime: &Runtime, address: usize, len: usize) -> Result<()> {
@@ -119,7 +102,7 @@ pub fn allocate(
 ) -> Result<Block> {
     let room = check::padded(len);
     let (base, backing): (_, Arc<dyn Backing>) = if driver_shares(runtime) {
-        let (pages, base) = Pages::map(room)?;
+        let (pages, base) = map_pages(room)?;
         open_to_all(runtime, base, room)?;
         (base, Arc::new(pages))
     } else {

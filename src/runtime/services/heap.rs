@@ -7,9 +7,9 @@
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use crate::runtime::copy::{Extent, FillJob};
+use crate::runtime::copy::FillJob;
 use crate::runtime::memory::{self, Block, DeviceMemory, Origin, budget, map};
-use crate::runtime::{Command, Device, Pattern, Result, Stream, activity, workers};
+use crate::runtime::{Command, Device, Pattern, Result, host, workers};
 
 const BOOKS_BYTES: usize = 128 << 10;
 /// How long a kernel waits for pools to give back their idle memory.
@@ -23,11 +23,8 @@ pub fn create(device: &'static Device) -> Result<usize> {
 }
 
 fn zero(device: &'static Device, address: usize) -> Result<()> {
-    let extent = Extent::row(BOOKS_BYTES);
-    let job = FillJob::new(address, extent.dense(), extent, Pattern::Byte(0))?;
-    let stream = Stream::internal(device);
-    activity::untraced(|| stream.submit(Command::Fill(job)))?;
-    stream.synchronize()
+    let job = FillJob::linear(address, Pattern::Byte(0), BOOKS_BYTES)?;
+    host::run_own(device, Command::Fill(job))
 }
 
 /// Frees `address`, or if that is 0 allocates `len` bytes. Gives the new memory, or 0.

@@ -18,6 +18,8 @@ mod foreign;
 mod generated;
 /// cbindgen:ignore
 mod kernels;
+#[cfg(test)]
+mod layers;
 /// cbindgen:ignore
 mod lifecycle;
 /// cbindgen:ignore

@@ -121,22 +121,16 @@ mod tests {
             let mut calls = EVERY_ABI.iter().filter_map(|(_, calls)| calls.named(name));
             calls.next_back().map(|call| call.id)
         };
-        let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src/api")];
         let mut traced = HashSet::new();
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).unwrap() {
-                let path = entry.unwrap().path();
-                if path.is_dir() {
-                    folders.push(path);
-                    continue;
-                }
-                let text = fs::read_to_string(path).unwrap();
-                let name = |item: &str| {
-                    let (name, _) = item.split_once("fn ")?.1.split_once(['(', '<'])?;
-                    Some(name.to_owned())
-                };
-                traced.extend(text.split("#[traced]").skip(1).filter_map(name));
-            }
+        for path in
+            crate::layers::sources_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/api"))
+        {
+            let text = fs::read_to_string(path).unwrap();
+            let name = |item: &str| {
+                let (name, _) = item.split_once("fn ")?.1.split_once(['(', '<'])?;
+                Some(name.to_owned())
+            };
+            traced.extend(text.split("#[traced]").skip(1).filter_map(name));
         }
         for line in include_str!("../../exports.txt").lines() {
             match *line.split(' ').collect::<Vec<_>>() {

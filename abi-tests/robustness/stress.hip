@@ -72,6 +72,39 @@ class Crew {
     std::vector<std::thread> threads_;
 };
 
+struct Ballast {
+    char bytes[4000];
+};
+
+__global__ void take_ballast(Ballast) {}
+
+// Opens all queues that a device can come to have, and has each use its scratch and all its memory for
+// arguments. By chance alone, the last of them would do so only after hours.
+void warm_up_queues(int device) {
+    HIP(hipSetDevice(device));
+    const DeviceArray<unsigned> cell(1);
+    const size_t shared = 3 * setting_or("GPU_MAX_HW_QUEUES", 4), masked = kThreads / 2 + 4;
+    std::vector<hipStream_t> streams(shared + masked);
+    const uint32_t mask = 1;
+    Ballast ballast = {};
+    void* arguments[] = {&ballast};
+    // Nothing asks whether a stream has finished, so each takes another queue.
+    for (size_t i = 0; i < streams.size(); ++i) {
+        HIP(i < shared ? hipStreamCreateWithPriority(&streams[i], hipStreamNonBlocking, int(i % 3) - 1)
+                       : hipExtStreamCreateWithCUMask(&streams[i], 1, &mask));
+        HIP(launch(streams[i], steps::mix_in_through_scratch, cell, 0));
+        for (size_t sent = 0; sent < MiB; sent += sizeof ballast) {
+            HIP(launch(streams[i], take_ballast, ballast));
+        }
+    }
+    for (size_t sent = 0; sent < MiB; sent += sizeof ballast) {
+        HIP(hipLaunchCooperativeKernel(reinterpret_cast<const void*>(take_ballast), 1, 1, arguments, 0, streams[0]));
+    }
+    for (hipStream_t stream : streams) {
+        HIP(hipStreamDestroy(stream));
+    }
+}
+
 census::Counts count_at_rest() {
     census::empty_caches();
     // The runtime's idle threads end after two seconds.
@@ -81,10 +114,12 @@ census::Counts count_at_rest() {
 }
 
 // Caches grow with the most that was ever in use at once, which a long run keeps raising a little.
+// What is not listed may not grow at all.
+const census::Counts kLeeway = {{"heap KiB", 3 * KiB}, {"resident KiB", 8 * KiB}, {"mappings", 16}, {"buffers", 8}, {"events", 24}};
+
 void check_flat(const census::Counts& warm, const census::Counts& last) {
     for (const auto& [name, before] : warm) {
-        const uint64_t allowed = name == "descriptors" || name == "threads" ? before : before + before / 4 + 32;
-        if (last.at(name) > allowed) {
+        if (last.at(name) > before + (kLeeway.count(name) ? kLeeway.at(name) : 0)) {
             fail(__FILE__, __LINE__, format("%s grew from %lu to %lu after the warm-up", name.c_str(), before, last.at(name)));
         }
     }
@@ -106,6 +141,8 @@ CHILD(at_length) {
     const auto start = std::chrono::steady_clock::now();
     const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
     const double seconds = setting_or("TEST_DURATION", 60);
+    stress::warm_up_queues(0);
+    stress::warm_up_queues(1);
     stress::Crew crew(setting_or("TEST_SEED", 1));
     std::vector<census::Counts> counts;
     for (int part = 1; part <= kParts; ++part) {

@@ -11,6 +11,7 @@ use super::cooperative::CooperativeQueue;
 use super::engine_copies::EngineCopies;
 use super::hardware::HardwareQueue;
 use super::health::{self, Failure, FailureKind};
+use super::masked::MaskedQueues;
 use super::packet::Scope;
 use super::recording::ResidentBlocks;
 use super::writer::Writer;
@@ -34,37 +35,16 @@ pub struct GpuSettings {
     pub on_queue_error: fn(usize, Status),
 }
 
-type Slots = Box<[OnceLock<&'static HardwareQueue>]>;
+/// The queues opened so far, and then the room for more.
+pub(super) type Slots = Box<[OnceLock<&'static HardwareQueue>]>;
 
-/// The most queues with a mask of compute units; the driver runs out before.
-const MOST_MASKED_QUEUES: usize = 256;
-
-/// A queue that one stream has to itself, until this is dropped.
-pub(super) struct MaskedQueue(&'static HardwareQueue);
-
-impl MaskedQueue {
-    pub fn queue(&self) -> &'static HardwareQueue {
-        self.0
-    }
-}
-
-impl Drop for MaskedQueue {
-    fn drop(&mut self) {
-        // The marker tells the next user when the mask may change.
-        if self.0.is_idle()
-            || self
-                .0
-                .completion_of(self.0.submitted(), Mark::PLAIN)
-                .is_ok()
-        {
-            self.0.gpu.unused_masked_queues.push(self.0);
-        }
-    }
+pub(super) fn new_slots(count: usize) -> Slots {
+    (0..count).map(|_| OnceLock::new()).collect()
 }
 
 /// When each shared queue was last found to have new packets, counted in choices of a queue.
 #[derive(Default)]
-struct Recency {
+pub(super) struct Recency {
     choices: u64,
     /// By the queue's address: its packet count, and the choice at which that was new.
     changes: BTreeMap<usize, (u64, u64)>,
@@ -83,13 +63,12 @@ impl Recency {
 pub struct Gpu {
     settings: GpuSettings,
     least_acquire: Scope,
-    /// For each priority, the queues opened so far and then the room for more.
+    /// For each priority.
     queues: [Slots; 3],
-    masked_queues: Slots,
-    unused_masked_queues: SegQueue<&'static HardwareQueue>,
+    pub(super) masked: MaskedQueues,
     pub(super) cooperative: CooperativeQueue,
     /// Held while a queue is chosen or opened.
-    opening: Mutex<Recency, rank::QueueChoice>,
+    pub(super) opening: Mutex<Recency, rank::QueueChoice>,
     pub(super) resident_blocks: ResidentBlocks,
     copies: Seldom<EngineCopies>,
     /// For each kind of [`Wake`].
@@ -98,11 +77,6 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new(settings: GpuSettings) -> Self {
-        let slots = |_| {
-            (0..settings.queues_per_priority)
-                .map(|_| OnceLock::new())
-                .collect()
-        };
         Self {
             // On gfx12, and so on whatever comes next, kernels read stale data with less.
             least_acquire: if (9..=11).contains(&settings.generation) {
@@ -110,9 +84,8 @@ impl Gpu {
             } else {
                 Scope::System
             },
-            queues: std::array::from_fn(slots),
-            masked_queues: (0..MOST_MASKED_QUEUES).map(|_| OnceLock::new()).collect(),
-            unused_masked_queues: SegQueue::new(),
+            queues: std::array::from_fn(|_| new_slots(settings.queues_per_priority)),
+            masked: MaskedQueues::new(),
             cooperative: CooperativeQueue::default(),
             opening: Mutex::default(),
             resident_blocks: ResidentBlocks::default(),
@@ -166,7 +139,7 @@ impl Gpu {
     fn open_queues(&self) -> impl Iterator<Item = &'static HardwareQueue> {
         self.queues
             .iter()
-            .chain([&self.masked_queues])
+            .chain([&self.masked.all])
             .flat_map(opened)
             .chain(self.cooperative.if_open())
     }
@@ -194,7 +167,7 @@ impl Gpu {
     }
 
     /// Opens a queue, if `slots` has room. The caller holds `opening`.
-    fn open_into(
+    pub(super) fn open_into(
         &'static self,
         slots: &Slots,
         priority: Priority,
@@ -204,31 +177,6 @@ impl Gpu {
         };
         let queue = HardwareQueue::open(self, priority)?;
         Ok(Some(*slot.get_or_init(|| queue)))
-    }
-
-    /// An idle queue that runs kernels only on the compute units that have a bit in `mask`.
-    pub(super) fn masked_queue(&'static self, mask: &[u32]) -> Result<MaskedQueue> {
-        let _opening = self.opening.lock();
-        let unused = &self.unused_masked_queues;
-        let idle = (0..unused.len())
-            .filter_map(|_| unused.pop())
-            .find(|queue| {
-                queue.lock().retire();
-                let is_idle = queue.is_idle();
-                if !is_idle {
-                    unused.push(queue);
-                }
-                is_idle
-            });
-        let queue = match idle {
-            Some(queue) => queue,
-            None => self
-                .open_into(&self.masked_queues, Priority::Normal)?
-                .ok_or(super::Error::TooManyQueues)?,
-        };
-        let queue = MaskedQueue(queue);
-        queue.0.hsa.set_unit_mask(mask)?;
-        Ok(queue)
     }
 
     /// Has `start` give one of this GPU's engines a copy that waits for `after`.

@@ -17,7 +17,8 @@ use super::{Completion, Gpu, Mark, Result};
 use crate::brief_lock::BriefLock;
 use crate::lock::rank;
 
-/// Queues live until the process ends.
+/// Queues live until the process ends. ROCr 6.4 and 7.2 keep the address of one that has been destroyed,
+/// and follow it when an allocation next fails.
 pub struct HardwareQueue {
     pub(super) gpu: &'static Gpu,
     pub(super) hsa: &'static Queue,

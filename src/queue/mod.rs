@@ -19,6 +19,7 @@ mod hardware;
 pub mod health;
 mod kernarg_memory;
 mod kernarg_ring;
+mod masked;
 mod packet;
 mod packet_ring;
 mod progress;

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use hsa_rs::{Priority, Signal, SignalHandle};
 
 use super::completion::Wake;
-use super::gpu::MaskedQueue;
 use super::hardware::HardwareQueue;
+use super::masked::MaskedQueue;
 use super::packet::BARRIER_DEPENDENCIES;
 use super::writer::Writer;
 use super::{Completion, Dispatch, Gpu, GridPlace, Recording, Result};

@@ -215,11 +215,31 @@ impl Mapping {
         *known = grants;
         Ok(())
     }
+
+    /// Makes the addresses what they were before the mapping. ROCr 7.2 leaves the memory mapped for
+    /// the CPU, so that the driver cannot free it. Earlier ones leave a hole where the CPU had
+    /// access, which the process would fill with something else.
+    fn reserve_again(&self) {
+        let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the addresses are in our reservation, and nothing may use them any more.
+        unsafe {
+            libc::mmap(
+                self.address as *mut _,
+                self.len,
+                libc::PROT_NONE,
+                flags,
+                -1,
+                0,
+            )
+        };
+    }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: we own the mapping.
-        let _ = unsafe { call_if_present!(hsa_amd_vmem_unmap(self.address, self.len)) };
+        if unsafe { call_if_present!(hsa_amd_vmem_unmap(self.address, self.len)) }.is_ok() {
+            self.reserve_again();
+        }
     }
 }

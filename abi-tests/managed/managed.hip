@@ -284,6 +284,18 @@ CASE(prefetch_takes_its_turn) {
     CHECK_EQ(location(), hipCpuDeviceId);
 }
 
+// The driver refuses such pages, and ROCr asserts that it does not.
+CASE(prefetch_of_a_buffer_of_rocrs, since_6_0) {
+    HIP(hipFree(nullptr));
+    char* buffer = allocate_from_rocr(HSA_DEVICE_TYPE_CPU, kSize);
+    const auto open = [](hsa_agent_t agent, void* buffer) { return ROCR(hsa_amd_agents_allow_access)(1, &agent, nullptr, buffer); };
+    REQUIRE(ROCR(hsa_iterate_agents)(open, buffer) == HSA_STATUS_SUCCESS);
+    buffer[0] = 5;
+    HIP(hipMemPrefetchAsync(buffer, kSize, hipCpuDeviceId));
+    HIP(hipDeviceSynchronize());
+    CHECK_EQ(buffer[0], 5);
+}
+
 CASE(bad_prefetches, abi) {
     Managed<char> managed(kSize);
     Pages ordinary(kSize);

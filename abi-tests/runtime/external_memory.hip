@@ -131,6 +131,38 @@ CASE(ranges_are_exported, since_7_0) {
     }
 }
 
+// ROCr keeps its record of an import, and finds that first for an address behind the import's start.
+CASE(memory_where_an_import_was, since_7_0) {
+    const size_t size = 16 * MiB;
+    const DeviceArray<char> original(size);
+    int descriptor = -1;
+    HIP(export_range(&descriptor, original, size));
+    for (bool is_pooled : {false, true}) {
+        std::vector<hipExternalMemory_t> imports(4);
+        std::vector<char*> starts;
+        for (hipExternalMemory_t& memory : imports) {
+            memory = import(descriptor, size);
+            starts.push_back(buffer(memory, 0, size));
+            HIP(hipFree(starts.back()));
+        }
+        for (hipExternalMemory_t memory : imports) {
+            HIP(hipDestroyExternalMemory(memory));
+        }
+        char* later = nullptr;
+        HIP(is_pooled ? hipMallocAsync(&later, 2 * size, nullptr) : hipMalloc(&later, 2 * size));
+        if (std::none_of(starts.begin(), starts.end(), [&](char* start) { return later < start && start < later + 2 * size; })) {
+            skip("the allocation went elsewhere");
+        }
+        for (size_t offset = 0; offset < 2 * size; offset += 2 * MiB) {
+            int part = -1, coherence = -1;
+            HIP(export_range(&part, later + offset, kPiece));
+            CHECK_EQ(close(part), 0);
+            HIP(hipMemRangeGetAttribute(&coherence, sizeof coherence, hipMemRangeAttributeCoherencyMode, later + offset, kPiece));
+            CHECK_EQ(coherence, hipMemRangeCoherencyModeCoarseGrain);
+        }
+    }
+}
+
 CASE(bad_ranges, since_7_0) {
     const DeviceArray<char> ordinary(4 * MiB);
     const Pinned<char> pinned(kPiece);

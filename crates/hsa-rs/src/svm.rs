@@ -1,6 +1,7 @@
 //! Shared virtual memory: the program's own pages, which the driver maps and moves for GPUs.
 
 use std::ptr;
+use std::sync::{Mutex, PoisonError};
 
 use crate::sys::call;
 use crate::{Agent, Result, Signal};
@@ -12,6 +13,10 @@ const READ_MOSTLY: u64 = 6;
 const ACCESSIBLE: u64 = 0x200;
 const ACCESSIBLE_IN_PLACE: u64 = 0x201;
 const ACCESS_QUERY: u64 = 0x203;
+
+/// The signal of all prefetches. ROCr's thread still reads it after it has lowered it, so a waiter
+/// must not destroy it.
+static PREFETCHED: Mutex<Option<Signal>> = Mutex::new(None);
 
 /// A range of the process's addresses. The driver widens it to whole pages.
 #[derive(Debug, Clone, Copy)]
@@ -83,6 +88,12 @@ impl SharedRange {
         Ok(pair)
     }
 
+    /// Fails if the driver refuses the range: a part is not mapped, or is a GPU's buffer. ROCr may
+    /// abort for that in a prefetch or a question about one, but not in this question.
+    fn check(self) -> Result<()> {
+        self.is_read_mostly().map(drop)
+    }
+
     fn location(self, attribute: u64) -> Result<Option<Agent>> {
         let [_, handle] = self.ask([attribute, 0])?;
         Ok((handle != 0).then_some(Agent(handle)))
@@ -100,6 +111,7 @@ impl SharedRange {
 
     /// Where all of it was last sent.
     pub fn prefetched(self) -> Result<Option<Agent>> {
+        self.check()?;
         self.location(PREFETCH_LOCATION)
     }
 
@@ -117,10 +129,16 @@ impl SharedRange {
         })
     }
 
-    /// Moves the pages to `agent`, and waits for that. ROCr may abort if they are not mapped.
+    /// Moves the pages to `agent`, and waits for that.
     pub fn prefetch(self, agent: Agent) -> Result<()> {
-        let done = Signal::with_interrupt(1)?;
-        // SAFETY: there are no dependencies, and `done` lives until ROCr has lowered it.
+        self.check()?;
+        let mut kept = PREFETCHED.lock().unwrap_or_else(PoisonError::into_inner);
+        let done = match &mut *kept {
+            Some(done) => done,
+            none => none.insert(Signal::with_interrupt(1)?),
+        };
+        done.rearm(1);
+        // SAFETY: there are no dependencies, and `done` lasts as long as ROCr.
         unsafe {
             call!(hsa_amd_svm_prefetch_async(
                 self.address,

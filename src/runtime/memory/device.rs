@@ -85,6 +85,10 @@ impl Backing for DeviceMemory {
     fn users(&self) -> Vec<&'static Device> {
         self.guests.with_any(|guests| guests.clone())
     }
+
+    fn start_in_rocr(&self, _: usize) -> Option<usize> {
+        Some(self.address())
+    }
 }
 
 /// How device memory is cached and placed. A GPU that lacks a kind gives the next weaker one.

@@ -19,19 +19,35 @@ pub fn export_range(address: usize, len: usize) -> Result<OwnedFd> {
         Origin::Device | Origin::Pooled => block.region(address, len)?,
         origin => bail!(hipErrorInvalidValue, "{address:#x} is {origin}"),
     };
+    let Some(start) = block.start_in_rocr(address) else {
+        bail!(
+            hipErrorInvalidValue,
+            "{address:#x} is of a pool that has exports of its own"
+        );
+    };
     check::sharing(&block);
     block.device.spares.turn_off();
     let (descriptor, offset) =
-        hsa_rs::export_dmabuf(address, len).map_err(|cause| match cause {
+        hsa_rs::export_dmabuf(start, address - start + len).map_err(|cause| match cause {
             hsa_rs::Error::Missing(_) => error!(hipErrorNotSupported, "{cause}"),
             _ => error!(hipErrorInvalidValue, "cannot export {address:#x}: {cause}"),
         })?;
+    let offset = offset as usize + (address - start);
     if offset != 0 {
         tracing::warn!(
             "{address:#x} is {offset} bytes into its dma-buf, which the call cannot tell"
         );
     }
     Ok(descriptor)
+}
+
+impl Block {
+    /// The address by which to name the device memory at `address` to ROCr. From 6.1 on, ROCr keeps
+    /// its record of an import that has gone, and takes later memory there for that import, unless
+    /// it is given the very start of the allocation.
+    pub(super) fn start_in_rocr(&self, address: usize) -> Option<usize> {
+        map::backing(self)?.start_in_rocr(address)
+    }
 }
 
 /// An imported dma-buf. Its buffers may overlap, so the map has one block for them all, which stays

@@ -151,6 +151,11 @@ pub trait Backing: Any + Send + Sync {
     fn users(&self) -> Vec<&'static Device> {
         Vec::new()
     }
+
+    /// The start of ROCr's allocation around `address`, if this is one or hands out parts of some.
+    fn start_in_rocr(&self, _address: usize) -> Option<usize> {
+        None
+    }
 }
 
 #[inline]

@@ -76,7 +76,8 @@ pub fn export(address: usize) -> Result<Sealed> {
     let rocr = hsa_rs::export_ipc(block.base, exportable_len(block.len)).map_err(|cause| {
         error!(
             { code },
-            "{cause}; with Linux's own amdgpu driver, set HSA_ENABLE_IPC_MODE_LEGACY=0"
+            "{cause}; Linux's own amdgpu driver needs HSA_ENABLE_IPC_MODE_LEGACY=0, \
+             which ROCr ignores up to 6.3.0"
         )
     })?;
     ipc::seal(&Handle {

@@ -234,8 +234,6 @@ impl Range {
     }
 
     pub fn prefetched(self) -> Result<Option<Place>> {
-        // ROCr may abort if the driver refuses this question, but not if it refuses another.
-        self.is_read_mostly()?;
         let agent = self.ask(prefetch::last_target)?;
         Ok(agent.and_then(|agent| Place::of(self.runtime, agent)))
     }
@@ -253,7 +251,9 @@ impl Range {
     }
 
     pub fn coherence(self) -> Result<Coherence> {
-        match hsa_rs::pointer_info(self.shared.address) {
+        let address = self.shared.address;
+        let start = super::find(address).and_then(|block| block.start_in_rocr(address));
+        match hsa_rs::pointer_info(start.unwrap_or(address)) {
             Some(info) if info.is_coarse => Ok(Coherence::Coarse),
             Some(_) => Ok(Coherence::Fine),
             None => self.ask(SharedRange::coherence),

@@ -123,6 +123,10 @@ impl Backing for MemoryPool {
     fn open_to(&self, device: &'static Device) -> Result<bool> {
         self.state().store.open_to(device).map(|()| true)
     }
+
+    fn start_in_rocr(&self, address: usize) -> Option<usize> {
+        self.state().store.block_around(address)
+    }
 }
 
 /// The addresses that `len` bytes at `start` take.

@@ -281,6 +281,12 @@ impl Store {
             })
     }
 
+    /// The start of the block that holds `address`, unless the pool is of virtual memory.
+    pub fn block_around(&self, address: usize) -> Option<usize> {
+        let (&start, _) = self.segments.range(..=address).next_back()?;
+        (!self.is_virtual).then_some(start)
+    }
+
     /// The virtual memory under `range`: each piece with its place.
     pub fn pieces_under(&self, range: Range<usize>) -> Vec<(Range<usize>, Arc<Physical>)> {
         let first = self.segments.range(..=range.start).next_back();

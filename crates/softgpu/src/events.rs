@@ -8,7 +8,8 @@ use crate::counts;
 use crate::os::{Errno, Unpoisoned};
 
 /// Ids below this belong to signal events, and are their slots in the runtime's mailbox page.
-const SIGNAL_SLOTS: u32 = 4096;
+pub const SIGNAL_SLOTS: u32 = 4096;
+const FIRST_OTHER_ID: u32 = 1 << 30;
 
 /// What sets an event, apart from the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +28,9 @@ pub type Payload = [u64; 4];
 #[repr(C)]
 pub struct Awaited {
     /// For a signal event the caller passes the age it last saw, or 0 if it keeps none.
-    payload: Payload,
+    pub payload: Payload,
     extension: u64,
-    id: u32,
+    pub id: u32,
 }
 
 struct Event {
@@ -91,7 +92,7 @@ impl State {
 
     fn new_id(&mut self, kind: Kind) -> Option<u32> {
         if kind != Kind::Signal {
-            return (SIGNAL_SLOTS..u32::MAX).find(|id| !self.events.contains_key(id));
+            return (FIRST_OTHER_ID..1 << 31).find(|id| !self.events.contains_key(id));
         }
         self.free_slots.pop_first().or_else(|| {
             (self.last_slot + 1 < SIGNAL_SLOTS).then(|| {
@@ -102,6 +103,10 @@ impl State {
     }
 }
 
+fn signal_id(id: u32) -> Result<u32, Errno> {
+    (id < SIGNAL_SLOTS).then_some(id).ok_or(Errno::INVALID)
+}
+
 /// All the events of the process.
 #[derive(Default)]
 pub struct Events(Mutex<State>);
@@ -109,7 +114,7 @@ pub struct Events(Mutex<State>);
 impl Events {
     pub fn create(&self, kind: Kind, auto_reset: bool) -> Result<u32, Errno> {
         let mut state = self.0.lock().unpoisoned();
-        let id = state.new_id(kind).ok_or(Errno::NO_MEMORY)?;
+        let id = state.new_id(kind).ok_or(Errno::NO_SPACE)?;
         let event = Event {
             kind,
             auto_reset,
@@ -141,22 +146,22 @@ impl Events {
         Ok(())
     }
 
+    /// Sets a signal event. The host cannot set or reset any other.
     pub fn set(&self, id: u32) -> Result<(), Errno> {
-        self.0.lock().unpoisoned().set(id)
+        self.0.lock().unpoisoned().set(signal_id(id)?)
     }
 
     pub fn reset(&self, id: u32) -> Result<(), Errno> {
         let mut state = self.0.lock().unpoisoned();
-        state.events.get_mut(&id).ok_or(Errno::INVALID)?.is_set = false;
+        let event = state.events.get_mut(&signal_id(id)?);
+        event.ok_or(Errno::INVALID)?.is_set = false;
         Ok(())
     }
 
     /// An interrupt from a queue. One for an event that is gone is dropped.
     pub fn interrupt(&self, id: u32) {
         counts::INTERRUPTS.count();
-        if id < SIGNAL_SLOTS {
-            let _ = self.set(id);
-        }
+        let _ = self.set(id);
     }
 
     /// An interrupt from a kernel, which may carry only the low 8 bits of the id.
@@ -358,8 +363,10 @@ mod tests {
         for expected in 1..SIGNAL_SLOTS {
             assert_eq!(signal(&events), expected);
         }
-        assert_eq!(events.create(Kind::Signal, true), Err(Errno::NO_MEMORY));
-        assert_eq!(events.create(Kind::MemoryFault, true), Ok(SIGNAL_SLOTS));
+        assert_eq!(events.create(Kind::Signal, true), Err(Errno::NO_SPACE));
+        assert_eq!(events.create(Kind::MemoryFault, true), Ok(0x4000_0000));
+        assert_eq!(events.set(0x4000_0000), Err(Errno::INVALID));
+        assert_eq!(events.reset(0x4000_0000), Err(Errno::INVALID));
         events.destroy(0x307).unwrap();
         assert_eq!(signal(&events), 0x307);
         events.interrupt_from_kernel(0x07);

@@ -22,6 +22,8 @@ impl Errno {
     pub const NO_MEMORY: Self = Self(libc::ENOMEM);
     pub const BAD_ADDRESS: Self = Self(libc::EFAULT);
     pub const ADDRESS_IN_USE: Self = Self(libc::EADDRINUSE);
+    pub const BUSY: Self = Self(libc::EBUSY);
+    pub const NO_SPACE: Self = Self(libc::ENOSPC);
     pub const NOT_FOUND: Self = Self(libc::ENOENT);
 
     /// The calling thread's `errno`.

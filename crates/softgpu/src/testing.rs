@@ -1,5 +1,7 @@
 //! A machine for tests, with helpers that play the runtime's part.
 
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rosehip_softgpu_settings::{Architecture, Settings};
@@ -74,6 +76,12 @@ impl Bench {
         address
     }
 
+    /// Undoes [`Self::allocate_at`].
+    pub fn free(&self, handle: u64) {
+        self.machine.memory.unmap(handle, 0).unwrap();
+        self.machine.memory.free(handle).unwrap();
+    }
+
     pub fn with_view<T>(&self, gpu: usize, body: impl FnOnce(&View<'_>) -> T) -> T {
         body(&self.machine.memory.view(gpu, &Probes::default()))
     }
@@ -108,6 +116,37 @@ impl Bench {
 
     pub fn store(&self, address: u64, value: u64) {
         self.with_view(0, |view| view.store64(address, value).unwrap());
+    }
+}
+
+/// What we hold true of Linux's KFD headers, for the C compiler to check. `CPATH` chooses others
+/// than the machine's.
+#[derive(Default)]
+pub struct Facts(String);
+
+impl Facts {
+    /// The C `expression` is `value`, unless the headers are too old to have the macro `since`.
+    pub fn equal(&mut self, since: &str, expression: &str, value: u64) {
+        self.0 += &format!(
+            "#ifdef {since}\n_Static_assert(({expression}) == {value}u, \"we have {value}\");\n#endif\n"
+        );
+    }
+
+    pub fn check(&self) {
+        let source = format!(
+            "#include <stddef.h>\n#include <stdint.h>\n#include <sys/ioctl.h>\n#include <linux/kfd_ioctl.h>\n\
+             #if __has_include(<linux/kfd_sysfs.h>)\n#include <linux/kfd_sysfs.h>\n#endif\n{}",
+            self.0
+        );
+        let mut compiler = Command::new("cc")
+            .args(["-fsyntax-only", "-xc", "-", "-idirafter"])
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/test-include"))
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let input = compiler.stdin.take();
+        input.unwrap().write_all(source.as_bytes()).unwrap();
+        assert!(compiler.wait().unwrap().success());
     }
 }
 

@@ -13,6 +13,15 @@ const SVM: u64 = 1 << 27;
 /// Without this, ROCr 6 and 7 cannot start again once they have shut down.
 const DEBUGGER_FIRMWARE: u64 = 1 << 29;
 
+const HEAP_SYSTEM: u64 = 0;
+const HEAP_PUBLIC: u64 = 1;
+const HEAP_PRIVATE: u64 = 2;
+const DATA_CACHE_OF_UNITS: u64 = 0b1001;
+const LINK_PCIE: u64 = 2;
+const LINK_ENABLED: u64 = 1;
+/// Neither of 32 bits nor of 64.
+const LINK_NO_ATOMICS: u64 = 0b1100;
+
 /// The host, as the CPU's node shows it.
 pub struct Host {
     pub cores: u64,
@@ -88,12 +97,16 @@ impl Topology {
         from: u64,
         to: impl IntoIterator<Item = u64>,
     ) -> u64 {
-        // Enabled, then the two bits that deny atomics of 32 and 64 bits.
-        let flags = if settings.no_atomics { 0b1101 } else { 1 };
+        let flags = LINK_ENABLED
+            | if settings.no_atomics {
+                LINK_NO_ATOMICS
+            } else {
+                0
+            };
         let mut count = 0;
         for to in to {
             let link = [
-                ("type", 2),
+                ("type", LINK_PCIE),
                 ("node_from", from),
                 ("node_to", to),
                 ("weight", if from == 0 || to == 0 { 20 } else { 40 }),
@@ -108,7 +121,7 @@ impl Topology {
     }
 
     fn add_cpu(&mut self, settings: &Settings, host: &Host) {
-        self.add_node(0, 0, 0, host.memory);
+        self.add_node(0, 0, HEAP_SYSTEM, host.memory);
         let links = self.add_links(settings, "io_links", 0, reachable_gpus(settings));
         let properties = [
             ("cpu_cores_count", host.cores),
@@ -125,7 +138,11 @@ impl Topology {
 
     fn add_gpu(&mut self, settings: &Settings, index: usize, model: &Model) {
         let node = index as u64 + 1;
-        let heap_type = if settings.small_bar { 2 } else { 1 };
+        let heap_type = if settings.small_bar {
+            HEAP_PRIVATE
+        } else {
+            HEAP_PUBLIC
+        };
         // An APU's heap is only what the firmware set aside, and the driver lends it more.
         let heap = settings.vram / if settings.apu { 4 } else { 1 };
         self.add_node(node, gpu_id(index), heap_type, heap);
@@ -140,7 +157,7 @@ impl Topology {
                 ("level", cache + 1),
                 ("size", kib),
                 ("cache_line_size", 64),
-                ("type", 9),
+                ("type", DATA_CACHE_OF_UNITS),
             ];
             self.put(
                 format!("nodes/{node}/caches/{cache}/properties"),
@@ -227,6 +244,36 @@ mod tests {
             .lines();
         let value = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
         value.unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn constants_are_those_of_the_header() {
+        let mut facts = testing::Facts::default();
+        for (expression, value) in [
+            (
+                "HSA_CAP_DOORBELL_TYPE_2_0 << HSA_CAP_DOORBELL_TYPE_TOTALBITS_SHIFT",
+                DOORBELL_TYPE_2,
+            ),
+            ("HSA_CAP_SRAM_EDCSUPPORTED", SRAM_ECC),
+            ("HSA_CAP_SVMAPI_SUPPORTED", SVM),
+            ("HSA_CAP_TRAP_DEBUG_FIRMWARE_SUPPORTED", DEBUGGER_FIRMWARE),
+            ("HSA_MEM_HEAP_TYPE_SYSTEM", HEAP_SYSTEM),
+            ("HSA_MEM_HEAP_TYPE_FB_PUBLIC", HEAP_PUBLIC),
+            ("HSA_MEM_HEAP_TYPE_FB_PRIVATE", HEAP_PRIVATE),
+            (
+                "HSA_CACHE_TYPE_DATA | HSA_CACHE_TYPE_HSACU",
+                DATA_CACHE_OF_UNITS,
+            ),
+            ("HSA_IOLINK_TYPE_PCIEXPRESS", LINK_PCIE),
+            ("HSA_IOLINK_FLAGS_ENABLED", LINK_ENABLED),
+            (
+                "HSA_IOLINK_FLAGS_NO_ATOMICS_32_BIT | HSA_IOLINK_FLAGS_NO_ATOMICS_64_BIT",
+                LINK_NO_ATOMICS,
+            ),
+        ] {
+            facts.equal(expression.split(' ').next().unwrap(), expression, value);
+        }
+        facts.check();
     }
 
     #[test]

@@ -34,6 +34,13 @@ pub struct UpdateQueue {
     pub queue_id: u32,
     pub ring_size: u32,
     pub percentage: u32,
+    pub priority: u32,
+}
+
+#[repr(C)]
+pub struct SetMask {
+    pub queue_id: u32,
+    pub bits: u32,
 }
 
 #[repr(C)]

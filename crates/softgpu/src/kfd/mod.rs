@@ -2,6 +2,8 @@
 
 mod args;
 mod sharing;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::CStr;
 use std::os::fd::IntoRawFd;
@@ -54,6 +56,26 @@ const IPC_EXPORT_HANDLE: u8 = 0x81;
 /// The debugger's ioctl in AMD's out-of-tree driver, which ROCr 5 tries.
 const OLD_DEBUG_TRAP: u8 = 0x82;
 
+const QUEUE_SDMA: u32 = 1;
+const QUEUE_AQL: u32 = 2;
+const QUEUE_SDMA_XGMI: u32 = 3;
+const QUEUE_SDMA_BY_ENGINE: u32 = 4;
+const MOST_PERCENTAGE: u32 = 100;
+const MOST_PRIORITY: u32 = 15;
+
+const EVENT_SIGNAL: u32 = 0;
+const EVENT_HARDWARE_EXCEPTION: u32 = 3;
+const EVENT_DEBUG: u32 = 5;
+const EVENT_MEMORY: u32 = 8;
+
+const WAIT_COMPLETE: u32 = 0;
+const WAIT_TIMEOUT: u32 = 1;
+const WAIT_FAILED: u32 = 2;
+
+const SVM_SET: u32 = 0;
+const SVM_GET: u32 = 1;
+
+/// Only AMD's out-of-tree driver says so.
 const DRIVER_DUMPS_CORE: u32 = 1 << 31;
 
 /// The failure that can be injected into the ioctl with this number.
@@ -65,6 +87,17 @@ fn failure_of(number: u8) -> Option<Failure> {
         CREATE_EVENT => Some(Failure::Event),
         _ => None,
     }
+}
+
+fn require(is_valid: bool) -> Result<(), Errno> {
+    is_valid.then_some(()).ok_or(Errno::INVALID)
+}
+
+/// Whether a queue with these settings runs. The percentage is the low byte of its word.
+fn runs(percentage: u32, priority: u32) -> Result<bool, Errno> {
+    let percentage = percentage & 0xff;
+    require(percentage <= MOST_PERCENTAGE && priority <= MOST_PRIORITY)?;
+    Ok(percentage != 0)
 }
 
 /// The caller's array of `count` elements at `address`.
@@ -159,9 +192,11 @@ impl Driver {
                 }
                 GET_TILE_CONFIG => {
                     let args: &mut args::TileConfig = argument.get()?;
+                    self.machine.gpu(args.gpu_id)?;
                     (args.table_lengths, args.address_config) = Default::default();
                 }
                 SET_XNACK_MODE => match argument.get::<First<i32>>()? {
+                    First(0..) if self.queues.count() != 0 => return Err(Errno::BUSY),
                     First(1..) => return Err(Errno(libc::EPERM)),
                     First(mode) => *mode = 0,
                 },
@@ -170,10 +205,14 @@ impl Driver {
                 DESTROY_QUEUE => self.queues.destroy(argument.first()?)?,
                 UPDATE_QUEUE => {
                     let args: &args::UpdateQueue = argument.get()?;
-                    let active = args.ring_base != 0 && args.percentage & 0xff != 0;
+                    let active = runs(args.percentage, args.priority)? && args.ring_base != 0;
                     self.queues.set_active(args.queue_id, active)?;
                 }
-                SET_CU_MASK => self.queues.check(argument.first()?)?,
+                SET_CU_MASK => {
+                    let args: &args::SetMask = argument.get()?;
+                    require(args.bits != 0 && args.bits.is_multiple_of(32))?;
+                    self.queues.check(args.queue_id)?;
+                }
                 ALLOC_QUEUE_GWS => {
                     let args: &mut args::AllocateGws = argument.get()?;
                     self.queues
@@ -194,6 +233,7 @@ impl Driver {
                 FREE_MEMORY => memory.free(argument.first()?)?,
                 number @ (MAP_MEMORY | UNMAP_MEMORY) => {
                     let args: &mut args::Map = argument.get()?;
+                    require(args.count != 0 && args.done <= args.count)?;
                     let change = if number == MAP_MEMORY {
                         Memory::map
                     } else {
@@ -211,8 +251,8 @@ impl Driver {
                     let args: &args::Svm = argument.get()?;
                     let attributes = array(address + size_of_val(args) as u64, args.count)?;
                     match args.operation {
-                        0 => memory.set_shared(args.address, args.size, attributes)?,
-                        1 => memory.get_shared(args.address, args.size, attributes)?,
+                        SVM_SET => memory.set_shared(args.address, args.size, attributes)?,
+                        SVM_GET => memory.get_shared(args.address, args.size, attributes)?,
                         _ => return Err(Errno::INVALID),
                     }
                 }
@@ -301,13 +341,14 @@ impl Driver {
 
     fn create_queue(&'static self, args: &mut args::CreateQueue) -> Result<(), Errno> {
         let kind = match args.queue_type {
-            2 => queue::Kind::Aql,
-            1 | 3 | 4 => queue::Kind::Sdma,
+            QUEUE_AQL => queue::Kind::Aql,
+            QUEUE_SDMA | QUEUE_SDMA_XGMI | QUEUE_SDMA_BY_ENGINE => queue::Kind::Sdma,
             other => {
                 os::report(format_args!("queues of type {other} are not supported"));
                 return Err(Errno::INVALID);
             }
         };
+        let active = runs(args.percentage, args.priority)?;
         let ring = Ring {
             base: args.ring_base,
             bytes: args.ring_size.into(),
@@ -318,14 +359,14 @@ impl Driver {
         (args.queue_id, args.doorbell_offset) =
             self.queues
                 .create(self.machine.gpu(args.gpu_id)?, kind, ring)?;
-        Ok(())
+        self.queues.set_active(args.queue_id, active)
     }
 
     fn create_event(&self, args: &mut args::CreateEvent) -> Result<(), Errno> {
         let kind = match args.event_type {
-            0 | 5 => events::Kind::Signal,
-            3 => events::Kind::HardwareException,
-            8 => events::Kind::MemoryFault,
+            EVENT_SIGNAL | EVENT_DEBUG => events::Kind::Signal,
+            EVENT_HARDWARE_EXCEPTION => events::Kind::HardwareException,
+            EVENT_MEMORY => events::Kind::MemoryFault,
             _ => events::Kind::Other,
         };
         let id = self.machine.events.create(kind, args.auto_reset != 0)?;
@@ -352,7 +393,11 @@ impl Driver {
             .machine
             .events
             .wait(awaited, args.wait_for_all != 0, timeout);
-        args.result = result.map_or(2, |completed| u32::from(!completed));
+        args.result = match result {
+            Ok(true) => WAIT_COMPLETE,
+            Ok(false) => WAIT_TIMEOUT,
+            Err(_) => WAIT_FAILED,
+        };
         result.map(drop)
     }
 

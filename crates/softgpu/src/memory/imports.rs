@@ -66,6 +66,13 @@ impl Memory {
         Ok(self.imported(handle)?.extent()?.offset())
     }
 
+    /// The import that has `offset` in the device file.
+    pub fn import_at(&self, offset: u64) -> Option<Arc<Buffer>> {
+        let imports = self.imports.lock().unpoisoned();
+        let handle = (0..self.vram.len()).find_map(|gpu| imports.handles.get(&(gpu, offset)))?;
+        Some(Arc::clone(&imports.by_handle.get(handle)?.buffer))
+    }
+
     /// Maps `size` bytes of an import, from `offset` on, at `address` on its GPU.
     pub fn map_import(
         &self,

@@ -1,10 +1,11 @@
 //! Allocations, and the address table of each GPU.
 //!
-//! Lock order: imports, allocations, address space, sharing, a file's holds.
+//! Lock order: host views, imports, allocations, address space, sharing, a file's holds.
 
 mod buffer;
 mod file;
 mod holds;
+mod host_views;
 mod imports;
 mod probe;
 mod record;
@@ -27,6 +28,7 @@ use rosehip_softgpu_settings::Settings;
 pub use self::buffer::Buffer;
 use self::buffer::{Budget, Storage};
 pub use self::file::{DeviceFile, Extent, FIRST_ALIAS};
+use self::host_views::HostViews;
 use self::imports::Imports;
 pub use self::probe::Probes;
 pub use self::record::Metadata;
@@ -61,6 +63,11 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// The kinds of buffer that lie across the bus from the CPU.
+    const ON_DEVICE: Self = Self::VRAM.union(Self::DOORBELL).union(Self::MMIO);
+}
+
 /// A word that harms whatever uses it: a NaN as a float of any width, huge as an integer, and
 /// unmapped as an address.
 pub fn garbage(seed: u64) -> u32 {
@@ -84,6 +91,8 @@ struct Allocation {
     buffer: Arc<Buffer>,
     range: Option<Range<u64>>,
     flags: Flags,
+    /// One bit for each GPU that has it mapped.
+    users: u8,
 }
 
 /// What GPUs can reach. The device reads it under a lock, so an unmap waits for accesses to end.
@@ -119,6 +128,8 @@ impl AddressSpace {
 pub struct Memory {
     pub file: Arc<DeviceFile>,
     small_bar: bool,
+    /// Whether a GPU can map what is on another.
+    has_peers: bool,
     /// What fresh device memory holds, if not zeros.
     garbage: Option<u32>,
     vram: Vec<Budget>,
@@ -130,6 +141,7 @@ pub struct Memory {
     allocations: Mutex<BTreeMap<u64, Allocation>>,
     space: RwLock<AddressSpace>,
     unmapped: unmapped::Unmapped,
+    host_views: HostViews,
 }
 
 impl Memory {
@@ -143,6 +155,7 @@ impl Memory {
             doorbells: doorbells.map_err(|Errno(code)| io::Error::from_raw_os_error(code))?,
             file,
             small_bar: settings.small_bar,
+            has_peers: !settings.small_bar || settings.apu,
             garbage: settings.strict.then(|| garbage(settings.seed)),
             vram: gpus().map(|_| Budget::new(settings.vram)).collect(),
             host: Budget::new(os::host_memory()),
@@ -151,6 +164,7 @@ impl Memory {
             sharing: Mutex::default(),
             allocations: Mutex::default(),
             unmapped: unmapped::Unmapped::default(),
+            host_views: HostViews::default(),
             space: RwLock::new(AddressSpace {
                 tables: gpus().map(|_| Table::default()).collect(),
                 shared: SharedRanges::new(gpus().len()),
@@ -173,11 +187,10 @@ impl Memory {
 
     /// The addresses of the buffers that lie across the bus from the CPU, with their flags.
     pub fn device_ranges(&self) -> Vec<(Range<u64>, Flags)> {
-        let on_device = Flags::VRAM | Flags::DOORBELL | Flags::MMIO;
         let allocations = self.allocations.lock().unpoisoned();
         allocations
             .values()
-            .filter(|allocation| allocation.flags.intersects(on_device))
+            .filter(|allocation| allocation.flags.intersects(Flags::ON_DEVICE))
             .filter_map(|allocation| Some((allocation.range.clone()?, allocation.flags)))
             .collect()
     }
@@ -187,6 +200,7 @@ impl Memory {
     }
 
     pub fn available_vram(&self, gpu: usize) -> u64 {
+        self.host_views.release();
         self.vram[gpu].available()
     }
 
@@ -258,37 +272,33 @@ impl Memory {
             .filter(|&size| size > 0);
         let size = size.ok_or(Errno::INVALID)?;
         let range = placed(request.address, size)?;
+        self.host_views.release();
         let buffer = self.new_buffer(request, size)?;
         let offset = buffer.file_offset();
-        let flags = request.flags;
-        Ok((
-            self.insert(
-                request.gpu,
-                Allocation {
-                    buffer,
-                    range,
-                    flags,
-                },
-            ),
-            offset,
-        ))
+        let handle = self.insert(request.gpu, buffer, range, request.flags);
+        Ok((handle, offset))
     }
 
     /// Returns a handle for a buffer that was exported, which GPUs will map at `address`.
     pub fn attach(&self, gpu: usize, address: u64, buffer: Arc<Buffer>) -> Result<u64, Errno> {
         let range = placed(address, buffer.size)?;
         let flags = buffer.flags | Flags::WRITABLE | Flags::EXECUTABLE;
-        Ok(self.insert(
-            gpu,
-            Allocation {
-                buffer,
-                range,
-                flags,
-            },
-        ))
+        Ok(self.insert(gpu, buffer, range, flags))
     }
 
-    fn insert(&self, gpu: usize, allocation: Allocation) -> u64 {
+    fn insert(
+        &self,
+        gpu: usize,
+        buffer: Arc<Buffer>,
+        range: Option<Range<u64>>,
+        flags: Flags,
+    ) -> u64 {
+        let allocation = Allocation {
+            buffer,
+            range,
+            flags,
+            users: 0,
+        };
         let mut allocations = self.allocations.lock().unpoisoned();
         let handle = loop {
             let number = self.last_handle.fetch_add(1, Ordering::Relaxed);
@@ -301,47 +311,68 @@ impl Memory {
         handle
     }
 
-    /// Frees an allocation, and unmaps it wherever it is still mapped.
+    /// Frees an allocation that no GPU has mapped.
     pub fn free(&self, handle: u64) -> Result<(), Errno> {
-        let allocation = self.allocations.lock().unpoisoned().remove(&handle);
-        let Allocation { buffer, range, .. } = allocation.ok_or(Errno::INVALID)?;
-        if let Some(range) = range {
-            self.space()
-                .tables
-                .iter_mut()
-                .for_each(|table| table.unmap(&range, &buffer));
+        self.host_views.release();
+        let mut allocations = self.allocations.lock().unpoisoned();
+        if allocations.get(&handle).ok_or(Errno::INVALID)?.users != 0 {
+            return Err(Errno::BUSY);
         }
+        let freed = allocations.remove(&handle);
+        drop((allocations, freed));
         Ok(())
     }
 
     pub fn map(&self, handle: u64, gpu: usize) -> Result<(), Errno> {
-        // Held throughout, so that a mapping cannot outlive a free on another thread.
-        let allocations = self.allocations.lock().unpoisoned();
+        let mut allocations = self.allocations.lock().unpoisoned();
         let Allocation {
             buffer,
             range,
             flags,
-        } = allocations.get(&handle).ok_or(Errno::INVALID)?;
+            users,
+        } = allocations.get_mut(&handle).ok_or(Errno::NO_MEMORY)?;
+        if flags.intersects(Flags::ON_DEVICE) && gpu != buffer.gpu && !self.has_peers {
+            return Err(Errno::INVALID);
+        }
         let rights = Rights {
             read: true,
             write: flags.contains(Flags::WRITABLE),
             execute: flags.contains(Flags::EXECUTABLE),
         };
-        self.space()
-            .map(gpu, range.clone().ok_or(Errno::INVALID)?, buffer, 0, rights)
+        let range = range.clone().ok_or(Errno::INVALID)?;
+        self.space().map(gpu, range, buffer, 0, rights)?;
+        *users |= 1 << gpu;
+        Ok(())
     }
 
     pub fn unmap(&self, handle: u64, gpu: usize) -> Result<(), Errno> {
-        let Allocation { buffer, range, .. } = self.allocation(handle)?;
-        self.space().tables[gpu].unmap(&range.ok_or(Errno::INVALID)?, &buffer);
+        let mut allocations = self.allocations.lock().unpoisoned();
+        let Allocation {
+            buffer,
+            range,
+            users,
+            ..
+        } = allocations.get_mut(&handle).ok_or(Errno::NO_MEMORY)?;
+        let mapped = range.as_ref().filter(|_| *users >> gpu & 1 != 0);
+        self.space().tables[gpu].unmap(mapped.ok_or(Errno::INVALID)?, buffer);
+        *users &= !(1 << gpu);
         Ok(())
     }
 
     /// Hears that the program is about to unmap some of its memory.
     pub fn note_munmap(&self, address: u64, size: u64) {
-        let whole = size.checked_next_multiple_of(PAGE).unwrap_or(0);
-        if let Ok(range) = pages(address, whole) {
+        if let Ok(range) = touched_pages(address, size) {
+            self.host_views.end(range.clone());
             self.unmapped.add(range);
+        }
+    }
+
+    /// Hears that the program is about to map over some of its addresses: `import`, or other memory.
+    pub fn note_fixed_mmap(&self, address: u64, size: u64, import: Option<Arc<Buffer>>) {
+        match (touched_pages(address, size), import) {
+            (Ok(range), Some(buffer)) => self.host_views.begin(range, buffer),
+            (Ok(range), None) => self.host_views.end(range),
+            (Err(_), _) => {}
         }
     }
 
@@ -378,6 +409,10 @@ impl Memory {
 /// The addresses of a buffer, unless it has none yet.
 fn placed(address: u64, size: u64) -> Result<Option<Range<u64>>, Errno> {
     (address != 0).then(|| pages(address, size)).transpose()
+}
+
+fn touched_pages(address: u64, size: u64) -> Result<Range<u64>, Errno> {
+    pages(address, size.checked_next_multiple_of(PAGE).unwrap_or(0))
 }
 
 fn program_pages(address: u64, size: u64) -> Result<Range<u64>, Errno> {

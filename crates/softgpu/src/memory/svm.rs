@@ -105,7 +105,8 @@ impl SharedRanges {
         Attribute { kind, value }: Attribute,
     ) -> Result<(), Errno> {
         let location = || match value {
-            HOST | NOWHERE => Ok(value),
+            HOST => Ok(value),
+            NOWHERE if kind == PREFERRED_LOCATION => Ok(value),
             _ => self.gpu_bit(value).map(|_| value),
         };
         match kind {
@@ -137,11 +138,13 @@ impl SharedRanges {
         Ok(())
     }
 
-    /// Answers `queries` with what holds for the whole range.
+    /// Answers `queries` with what holds for the whole range. Pages that were never given an
+    /// attribute count only if there are no others.
     pub fn get(&self, range: &Range<u64>, queries: &mut [Attribute]) -> Result<(), Errno> {
-        let pieces = self.pieces(range);
-        let all = || pieces.iter().map(|&(_, attributes)| attributes);
-        let common = all().reduce(Attributes::common).ok_or(Errno::INVALID)?;
+        let known = || self.ranges.overlapping(range).map(|(_, &piece)| piece);
+        let common = known()
+            .reduce(Attributes::common)
+            .unwrap_or(Attributes::DEFAULT);
         for query in queries {
             match query.kind {
                 PREFERRED_LOCATION => query.value = common.preferred,
@@ -155,7 +158,9 @@ impl SharedRanges {
                     }
                 }
                 SET_FLAGS => query.value = common.flags,
-                CLEAR_FLAGS => query.value = !all().fold(0, |any, piece| any | piece.flags),
+                CLEAR_FLAGS => {
+                    query.value = !known().fold(common.flags, |any, piece| any | piece.flags)
+                }
                 GRANULARITY => query.value = common.granularity,
                 _ => return Err(Errno::INVALID),
             }
@@ -201,6 +206,7 @@ impl Attribute {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Facts;
 
     fn attribute(kind: u32, value: u32) -> Attribute {
         Attribute { kind, value }
@@ -234,16 +240,48 @@ mod tests {
             0
         );
         assert_eq!(ask(0..0x4000, Attribute::access(1)).kind, ACCESS);
-        assert_eq!(ask(0..0x5000, Attribute::access(1)).kind, NO_ACCESS);
+        assert_eq!(ask(0..0x5000, Attribute::access(1)).kind, ACCESS);
+        assert_eq!(ask(0x4000..0x5000, Attribute::access(1)).kind, NO_ACCESS);
         assert_eq!(ask(0..0x4000, Attribute::access(0)).kind, NO_ACCESS);
         assert!(!shared.find(1, 0x1000).unwrap().1.write);
         assert!(shared.find(1, 0x2000).unwrap().1.write);
     }
 
     #[test]
+    fn constants_are_those_of_the_header() {
+        let mut facts = Facts::default();
+        let attributes = [
+            ("ATTR_PREFERRED_LOC", PREFERRED_LOCATION),
+            ("ATTR_PREFETCH_LOC", PREFETCH_LOCATION),
+            ("ATTR_ACCESS", ACCESS),
+            ("ATTR_ACCESS_IN_PLACE", ACCESS_IN_PLACE),
+            ("ATTR_NO_ACCESS", NO_ACCESS),
+            ("ATTR_SET_FLAGS", SET_FLAGS),
+            ("ATTR_CLR_FLAGS", CLEAR_FLAGS),
+            ("ATTR_GRANULARITY", GRANULARITY),
+            ("LOCATION_SYSMEM", HOST),
+            ("LOCATION_UNDEFINED", NOWHERE),
+            ("FLAG_HOST_ACCESS", HOST_ACCESS),
+            ("FLAG_COHERENT", COHERENT),
+            ("FLAG_GPU_RO", READ_ONLY),
+            ("FLAG_GPU_EXEC", EXECUTABLE),
+        ];
+        for (name, value) in attributes {
+            facts.equal(
+                "AMDKFD_IOC_SVM",
+                &format!("KFD_IOCTL_SVM_{name}"),
+                value.into(),
+            );
+        }
+        facts.check();
+    }
+
+    #[test]
     fn a_bad_attribute_changes_nothing() {
         let mut shared = SharedRanges::new(1);
         let changes = [Attribute::access(0), Attribute::access(1)];
+        assert_eq!(shared.set(&(0..0x1000), &changes), Err(Errno::INVALID));
+        let changes = [Attribute::access(0), attribute(PREFETCH_LOCATION, NOWHERE)];
         assert_eq!(shared.set(&(0..0x1000), &changes), Err(Errno::INVALID));
         assert!(shared.find(0, 0).is_none());
     }

@@ -72,10 +72,42 @@ fn each_gpu_reaches_only_what_is_mapped_to_it() {
     assert!(!allows(&bench, 0, address, Access::Read));
     assert_eq!(bench.with_view(1, |view| view.load64(address)), Ok(42));
 
+    assert_eq!(memory.unmap(handle, 0), Err(Errno::INVALID));
+    assert_eq!(memory.free(handle), Err(Errno::BUSY));
+    memory.unmap(handle, 1).unwrap();
     memory.free(handle).unwrap();
     assert!(!allows(&bench, 1, address, Access::Read));
     assert_eq!(memory.free(handle), Err(Errno::INVALID));
-    assert_eq!(memory.map(handle, 0), Err(Errno::INVALID));
+    assert_eq!(memory.map(handle, 0), Err(Errno::NO_MEMORY));
+}
+
+#[test]
+fn gpus_that_are_no_peers_share_only_host_memory() {
+    let bench = Bench::new(&Settings {
+        small_bar: true,
+        ..settings(2)
+    });
+    for (flags, result) in [(Flags::VRAM, Err(Errno::INVALID)), (Flags::GTT, Ok(()))] {
+        let handle = bench.allocate_at(bench.reserve(PAGE), PAGE, flags, 0);
+        assert_eq!(bench.machine.memory.map(handle, 1), result);
+    }
+}
+
+#[test]
+fn a_mapping_of_the_cpu_keeps_its_buffer() {
+    let settings = settings(1);
+    let bench = Bench::new(&settings);
+    let (memory, size) = (&bench.machine.memory, 2 * PAGE);
+    let (handle, offset) = memory.allocate(&request(0, size, READ_WRITE)).unwrap();
+    let (import, _) = memory.import(0, &memory.export(handle).unwrap()).unwrap();
+    let address = bench.reserve(size);
+    memory.note_fixed_mmap(address, size, memory.import_at(offset.unwrap()));
+    memory.free_import(import).unwrap();
+    memory.free(handle).unwrap();
+    memory.note_munmap(address, PAGE);
+    assert_eq!(memory.available_vram(0), settings.vram - size);
+    memory.note_fixed_mmap(address + PAGE, PAGE, None);
+    assert_eq!(memory.available_vram(0), settings.vram);
 }
 
 #[test]
@@ -91,7 +123,7 @@ fn the_runtime_and_the_gpu_see_the_same_bytes_until_they_are_freed() {
     file.write_all_at(b"rosehip!", offset.unwrap() + 8).unwrap();
     assert_eq!(bench.read_bytes(address + 8, 8), b"rosehip!");
     assert!(file.metadata().unwrap().blocks() > 0);
-    memory.free(handle).unwrap();
+    bench.free(handle);
     assert_eq!(file.metadata().unwrap().blocks(), 0);
 }
 
@@ -185,7 +217,7 @@ fn addresses_with_a_buffer_take_no_attributes() {
         assert_eq!(try_both(3 * PAGE), [Err(Errno::ADDRESS_IN_USE); 2]);
         assert!(!allows(&bench, 1, host, Access::Read));
         assert_eq!(try_both(PAGE), [Ok(()); 2]);
-        memory.free(handle).unwrap();
+        bench.free(handle);
         assert_eq!(try_both(3 * PAGE), [Ok(()); 2]);
     });
 }
@@ -243,7 +275,7 @@ fn only_unmapping_code_that_ran_drops_decoded_code() {
                 Access::Read
             }
         ));
-        bench.machine.memory.free(handle).unwrap();
+        bench.free(handle);
         assert_eq!(
             bench.with_view(0, |view| view.take_code_unmapped()),
             executed
@@ -284,14 +316,14 @@ fn shared_pages_are_freed_by_their_last_user() {
     let (exporter, handle, importer) = exporter_and_importer();
     let (theirs, ours) = (&exporter.machine.memory, &importer.machine.memory);
     let dmabuf = theirs.export(handle).unwrap();
-    theirs.free(handle).unwrap();
+    exporter.free(handle);
     assert_eq!(dmabuf_size(&dmabuf), Ok(PAGE));
     let [first, second] = [(); 2].map(|()| attach(&importer, ours.open_dmabuf(&dmabuf).unwrap()));
     drop(dmabuf);
     assert_eq!(importer.load(first.1), 42);
-    ours.free(first.0).unwrap();
+    importer.free(first.0);
     assert_eq!(importer.load(second.1), 42);
-    ours.free(second.0).unwrap();
+    importer.free(second.0);
     assert!(!takes_memory(theirs));
 }
 
@@ -300,7 +332,7 @@ fn pages_that_only_a_closed_dmabuf_kept_are_freed_later() {
     let (exporter, handle, _) = exporter_and_importer();
     let memory = &exporter.machine.memory;
     let dmabuf = memory.export(handle).unwrap();
-    memory.free(handle).unwrap();
+    exporter.free(handle);
     memory.allocate(&request(0, PAGE, READ_WRITE)).unwrap();
     assert!(takes_memory(memory));
     drop(dmabuf);
@@ -319,9 +351,9 @@ fn an_ipc_handle_is_good_while_the_memory_is_used() {
     assert!(ours.behind_alias(alias, PAGE).is_some());
     assert!(ours.behind_alias(alias, PAGE + 1).is_none());
     let (imported, address) = attach(&importer, buffer);
-    theirs.free(handle).unwrap();
+    exporter.free(handle);
     assert_eq!(importer.load(address), 42);
-    ours.free(imported).unwrap();
+    importer.free(imported);
     assert_eq!(ours.open_ipc(shared).err(), Some(Errno::INVALID));
 }
 

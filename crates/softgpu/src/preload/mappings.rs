@@ -43,6 +43,17 @@ unsafe fn map(
         };
         return Some(std::ptr::with_exposed_provenance_mut(result as usize));
     }
+    if flags & libc::MAP_FIXED != 0
+        && let Some(device) = Device::current()
+    {
+        let memory = &device.driver.machine.memory;
+        let is_shared_file = flags & (libc::MAP_SHARED | libc::MAP_ANONYMOUS) == libc::MAP_SHARED;
+        let import = is_shared_file
+            .then(|| memory.import_at(offset as u64))
+            .flatten();
+        let import = import.filter(|_| Device::behind(descriptor).is_some());
+        memory.note_fixed_mmap(address.addr() as u64, length as u64, import);
+    }
     if offset < FIRST_ALIAS as off_t {
         return None;
     }

@@ -149,6 +149,8 @@ pub struct Queues {
     machine: &'static Machine,
     threads: Option<NonZeroUsize>,
     registry: Mutex<Registry>,
+    /// The id of each GPU's cooperative queue.
+    cooperative: Mutex<Vec<Option<u32>>>,
     /// Tells the processor to read the registry again.
     changed: AtomicBool,
 }
@@ -159,6 +161,7 @@ impl Queues {
             machine,
             threads,
             registry: Mutex::default(),
+            cooperative: Mutex::new(vec![None; machine.gpus.len()]),
             changed: AtomicBool::new(false),
         }
     }
@@ -218,6 +221,7 @@ impl Queues {
         let queue = self.get(id)?;
         queue.active.store(false, Ordering::Relaxed);
         *queue.engine.lock().unpoisoned() = Engine::Destroyed;
+        self.cooperative.lock().unpoisoned()[queue.context.gpu.index].take_if(|owner| *owner == id);
         // Only now may another queue have its doorbell.
         let mut registry = self.registry.lock().unpoisoned();
         registry.by_id.remove(&id);
@@ -235,9 +239,16 @@ impl Queues {
         Ok(())
     }
 
-    /// Makes a compute queue cooperative, or takes that back.
+    /// Makes a compute queue cooperative, or takes that back. Each GPU can have one.
     pub fn set_cooperative(&self, id: u32, is_cooperative: bool) -> Result<(), Errno> {
         let queue = self.get(id)?;
+        let mut owners = self.cooperative.lock().unpoisoned();
+        let owner = &mut owners[queue.context.gpu.index];
+        match (*owner, is_cooperative) {
+            (Some(_), true) => return Err(Errno::BUSY),
+            (owner, false) if owner != Some(id) => return Err(Errno::INVALID),
+            _ => {}
+        }
         let was_active = queue.active.swap(false, Ordering::Relaxed);
         let mut engine = queue.engine.lock().unpoisoned();
         queue.active.store(was_active, Ordering::Relaxed);
@@ -247,6 +258,7 @@ impl Queues {
             Engine::Sdma(_) | Engine::Destroyed => return Err(Errno::INVALID),
         };
         aql.gws = is_cooperative.then(Arc::default);
+        *owner = is_cooperative.then_some(id);
         Ok(())
     }
 

@@ -1,16 +1,18 @@
 //! The file that gets a trace or a report. What was there stays until the new one is whole.
 
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::fd::AsFd;
+use std::io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Write};
+use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 pub enum Destination {
-    /// A pipe, a device, or the file that stdout or stderr leads to. None can be replaced.
+    /// A pipe or a device, which cannot be replaced.
     Stream(File),
+    /// A file that the command was handed open for writing, as by `3>>log`. It is added to.
+    Log(File),
     File(PathBuf),
 }
 
@@ -23,8 +25,8 @@ impl Destination {
                 if !status.is_file() {
                     return Ok(Self::Stream(file));
                 }
-                if let Some(stream) = standard_stream_to(&status) {
-                    return Ok(Self::Stream(stream));
+                if let Some(log) = inherited_writer_to(&status) {
+                    return Ok(Self::Log(log));
                 }
                 // A link stays a link.
                 path.canonicalize()?
@@ -54,6 +56,10 @@ impl Destination {
         };
         match self {
             Self::Stream(stream) => fill(&stream),
+            Self::Log(mut log) => {
+                log.seek(SeekFrom::End(0))?;
+                fill(&log)
+            }
             Self::File(path) => {
                 let new = new_file_beside(&path)?;
                 if let Ok(old) = fs::metadata(&path) {
@@ -68,13 +74,28 @@ impl Destination {
     }
 }
 
-/// A copy of stdout or stderr, if that is open on this file. It writes behind what the program has.
-fn standard_stream_to(file: &Metadata) -> Option<File> {
+/// A copy of an inherited descriptor that writes to this file. It shares the position, so that
+/// whoever writes next does so behind us.
+fn inherited_writer_to(file: &Metadata) -> Option<File> {
     let is_same = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
-    [io::stdout().as_fd(), io::stderr().as_fd()]
-        .into_iter()
-        .filter_map(|stream| stream.try_clone_to_owned().ok().map(File::from))
-        .find(|stream| stream.metadata().is_ok_and(is_same))
+    let entries = fs::read_dir("/proc/self/fd").ok()?;
+    entries
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter_map(copy_if_inherited_writer)
+        .find(|copy| copy.metadata().is_ok_and(is_same))
+}
+
+fn copy_if_inherited_writer(descriptor: RawFd) -> Option<File> {
+    // SAFETY: these requests touch no memory, and fail on a descriptor that is not open.
+    let ask = |request| unsafe { libc::fcntl(descriptor, request, 0) };
+    // All that the command opens itself is closed on exec.
+    let is_inherited = ask(libc::F_GETFD) & libc::FD_CLOEXEC == 0;
+    if !is_inherited || ask(libc::F_GETFL) & libc::O_ACCMODE == libc::O_RDONLY {
+        return None;
+    }
+    let copy = ask(libc::F_DUPFD_CLOEXEC);
+    // SAFETY: the copy is new, so nothing else owns it.
+    (copy >= 0).then(|| unsafe { File::from_raw_fd(copy) })
 }
 
 fn names_folder(path: &Path) -> bool {

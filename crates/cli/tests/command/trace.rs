@@ -72,3 +72,15 @@ fn a_log_that_stdout_or_stderr_leads_to_keeps_what_it_has() {
     let report = "before\nrosehip: nothing was checked\nafter\n";
     assert_eq!(outcome.stdout, format!("old\nprogram\n{EMPTY}{report}"));
 }
+
+#[test]
+fn a_file_is_added_to_if_any_inherited_descriptor_writes_to_it() {
+    let outcome = sh("echo old >third.log
+        rosehip trace -o /dev/fd/3 sh -c 'echo program >&3' 3>>third.log
+        rosehip trace -o third.log true 7<>third.log; cat third.log
+        { rosehip check -o /dev/fd/4 true; echo after >&4; } 4>fourth.log
+        cut -d, -f1 fourth.log; rosehip trace -o third.log true <third.log; cat third.log");
+    let report = "rosehip: nothing was checked\nafter\n";
+    let expected = format!("old\nprogram\n{EMPTY}{EMPTY}{report}{EMPTY}");
+    assert_eq!(outcome.stdout, expected, "{outcome:#?}");
+}

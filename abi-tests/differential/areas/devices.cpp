@@ -23,7 +23,6 @@ ACTION(device_count, 10) {
 }
 
 ACTION(current_device, 10) {
-    const OnDevice back(e, 0);
     int device = -1;
     CALL(hipSetDevice, e.device());
     CALL(hipGetDevice, e.or_null(&device, "device")).out("device", device);

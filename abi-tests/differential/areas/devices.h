@@ -3,15 +3,7 @@
 
 #include <future>
 
-#include "episode.h"
-
-// Makes a device current, and device 0 again at the end of the scope.
-class OnDevice {
-  public:
-    OnDevice(Episode& e, int device) { SETUP(hipSetDevice(device)); }
-    OnDevice(const OnDevice&) = delete;
-    ~OnDevice() { (void)hipSetDevice(0); }
-};
+#include "on_device.h"
 
 // For what a thread keeps and cannot undo, such as its stack of contexts.
 template <class Body> void on_new_thread(Body body) { std::async(std::launch::async, body).get(); }

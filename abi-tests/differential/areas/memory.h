@@ -3,30 +3,13 @@
 
 #include <set>
 
-#include "episode.h"
+#include "on_device.h"
 
 // More than any machine has, and far from overflowing.
 constexpr size_t kHugeSize = size_t(1) << 50;
 
 // Stands in a result that a call may leave alone.
 constexpr unsigned kUntouched = 0x55555555;
-
-// Makes a device current, and device 0 again at the end of its scope.
-struct OnDevice {
-    OnDevice(Episode& e, int device) : is_moved(device != 0) {
-        if (is_moved) {
-            SETUP(hipSetDevice(device));
-        }
-    }
-    ~OnDevice() {
-        if (is_moved) {
-            (void)hipDeviceSynchronize();
-            (void)hipSetDevice(0);
-        }
-    }
-
-    const bool is_moved;
-};
 
 // A size that is as often small as it is near `most`, and never 0.
 inline size_t some_size(Episode& e, size_t most) {

@@ -30,6 +30,9 @@ die() {
     exit 1
 }
 
+# check_positive NAME VALUE
+check_positive() { [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || die "$1 is '$2', not a whole number from 1 to 999999999"; }
+
 have() { command -v "$1" >/dev/null; }
 
 is_root() { ((EUID == 0)); }

@@ -4,7 +4,7 @@
 # Takes [ONLY [ROUNDS [GPU]]], sets variables of those names, and builds "$folder/main".
 start_softgpu_bench() {
     only=${1:-.} rounds=${2:-3} gpu=${3:-gfx90a}
-    [[ $rounds =~ ^[1-9][0-9]*$ ]] || die "ROUNDS is '$rounds', not a positive number"
+    check_positive ROUNDS "$rounds"
 
     cd "$checkout" || exit
     folder=build/abi-$(own_toolchain)/benches/softgpu-$gpu

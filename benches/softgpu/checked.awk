@@ -13,6 +13,7 @@ function judge(what, checks, most,    i, worst) {
 }
 
 END {
+    if (!count) { print "error: nothing was measured" > "/dev/stderr"; exit 1 }
     printf "%-18s %10s %10s %22s %10s\n", "", "plain", "memory", "memory,uninitialized", "all"
     for (i = 1; i <= count; i++) {
         name = names[i]

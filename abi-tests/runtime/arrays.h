@@ -82,10 +82,4 @@ inline hipResourceDesc resource_of(hipArray_t array) {
     return resource;
 }
 
-inline size_t free_bytes() {
-    size_t free = 0, total = 0;
-    HIP(hipMemGetInfo(&free, &total));
-    return free;
-}
-
 } // namespace arrays

@@ -171,6 +171,12 @@ inline int current_device() {
     return device;
 }
 
+inline size_t free_bytes() {
+    size_t available = 0, total = 0;
+    HIP(hipMemGetInfo(&available, &total));
+    return available;
+}
+
 inline size_t occurrences(const std::string& text, const std::string& part) {
     size_t count = 0;
     for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at += part.size()) {

@@ -205,7 +205,7 @@ CASE(chain_needs_the_memory_of_one_link) {
         const Stream stream;
         const Stamps stamps;
         check_that_kernels_run();
-        const size_t before = free_memory();
+        const size_t before = free_bytes();
         std::set<void*> addresses;
         const Exec exec(capture(stream, [&] {
             for (unsigned link = 0; link < 100; ++link) {
@@ -218,7 +218,7 @@ CASE(chain_needs_the_memory_of_one_link) {
         exec.run();
         stamps.check(100);
         CHECK(addresses.size() <= 3);
-        CHECK(free_memory() + 3 * kLink >= before);
+        CHECK(free_bytes() + 3 * kLink >= before);
     });
 }
 

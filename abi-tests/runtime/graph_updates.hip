@@ -185,19 +185,17 @@ CASE(held_launches_keep_their_arguments) {
     CHECK_EQ(number.load(), 121343);
 }
 
-__global__ void mix_in_word(unsigned* state, unsigned word) { *state = mixed(*state, word); }
-
 // Enough to have the graph's argument memory replaced several times.
 CASE(many_updates_behind_a_running_kernel) {
     constexpr unsigned kLaunches = 500;
     const Stream stream;
     Pinned<unsigned> state;
     Graph graph;
-    const Node node = graph.kernel(KernelCall(mix_in_word, state, 0));
+    const Node node = graph.kernel(KernelCall(mix_in, state, 0));
     const Exec exec(graph);
     Gate gate(stream);
     for (unsigned i = 0; i < kLaunches; ++i) {
-        HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(mix_in_word, state, 7 + i)));
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(mix_in, state, 7 + i)));
         exec.launch(stream);
     }
     gate.open();

@@ -20,12 +20,6 @@ inline bool is_kept(void* memory) {
     return given_back_by([&] { HIP(hipFree(memory)); }) == 0;
 }
 
-inline size_t free_bytes() {
-    size_t available = 0, total = 0;
-    HIP(hipMemGetInfo(&available, &total));
-    return available;
-}
-
 inline void watched(const std::function<void()>& body) { in_child_with(with_tool("intercept"), body); }
 
 CASE(freed_memory_serves_as_many_pages) {

@@ -9,7 +9,7 @@ inline void on_a_small_device(const std::function<void()>& body) {
 }
 
 inline size_t share_of_free(size_t numerator, size_t denominator) {
-    return free_memory() / denominator * numerator / (2 * MiB) * (2 * MiB);
+    return free_bytes() / denominator * numerator / (2 * MiB) * (2 * MiB);
 }
 
 inline size_t total_memory() {
@@ -84,10 +84,10 @@ CASE(failed_allocation_leaves_nothing_behind) {
         const Stream stream;
         void *filler, *refused;
         HIP(hipMalloc(&filler, share_of_free(2, 3)));
-        const size_t before = free_memory();
+        const size_t before = free_bytes();
         for (int round = 0; round < 3; ++round) {
             CHECK_CODE(hipMallocAsync(&refused, before + 8 * MiB, stream), hipErrorOutOfMemory);
-            CHECK_EQ(free_memory(), before);
+            CHECK_EQ(free_bytes(), before);
             CHECK_EQ(default_pool().reserved() + default_pool().used(), 0);
         }
         HIP(hipFree(filler));
@@ -172,7 +172,7 @@ CASE(idle_memory_goes_to_a_new_queue) {
             return hipMallocFromPoolAsync(memory, bytes, pool, nullptr);
         };
         const std::vector<void*> pooled = fill_device(MiB, from_the_pool);
-        for (void* rest; free_memory() > 0 && free_memory() < 2 * MiB && hipMalloc(&rest, 4 * KiB) == hipSuccess;) {
+        for (void* rest; free_bytes() > 0 && free_bytes() < 2 * MiB && hipMalloc(&rest, 4 * KiB) == hipSuccess;) {
         }
         for (void* memory : pooled) {
             HIP(hipFreeAsync(memory, nullptr));
@@ -276,11 +276,11 @@ CASE(limit_is_the_total_in_every_query, sample) {
         CHECK_EQ(device.totalGlobalMem, kLimit);
         CHECK_EQ(total, kLimit);
         CHECK_EQ(total_memory(), kLimit);
-        CHECK_EQ(free_memory(), kLimit);
+        CHECK_EQ(free_bytes(), kLimit);
         CHECK(can_allocate(kLimit));
         CHECK(!can_allocate(kLimit + 1));
         const Pinned<char> host_memory_does_not_count(MiB);
-        CHECK_EQ(free_memory(), kLimit);
+        CHECK_EQ(free_bytes(), kLimit);
     });
 }
 
@@ -290,12 +290,12 @@ CASE(limit_counts_plain_pool_and_graph_memory) {
         const Stream stream;
         void *plain, *in_graph, *refused;
         HIP(hipMalloc(&plain, kPart));
-        CHECK_EQ(free_memory(), kLimit - kPart);
+        CHECK_EQ(free_bytes(), kLimit - kPart);
         void* pooled = allocate(kPart, stream);
-        CHECK_EQ(free_memory(), kLimit - kPart - default_pool().reserved());
+        CHECK_EQ(free_bytes(), kLimit - kPart - default_pool().reserved());
         const graphs::Exec exec(graphs::capture(stream, [&] { in_graph = allocate(kPart, stream); }));
         exec.run();
-        CHECK(free_memory() <= kLimit - 3 * kPart);
+        CHECK(free_bytes() <= kLimit - 3 * kPart);
         CHECK(!can_allocate(kPart));
         CHECK_CODE(hipMallocAsync(&refused, kPart, stream), hipErrorOutOfMemory);
         for (void* memory : {plain, pooled, in_graph}) {
@@ -310,12 +310,12 @@ CASE(limit_is_for_each_device) {
         void* memory[2];
         for (int device : {0, 1}) {
             HIP(hipSetDevice(device));
-            CHECK_EQ(free_memory(), kLimit);
+            CHECK_EQ(free_bytes(), kLimit);
             HIP(hipMalloc(&memory[device], 100 * MiB));
             CHECK(!can_allocate(100 * MiB));
         }
         HIP(hipFree(memory[0]));
-        CHECK_EQ(free_memory(), kLimit - 100 * MiB);
+        CHECK_EQ(free_bytes(), kLimit - 100 * MiB);
         HIP(hipFree(memory[1]));
     });
 }
@@ -331,7 +331,7 @@ CASE(limit_holds_among_threads) {
         });
         CHECK_EQ(taken.load(), kLimit);
         HIP(hipDeviceReset());
-        CHECK_EQ(free_memory(), kLimit);
+        CHECK_EQ(free_bytes(), kLimit);
     });
 }
 

@@ -118,12 +118,6 @@ inline unsigned* allocate(size_t bytes, hipStream_t stream) {
     return static_cast<unsigned*>(memory);
 }
 
-inline size_t free_memory() {
-    size_t available = 0, total = 0;
-    HIP(hipMemGetInfo(&available, &total));
-    return available;
-}
-
 inline bool overlap(const void* one, size_t one_bytes, const void* other, size_t other_bytes) {
     const uintptr_t a = reinterpret_cast<uintptr_t>(one), b = reinterpret_cast<uintptr_t>(other);
     return a < b + other_bytes && b < a + one_bytes;

@@ -120,9 +120,9 @@ CASE(small_allocations_share_a_block) {
     both_ways([] {
         const Stream stream;
         const Pool pool;
-        const size_t before = free_memory();
+        const size_t before = free_bytes();
         std::vector<unsigned*> all = tabulate(2000, [&](unsigned) { return pool.allocate(512, stream); });
-        CHECK(before - free_memory() <= pool.reserved() + 2 * MiB);
+        CHECK(before - free_bytes() <= pool.reserved() + 2 * MiB);
         std::sort(all.begin(), all.end());
         unsigned neighbours = 0;
         for (size_t i = 1; i < all.size(); ++i) {
@@ -224,14 +224,14 @@ CASE(trimming) {
         stamps.write(stream, kept, kBig, 3);
         take_and_free_three(pool, stream);
         HIP(hipStreamSynchronize(stream));
-        const size_t before = free_memory(), reserved = pool.reserved();
+        const size_t before = free_bytes(), reserved = pool.reserved();
         HIP(hipMemPoolTrimTo(pool, SIZE_MAX));
         CHECK_EQ(pool.reserved(), reserved);
         HIP(hipMemPoolTrimTo(pool, 3 * kBig));
         CHECK(pool.reserved() >= 3 * kBig && pool.reserved() < 4 * kBig);
         HIP(hipMemPoolTrimTo(pool, 0));
         CHECK(pool.reserved() >= kBig && pool.reserved() < 2 * kBig);
-        CHECK(free_memory() > before + 2 * kBig);
+        CHECK(free_bytes() > before + 2 * kBig);
         stamps.expect(stream, kept, kBig, 3);
         HIP(hipFreeAsync(kept, stream));
         stamps.check(1);
@@ -350,11 +350,11 @@ CASE(ordinary_memory_is_freed_in_stream_order) {
     HIP(hipMalloc(&memory, kBig));
     Gate gate(stream);
     stamps.use(stream, memory, kBig, 1);
-    const size_t before = free_memory();
+    const size_t before = free_bytes();
     gate.open_soon();
     HIP(hipFreeAsync(memory, stream));
     stamps.check(1);
-    CHECK(free_memory() > before + kBig / 2);
+    CHECK(free_bytes() > before + kBig / 2);
     CHECK_INVALID(hipFree(memory));
 }
 
@@ -365,7 +365,7 @@ CASE(destroyed_pool_lasts_until_its_memory_is_freed) {
         Pool pool;
         unsigned *pending = pool.allocate(kBig, stream), *live = pool.allocate(kBig, stream);
         Gate gate(stream);
-        const size_t before = free_memory();
+        const size_t before = free_bytes();
         stamps.use(stream, pending, kBig, 1);
         HIP(hipFreeAsync(pending, stream));
         gate.open_soon();
@@ -373,7 +373,7 @@ CASE(destroyed_pool_lasts_until_its_memory_is_freed) {
         stamps.use(stream, live, kBig, 2);
         HIP(hipFreeAsync(live, stream));
         stamps.check(2);
-        CHECK(free_memory() > before + kBig * 3 / 2);
+        CHECK(free_bytes() > before + kBig * 3 / 2);
     });
 }
 
@@ -403,7 +403,7 @@ CASE(threads_create_use_and_destroy_pools) {
 CASE(reset_gives_everything_back) {
     both_ways([] {
         check_that_kernels_run();
-        const size_t before = free_memory();
+        const size_t before = free_bytes();
         const hipMemPoolProps wanted = properties();
         hipMemPool_t created;
         hipStream_t stream;
@@ -416,7 +416,7 @@ CASE(reset_gives_everything_back) {
             HIP(hipFreeAsync(pool.allocate(kBig, stream), stream));
         }
         HIP(hipDeviceReset());
-        CHECK(free_memory() + kBig / 2 > before);
+        CHECK(free_bytes() + kBig / 2 > before);
         CHECK_EQ(current_pool(), default_pool());
         CHECK_EQ(default_pool().get(hipMemPoolAttrReleaseThreshold), 0);
         CHECK_EQ(default_pool().used() + default_pool().reserved(), 0);

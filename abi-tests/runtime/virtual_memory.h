@@ -80,10 +80,4 @@ inline void store(void* address, unsigned value) {
     HIP(hipDeviceSynchronize());
 }
 
-inline size_t free_bytes() {
-    size_t free = 0, total = 0;
-    HIP(hipMemGetInfo(&free, &total));
-    return free;
-}
-
 } // namespace vmm

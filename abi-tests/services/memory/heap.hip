@@ -51,12 +51,6 @@ static void check_round(unsigned threads, size_t count, size_t step = 0, const s
     CHECK(std::adjacent_find(addresses.begin(), addresses.end()) == addresses.end());
 }
 
-static size_t free_bytes() {
-    size_t free, total;
-    HIP(hipMemGetInfo(&free, &total));
-    return free;
-}
-
 } // namespace heap
 
 CASE(small_blocks, sample, abi) { heap::check_round(256, 4); }
@@ -65,9 +59,9 @@ CASE(mixed_sizes) { heap::check_round(8, 3, 150); }
 
 CASE(large_blocks_are_given_back) {
     heap::check_round(1, 4 * MiB);
-    const size_t before = heap::free_bytes();
+    const size_t before = free_bytes();
     heap::check_round(4, 16 * MiB);
-    CHECK(heap::free_bytes() + 32 * MiB > before);
+    CHECK(free_bytes() + 32 * MiB > before);
 }
 
 CASE(too_much_gives_null) {

@@ -3,7 +3,7 @@
 
 Compares every constant, type and function of our header with AMD's headers on this machine, and
 fails on a difference that differences.txt does not list, or on a listed one that is gone.
-CC and ROCM_PATH are heeded.
+CC, CXX and ROCM_PATH are heeded.
 """
 
 import os
@@ -16,6 +16,7 @@ from declarations import Declarations, Header
 
 HERE = Path(__file__).resolve().parent
 COMPILER = [os.environ.get("CC", "cc")]
+CXX_COMPILER = [os.environ.get("CXX", "c++")]
 # Each of our names must be in the headers of this release, or be listed.
 NEWEST = (7, 2)
 ALL_TYPES = "-fno-eliminate-unused-debug-types"
@@ -57,8 +58,8 @@ def read_ours(path: str) -> tuple[Declarations, set[str]]:
 
 
 def main(path: str) -> int:
-    amds_compiler = [*COMPILER, "-D__HIP_PLATFORM_AMD__", f"-I{os.environ.get('ROCM_PATH', '/usr')}/include"]
-    in_c = Header([*amds_compiler, "-xc"], AMDS_C_HEADERS)
+    amds_options = ["-D__HIP_PLATFORM_AMD__", f"-I{os.environ.get('ROCM_PATH', '/usr')}/include"]
+    in_c = Header([*COMPILER, *amds_options, "-xc"], AMDS_C_HEADERS)
     release = (int(in_c.macros["HIP_VERSION_MAJOR"]), int(in_c.macros["HIP_VERSION_MINOR"]))
     exports = [row for row in rows(HERE.parents[1] / "exports.txt") if str(release[0]) in row[2]]
     exported = {row[0] for row in exports}
@@ -66,7 +67,7 @@ def main(path: str) -> int:
     ours, macros = read_ours(path)
     renamed = {name: amds.strip("-") for name, amds in rows_for(release, "names.txt")}
     amds = in_c.declarations(macros | ours.constants.keys() | set(renamed.values()), exported, ALL_TYPES)
-    in_cxx = Header([*amds_compiler, "-xc++"], AMDS_CXX_HEADERS)
+    in_cxx = Header([*CXX_COMPILER, *amds_options, "-xc++"], AMDS_CXX_HEADERS)
     amds.functions |= in_cxx.declarations([], exported - in_c.called).functions
     comparison = Comparison(ours, amds, release, renamed)
     found = set(comparison.differences())

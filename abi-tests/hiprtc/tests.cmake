@@ -11,6 +11,14 @@ hip_compile_folder(hiprtc.o hiprtc -O0 -fPIC --cuda-host-only -I${PROJECT_BINARY
 hip_link(hiprtc HARNESS OBJECTS hiprtc.o ${HIPRTC_LIBRARY})
 add_cases(hiprtc hiprtc hiprtc hiprtc)
 
+# comgr looks for clang's own headers only where apt installs them, and not in a ROCm that was unpacked.
+file(GLOB unpacked_clang_include ${hip_bin}/../files/usr/lib/llvm-*/lib/clang/*/include)
+if(unpacked_clang_include AND TEST hiprtc.exported.installed_headers)
+  list(GET unpacked_clang_include 0 unpacked_clang_include)
+  set_property(TEST hiprtc.exported.installed_headers APPEND PROPERTY
+    ENVIRONMENT HIPRTC_COMPILE_OPTIONS_APPEND=-idirafter${unpacked_clang_include})
+endif()
+
 hip_compile(triple.bundle hiprtc/fixtures/triple.hip -c -fgpu-rdc --cuda-device-only --gpu-bundle-output
   ${compress} -nogpuinc -nogpulib -Wno-unused-command-line-argument ARCHITECTURES ${foreign_arch} ${GPU_ARCH})
 add_custom_command(OUTPUT triple.a COMMAND ${CMAKE_AR} rcS triple.a triple.bundle DEPENDS triple.bundle)

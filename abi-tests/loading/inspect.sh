@@ -18,8 +18,9 @@ print_row='function row(  i, n, name, line) {
 
 by_llvm() {
     local tool
-    # The newest on the path, or else the one beside the compiler.
-    tool=$(compgen -c llvm-readelf | sort -V | tail -n 1) || tool=$(hipconfig --hipclangpath)/llvm-readelf
+    # The newest on the path, or else that of the LLVM which make has found, or the one beside the compiler.
+    tool=$(compgen -c llvm-readelf | sort -V | tail -n 1) ||
+        tool=${ROSEHIP_LLVM_BIN:-$(hipconfig --hipclangpath)}/llvm-readelf
     "$tool" --notes "$@" | awk -v names="${fields//$'\n'/}" "$print_row"'
         /^  - \./ || /^amdhsa\./ { row() }
         /^  [- ] \./ { sub(/^[- ]*\./, ""); sub(/:/, ""); value[$1] = $2 }' | sort

@@ -16,6 +16,14 @@ export LD_LIBRARY_PATH=${TEST_STOCK%/*}:${rocr%/*}${LD_LIBRARY_PATH:+:$LD_LIBRAR
 # unnumber NAME FILE...: takes the number off the library NAME.so, wherever the files name it.
 unnumber() { LC_ALL=C sed -Ei "s/($1\.so)\.[0-9]\x00/\1\x00\x00\x00/g" "${@:2}"; }
 
+# drop_runpath FILE: a DT_RUNPATH would turn off the wheel's DT_RPATH, so it becomes a DT_DEBUG.
+drop_runpath() {
+    local table index
+    read -r table index < <(readelf --dynamic "$1" |
+        awk '/^Dynamic section/ { table = $5 } /\(RUNPATH\)/ { print table, count } /^ 0x/ { count++ }') || return 0
+    printf '\x15' | dd of="$1" bs=1 seek=$((table + 16 * index)) conv=notrunc status=none
+}
+
 # library FILE RPATH LINKER_ARGUMENT...
 library() { "$TEST_CC" -shared -fPIC -o "$1" -Wl,--no-as-needed,--disable-new-dtags,-rpath,"$2" "${@:3}"; }
 
@@ -23,6 +31,7 @@ library() { "$TEST_CC" -shared -fPIC -o "$1" -Wl,--no-as-needed,--disable-new-dt
 make_wheel() {
     mkdir -p "$package/lib"
     cp "$TEST_STOCK" "$its_hip"
+    drop_runpath "$its_hip"
     cp "$rocr" "$its_rocr"
     cp plugin.so "$package/lib/libkernels.so"
     library "$package/extension.so" '$ORIGIN/lib' -Wall -Wextra -Werror -I"$TEST_CHECKOUT/include" \

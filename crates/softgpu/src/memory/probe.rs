@@ -36,10 +36,15 @@ fn populate(pages: &Range<u64>, write: bool) -> bool {
 
 /// Whether the process has mapped all of these pages, with whatever protection.
 pub fn is_mapped(pages: &Range<u64>) -> bool {
-    let (start, length) = pointer_and_length(pages);
-    // SAFETY: the advice changes no contents, and is what nearly all memory has already. Valgrind
-    // would report `msync` on bytes that lie beside an allocation in its pages.
-    unsafe { libc::syscall(libc::SYS_madvise, start, length, libc::MADV_NORMAL) == 0 }
+    const PAGES_AT_ONCE: usize = 4096;
+    let (mut residency, step) = ([0u8; PAGES_AT_ONCE], PAGES_AT_ONCE as u64 * PAGE);
+    pages.clone().step_by(step as usize).all(|first| {
+        let (start, length) =
+            pointer_and_length(&(first..pages.end.min(first.saturating_add(step))));
+        // SAFETY: there is a byte for each page. Valgrind would report `msync` on bytes that lie beside
+        // an allocation in its pages, and `madvise` would replace the program's advice.
+        unsafe { libc::mincore(start, length, residency.as_mut_ptr()) == 0 }
+    })
 }
 
 /// The checks that have passed. They are trusted for one dispatch or one piece of a copy.

@@ -202,6 +202,23 @@ CASE(binding_unaligned_memory_gives_an_offset) {
     CHECK_EQ(line.textureObject, nullptr);
 }
 
+CASE(unbinding_spares_the_next_owner_of_a_handle) {
+    const DeviceArray<float> memory(64);
+    hipTextureObject_t other;
+    HIP(create(&other, linear(memory, 256)));
+    if (on_stock()) {
+        skip("AMD's library does not check these handles");
+    }
+    HIP(hipBindTexture(nullptr, &line, memory, &kFloat, 256));
+    HIP(hipDestroyTextureObject(line.textureObject));
+    for (int tries = 0; other != line.textureObject; ++tries) {
+        REQUIRE(tries < 1024);
+        HIP(create(&other, linear(memory, 256)));
+    }
+    HIP(hipUnbindTexture(&line));
+    HIP(hipDestroyTextureObject(other));
+}
+
 CASE(each_device_has_its_own_binding) {
     on_two_gpus({}, [] {
         const Pinned<float> texels(2);

@@ -155,15 +155,19 @@ pub unsafe extern "C" fn hipStreamUpdateCaptureDependencies(
         |call| {
             if flags > hipStreamSetCaptureDependencies {
                 if !abi::rules().captures.checks_flags {
-                    return capture::update_dependencies(&*stream_of(call, stream)?, &[], false);
+                    return capture::update_dependencies(
+                        &*stream_of(call, stream)?,
+                        Vec::new(),
+                        false,
+                    );
                 }
                 bail!(
                     hipErrorInvalidValue,
                     "{flags:#x} is neither to add nor to set"
                 );
             }
-            // SAFETY: the call's contract.
-            let nodes = unsafe { node_list(dependencies, count) }?;
+            // SAFETY: the call's contract. The list is copied, since it may be the stream's own.
+            let nodes = unsafe { node_list(dependencies, count) }?.to_vec();
             capture::update_dependencies(
                 &*stream_of(call, stream)?,
                 nodes,

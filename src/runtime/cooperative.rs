@@ -8,10 +8,12 @@ use hsa_rs::Allocation;
 use zerocopy::IntoBytes;
 
 use super::code::Code;
-use super::{Command, Device, Kernel, Launch, Result, Runtime, Stream, bail};
+use super::memory::budget::make_room_for_scratch;
+use super::{Command, Device, Error, Kernel, Launch, Result, Runtime, Stream, bail};
 use crate::abi::Release;
 use crate::kernels;
 use crate::lock::{Mutex, rank};
+use crate::queue::health::{self, Failure, FailureKind};
 use crate::queue::{Arguments, Dispatch, GridPlace, Mark, Sequence, Shape};
 
 impl Device {
@@ -97,7 +99,12 @@ pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]
         return Ok(());
     };
     // A grid that is held back on the host would keep the others spinning, and lose its turn.
-    for (stream, _) in launches {
+    for (stream, launch) in launches {
+        // So would one that waits for memory.
+        make_room_for_scratch(
+            stream.device(),
+            Command::Launch(launch.clone()).scratch_bytes(),
+        );
         let point = stream.lock_for_work()?.point(Mark::PLAIN)?;
         point.wait_until_sent(stream.device().wait_mode())?;
     }
@@ -120,10 +127,14 @@ pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]
         ..GridPlace::default()
     };
     for (stream, launch) in launches {
-        stream.submit_unserialized(&Command::Launch(Launch {
+        let sent = stream.submit_unserialized(&Command::Launch(Launch {
             cooperative: Some(place),
             ..launch.clone()
-        }))?;
+        }));
+        sent.or_else(|error| match place.index {
+            0 => Err(error),
+            _ => strand_grids(stream.device(), &error),
+        })?;
         place.index += 1;
         place.items_before += items_of(launch);
     }
@@ -131,6 +142,16 @@ pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]
     launches.iter().try_for_each(|(stream, _)| {
         stream.serialized(stream.device().serializes.kernels, || Ok(()))
     })
+}
+
+/// Grids that have gone out cannot be called back, and would wait for the missing one for good.
+fn strand_grids(device: &Device, error: &Error) -> Result<()> {
+    let (index, cause) = (device.index(), error.cause().unwrap_or_default());
+    health::fail(Failure {
+        kind: FailureKind::OutOfResources,
+        message: format!("other grids wait for one that device {index} could not get: {cause}"),
+    });
+    Ok(health::check()?)
 }
 
 fn new_meeting(runtime: &Runtime, device: &Device) -> Result<Allocation> {

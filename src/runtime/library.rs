@@ -37,8 +37,10 @@ impl Library {
 
     pub fn unload(thread: &Thread, handle: u64) -> Result<()> {
         let modules = Self::table().remove(handle)?.modules.lock().take();
-        let mut modules = modules.into_iter().flat_map(FxHashMap::into_values);
-        modules.try_for_each(|module| Module::unload(thread, module))
+        let modules = modules.into_iter().flat_map(FxHashMap::into_values);
+        // The handle is gone, so a failure must not keep the other modules.
+        let unloaded = modules.map(|module| Module::unload(thread, module));
+        unloaded.fold(Ok(()), Result::and)
     }
 
     pub fn on(&self, device: &'static Device) -> Result<Arc<Module>> {

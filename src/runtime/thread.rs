@@ -1,6 +1,6 @@
 //! All that belongs to one thread.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 
 use smallvec::SmallVec;
@@ -98,6 +98,8 @@ pub struct Thread {
     pub(super) own_streams: RefCell<Vec<((usize, u64), u64)>>,
     /// Which captures forbid this thread the calls that are unsafe during one.
     pub capture_mode: Cell<CaptureMode>,
+    /// By which a capture knows the thread that began it.
+    pub(super) capture_identity: OnceCell<u64>,
     /// The id of the stream whose callbacks this thread is running.
     pub(super) serving: Cell<Option<u64>>,
     /// Whether its commands are steps of something that a tracer sees as one.
@@ -126,6 +128,7 @@ impl Thread {
             staged_arguments: RefCell::new(Vec::new()),
             own_streams: RefCell::new(Vec::new()),
             capture_mode: Cell::new(CaptureMode::Global),
+            capture_identity: OnceCell::new(),
             serving: Cell::new(None),
             is_untraced: Cell::new(false),
             allocations: Recent::new(),

@@ -74,7 +74,7 @@ unsafe fn change(call: Call<'_>, parameters: Option<&hipGraphNodeParams>) -> Res
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

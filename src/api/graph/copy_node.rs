@@ -215,7 +215,7 @@ fn direction(from_device: bool, to_device: bool) -> hipMemcpyKind {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemcpyNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -275,7 +275,7 @@ pub extern "C" fn hipGraphMemcpyNodeGetParams(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemcpyNode1D(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

@@ -67,7 +67,7 @@ fn in_driver_form(node: &mut NodeData<'_>) -> Option<HIP_MEMCPY3D> {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDrvGraphAddMemcpyNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

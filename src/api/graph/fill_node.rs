@@ -106,7 +106,7 @@ fn read(node: &mut NodeData<'_>) -> Option<hipMemsetParams> {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemsetNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -168,7 +168,7 @@ pub extern "C" fn hipGraphMemsetNodeGetParams(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDrvGraphAddMemsetNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

@@ -132,7 +132,7 @@ fn read(node: &mut NodeData<'_>) -> Option<hipKernelNodeParams> {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddKernelNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

@@ -18,7 +18,7 @@ use crate::runtime::{Device, Result, bail};
 /// The lists in `place` and `parameters` must be as long as they say.
 pub(super) unsafe fn add_allocation(
     name: &'static str,
-    place: Place<'_>,
+    place: Place,
     parameters: Option<&mut hipMemAllocNodeParams>,
 ) -> hipError_t {
     // SAFETY: the caller's promise.
@@ -47,7 +47,7 @@ pub(super) unsafe fn add_allocation(
 /// The list in `place` must be as long as it says.
 pub(super) unsafe fn add_free(
     name: &'static str,
-    place: Place<'_>,
+    place: Place,
     memory: *mut c_void,
     is_strict: bool,
 ) -> hipError_t {
@@ -67,7 +67,7 @@ pub(super) unsafe fn add_free(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemAllocNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -82,7 +82,7 @@ pub unsafe extern "C" fn hipGraphAddMemAllocNode(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemFreeNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -97,7 +97,7 @@ pub unsafe extern "C" fn hipGraphAddMemFreeNode(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipDrvGraphAddMemFreeNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

@@ -17,7 +17,7 @@ mod user_object;
 use std::sync::Arc;
 
 use super::entry::{Call, entry};
-use super::{handle, list, pointer, required};
+use super::{handle, list, not_null, pointer, required};
 use crate::abi::{self, hipError_t, hipGraph_t, hipGraphExec_t, hipGraphNode_t, hipStream_t};
 use crate::runtime::copy::End;
 use crate::runtime::graph::{Body, ExecutableGraph, Graph, Node, NodeData, NodeKind, NodeSpec};
@@ -88,25 +88,29 @@ fn stated<T: Copy + 'static>(node: &NodeData<'_>) -> Option<T> {
 }
 
 /// Where a new node goes: the pointer for its handle, the graph, and the list of its dependencies.
-type Place<'a> = (
-    Option<&'a mut hipGraphNode_t>,
+/// The first is no reference, since programs let it point into that list.
+type Place = (
+    *mut hipGraphNode_t,
     hipGraph_t,
     *const hipGraphNode_t,
     usize,
 );
 
 /// # Safety
-/// `dependencies` must be null or have `count` elements.
+/// `node` must be null or have room for a handle, and `dependencies` null or `count` elements.
 unsafe fn add_with(
     name: &'static str,
-    (node, graph, dependencies, count): Place<'_>,
+    (node, graph, dependencies, count): Place,
     add: impl FnOnce(Call<'_>, &Graph, &[u64]) -> Result<u64>,
 ) -> hipError_t {
     entry(name, (graph, count), |call| {
-        let (node, graph) = (required(node)?, Graph::get(handle(graph))?);
+        not_null(node, "pointer for the result")?;
+        let graph = Graph::get(handle(graph))?;
         // SAFETY: the caller's promise.
         let dependencies = unsafe { node_list(dependencies, count) }?;
-        *node = pointer(add(call, &graph, dependencies)?);
+        let added = add(call, &graph, dependencies)?;
+        // SAFETY: the caller's promise, and the list is no longer in use.
+        unsafe { node.write(pointer(added)) };
         Ok(())
     })
 }
@@ -115,7 +119,7 @@ unsafe fn add_with(
 /// As for [`add_with`].
 unsafe fn add_node(
     name: &'static str,
-    place: Place<'_>,
+    place: Place,
     spec: impl FnOnce(Call<'_>) -> Result<Spec>,
 ) -> hipError_t {
     // SAFETY: the caller's promise.

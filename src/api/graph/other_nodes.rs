@@ -118,7 +118,7 @@ fn read_batch(node: &mut NodeData<'_>) -> Option<hipBatchMemOpNodeParams> {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddEmptyNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -137,7 +137,7 @@ pub unsafe extern "C" fn hipGraphAddEmptyNode(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddHostNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -197,7 +197,7 @@ pub extern "C" fn hipGraphHostNodeGetParams(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddChildGraphNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -248,7 +248,7 @@ pub extern "C" fn hipGraphChildGraphNodeGetGraph(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddEventRecordNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -311,7 +311,7 @@ pub extern "C" fn hipGraphEventRecordNodeGetEvent(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddEventWaitNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -372,7 +372,7 @@ pub extern "C" fn hipGraphEventWaitNodeGetEvent(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddBatchMemOpNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

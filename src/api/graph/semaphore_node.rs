@@ -37,7 +37,7 @@ pub(super) fn wait_spec(parameters: Option<&hipExternalSemaphoreWaitNodeParams>)
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddExternalSemaphoresSignalNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -102,7 +102,7 @@ pub extern "C" fn hipGraphExternalSemaphoresSignalNodeGetParams(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddExternalSemaphoresWaitNode(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

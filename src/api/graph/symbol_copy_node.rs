@@ -87,7 +87,7 @@ fn admit_symbol_update(old: &Body, new: &Body) -> Result<()> {
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemcpyNodeToSymbol(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,
@@ -175,7 +175,7 @@ pub extern "C" fn hipGraphExecMemcpyNodeSetParamsToSymbol(
 #[traced]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hipGraphAddMemcpyNodeFromSymbol(
-    node: Option<&mut hipGraphNode_t>,
+    node: *mut hipGraphNode_t,
     graph: hipGraph_t,
     dependencies: *const hipGraphNode_t,
     count: usize,

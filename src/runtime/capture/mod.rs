@@ -32,7 +32,7 @@ struct Capture {
     id: u64,
     mode: CaptureMode,
     /// The thread that began it.
-    thread: usize,
+    thread: u64,
     graph: Arc<Graph>,
     /// Whether the graph was made for the capture, rather than given by the program.
     owns_graph: bool,
@@ -69,8 +69,10 @@ pub(super) fn is_any_open() -> bool {
     IS_ANY_OPEN.load(Ordering::Relaxed)
 }
 
-fn identity(thread: &Thread) -> usize {
-    std::ptr::from_ref(thread).addr()
+/// A number that no other thread has had. An address would pass to a later thread.
+fn identity(thread: &Thread) -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(1);
+    *(thread.capture_identity).get_or_init(|| COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
 /// The indices of the capture that `stream` is in, and of its membership.
@@ -379,16 +381,16 @@ fn extend_frontier(member: &mut Member, nodes: &[u64]) {
 }
 
 /// Adds `nodes` to what the stream's next node depends on, or with `replace` makes it those alone.
-pub fn update_dependencies(stream: &Stream, nodes: &[u64], replace: bool) -> Result<()> {
+pub fn update_dependencies(stream: &Stream, nodes: Vec<u64>, replace: bool) -> Result<()> {
     let mut captures = CAPTURES.lock();
     let (index, member) = find(&captures, stream).ok_or_else(not_capturing)?;
     let capture = &mut captures[index];
     capture.check_valid()?;
-    capture.graph.check_nodes(nodes)?;
+    capture.graph.check_nodes(&nodes)?;
     if replace {
         capture.members[member].frontier.clear();
     }
-    extend_frontier(&mut capture.members[member], nodes);
+    extend_frontier(&mut capture.members[member], &nodes);
     Ok(())
 }
 

@@ -255,7 +255,7 @@ impl ExecutableGraph {
     #[inline(never)]
     fn launch_commands(&self, stream: &Arc<Stream>) -> Result<()> {
         capture::refuse_in_capture(stream)?;
-        let mut written = Point::Passed;
+        let (mut written, mut freed) = (Point::Passed, Vec::new());
         stream.serialized(self.device.serializes.kernels, || {
             let state = &mut *self.lock()?;
             let earlier = match &mut state.last_launch {
@@ -304,11 +304,14 @@ impl ExecutableGraph {
             let tail = locked.tail()?;
             drop(locked);
             if result.is_ok() && !program.books.is_empty() {
-                result = program.books.enter(stream);
+                result = program.books.enter(stream).map(|outside| freed = outside);
             }
             state.last_launch = Some((stream.id(), tail));
             result
         })?;
+        if !freed.is_empty() {
+            super::memory::free_outside(&freed, stream)?;
+        }
         written.wait(self.device.wait_mode())
     }
 

@@ -380,8 +380,9 @@ impl Books {
         Ok(points)
     }
 
-    /// Enters a launch that has just gone into `stream`.
-    pub fn enter(&self, stream: &Arc<Stream>) -> Result<()> {
+    /// Enters a launch that has just gone into `stream`. Gives the blocks for [`free_outside`].
+    pub fn enter(&self, stream: &Arc<Stream>) -> Result<Vec<Block>> {
+        let mut outside = Vec::new();
         self.lasting.iter().for_each(|one| _ = Ledger::remove(one));
         for node in &self.nodes {
             match node {
@@ -390,16 +391,21 @@ impl Books {
                     Ledger::enter(allocation);
                 }
                 MemoryNode::Free(allocation) => _ = Ledger::remove(allocation),
-                MemoryNode::FreeOutside(block) => {
-                    if memory::find(block.base).is_some_and(|now| now.id == block.id) {
-                        pool::free_in_order(Runtime::get()?, stream, block.base)?;
-                    }
-                }
+                MemoryNode::FreeOutside(block) => outside.push(*block),
             }
         }
         for allocation in &self.inherited {
             *allocation.last_free.lock() = Some(Free::on(stream)?);
         }
-        Ok(())
+        Ok(outside)
     }
+}
+
+/// Frees the `blocks` that are still there, behind the work of `stream`. That waits for the device
+/// unless they are a pool's, so the caller holds no lock.
+pub(super) fn free_outside(blocks: &[Block], stream: &Arc<Stream>) -> Result<()> {
+    let is_there = |block: &&Block| memory::find(block.base).is_some_and(|now| now.id == block.id);
+    let freed = (blocks.iter().filter(is_there))
+        .map(|block| pool::free_in_order(Runtime::get()?, stream, block.base));
+    freed.fold(Ok(()), Result::and)
 }

@@ -1,6 +1,7 @@
 //! Texture references: the texture that each is bound to on each device, and those of modules.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
 
 use super::Texture;
 use super::slot::Slot;
@@ -8,7 +9,25 @@ use crate::lock::{Mutex, rank};
 use crate::runtime::{Device, Module, Object, Result, Runtime, Variable, bail, error};
 
 /// Textures, by the host address of a reference and the index of a device.
-static BOUND: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
+static BOUND: Mutex<BTreeMap<(usize, usize), Bound>> = Mutex::new(BTreeMap::new());
+
+/// The program may destroy the texture through the reference's field, and its handle then passes to
+/// another.
+struct Bound {
+    handle: usize,
+    texture: Weak<Texture>,
+}
+
+impl Bound {
+    fn new(handle: usize) -> Option<Self> {
+        let texture = Arc::downgrade(&Texture::get(handle).ok()?);
+        Some(Self { handle, texture })
+    }
+
+    fn is_alive(&self) -> bool {
+        Texture::get(self.handle).is_ok_and(|now| Arc::as_ptr(&now) == self.texture.as_ptr())
+    }
+}
 
 /// The host's copies of the references in modules.
 static OF_MODULES: Mutex<Vec<OfModule>, rank::Library> = Mutex::new(Vec::new());
@@ -27,14 +46,12 @@ pub fn rebind(
     texture: Option<usize>,
 ) -> Result<()> {
     let key = (reference, device.index());
-    let earlier = match texture {
-        Some(texture) => BOUND.lock().insert(key, texture),
+    let earlier = match texture.and_then(Bound::new) {
+        Some(bound) => BOUND.lock().insert(key, bound),
         None => BOUND.lock().remove(&key),
     };
-    // The program may have destroyed it through the reference's field.
-    let earlier =
-        earlier.filter(|&earlier| Some(earlier) != texture && Texture::get(earlier).is_ok());
-    earlier.map_or(Ok(()), |earlier| Texture::destroy(runtime, earlier))
+    let earlier = earlier.filter(Bound::is_alive);
+    earlier.map_or(Ok(()), |earlier| Texture::destroy(runtime, earlier.handle))
 }
 
 /// The address of the host's copy of the reference `name` in `module`, which starts as `first`.
@@ -68,12 +85,12 @@ pub fn of_module<T: Copy>(
 fn forget_unloaded(runtime: &'static Runtime) -> Result<()> {
     let is_unloaded = |one: &mut OfModule| Module::get(one.module).is_err();
     let unloaded: Vec<_> = OF_MODULES.lock().extract_if(.., is_unloaded).collect();
-    for one in unloaded {
-        for device in runtime.devices() {
-            rebind(runtime, device, one.copy.address(), None)?;
-        }
-    }
-    Ok(())
+    // Each copy's address passes to another, so a failure must not keep the other bindings.
+    let unbound = unloaded.iter().flat_map(|one| {
+        let devices = runtime.devices().iter();
+        devices.map(|device| rebind(runtime, device, one.copy.address(), None))
+    });
+    unbound.fold(Ok(()), Result::and)
 }
 
 /// The device's copy of a reference that [`of_module`] gave.

@@ -81,6 +81,13 @@ impl Page {
         Some(Ticket { number, ..last })
     }
 
+    /// Takes back the last claim in a lane, whose record will never be done.
+    fn withdraw(&self, ticket: Ticket) {
+        // Nobody else can claim a record after it, so the count is still ours.
+        let made = self.lane(ticket.lane).made;
+        made.store(ticket.number - 1, Ordering::Release);
+    }
+
     /// The next record in any lane whose records are all done.
     fn claim_idle(&self) -> Option<Ticket> {
         (0..LANES).find_map(|lane| {
@@ -188,7 +195,8 @@ impl SharedEvent {
                 len: size_of::<u64>(),
                 device: None,
             },
-        })?;
+        });
+        let point = point.inspect_err(|_| page.withdraw(ticket))?;
         recorder
             .records
             .retain(|own| own.ticket.lane != ticket.lane);

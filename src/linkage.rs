@@ -61,6 +61,13 @@ pub fn find_map<T>(mut visit: impl FnMut(&Object<'_>) -> Option<T>) -> Option<T>
     answer
 }
 
+/// Returns once no other thread is loading or unloading a library, or running its constructors.
+pub fn wait_for_loader() {
+    let mut place = std::mem::MaybeUninit::uninit();
+    // SAFETY: `place` has room for the answer, which the loader seeks under its lock.
+    unsafe { libc::dladdr(std::ptr::null(), place.as_mut_ptr()) };
+}
+
 /// Shows `visit` all objects, the program first.
 pub fn for_each(mut visit: impl FnMut(&Object<'_>)) {
     find_map(|object| {

@@ -6,7 +6,7 @@
 // Makes a call that has to succeed, if need be at a later attempt.
 #define CALL(...)                                                                                  \
     do {                                                                                           \
-        calls::current = #__VA_ARGS__;                                                             \
+        calls::announce(#__VA_ARGS__);                                                             \
     } while (calls::must_repeat(__VA_ARGS__, __FILE__, __LINE__))
 
 namespace calls {
@@ -19,6 +19,16 @@ namespace calls {
 
 // The text of this thread's latest call.
 inline thread_local std::atomic<const char*> current = "none";
+
+// Is told of each call before it is made.
+inline void (*before_call)();
+
+inline void announce(const char* text) {
+    current = text;
+    if (before_call) {
+        before_call();
+    }
+}
 
 // Is told of a failure, and says whether to make the call again. Without it, a failure ends the test.
 inline bool (*recover)(hipError_t);

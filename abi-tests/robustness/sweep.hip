@@ -1,6 +1,7 @@
 // A tour of every area, once for each point at which the software GPU can fail. docs/robustness.md
 // describes the outcomes.
 #include "census.h"
+#include "injection.h"
 #include "last_words.h"
 #include "steps.h"
 
@@ -16,7 +17,17 @@ const char* outcome = "no error";
     std::exit(has_failed());
 }
 
-void stop_injecting() { reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "rosehip_softgpu_stop_injecting"))(); }
+// Begins the shortage at the call with the number TEST_FIRST_CALL, and logs the numbers from there on.
+void count_call() {
+    static const long first = setting_or("TEST_FIRST_CALL", 0);
+    static long number = 0;
+    if (++number >= first) {
+        std::fprintf(stderr, "call %ld\n", number);
+    }
+    if (number == first) {
+        injection::begin();
+    }
+}
 
 // Ends the tour if the GPUs are out of use, which all calls then have to say alike.
 void end_if_error_lasts() {
@@ -31,7 +42,7 @@ void end_if_error_lasts() {
 // The shortage ends with its first error, so the call has to work next time.
 bool recover_from_shortage(hipError_t code) {
     static int errors = 0;
-    stop_injecting();
+    injection::end();
     end_if_error_lasts();
     outcome = "error then success";
     // AMD's library has one code for all that cannot be pinned.
@@ -76,6 +87,7 @@ std::string leftovers() {
 }
 
 struct Tour {
+    // As for ROSEHIP_INJECT, or KIND@N for a shortage that begins just before the Nth HIP call.
     std::string injection;
     Child child;
     std::string outcome;
@@ -96,9 +108,20 @@ struct Tour {
     // With one queue for each priority, the requests to the driver hardly depend on timing.
     std::vector<std::string> settings() const {
         const std::string gpu = std::getenv("ROSEHIP_GPU");
-        return {"ROSEHIP_INJECT=" + injection, "ROSEHIP_GPU=" + gpu + "," + gpu, "ROSEHIP_ON_FAULT=error", "ROSEHIP_LOG=warn",
+        const size_t at = injection.find('@');
+        const std::string plan = begins_between_calls() ? injection.substr(0, at) + ":" + injection::kLater + "+" : injection;
+        return {"ROSEHIP_INJECT=" + plan, "TEST_FIRST_CALL=" + (begins_between_calls() ? injection.substr(at + 1) : "0"),
+                "ROSEHIP_GPU=" + gpu + "," + gpu, "ROSEHIP_ON_FAULT=error", "ROSEHIP_LOG=warn",
                 "GPU_MAX_HW_QUEUES=1", "ROSEHIP_MEMORY_LIMIT=1G", "HSA_TOOLS_LIB=" + show(built_file(kLedger)),
                 "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1"};
+    }
+
+    bool begins_between_calls() const { return injection.find('@') != injection.npos; }
+
+    // The number of the call during which such a shortage first refused a request.
+    int first_call_struck() const {
+        const std::string& log = child.errors;
+        return std::stoi(log.substr(log.rfind("call ", log.find("injecting")) + std::strlen("call ")));
     }
 
     bool has_logged(const char* text) const { return child.errors.find(text) != std::string::npos; }
@@ -118,12 +141,9 @@ struct Tour {
     }
 
     bool is_acceptable() const {
+        // The runtime asks for memory before ROCr does.
         if (outcome == "abort in ROCr" || outcome == "crash in ROCr") {
-            return true;
-        }
-        // The runtime's own waits are in ROCr too, but they end once it has reported the failure.
-        if (outcome == "hang in ROCr") {
-            return has_logged("rosehip: GPU");
+            return !begins_between_calls();
         }
         if (strikes_packet(injection)) {
             const char* code = starts_with(injection, "fault") ? "hipErrorIllegalAddress" : "hipErrorLaunchFailure";
@@ -131,7 +151,8 @@ struct Tour {
         }
         if (starts_with(outcome, "lasting")) {
             return has_logged("not enough scratch memory") ||
-                   (injection.back() == '+' && (has_logged("held back failed") || has_logged("no signal")));
+                   ((injection.back() == '+' || begins_between_calls()) &&
+                    (has_logged("held back failed") || has_logged("no signal")));
         }
         return starts_with(outcome, "no error") || starts_with(outcome, "error then success") || outcome == "no start";
     }
@@ -163,21 +184,23 @@ Tour checked_tour(const std::string& injection, const Tour& clean) {
 
 // Injects `kind` at every `stride`th point, until a tour ends before its failure.
 census::Counts sweep(const std::string& kind, const Tour& clean, int stride) {
-    const size_t name_end = kind.find('+');
+    const std::string name = kind.substr(0, kind.find_first_of("+@"));
+    const char* pattern = kind.back() == '@' ? "@%d" : kind.back() == '+' ? ":%d+" : ":%d";
     census::Counts outcomes;
     for (int number = stride;; number += stride) {
-        const std::string injection = kind.substr(0, name_end) + format(name_end == kind.npos ? ":%d" : ":%d+", number);
-        const Tour tour = checked_tour(injection, clean);
+        const Tour tour = checked_tour(name + format(pattern, number), clean);
         if (!tour.has_logged("injecting")) {
             return outcomes;
         }
         ++outcomes[tour.outcome];
+        // The calls up to that one ask nothing of the driver, and would give the same run.
+        number = tour.begins_between_calls() ? tour.first_call_struck() : number;
     }
 }
 
 // ROCr 5 does not listen for the driver's news of a reset.
-const char* const kKinds = kAbi == 5 ? "allocation allocation+ mapping mapping+ queue queue+ event event+ fault"
-                                     : "allocation allocation+ mapping mapping+ queue queue+ event event+ fault hang loss";
+const std::string kKinds = "allocation allocation+ allocation@ mapping mapping+ mapping@ queue queue+ event event+ fault" +
+                           std::string(kAbi > 5 ? " hang loss" : "");
 
 __global__ void announce_and_stay(unsigned* flag) {
     for (__atomic_store_n(flag, 1, __ATOMIC_RELEASE); __atomic_load_n(flag, __ATOMIC_ACQUIRE);) {
@@ -196,8 +219,9 @@ CHILD(tour) {
         sweep::end_with("no start");
     }
     calls::recover = sweep::strikes_packet(injection) ? sweep::await_lasting_error : sweep::recover_from_shortage;
+    calls::before_call = setting_or("TEST_FIRST_CALL", 0) ? sweep::count_call : nullptr;
     steps::take_each([=] { alarm(patience); });
-    sweep::stop_injecting();
+    injection::end();
     for (int device : {0, 1}) {
         CALL(hipSetDevice(device));
         CALL(hipDeviceSynchronize());
@@ -208,7 +232,7 @@ CHILD(tour) {
 CASE(some_points, software, faults) {
     const sweep::Tour clean = sweep::clean_tour();
     for (const char* injection : {"allocation:27", "allocation:27+", "allocation:45+", "mapping:28", "mapping:44+", "queue:3",
-                                  "event:8", "event:8+", "fault:20", "fault:30", kAbi > 5 ? "hang:25" : "fault:25"}) {
+                                  "event:8", "event:8+", "allocation@1", "mapping@6", "fault:1", "fault:30", kAbi > 5 ? "hang:25" : "fault:25"}) {
         CHECK(sweep::checked_tour(injection, clean).has_logged("injecting"));
     }
 }
@@ -238,7 +262,7 @@ CHILD(every_point) {
     const sweep::Tour clean = sweep::clean_tour();
     const char* chosen = std::getenv("TEST_KINDS");
     const int stride = setting_or("TEST_STRIDE", 1);
-    std::istringstream kinds(chosen && *chosen ? chosen : sweep::kKinds);
+    std::istringstream kinds(chosen && *chosen ? std::string(chosen) : sweep::kKinds);
     for (std::string kind; kinds >> kind;) {
         const census::Counts outcomes = sweep::sweep(kind, clean, stride);
         CHECK(!outcomes.empty());

@@ -62,12 +62,13 @@ impl Gpu {
         }
         let settings = self.settings();
         let (slots, on_error) = (settings.ring_slots, settings.on_queue_error);
-        let hsa =
-            self.call_abandonably(move || Queue::cooperative(self.agent(), slots, on_error))??;
-        if hsa.read_index() != 0 {
-            return Err(super::Error::CooperativeQueueTaken);
-        }
-        let queue = HardwareQueue::around(self, hsa)?;
+        let queue = HardwareQueue::open_with(self, move || {
+            let hsa = Queue::cooperative(self.agent(), slots, on_error)?;
+            match hsa.read_index() {
+                0 => Ok(hsa),
+                _ => Err(super::Error::CooperativeQueueTaken),
+            }
+        })?;
         Ok(self.cooperative.queue.get_or_init(|| queue))
     }
 

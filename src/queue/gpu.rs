@@ -1,10 +1,11 @@
 //! One GPU's hardware queues and copy engines.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::queue::SegQueue;
-use hsa_rs::{Agent, Allocation, Priority, Signal, SignalHandle, Status};
+use hsa_rs::{Agent, Allocation, Pool, Priority, Signal, SignalHandle, Status};
 
 use super::completion::{self, Completion, Source, Wake};
 use super::cooperative::CooperativeQueue;
@@ -27,6 +28,7 @@ pub struct GpuSettings {
     pub generation: u32,
     pub cache_line: usize,
     pub kernarg_memory: KernargMemory,
+    pub device_pool: Pool,
     pub ticks_per_second: u64,
     pub queues_per_priority: usize,
     /// A power of two.
@@ -71,6 +73,8 @@ pub struct Gpu {
     pub(super) opening: Mutex<Recency, rank::QueueChoice>,
     pub(super) resident_blocks: ResidentBlocks,
     copies: Seldom<EngineCopies>,
+    /// For each direction of a copy, whether there has been room for its engine.
+    pub(super) checked_engines: [[AtomicBool; 2]; 2],
     /// For each kind of [`Wake`].
     spare_signals: [SegQueue<Signal>; 2],
 }
@@ -90,6 +94,7 @@ impl Gpu {
             opening: Mutex::default(),
             resident_blocks: ResidentBlocks::default(),
             copies: Seldom::default(),
+            checked_engines: Default::default(),
             spare_signals: Default::default(),
             settings,
         }

@@ -13,7 +13,7 @@ use super::packet::Packet;
 use super::packet_ring::PacketRing;
 use super::progress::Progress;
 use super::writer::{State, Writer};
-use super::{Completion, Gpu, Mark, Result};
+use super::{Completion, Gpu, Mark, Result, call_abandonably, health};
 use crate::brief_lock::BriefLock;
 use crate::lock::rank;
 
@@ -38,16 +38,30 @@ impl HardwareQueue {
     pub(super) fn open(gpu: &'static Gpu, priority: Priority) -> Result<&'static Self> {
         let settings = gpu.settings();
         let (slots, on_error) = (settings.ring_slots, settings.on_queue_error);
-        let hsa =
-            gpu.call_abandonably(move || Queue::new(gpu.agent(), slots, priority, on_error))??;
-        Self::around(gpu, hsa)
+        let create = move || Queue::new(gpu.agent(), slots, priority, on_error);
+        Self::open_with(gpu, move || Ok(create()?))
     }
 
-    /// Takes over a queue that has had no packet yet.
-    pub(super) fn around(gpu: &'static Gpu, hsa: Queue) -> Result<&'static Self> {
+    /// `create` gives a queue that has had no packet yet. All else that can fail comes first, so that
+    /// no queue is destroyed, and a shortage is [found](super::room) before ROCr meets it.
+    pub(super) fn open_with(
+        gpu: &'static Gpu,
+        create: impl FnOnce() -> Result<Queue> + Send + 'static,
+    ) -> Result<&'static Self> {
         let settings = gpu.settings();
         let kernargs = KernargRing::new(gpu)?;
-        let progress = Progress::new(hsa.slots())?;
+        let mut progress = Progress::new(settings.ring_slots)?;
+        gpu.check_device_room()?;
+        health::check()?;
+        // On an idle GPU nothing has been seen to keep ROCr waiting here.
+        let hsa = match gpu.is_idle() {
+            true => create(),
+            false => call_abandonably(create)?,
+        }?;
+        // Only the cooperative queue has another size, and that one is counted, not destroyed.
+        if hsa.slots() != settings.ring_slots {
+            progress = Progress::new(hsa.slots())?;
+        }
         let hsa: &'static Queue = Box::leak(Box::new(hsa));
         let [shared_base, private_base] = hsa.apertures();
         let state = State::new(

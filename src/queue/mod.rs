@@ -25,11 +25,13 @@ mod packet_ring;
 mod progress;
 mod recording;
 mod rhythm;
+mod room;
 mod sequence;
 mod tick_scale;
 pub mod wait;
 mod writer;
 
+pub use abandonable::call_abandonably;
 pub use arguments::{Arguments, Dispatch, KernelLayout, PackedArguments, ServiceArguments, Shape};
 pub use completion::Completion;
 pub use cooperative::GridPlace;

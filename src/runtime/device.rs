@@ -143,6 +143,7 @@ impl Device {
                     needs_flush: !is_on_xgmi,
                 }),
             },
+            device_pool: pools.device,
             ticks_per_second: hsa.timestamp_frequency()?,
             queues_per_priority: settings.queues_per_priority,
             ring_slots: settings

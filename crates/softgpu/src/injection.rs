@@ -47,6 +47,13 @@ impl Injector {
         self.is_stopped.store(true, Ordering::Relaxed);
     }
 
+    /// Has the planned failure strike the next request or packet of its kind, even after a stop.
+    pub fn hasten(&self) {
+        let first = self.planned.map_or(1, |planned| planned.number.get());
+        self.count.store(first - 1, Ordering::Relaxed);
+        self.is_stopped.store(false, Ordering::Relaxed);
+    }
+
     #[inline]
     fn next(&self, is_counted: impl FnOnce(Failure) -> bool) -> Option<Failure> {
         let planned = self.planned.filter(|it| is_counted(it.failure))?;

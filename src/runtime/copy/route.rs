@@ -86,6 +86,8 @@ impl CopyJob {
         };
         let size = [self.extent.width, self.extent.height, self.extent.depth];
         let rectangle = Rectangle::new(surface(self.to), surface(self.from), size)?;
+        let [to, from] = [self.to, self.from].map(|end| !end.is_on_device());
+        owner.gpu.check_room_for_engine(to, from).ok()?;
         // SAFETY: as for a row.
         let sent = sequence.copy(&owner.gpu, self.extent.bytes(), |after, done| unsafe {
             rectangle.copy_async(owner.gpu.agent(), after, done)
@@ -120,6 +122,7 @@ pub(super) fn send_row(
     owner: &'static Device,
     sequence: &mut Sequence,
 ) -> Result<()> {
+    (owner.gpu).check_room_for_engine(to.device.is_none(), from.device.is_none())?;
     let end = |end: Region| CopyEnd {
         address: end.address,
         agent: end.device.map_or(owner.cpu, |device| device.gpu.agent()),

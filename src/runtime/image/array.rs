@@ -73,6 +73,7 @@ impl Array {
         let mut slot = Slot::new(runtime, device)?;
         let handle = slot.address();
         slot.write(header(handle));
+        device.gpu.check_host_room()?;
         let padding = alignment.saturating_sub(PAGE_BYTES);
         let block = memory::require(memory::allocate_device(device, len + padding)?)?;
         let address = block.base.next_multiple_of(alignment.max(1));
@@ -138,6 +139,7 @@ impl Array {
                 self.device.index()
             );
         }
+        device.gpu.check_host_room()?;
         let words = image.words(device.gpu.agent(), self.address, None);
         words.map_err(refused)
     }

@@ -106,6 +106,7 @@ impl Source {
             format,
         };
         let address = block.device_address(address);
+        device.gpu.check_host_room()?;
         let words = image.words(device.gpu.agent(), address, Some(pitch));
         words.map_err(refused)
     }

@@ -48,6 +48,14 @@ extern "C" fn rosehip_softgpu_stop_injecting() {
     }
 }
 
+/// Has the planned failure strike the next request or packet of its kind.
+#[unsafe(no_mangle)]
+extern "C" fn rosehip_softgpu_inject_now() {
+    if let Some(device) = Device::current() {
+        device.driver.machine.injector.hasten();
+    }
+}
+
 /// Calls `visit` with `data` and the start and end of each buffer that the CPU would reach over
 /// PCIe, and with whether it holds doorbells.
 #[unsafe(no_mangle)]

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <deque>
-#include <deque>
 #include <filesystem>
 
 #include "common.h"
@@ -86,6 +85,8 @@ CASE(more_blocking_events_than_interrupts) {
     gate.open_soon();
     HIP(hipEventSynchronize(events.back()));
     CHECK_EQ(cell.load(), 7);
+    const auto wait = [&] { HIP(hipEventRecord(events.back(), stream)), HIP(hipEventSynchronize(events.back())); };
+    check_wait_sleeps("the last event's wait", stream, wait);
 }
 
 CASE(spin_flag_never_sleeps) {
@@ -121,7 +122,7 @@ CASE(idle_process_uses_no_cpu, sample) {
     };
     const auto before = tabulate(clocks.size(), [&](unsigned i) { return used(clocks[i]); });
     REQUIRE(before[0] > 0);
-    std::this_thread::sleep_for(2 * kLongPause);
+    std::this_thread::sleep_for(std::chrono::milliseconds(setting_or("TEST_IDLE_MS", 800)));
     for (size_t i = 0; i < clocks.size(); ++i) {
         CHECK(used(clocks[i]) - before[i] < 0.003);
     }

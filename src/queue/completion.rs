@@ -197,14 +197,21 @@ impl Completion {
         // the GPU is kept busy, and waking a little late costs nothing.
         if let (Wake::Polled, Some((queue, end))) = (self.wake, self.position()) {
             let alarm = queue.lock().interrupt_after(end, self.releases())?;
-            alarm.map_or(Ok(()), |alarm| alarm.sleep())?;
+            alarm.map_or(Ok(()), |alarm| alarm.rest(mode))?;
         }
-        self.sleep()
+        self.rest(mode)
     }
 
     /// Waits without spinning and without sending a packet.
     pub fn sleep(&self) -> Result<()> {
-        if self.wake == Wake::Polled {
+        self.rest(WaitMode::Sleep)
+    }
+
+    /// ROCr spins on a signal that has no interrupt. That is what `HSA_ENABLE_INTERRUPT=0` asks for,
+    /// so it is only avoided where nothing but sleep is wanted.
+    fn rest(&self, mode: WaitMode) -> Result<()> {
+        let would_spin = || !self.is_done() && !self.signal().raises_interrupt();
+        if self.wake == Wake::Polled || (mode == WaitMode::Sleep && would_spin()) {
             return wait::nap_until(|| self.is_done());
         }
         // After a failure the signal never fires, so each sleep has an end. ROCr spins for 200 µs,

@@ -57,6 +57,16 @@ impl Signal {
         SignalHandle(self.0)
     }
 
+    /// Whether it has one of the driver's events. Once those have run out, ROCr makes signals without,
+    /// and spins when asked to sleep on them.
+    pub fn raises_interrupt(&self) -> bool {
+        /// That of `event_mailbox_ptr` in `amd_signal_t`.
+        const MAILBOX_OFFSET: usize = 16;
+        let mailbox = ptr::with_exposed_provenance::<u64>(self.0 as usize + MAILBOX_OFFSET);
+        // SAFETY: a handle is the address of an `amd_signal_t`, whose mailbox is set once, at its creation.
+        unsafe { mailbox.read() != 0 }
+    }
+
     /// The value, with acquire ordering.
     #[inline]
     pub fn load(&self) -> i64 {

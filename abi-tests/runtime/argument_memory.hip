@@ -1,9 +1,7 @@
 // Whether a kernel's arguments are in host memory or in device memory.
-#include <sys/mman.h>
-
-#include "../../benches/harness/traps.hpp"
 #include "graphs.h"
 #include "memory_kinds.h"
+#include "stepping.h"
 
 namespace argument_memory {
 using namespace memory_kinds;
@@ -72,35 +70,9 @@ CASE(graphs_have_them_in_host_memory_if_launches_do, software) {
     on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=0"}, [] { CHECK(!graphs_use_device_memory()); });
 }
 
-// What the CPU does in `action` to the page around `address`: r for each load, and w for each store.
-inline std::string accesses_near(uintptr_t address, const std::function<void()>& action) {
-    constexpr size_t kPage = 4 * KiB;
-    static void* page;
-    static char seen[1024];
-    static std::atomic<size_t> count;
-    page = reinterpret_cast<void*>(address / kPage * kPage), count = 0;
-    bench::handle_signal(SIGSEGV, [](int, siginfo_t* fault, void* context) {
-        constexpr greg_t kWrite = 2;
-        if (uintptr_t(fault->si_addr) - uintptr_t(page) >= kPage || count == sizeof seen) {
-            std::abort();
-        }
-        seen[count++] = bench::registers_of(context)[REG_ERR] & kWrite ? 'w' : 'r';
-        mprotect(page, kPage, PROT_READ | PROT_WRITE);
-        bench::set_trap_flag(context, true);
-    });
-    bench::handle_signal(SIGTRAP, [](int, siginfo_t*, void* context) {
-        mprotect(page, kPage, PROT_NONE);
-        bench::set_trap_flag(context, false);
-    });
-    REQUIRE(mprotect(page, kPage, PROT_NONE) == 0);
-    action();
-    mprotect(page, kPage, PROT_READ | PROT_WRITE);
-    return {seen, count};
-}
-
 // Over PCIe, only a load shows that earlier stores have arrived. More loads would be slow.
 CASE(one_load_follows_the_stores_to_device_memory, software) {
-    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1"}, [] {
+    on_software_gpus(1, {"HIP_FORCE_DEV_KERNARG=1", "HSA_TOOLS_LIB"}, [] {
         if (on_stock() || !runs_on("gfx9")) {
             skip("the arguments are not flushed in this way");
         }
@@ -108,7 +80,8 @@ CASE(one_load_follows_the_stores_to_device_memory, software) {
         const auto check_second_use = [&](const std::function<void()>& use) {
             use();
             HIP(hipDeviceSynchronize());
-            CHECK_MATCHES(accesses_near(report[0], use), "+(w)r");
+            const stepping::Steps steps = stepping::step_through(use, {stepping::arguments_at(report[0])});
+            CHECK_MATCHES(steps.trace, (stepping::kFlushedArguments + "*(S)").c_str());
             HIP(hipDeviceSynchronize());
         };
         check_second_use([&] { report_arguments<<<1, 1>>>(report, 1); });

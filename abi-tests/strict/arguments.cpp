@@ -1,4 +1,6 @@
 // Memory for kernel arguments, or for code, that is used again too soon.
+#include <cstring>
+
 #include "bare.h"
 
 namespace {
@@ -76,4 +78,20 @@ CASE(code_unloaded_once_the_read_index_has_passed) {
         gpu.finish();
     };
     check_twins("code-reuse", program, {"HSA_DISABLE_FRAGMENT_ALLOCATOR=1"});
+}
+
+// The other queue's address is harmless in any other argument.
+CASE(made_for_another_queue) {
+    check_twins("hidden-queue", [](bool is_correct) {
+        constexpr size_t kHiddenQueue = 200;
+        Gpu gpu, other;
+        other.finish();
+        unsigned* word = gpu.allocate(Memory::kCoherentHost);
+        Arguments* arguments = gpu.arguments(reinterpret_cast<unsigned*>(other.queue), word);
+        const hsa_queue_t* named = is_correct ? gpu.queue : other.queue;
+        std::memcpy(reinterpret_cast<char*>(arguments + 1) + kHiddenQueue, &named, sizeof named);
+        gpu.dispatch("name_queue", arguments);
+        gpu.finish();
+        CHECK_EQ(*word, unsigned(reinterpret_cast<uintptr_t>(gpu.queue)));
+    });
 }

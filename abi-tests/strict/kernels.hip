@@ -24,3 +24,9 @@ KERNEL read_unset(const unsigned* from, unsigned* to) {
     asm volatile("v_mov_b32 %0, v30\n s_mov_b32 %1, s30" : "=v"(vector), "=s"(scalar) : : "v30", "s30");
     to[0] = *from, to[1] = shared, to[2] = vector, to[3] = scalar;
 }
+
+// Stores the hidden argument that names its queue, which the second line makes the compiler ask for.
+KERNEL name_queue(unsigned*, unsigned* to) {
+    to[0] = ((const unsigned*)__builtin_amdgcn_implicitarg_ptr())[200 / 4];
+    to[1] = (unsigned long)__builtin_amdgcn_queue_ptr();
+}

@@ -93,6 +93,27 @@ CASE(slot_written_after_its_header) {
     });
 }
 
+// All packets are alike, so the slot that is used twice does not change.
+CASE(more_packets_than_slots) {
+    check_twins("ring-overflow", [](bool is_correct) {
+        Gpu gpu;
+        const hsa_signal_t gate = new_signal();
+        for (uint32_t count = 0; count < gpu.queue->size; ++count) {
+            gpu.barrier(gate, {});
+        }
+        if (!is_correct) {
+            gpu.ring(hsa_queue_add_write_index_relaxed(gpu.queue, 1));
+        }
+        // Every queue is polled between two round trips, so the doorbell has been seen.
+        Gpu other;
+        for (int trip = 0; trip < 3; ++trip) {
+            other.finish();
+        }
+        hsa_signal_store_screlease(gate, 0);
+        gpu.finish();
+    });
+}
+
 CASE(doorbell_short_of_the_last_packet) {
     if (is_child()) {
         Gpu gpu;

@@ -1,7 +1,8 @@
 # Tests of strict mode itself. They use HSA alone, so that they can get things wrong.
 find_library(HSA_LIBRARY hsa-runtime64 HINTS ${hip_bin}/.. ENV ROCM_PATH
   PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
-hip_compile(strict.elf strict/kernels.hip --genco --no-gpu-bundle-output -O1 ARCHITECTURES gfx90a)
+hip_compile(strict.elf strict/kernels.hip --genco --no-gpu-bundle-output -O1 -mcode-object-version=5
+  ARCHITECTURES gfx90a)
 
 file(GLOB strict_sources CONFIGURE_DEPENDS strict/*.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${strict_sources})

@@ -19,6 +19,16 @@ impl KernelDescriptor {
         Ok((self.word(view, 48)? & 0x3f) + 1)
     }
 
+    /// Whether the kernel is given the address of its packet.
+    pub fn wants_packet(self, view: &View<'_>) -> Result<bool, Fault> {
+        Ok(self.word(view, 56)? & 1 << 1 != 0)
+    }
+
+    /// How many words of its arguments are put in registers before it starts.
+    pub fn preloaded_words(self, view: &View<'_>) -> Result<u32, Fault> {
+        Ok(self.word(view, 56)? >> 16 & 0x7f)
+    }
+
     fn word(self, view: &View<'_>, offset: u64) -> Result<u32, Fault> {
         view.load32(self.0.wrapping_add(offset))
     }

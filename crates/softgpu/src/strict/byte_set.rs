@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::Range;
 
+use rosehip_isa::{lines_of, runs_of};
+
 use crate::os::PAGE;
 
 const WORDS: usize = PAGE as usize / 64;
@@ -21,30 +23,14 @@ fn page_of(address: u64) -> u64 {
 
 /// The words of `page`'s bitmap that `range` reaches, each with its bits for the range.
 fn masks(page: u64, range: &Range<u64>) -> impl Iterator<Item = (usize, u64)> + use<> {
-    let (start, end) = (
-        range.start.saturating_sub(page),
-        (range.end - page).min(PAGE),
-    );
-    (start / 64..end.div_ceil(64)).map(move |word| {
-        let (below, above) = (
-            start.saturating_sub(word * 64),
-            (word * 64 + 64).saturating_sub(end),
-        );
-        (word as usize, u64::MAX << below & u64::MAX >> above)
-    })
+    lines_of(range.start.saturating_sub(page)..(range.end - page).min(PAGE))
 }
 
 fn addresses(page: u64, bits: Bits) -> impl Iterator<Item = u64> {
-    (page..)
-        .step_by(64)
-        .zip(bits)
-        .flat_map(|(start, mut word)| {
-            std::iter::from_fn(move || {
-                let bit = (word != 0).then(|| word.trailing_zeros())?;
-                word &= word - 1;
-                Some(start + u64::from(bit))
-            })
-        })
+    let words = (page..).step_by(64).zip(bits);
+    words
+        .flat_map(|(start, word)| runs_of(start, word))
+        .flatten()
 }
 
 impl From<Range<u64>> for ByteSet {

@@ -10,6 +10,7 @@ mod host_pages;
 mod signals;
 mod trace;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard};
 
@@ -32,6 +33,7 @@ const FAILURE: i32 = 70;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
     SlotReuse,
+    RingOverflow,
     Doorbell,
     PacketType,
     BarrierBit,
@@ -39,6 +41,7 @@ pub enum Rule {
     CodeReuse,
     StaleKernargs,
     KernargPreload,
+    HiddenQueue,
     AcquireScope,
     StaleRead,
     WriteBack,
@@ -52,6 +55,7 @@ impl Rule {
     fn name(self) -> &'static str {
         match self {
             Self::SlotReuse => "slot-reuse",
+            Self::RingOverflow => "ring-overflow",
             Self::Doorbell => "doorbell",
             Self::PacketType => "packet-type",
             Self::BarrierBit => "barrier-bit",
@@ -59,6 +63,7 @@ impl Rule {
             Self::CodeReuse => "code-reuse",
             Self::StaleKernargs => "stale-kernargs",
             Self::KernargPreload => "kernarg-preload",
+            Self::HiddenQueue => "hidden-queue",
             Self::AcquireScope => "acquire-scope",
             Self::StaleRead => "stale-read",
             Self::WriteBack => "write-back",
@@ -103,6 +108,7 @@ pub struct Strict {
     random: Mutex<Rng>,
     caches: Mutex<Caches>,
     signals: Mutex<Signals>,
+    queues: Mutex<BTreeSet<u64>>,
 }
 
 impl Strict {
@@ -112,6 +118,7 @@ impl Strict {
             random: Mutex::new(Rng::with_seed(settings.seed)),
             caches: Mutex::new(Caches::new(settings.gpus.len())),
             signals: Mutex::default(),
+            queues: Mutex::default(),
         }
     }
 
@@ -141,6 +148,11 @@ impl Strict {
 
     pub fn signals(&self) -> MutexGuard<'_, Signals> {
         self.signals.lock().unpoisoned()
+    }
+
+    /// The addresses of the compute queues' `amd_queue_t`.
+    pub fn queues(&self) -> MutexGuard<'_, BTreeSet<u64>> {
+        self.queues.lock().unpoisoned()
     }
 
     /// Reports a finding and ends the process, before the program can see the work complete.

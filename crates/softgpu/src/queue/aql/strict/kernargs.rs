@@ -5,14 +5,12 @@ use std::ops::Range;
 
 use rosehip_isa::Launch;
 
-use crate::compute::kernel_name;
+use crate::compute::{KernelDescriptor, kernel_name};
 use crate::memory::View;
 use crate::strict::{Rule, Verdict};
 
 /// A larger size is no size: `amd_kernel_code_t` has its machine's version in that place.
 const MOST_BYTES: u32 = 1 << 18;
-/// Where a kernel descriptor declares their size.
-const SIZE_OFFSET: u64 = 8;
 
 type Descriptor = [u8; 64];
 
@@ -33,8 +31,8 @@ pub struct Kernargs {
 impl Kernargs {
     /// `None` if they cannot be read, which is for the kernel to find out.
     pub fn read(view: &View<'_>, launch: &Launch) -> Option<Self> {
-        let size = view
-            .load32(launch.kernel_object.checked_add(SIZE_OFFSET)?)
+        let size = KernelDescriptor(launch.kernel_object)
+            .argument_bytes(view)
             .ok()?;
         let mut bytes = vec![0; (size <= MOST_BYTES).then_some(size)? as usize];
         view.read(launch.kernarg_address, &mut bytes).ok()?;
@@ -44,6 +42,19 @@ impl Kernargs {
             address: launch.kernarg_address,
             bytes,
         })
+    }
+
+    /// The address of its kernel's descriptor.
+    pub fn kernel(&self) -> u64 {
+        self.kernel
+    }
+
+    /// Each aligned word of 64 bits, behind its offset.
+    pub fn words(&self) -> impl Iterator<Item = (u32, u64)> {
+        let words = self.bytes.as_chunks().0.iter();
+        (0..)
+            .step_by(8)
+            .zip(words.map(|&word| u64::from_le_bytes(word)))
     }
 
     pub fn range(&self) -> Range<u64> {

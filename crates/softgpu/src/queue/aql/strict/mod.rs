@@ -3,6 +3,7 @@
 //! Packets are looked at as soon as they are valid, and begin in order after random delays. Those
 //! without the barrier bit are in flight together, and take turns in a random order.
 
+mod hidden_queue;
 mod kernargs;
 mod overlap;
 mod packet_rules;
@@ -61,6 +62,8 @@ pub struct StrictAql {
     signals_at_barrier: u64,
     /// Whether profiling was on at the first packet. Firmware may miss a later change.
     is_profiled: Option<bool>,
+    /// That of its `amd_queue_t`, from its first poll on.
+    address: Option<u64>,
 }
 
 /// The signals that a packet awaits at 0, all of them.
@@ -88,6 +91,7 @@ impl StrictAql {
             signals: 0,
             signals_at_barrier: 0,
             is_profiled: None,
+            address: None,
         }
     }
 
@@ -106,7 +110,7 @@ impl StrictAql {
             return Activity::Idle;
         }
         if let Some(value) = rung {
-            self.slots.ring_doorbell(value);
+            self.strict.enforce(self.slots.ring_doorbell(value));
         }
         self.random.shuffle(&mut self.in_flight);
         // The first that has anything to do gets the turn.
@@ -127,6 +131,10 @@ impl StrictAql {
 
     fn run(&mut self, context: &Context, view: &View<'_>) -> Result<Activity, Error> {
         let fields = self.engine.fields(view)?;
+        if self.address.is_none() {
+            self.address = Some(self.engine.queue_address(fields));
+            self.strict.queues().extend(self.address);
+        }
         self.sight(context, view)?;
         let mut activity = Activity::Idle;
         let mut position = 0;
@@ -233,9 +241,11 @@ impl StrictAql {
             self.strict.caches().acquire(gpu);
         }
         if let Command::Dispatch = packet.command() {
-            kernargs
-                .iter()
-                .try_for_each(|kernargs| kernargs.check(view))?;
+            if let Some(kernargs) = kernargs {
+                kernargs.check(view)?;
+                let queue = self.engine.queue_address(fields);
+                hidden_queue::check(self.strict, view, kernargs, queue)?;
+            }
             let range = kernargs.as_ref().map_or(0..0, Kernargs::range);
             let name = || describe(context, view, &packet);
             self.strict
@@ -376,6 +386,9 @@ impl StrictAql {
 
 impl Drop for StrictAql {
     fn drop(&mut self) {
+        if let Some(address) = self.address {
+            self.strict.queues().remove(&address);
+        }
         if !self.in_flight.is_empty() {
             // What the abandoned kernels wrote would look like the host's work.
             self.strict.caches().forget(&ADDRESSES);

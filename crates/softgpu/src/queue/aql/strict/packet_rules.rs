@@ -1,29 +1,18 @@
 //! The rules that a packet can break by itself.
 
-use crate::compute::kernel_name;
+use crate::compute::{KernelDescriptor, kernel_name};
 use crate::memory::View;
 use crate::queue::Context;
 use crate::queue::packet::{Barrier, Command, Packet, Scope};
 use crate::strict::{Rule, Verdict};
 
-/// Where a kernel descriptor says which registers to set up, with the bit for the packet's address
-/// and the number of words of arguments to preload.
-const PROPERTIES_OFFSET: u64 = 56;
-const WANTS_PACKET: u32 = 1 << 1;
-const PRELOAD_LENGTH: u32 = 0x7f << 16;
-
-fn has_property(view: &View<'_>, packet: &Packet, mask: u32) -> bool {
-    let address = packet
-        .launch()
-        .kernel_object
-        .wrapping_add(PROPERTIES_OFFSET);
-    view.load32(address)
-        .is_ok_and(|properties| properties & mask != 0)
+fn descriptor_of(packet: &Packet) -> KernelDescriptor {
+    KernelDescriptor(packet.launch().kernel_object)
 }
 
 /// Whether a dispatch needs its slot for as long as it runs.
 pub fn reads_its_packet(view: &View<'_>, packet: &Packet) -> bool {
-    has_property(view, packet, WANTS_PACKET)
+    descriptor_of(packet).wants_packet(view).unwrap_or(false)
 }
 
 /// A dispatch, as a finding names it.
@@ -57,7 +46,8 @@ fn check_dispatch(context: &Context, view: &View<'_>, packet: &Packet) -> Verdic
         ));
     }
     let kernargs = packet.launch().kernarg_address;
-    if has_property(view, packet, PRELOAD_LENGTH) && view.is_plain_vram(kernargs) {
+    let preloaded = descriptor_of(packet).preloaded_words(view).unwrap_or(0);
+    if preloaded > 0 && view.is_plain_vram(kernargs) {
         return Rule::KernargPreload.broken(format!(
             "{} has its arguments preloaded from {kernargs:#x}, in device memory that is not \
              executable",

@@ -80,8 +80,18 @@ impl Slots {
         self.pace == Pace::Early
     }
 
-    pub fn ring_doorbell(&mut self, value: u64) {
+    /// A producer may reserve any index, but may only ring for a packet that has a slot.
+    pub fn ring_doorbell(&mut self, value: u64) -> Verdict {
         self.rung = self.rung.max(value.saturating_add(1));
+        let slots = self.ring.bytes / SLOT_BYTES;
+        if value.saturating_sub(self.freed) < slots {
+            return Ok(());
+        }
+        Rule::RingOverflow.broken(format!(
+            "the doorbell was rung for packet {value}, but the read index is {} and the ring has \
+             {slots} slots",
+            self.freed
+        ))
     }
 
     fn slot<'a>(&self, view: &'a View<'_>, index: u64) -> Result<&'a Slot, Fault> {

@@ -3,22 +3,6 @@
 
 #include "common.h"
 
-// A callback that holds back a stream until the test opens it.
-class HostGate {
-  public:
-    explicit HostGate(hipStream_t stream) {
-        enqueue_on_host(stream, [this] { wait_until([this] { return is_open_.load(); }); });
-    }
-    ~HostGate() {
-        open();
-        CHECK_CODE(hipDeviceSynchronize(), hipSuccess);
-    }
-    void open() { is_open_ = true; }
-
-  private:
-    std::atomic<bool> is_open_{false};
-};
-
 static void append_on_host(hipStream_t stream, unsigned* number, unsigned digit) {
     enqueue_on_host(stream, [=] { *number = *number * 10 + digit; });
 }

@@ -141,6 +141,22 @@ class Gate {
     std::thread opener_;
 };
 
+// A callback that holds back a stream until the test opens it.
+class HostGate {
+  public:
+    explicit HostGate(hipStream_t stream) {
+        enqueue_on_host(stream, [this] { wait_until([this] { return is_open_.load(); }); });
+    }
+    ~HostGate() {
+        open();
+        CHECK_CODE(hipDeviceSynchronize(), hipSuccess);
+    }
+    void open() { is_open_ = true; }
+
+  private:
+    std::atomic<bool> is_open_{false};
+};
+
 // Runs body(0) to body(count - 1), each on a thread of its own.
 template <class Body> void on_threads(unsigned count, Body body) {
     std::vector<std::thread> threads;

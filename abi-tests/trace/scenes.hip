@@ -97,6 +97,8 @@ CHILD(gpu_fault) {
 }
 
 CHILD(wait_for_a_signal) {
+    // The tests may be running under nohup.
+    std::signal(SIGHUP, SIG_DFL);
     run_first();
     std::puts("ready");
     std::fflush(stdout);

@@ -21,16 +21,19 @@ FAILED = 125
 class Tracing:
     rosehip: str
     folder: Path
+    # With one, the command leads a session of its own there.
+    terminal: int | None = None
 
     @property
     def file(self) -> Path:
         return self.folder / "trace.json"
 
     def start(self, scene: str, **settings: str) -> "subprocess.Popen[str]":
-        command = [self.rosehip, "trace", "-o", str(self.file), "--", "./scenes", f"scenes.{scene}"]
+        command = [] if self.terminal is None else ["setsid", "--ctty"]
+        command += [self.rosehip, "trace", "-o", str(self.file), "--", "./scenes", f"scenes.{scene}"]
         environment = os.environ | {"ROSEHIP_RUNTIME": "", "TMPDIR": str(self.folder)} | settings
         pipe = subprocess.PIPE
-        return subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True)
+        return subprocess.Popen(command, env=environment, stdin=self.terminal, stdout=pipe, stderr=pipe, text=True)
 
     def finish(self, process: "subprocess.Popen[str]", status: int) -> Timeline:
         self.output, self.errors = process.communicate()
@@ -102,11 +105,24 @@ def case_survives_a_gpu_fault(tracing: Tracing) -> None:  # faults
     same(work_of(timeline), [["first"]])
 
 
-def case_signal_to_the_command_ends_only_the_program(tracing: Tracing) -> None:
+def start_waiting(tracing: Tracing) -> "subprocess.Popen[str]":
     process = tracing.start("wait_for_a_signal")
     assert process.stdout and process.stdout.readline() == "ready\n"
-    process.terminate()
-    same(work_of(tracing.finish(process, 128 + signal.SIGTERM)), [["first"]])
+    return process
+
+
+def case_signal_to_the_command_ends_only_the_program(tracing: Tracing) -> None:
+    for number in signal.SIGTERM, signal.SIGHUP:
+        process = start_waiting(tracing)
+        process.send_signal(number)
+        same(work_of(tracing.finish(process, 128 + number)), [["first"]])
+
+
+def case_hang_up_of_the_terminal_reaches_the_program(tracing: Tracing) -> None:
+    window, tracing.terminal = os.openpty()
+    process = start_waiting(tracing)
+    os.close(window)
+    same(work_of(tracing.finish(process, 128 + signal.SIGHUP)), [["first"]])
 
 
 def case_follows_fork_and_exec(tracing: Tracing) -> None:

@@ -1,6 +1,8 @@
 // The records that a tracer gets of the device's work.
 #include <hsa/hsa.h>
 
+#include <unistd.h>
+
 #include "client.h"
 
 #define ROCR(name) reinterpret_cast<decltype(&name)>(rocr_export(#name))
@@ -326,4 +328,22 @@ CASE(captured_work_has_none) {
     CHECK_EQ(tracer.last(HIP_API_ID_hipLaunchKernel)->args.hipLaunchKernel.stream, stream);
     tracer.take_records(0);
     HIP(hipGraphDestroy(graph));
+}
+
+// The first kernel ends just before the fault, so its record is most likely delivered with the report.
+CASE(tracer_that_waits_for_a_failed_gpu, faults) {
+    in_child_with({"ROSEHIP_ON_FAULT=error"}, [] {
+        alarm(30);
+        static std::atomic<hipError_t> heard{hipSuccess};
+        Tracer::Options options;
+        options.on_record = [](const Record&) { heard.store(hipStreamSynchronize(nullptr)); };
+        // Nothing can be released after the fault.
+        new Tracer(options);
+        Gate& gate = *new Gate(nullptr);
+        store_value<<<1, 1>>>(reinterpret_cast<unsigned*>(0x1000), 1);
+        gate.open();
+        CHECK_CODE(hipStreamSynchronize(nullptr), hipErrorIllegalAddress);
+        wait_until([] { return heard != hipSuccess; });
+        CHECK_CODE(heard, hipErrorIllegalAddress);
+    });
 }

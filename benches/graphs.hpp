@@ -38,6 +38,13 @@ public:
 
     void replay(hipStream_t stream) const { HIP_CHECK(hipGraphLaunch(executable_, stream)); }
 
+    // Takes all parameters from the graph of `source`, which may be this.
+    void update_from(const Captured& source) const {
+        hipGraphNode_t culprit;
+        hipGraphExecUpdateResult result;
+        HIP_CHECK(hipGraphExecUpdate(executable_, source.graph_, &culprit, &result));
+    }
+
     // An operation that gives a kernel in the middle another first argument each time.
     auto updater() const {
         const std::vector<hipGraphNode_t> all = nodes();

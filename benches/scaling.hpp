@@ -105,6 +105,11 @@ void among_nodes(int count, hipStream_t stream, Launch launch) {
         const graphs::Captured graph(stream, chain);
         bench::enqueue_time(name, repeat([&] { graph.replay(stream); }), synchronise, count);
     });
+    lines.add("graph update from another, per node", [&](auto& name) {
+        const graphs::Captured both[] = {{stream, chain}, {stream, chain}};
+        size_t turn = 0;
+        bench::call_time(name, 1'000'000 / count, repeat([&] { both[0].update_from(both[++turn % 2]); }));
+    });
     lines.add("graph update of one node", [&](auto& name) {
         const graphs::Captured graph(stream, chain);
         bench::call_time(name, 10'000, repeat(graph.updater()));

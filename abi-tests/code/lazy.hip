@@ -1,7 +1,7 @@
 // Code is loaded when it is used, where it is used.
-#include <dirent.h>
 #include <malloc.h>
 
+#include "../robustness/census.h"
 #include "code.h"
 
 CASE(one_kernel_loads_one_code_object_on_one_device, sample, abi) {
@@ -16,6 +16,31 @@ CASE(one_kernel_loads_one_code_object_on_one_device, sample, abi) {
     });
     CHECK_EQ(occurrences(log, "kernels on device"), 1);
     CHECK_CONTAINS(log, "kernels on device 2");
+}
+
+// Prints what the first kernel takes from the driver, besides what ROCr takes for itself.
+CHILD(take_for_the_first_kernel) {
+    void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW);
+    REQUIRE(rocr && reinterpret_cast<int (*)()>(dlsym(rocr, "hsa_init"))() == 0);
+    const census::Counts before = census::of_process();
+    CHECK_EQ(run_unit(0), 1);
+    const census::Counts after = census::of_process();
+    for (const char* kind : {"buffers", "queues", "descriptors"}) {
+        std::printf("%s %lu\n", kind, after.at(kind) - before.at(kind));
+    }
+}
+
+CASE(unused_gpus_take_nothing) {
+    const auto taken_among = [](unsigned count) {
+        std::string gpus = "ROSEHIP_GPU=gfx90a";
+        while (--count > 0) {
+            gpus += ",gfx90a";
+        }
+        const Child child = run_child("lazy.take_for_the_first_kernel", {gpus});
+        CHECK_EXIT(child, 0);
+        return child.output;
+    };
+    CHECK_EQ(taken_among(8), taken_among(1));
 }
 
 CASE(each_code_object_and_device_has_its_own_variables, sample) {
@@ -85,15 +110,6 @@ CASE(loading_the_library_starts_nothing) {
     CHECK_EQ(occurrences(read_file("/proc/self/maps"), "LLVM"), 0);
 }
 
-static size_t open_descriptors() {
-    size_t count = 0;
-    DIR* folder = opendir("/proc/self/fd");
-    for (; readdir(folder); ++count) {
-    }
-    closedir(folder);
-    return count;
-}
-
 // 65,536 is where AMD's library once ran out.
 CASE(modules_come_and_go_for_good, software) {
     in_child_with({"ROSEHIP_STRICT"}, [] {
@@ -104,7 +120,7 @@ CASE(modules_come_and_go_for_good, software) {
             }
             size_t free_bytes;
             HIP(hipMemGetInfo(&free_bytes, nullptr));
-            return std::tuple(open_descriptors(), loaded_code_objects(), free_bytes);
+            return std::tuple(census::entries_of("/proc/self/fd"), loaded_code_objects(), free_bytes);
         };
         const auto before = cycle(100);
         const size_t heap = mallinfo2().uordblks;

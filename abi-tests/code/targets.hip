@@ -51,6 +51,9 @@ static void launch_beside(const char* other) {
         void* plugin = open_library("plugin-gfx90a.so");
         const auto launch = reinterpret_cast<hipError_t (*)(unsigned*)>(dlsym(plugin, "plugin_launch"));
         const Pinned<unsigned> cell;
+        int count = 0;
+        HIP(hipGetDeviceCount(&count));
+        CHECK_EQ(count, 2);
         CHECK_EQ(architecture_name(0), other);
         for (unsigned round = 1; round <= 2; ++round) {
             HIP(hipSetDevice(0));

@@ -106,6 +106,7 @@ void check_that_memory_is_honest() {
         REQUIRE(got < 4 * total);
     }
     CHECK(got <= total && got + 64 * MiB >= available);
+    CHECK(got + 128 * MiB >= total);
     HIP(hipMemGetInfo(&available, &total));
     CHECK(available <= 64 * MiB);
 }

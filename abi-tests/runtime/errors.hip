@@ -110,6 +110,33 @@ CASE(not_ready_as_last_error, abi) {
     CHECK_CODE(hipGetLastError(), by_abi(hipErrorNotReady, hipErrorNotReady, hipSuccess));
 }
 
+CASE(not_ready_after_an_error, abi) {
+    const Stream stream;
+    const Gate gate(stream);
+    make_an_error();
+    CHECK_CODE(hipStreamQuery(stream), hipErrorNotReady);
+    CHECK_CODE(hipGetLastError(), by_abi(hipErrorNotReady, hipErrorNotReady, hipErrorInvalidDevice));
+}
+
+// One library tries something and copes with the answer. Another then checks its launch.
+CASE(expected_failures_surface_later, abi) {
+    on_two_gpus({}, [] {
+        const auto check_surfaces = [](hipError_t result, hipError_t expected) {
+            CHECK_CODE(result, expected);
+            do_nothing<<<1, 1>>>();
+            CHECK_CODE(hipGetLastError(), kAbi < 7 ? hipSuccess : expected);
+            CHECK_CODE(hipGetLastError(), hipSuccess);
+        };
+        hipModule_t module;
+        hipFunction_t function;
+        HIP(hipModuleLoad(&module, built_file("module.elf").c_str()));
+        check_surfaces(hipModuleGetFunction(&function, module, "absent"), hipErrorNotFound);
+        HIP(hipDeviceEnablePeerAccess(1, 0));
+        check_surfaces(hipDeviceEnablePeerAccess(1, 0), hipErrorPeerAccessAlreadyEnabled);
+        HIP(hipDeviceSynchronize());
+    });
+}
+
 CASE(naming_an_error_keeps_it) {
     make_an_error();
     CHECK(hipGetErrorName(hipErrorNotReady) && hipGetErrorString(hipErrorNotReady));

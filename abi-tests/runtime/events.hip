@@ -175,6 +175,27 @@ CASE(event_outlives_its_stream) {
     CHECK_EQ(cell.load(), 1);
 }
 
+// A new stream may lie where the old one did, and its capture has nothing to do with the event.
+CASE(event_outlives_its_stream_beside_a_capture) {
+    const Event event;
+    const Pinned<unsigned> cell;
+    for (unsigned round = 1; round <= 20; ++round) {
+        {
+            const Stream stream;
+            store_value<<<1, 1, 0, stream>>>(cell, round);
+            HIP(hipEventRecord(event, stream));
+        }
+        const Stream successor;
+        hipGraph_t graph;
+        HIP(hipStreamBeginCapture(successor, hipStreamCaptureModeRelaxed));
+        HIP(hipEventSynchronize(event));
+        HIP(hipEventQuery(event));
+        CHECK_EQ(cell.load(), round);
+        HIP(hipStreamEndCapture(successor, &graph));
+        HIP(hipGraphDestroy(graph));
+    }
+}
+
 // One event hands a value from stream to stream at random, through kernels and large copies.
 CASE(relay_between_streams) {
     constexpr unsigned kSteps = 400, kCount = 32 * KiB;

@@ -84,6 +84,45 @@ CASE(calls_from_static_destructors, sample) {
     });
 }
 
+static void (*finalizer)();
+
+// It runs after all static destructors of the program.
+[[gnu::destructor]] static void finalize() {
+    if (finalizer) {
+        finalizer();
+    }
+}
+
+// The case returns, and so does main.
+CHILD(return_with_work_and_finalizers) {
+    static unsigned* cells[2];
+    static hipStream_t streams[2];
+    static const auto release = [](int which) {
+        HIP(hipStreamDestroy(streams[which]));
+        HIP(hipFree(cells[which]));
+        std::printf("released %d\n", which);
+    };
+    alarm(30);
+    std::atexit([] { release(0); });
+    finalizer = [] { release(1); };
+    for (int which : {0, 1}) {
+        HIP(hipMalloc(&cells[which], sizeof(unsigned)));
+        HIP(hipStreamCreate(&streams[which]));
+        for (unsigned i = 0; i < 100; ++i) {
+            mix_in<<<1, 1, 0, streams[which]>>>(cells[which], i);
+        }
+    }
+}
+
+CASE(return_from_main_with_work_and_finalizers) {
+    for (int run = 0; run < setting_or("TEST_EXIT_RUNS", 3) && !has_failed(); ++run) {
+        const Child child = run_child("exit.return_with_work_and_finalizers");
+        CHECK_EXIT(child, 0);
+        CHECK_MATCHES(child.output, "*passed\nreleased 0\nreleased 1\n");
+        CHECK_EQ(occurrences(child.errors, "rosehip"), 0);
+    }
+}
+
 // Once exit has begun, these calls may fail; they may not crash or hang.
 [[noreturn]] static void work_for_ever(unsigned thread, uint64_t seed, std::atomic<unsigned>& steps) {
     Random random(seed * 8 + thread);

@@ -1,12 +1,15 @@
-// What a warm launch must not do on the calling thread: allocate, or make a system call.
+// What a warm call must not do on its thread: allocate, make a system call, or look at idle streams.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <deque>
+
 #include "common.h"
 #include "heap_counter.h"
+#include "stepping.h"
 
 static void launch_many(hipStream_t stream, unsigned* state, unsigned count) {
     for (unsigned i = 0; i < count; ++i) {
@@ -56,3 +59,26 @@ CHILD(launch_without_system_calls) {
 
 // Waking another thread would take a system call too.
 CASE(no_system_call) { CHECK_EXIT(run_child("launch_cost.launch_without_system_calls"), 0); }
+
+// A look at each stream would take several instructions.
+CASE(idle_streams_add_no_instructions) {
+    in_child_with({"HSA_TOOLS_LIB"}, [] {
+        constexpr size_t kIdle = 600;
+        const Stream blocking;
+        const Event event;
+        const auto cost_of_a_record = [&](hipStream_t stream) {
+            const auto start_afresh = [&] {
+                do_nothing<<<1, 1, 0, stream>>>();
+                HIP(hipDeviceSynchronize());
+            };
+            return stepping::instructions_of([&] { HIP(hipEventRecord(event, stream)); }, start_afresh);
+        };
+        const size_t alone[] = {cost_of_a_record(blocking), cost_of_a_record(nullptr)};
+        const std::deque<Stream> streams(kIdle);
+        for (const Stream& stream : streams) {
+            do_nothing<<<1, 1, 0, stream>>>();
+        }
+        CHECK(cost_of_a_record(blocking) < alone[0] + 2 * kIdle);
+        CHECK(cost_of_a_record(nullptr) < alone[1] + 2 * kIdle);
+    });
+}

@@ -74,6 +74,27 @@ CASE(sizes_are_not_truncated) {
     CHECK_EQ(count.read()[0], 0);
 }
 
+// Cut to 32 bits, the first of each pair has no thread, and the second has one block.
+CASE(grid_of_2_to_the_32_threads_is_refused) {
+    const DeviceArray<unsigned> count(1);
+    unsigned *address = count, weight = 1;
+    void* arguments[] = {&address, &weight};
+    for (unsigned blocks : {1 << 24, (1 << 24) + 1}) {
+        CHECK(launch_counting(count, blocks, 256) != hipSuccess);
+        CHECK(launch_counting(count, dim3(1, blocks), dim3(1, 256)) != hipSuccess);
+        hipKernelNodeParams call = {};
+        call.func = const_cast<void*>(address_of(count_threads));
+        call.gridDim = blocks, call.blockDim = 256, call.kernelParams = arguments;
+        hipGraph_t graph;
+        hipGraphNode_t node;
+        HIP(hipGraphCreate(&graph, 0));
+        CHECK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &call) != hipSuccess);
+        HIP(hipGraphDestroy(graph));
+    }
+    (void)hipGetLastError();
+    CHECK_EQ(count.read()[0], 0);
+}
+
 __global__ __launch_bounds__(128) void bounded_kernel(unsigned* output) {
     __shared__ unsigned staged[10 * KiB];
     staged[*output + threadIdx.x] = 1;

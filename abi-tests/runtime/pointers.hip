@@ -32,6 +32,9 @@ void check_pointer(char* base, size_t offset, Kind kind, int device = 0) {
     char* on_device = kind == Kind::Device ? inside : device_pointer(base) + offset;
     const hipMemoryType side = kind == Kind::Device ? hipMemoryTypeDevice : hipMemoryTypeHost;
     const hipPointerAttribute_t all = attributes_of(inside);
+    if (kind == Kind::Host) {
+        CHECK_EQ(device_pointer(inside), on_device);
+    }
     CHECK_EQ(type_of(inside), kind == Kind::Managed && !kHip52 ? hipMemoryType(kManagedType) : side);
     CHECK_EQ(all.device, device);
     CHECK_EQ(all.devicePointer, on_device);

@@ -279,7 +279,7 @@ CASE(memory_keeps_its_data) {
         const Stream copying(hipStreamNonBlocking), freeing(hipStreamNonBlocking);
         const Event copied;
         const Pinned<unsigned> in(kWords), out(kWords);
-        for (unsigned round = 1; round <= 100; ++round) {
+        for (int round = 1; round <= setting_or("TEST_POOL_ROUNDS", 100); ++round) {
             const size_t words = kWords >> round % 4;
             std::fill_n(in.get(), words, round);
             void* memory = allocate(4 * words, copying);

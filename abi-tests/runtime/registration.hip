@@ -1,4 +1,6 @@
 // Fat binaries that come and go with shared libraries; fixtures/plugin.hip is one.
+#include <sys/mman.h>
+
 #include "common.h"
 
 static void* open_plugin() {
@@ -51,18 +53,42 @@ CASE(libraries_come_and_go_during_launches) {
     CHECK_EQ(state.read()[0], mixed_sequence(3000));
 }
 
-// What the compiler's constructor does, with code that this GPU cannot run.
-CHILD(launch_code_for_another_gpu) {
+// What the compiler's constructor does for an image with the kernel of fixtures/module.hip.
+static void register_image(const void* image, const char* stub) {
     using RegisterFunction = void(void*, const void*, const char*, const char*, unsigned, void*, void*, void*, void*, void*);
-    static const std::string image = read_file(built_file("module-foreign.bundle"));
-    static const struct {
+    struct Wrapper {
         uint32_t magic, version;
         const void *image, *unused;
-    } wrapper{0x48495046, 1, image.data(), nullptr};
-    static const char stub = 0;
-    void* binary = exported<void*(const void*)>("__hipRegisterFatBinary")(&wrapper);
+    };
+    void* binary = exported<void*(const void*)>("__hipRegisterFatBinary")(new Wrapper{0x48495046, 1, image, nullptr});
     exported<RegisterFunction>("__hipRegisterFunction")(
-        binary, &stub, "ramp", "ramp", ~0u, nullptr, nullptr, nullptr, nullptr, nullptr);
+        binary, stub, "ramp", "ramp", ~0u, nullptr, nullptr, nullptr, nullptr, nullptr);
+}
+
+// One image is linked in, and one comes with a library. Neither can be read until its kernel is wanted.
+CASE(unused_code_is_not_read) {
+    static const char stubs[2] = {};
+    const std::string bytes = read_file(built_file("module.bundle"));
+    std::vector<void*> images;
+    for (const char& stub : stubs) {
+        void* image = mmap(nullptr, bytes.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        REQUIRE(image != MAP_FAILED);
+        images.push_back(std::memcpy(image, bytes.data(), bytes.size()));
+        REQUIRE(mprotect(image, bytes.size(), PROT_NONE) == 0);
+        register_image(image, &stub);
+        check_that_kernels_run();
+    }
+    for (size_t i = 0; i < images.size(); ++i) {
+        hipFuncAttributes attributes;
+        REQUIRE(mprotect(images[i], bytes.size(), PROT_READ) == 0);
+        HIP(hipFuncGetAttributes(&attributes, stubs + i));
+    }
+}
+
+CHILD(launch_code_for_another_gpu) {
+    static const std::string image = read_file(built_file("module-foreign.bundle"));
+    static const char stub = 0;
+    register_image(image.data(), &stub);
     for (int attempt = 0; attempt < 2; ++attempt) {
         CHECK_CODE(hipLaunchKernel(&stub, dim3(1), dim3(1), nullptr, 0, nullptr), hipErrorNoBinaryForGpu);
     }

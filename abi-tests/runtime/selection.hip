@@ -51,6 +51,15 @@ CASE(as_people_write_them) {
     check_lists("HIP_VISIBLE_DEVICES", {{"1,1,0", "21"}, {"\"2,1\"", "32"}});
 }
 
+// The ids of the software GPUs differ only in their last digit, so a prefix is unique only among one.
+CASE(unique_prefix_of_an_id) {
+    for (const char* variable : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+        CHECK_EQ(listed({format("%s=GPU-50f7", variable)}, "gfx90a").output, "1");
+        CHECK_EQ(listed({format("%s=GPU-60f7", variable)}, "gfx90a").output, "");
+    }
+    CHECK_EQ(listed({"ROCR_VISIBLE_DEVICES=2", "HIP_VISIBLE_DEVICES=GPU-50f7"}).output, "3");
+}
+
 CASE(lists_stack, sample) {
     CHECK_EQ(listed({"ROCR_VISIBLE_DEVICES=2,1", "HIP_VISIBLE_DEVICES=1"}).output, "2");
     CHECK_EQ(listed({"ROCR_VISIBLE_DEVICES=1", "HIP_VISIBLE_DEVICES=1"}).output, "");

@@ -1,7 +1,7 @@
 // Streams, and their order against the null stream.
 #include <deque>
 
-#include "common.h"
+#include "graphs.h"
 
 CASE(flags_and_priorities, abi) {
     for (unsigned flags : {hipStreamDefault, hipStreamNonBlocking}) {
@@ -144,10 +144,15 @@ CASE(destroying_a_busy_stream_loses_nothing) {
     HIP(hipStreamCreate(&stream));
     Gate gate(stream);
     store_value<<<1, 1, 0, stream>>>(cell, 1);
-    gate.open_soon();
+    enqueue_on_host(stream, [&] { *cell += 10; });
+    // HIP lets the call wait, and AMD's library does.
+    if (on_stock()) {
+        gate.open_soon();
+    }
     HIP(hipStreamDestroy(stream));
+    gate.open();
     HIP(hipDeviceSynchronize());
-    CHECK_EQ(cell.load(), 1);
+    CHECK_EQ(cell.load(), 11);
 }
 
 // A barrier packet holds five dependencies, and there are four hardware queues.
@@ -254,6 +259,19 @@ CASE(device_fill_returns_early_and_stays_ordered) {
     append_digit<<<1, 1, 0, stream>>>(number, 1);
     gate.open_soon();
     CHECK_EQ(number.read()[0], 1);
+}
+
+CASE(device_fill_holds_back_no_non_blocking_stream) {
+    const Stream stream(hipStreamNonBlocking);
+    const DeviceArray<unsigned> number(1, 9);
+    const Pinned<unsigned> seen;
+    Gate gate(nullptr);
+    HIP(hipMemset(number, 0, sizeof(unsigned)));
+    graphs::copy_word<<<1, 1, 0, stream>>>(seen, number);
+    HIP(hipStreamSynchronize(stream));
+    CHECK_EQ(seen.load(), 9);
+    gate.open();
+    CHECK_EQ(number.read()[0], 0);
 }
 
 __global__ void meet(unsigned* own, unsigned* other) {

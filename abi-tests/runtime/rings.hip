@@ -52,11 +52,17 @@ CASE(graph_names_the_queue_that_runs_it, abi, since_6_0) {
     });
 }
 
-// The ring, the doorbells and the page of the latest arguments.
+inline bool has_arguments_in_device_memory() { return std::strstr(std::getenv("ROSEHIP_GPU"), "gfx9"); }
+
+// The ring, the doorbells and the page of the latest arguments. The software GPU reads host memory at
+// the program's own addresses, so that cannot be watched.
 inline std::vector<stepping::Window> windows_of(const Places& places) {
     using Windows = std::vector<stepping::Window>;
     using Visit = void(void* windows, uint64_t start, uint64_t end, bool has_doorbells);
-    Windows windows{ring_of(places), stepping::arguments_at(places.arguments)};
+    Windows windows{ring_of(places)};
+    if (has_arguments_in_device_memory()) {
+        windows.push_back(stepping::arguments_at(places.arguments));
+    }
     reinterpret_cast<void (*)(Visit*, void*)>(dlsym(RTLD_DEFAULT, "rosehip_softgpu_list_device_ranges"))(
         [](void* to, uint64_t start, uint64_t end, bool has_doorbells) {
             if (has_doorbells) {
@@ -83,8 +89,7 @@ CASE(stores_to_device_memory_are_fenced_and_no_slot_is_read, software, abi, sinc
             HIP(hipStreamSynchronize(stream));
         };
         const std::string packets = "+(" + stepping::kFencedPackets + ")";
-        const bool has_arguments_there = std::strstr(std::getenv("ROSEHIP_GPU"), "gfx9");
-        check_second_use(launch, (has_arguments_there ? stepping::kFlushedArguments : "+(a)") + packets);
+        check_second_use(launch, (has_arguments_in_device_memory() ? stepping::kFlushedArguments : "") + packets);
         check_second_use([&] { exec.launch(stream); }, packets);
         check_second_use([&] { HIP(hipEventRecord(event, stream)); }, packets);
         CHECK_EQ(number.load(), 123123);

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::shared_list::{LOOK_AHEAD, prefetch};
 use super::{Body, NodeSpec, Plan};
 use crate::abi;
-use crate::runtime::Command;
+use crate::runtime::{Command, LaunchArguments};
 
 /// Which node of a new plan each node of an old one takes its parameters from.
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub(super) struct Partners {
     indices: Option<Vec<usize>>,
     /// Those of each child graph, by the index of its old node.
     children: Vec<(usize, Partners)>,
+    /// The indices of the other old nodes that their partners change.
+    changing: Vec<usize>,
 }
 
 /// Why a graph cannot update an executable one.
@@ -87,9 +90,14 @@ impl Plan {
         let are_chains = !self.may_branch && !new.may_branch;
         for old in order {
             let index = partner(old);
-            let child = self.check_node_update(old, &new.specs[index]);
-            if let Some(child) = child.map_err(|kind| at(index, kind))? {
-                partners.children.push((old, *child));
+            self.prefetch_behind(old);
+            new.prefetch_behind(index);
+            let spec = &new.specs[index];
+            match self.check_node_update(old, spec) {
+                Ok(Some(child)) => partners.children.push((old, *child)),
+                Ok(None) if is_same_launch(&self.specs[old].body, &spec.body) => {}
+                Ok(None) => partners.changing.push(old),
+                Err(kind) => return Err(at(index, kind)),
             }
             let (ours, theirs): (&[u64], &[u64]) = match are_chains {
                 true => (&[], &[]),
@@ -112,6 +120,19 @@ impl Plan {
             }
         }
         wrong_edge.map_or(Ok(partners), |index| Err(at(index, MismatchKind::Topology)))
+    }
+
+    /// Fetches the nodes that were added soon after the one at `index`, and then their arguments.
+    #[inline(always)]
+    fn prefetch_behind(&self, index: usize) {
+        if index + 2 * LOOK_AHEAD < self.len() {
+            prefetch(&self.specs[index + 2 * LOOK_AHEAD]);
+            if let Body::Command(Command::Launch(launch)) = &self.specs[index + LOOK_AHEAD].body
+                && let LaunchArguments::Owned(packed) = &launch.arguments
+            {
+                prefetch(packed.as_ptr().cast::<[u8; 128]>());
+            }
+        }
     }
 
     /// Gives the partners inside a child graph.
@@ -146,11 +167,8 @@ impl Plan {
     pub(super) fn update(&mut self, new: &Self, partners: &Partners, observe: &mut impl Observer) {
         let partner = |old: usize| partners.indices.as_ref().map_or(old, |all| all[old]);
         let takes_all = partners.indices.is_none() && partners.children.is_empty();
-        for old in 0..self.len() {
+        for &old in &partners.changing {
             let (body, spec) = (&self.specs[old].body, &new.specs[partner(old)]);
-            if matches!(body, Body::Child(_)) || is_same_launch(body, &spec.body) {
-                continue;
-            }
             observe(self, old, body, &spec.body);
             if !takes_all {
                 self.specs[old] = spec.clone();

@@ -56,6 +56,22 @@ CASE(first_launch_of_a_priority_on_a_full_gpu, software) {
     CHECK_EQ(cell.load(), 2);
 }
 
+CASE(threads_take_turns_to_have_queues_created) {
+    const std::string tool = built_file("libhsa-overlaps.so");
+    in_child_with({"HSA_TOOLS_LIB=" + show(tool), "HSA_TOOLS_ROCPROFILER_V1_TOOLS=1"}, [&] {
+        HIP(hipInit(0));
+        REQUIRE(dlopen(tool.c_str(), RTLD_NOW | RTLD_NOLOAD));
+        on_threads(4, [](unsigned thread) {
+            hipStream_t stream;
+            HIP(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, int(thread) - 1));
+            void* no_arguments[1] = {};
+            HIP(thread < 3 ? hipEventRecord(Event(), stream)
+                           : hipLaunchCooperativeKernel(reinterpret_cast<const void*>(do_nothing), 1, 1, no_arguments, 0, stream));
+            HIP(hipStreamSynchronize(stream));
+        });
+    });
+}
+
 CASE(result_may_overwrite_the_list_of_dependencies) {
     hipGraph_t graph;
     hipGraphNode_t first, node, from, to;

@@ -143,7 +143,7 @@ struct Tour {
     bool is_acceptable() const {
         // The runtime asks for memory before ROCr does.
         if (outcome == "abort in ROCr" || outcome == "crash in ROCr") {
-            return !begins_between_calls();
+            return has_logged("injecting") && !begins_between_calls();
         }
         if (strikes_packet(injection)) {
             const char* code = starts_with(injection, "fault") ? "hipErrorIllegalAddress" : "hipErrorLaunchFailure";

@@ -51,7 +51,9 @@ impl<F: FnOnce() -> T, T> Errand<F, T> {
 
 /// Has another thread make `call`, and leaves that behind if the GPU fails. This one makes it if no
 /// other can be had, or while the dynamic loader is locked.
-pub fn call_abandonably<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub(super) fn call_abandonably<T: Send + 'static>(
+    call: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     if STUCK_HELPERS.load(Ordering::Relaxed) > 0 {
         return Ok(call());
     }

@@ -71,6 +71,7 @@ pub struct Gpu {
     pub(super) cooperative: CooperativeQueue,
     /// Held while a queue is chosen or opened.
     pub(super) opening: Mutex<Recency, rank::QueueChoice>,
+    pub(super) is_creating_queue: AtomicBool,
     pub(super) resident_blocks: ResidentBlocks,
     copies: Seldom<EngineCopies>,
     /// For each direction of a copy, whether there has been room for its engine.
@@ -92,6 +93,7 @@ impl Gpu {
             masked: MaskedQueues::new(),
             cooperative: CooperativeQueue::default(),
             opening: Mutex::default(),
+            is_creating_queue: AtomicBool::new(false),
             resident_blocks: ResidentBlocks::default(),
             copies: Seldom::default(),
             checked_engines: Default::default(),

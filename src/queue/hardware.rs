@@ -7,13 +7,14 @@ use std::time::Duration;
 use crossbeam::utils::CachePadded;
 use hsa_rs::{Priority, Queue};
 
+use super::abandonable::call_abandonably;
 use super::arguments::QueueArguments;
 use super::kernarg_ring::KernargRing;
 use super::packet::Packet;
 use super::packet_ring::PacketRing;
 use super::progress::Progress;
 use super::writer::{State, Writer};
-use super::{Completion, Gpu, Mark, Result, call_abandonably, health};
+use super::{Completion, Gpu, Mark, Result, health};
 use crate::brief_lock::BriefLock;
 use crate::lock::rank;
 
@@ -52,6 +53,7 @@ impl HardwareQueue {
         let kernargs = KernargRing::new(gpu)?;
         let mut progress = Progress::new(settings.ring_slots)?;
         gpu.check_device_room()?;
+        let _turn = gpu.creation_turn()?;
         health::check()?;
         // On an idle GPU nothing has been seen to keep ROCr waiting here.
         let hsa = match gpu.is_idle() {

@@ -12,6 +12,7 @@ mod abandonable;
 mod arguments;
 mod completion;
 mod cooperative;
+mod creation;
 mod engine_copies;
 mod explicit;
 mod gpu;
@@ -31,7 +32,6 @@ mod tick_scale;
 pub mod wait;
 mod writer;
 
-pub use abandonable::call_abandonably;
 pub use arguments::{Arguments, Dispatch, KernelLayout, PackedArguments, ServiceArguments, Shape};
 pub use completion::Completion;
 pub use cooperative::GridPlace;

@@ -12,7 +12,6 @@ use super::kernel::Grid;
 use super::{Command, Device, Error, Kernel, Launch, Result, bail, check, error, host, memory};
 use crate::abi;
 use crate::lock::{Mutex, rank};
-use crate::queue::call_abandonably;
 
 /// Kernels hold their code, so it stays loaded while any thread may still launch one.
 pub struct Code {
@@ -57,7 +56,7 @@ impl Code {
         // ROCr takes device memory in blocks of 2 MiB.
         memory::budget::make_room(device, len + (2 << 20));
         let load = || Executable::load(device.gpu.agent(), bytes);
-        let executable = call_abandonably(load)?.map_err(|cause| {
+        let executable = device.gpu.load_code(load)?.map_err(|cause| {
             if cause.is_exhaustion() {
                 return Error::from(cause);
             }

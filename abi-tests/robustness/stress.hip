@@ -105,6 +105,18 @@ void warm_up_queues(int device) {
     }
 }
 
+// Has the current device fill as many staging buffers as it keeps.
+void warm_up_staging() {
+    const std::vector<char> pageable(MiB);
+    const DeviceArray<char> memory(MiB);
+    const Stream stream;
+    Gate gate(stream);
+    gate.open_soon(std::chrono::milliseconds(500));
+    for (int upload = 0; upload < 8; ++upload) {
+        HIP(hipMemcpyAsync(memory, pageable.data(), MiB, hipMemcpyHostToDevice, stream));
+    }
+}
+
 census::Counts count_at_rest() {
     census::empty_caches();
     // The runtime's idle threads end after two seconds.
@@ -141,8 +153,12 @@ CHILD(at_length) {
     const auto start = std::chrono::steady_clock::now();
     const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
     const double seconds = setting_or("TEST_DURATION", 60);
-    stress::warm_up_queues(0);
-    stress::warm_up_queues(1);
+    // Else each of the C library's arenas keeps megabytes of freed memory at its end, which malloc_trim() leaves.
+    mallopt(M_TRIM_THRESHOLD, 128 * KiB);
+    for (int device : {0, 1}) {
+        stress::warm_up_queues(device);
+        stress::warm_up_staging();
+    }
     stress::Crew crew(setting_or("TEST_SEED", 1));
     std::vector<census::Counts> counts;
     for (int part = 1; part <= kParts; ++part) {

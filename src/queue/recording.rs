@@ -72,6 +72,12 @@ pub struct Recording {
     pub(super) arguments: Arc<ResidentArguments>,
 }
 
+impl Recording {
+    pub fn reserve(&mut self, launches: usize) {
+        self.packets.reserve_exact(launches);
+    }
+}
+
 /// Writes the recordings that it has begun. It takes only kernels that
 /// [can be recorded](super::KernelLayout::can_be_recorded).
 pub struct Recorder {

@@ -45,14 +45,19 @@ pub struct Launch<'a> {
     pub shape: Shape,
     pub arguments: LaunchArguments<'a>,
     /// `Some` if its blocks all run at once, on the cooperative queue.
-    pub cooperative: Option<GridPlace>,
+    pub cooperative: Option<Box<GridPlace>>,
     /// What a checker knows it by, or 0.
     pub label: u64,
 }
 
+/// As many as keep a launch about as small as a copy.
+const MOST_INLINE_BYTES: usize = 96;
+
 #[derive(Clone)]
 pub enum LaunchArguments<'a> {
     Borrowed(Arguments<'a>),
+    /// Packed, with zeros behind them. They spare each node of a graph an allocation.
+    Inline([u8; MOST_INLINE_BYTES]),
     Owned(PackedArguments),
     /// With the address of a buffer for `printf`, just while it is sent.
     Printing(PackedArguments, usize),
@@ -91,8 +96,8 @@ impl<'a> Launch<'a> {
     /// The explicit arguments, each at its offset.
     pub fn packed_arguments(&self) -> PackedArguments {
         match &self.arguments {
-            LaunchArguments::Borrowed(arguments) => arguments.pack(&self.kernel.layout),
             LaunchArguments::Owned(packed) | LaunchArguments::Printing(packed, _) => packed.clone(),
+            _ => self.arguments().pack(&self.kernel.layout),
         }
     }
 
@@ -100,33 +105,47 @@ impl<'a> Launch<'a> {
     #[inline(always)]
     pub(super) fn set_arguments(&mut self, arguments: Arguments<'_>) {
         let layout = &self.kernel.layout;
-        if let LaunchArguments::Owned(packed) = &mut self.arguments
-            && let Some(packed) = PackedArguments::get_mut(packed)
-        {
-            arguments.write(layout, packed);
-        } else {
-            self.arguments = LaunchArguments::Owned(arguments.pack(layout));
+        let own = match &mut self.arguments {
+            LaunchArguments::Inline(bytes) => Some(&mut bytes[..]),
+            LaunchArguments::Owned(packed) => PackedArguments::get_mut(packed),
+            _ => None,
+        };
+        match own {
+            Some(bytes) => arguments.write(layout, bytes),
+            None => self.arguments = LaunchArguments::Owned(arguments.pack(layout)),
         }
     }
 
     /// Whether both are known to run the same kernel in the same way.
     #[inline]
     pub(super) fn does_the_same_as(&self, other: &Self) -> bool {
-        use LaunchArguments::Owned;
+        use LaunchArguments::{Inline, Owned};
         Arc::ptr_eq(&self.kernel, &other.kernel)
             && self.shape == other.shape
-            && matches!((&self.arguments, &other.arguments), (Owned(a), Owned(b)) if a == b)
+            && match (&self.arguments, &other.arguments) {
+                (Inline(ours), Inline(theirs)) => ours == theirs,
+                (Owned(ours), Owned(theirs)) => ours == theirs,
+                _ => false,
+            }
     }
 
     /// A copy that borrows nothing.
     #[inline(always)]
     pub fn to_kept(&self) -> Launch<'static> {
+        let layout = &self.kernel.layout;
+        let arguments = if layout.packed_len() <= MOST_INLINE_BYTES {
+            let mut bytes = [0; _];
+            self.arguments().write(layout, &mut bytes);
+            LaunchArguments::Inline(bytes)
+        } else {
+            LaunchArguments::Owned(self.packed_arguments())
+        };
         Launch {
-            arguments: LaunchArguments::Owned(self.packed_arguments()),
+            arguments,
             kernel: Cow::Owned(Arc::clone(&self.kernel)),
             function: self.function,
             shape: self.shape,
-            cooperative: self.cooperative,
+            cooperative: self.cooperative.clone(),
             label: self.label,
         }
     }
@@ -135,6 +154,7 @@ impl<'a> Launch<'a> {
     pub(super) fn arguments(&self) -> Arguments<'_> {
         match &self.arguments {
             LaunchArguments::Borrowed(arguments) => *arguments,
+            LaunchArguments::Inline(bytes) => Arguments::packed(bytes),
             LaunchArguments::Owned(packed) => Arguments::packed(packed),
             LaunchArguments::Printing(packed, buffer) => Arguments::printing(packed, *buffer),
         }

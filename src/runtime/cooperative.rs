@@ -59,7 +59,7 @@ impl Launch<'_> {
         let device = self.kernel.device();
         device.gpu.open_cooperative_queue()?;
         device.gws_kernel()?;
-        self.cooperative = Some(place);
+        self.cooperative = Some(Box::new(place));
         Ok(())
     }
 }
@@ -128,7 +128,7 @@ pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]
     };
     for (stream, launch) in launches {
         let sent = stream.submit_unserialized(&Command::Launch(Launch {
-            cooperative: Some(place),
+            cooperative: Some(Box::new(place)),
             ..launch.clone()
         }));
         sent.or_else(|error| match place.index {

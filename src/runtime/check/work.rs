@@ -67,7 +67,7 @@ impl Lane<'_> {
                 ..
             }) => {
                 // The grids of one launch on several devices wait for each other.
-                if cooperative.is_some_and(|place| place.count > 1) {
+                if cooperative.as_ref().is_some_and(|place| place.count > 1) {
                     wait_for_outside(self.name);
                 }
                 *label =

@@ -131,6 +131,10 @@ impl Program {
             recording: self.recorder.begin(),
             kernels: FxHashMap::default(),
         };
+        // Only the first batch is likely to take all steps.
+        if self.commands.is_empty() {
+            batch.recording.reserve(steps.len());
+        }
         let (mut count, mut last, mut last_kernel) = (0, None, None);
         for step in steps {
             if let Some(ahead) = steps.get(count + LOOK_AHEAD) {

@@ -47,6 +47,36 @@ CASE(nodes_in_a_child) {
     CHECK_EQ(number_from(exec, number), 34);
 }
 
+template <size_t kCount> struct Words {
+    unsigned all[kCount];
+};
+
+template <size_t kCount> __global__ void store_last(unsigned* number, Words<kCount> words) {
+    *number = words.all[kCount - 1];
+}
+
+template <size_t kCount> static void check_last_word_changes() {
+    Pinned<unsigned> number;
+    KernelCall call(store_last<kCount>, number, {});
+    unsigned& last = std::get<1>(call.arguments).all[kCount - 1];
+    Graph graph, other;
+    const Node node = graph.kernel(call);
+    const Exec exec(graph);
+    for (last = 1; last <= 3; ++last) {
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, call));
+        CHECK_EQ(number_from(exec, number), last);
+    }
+    other.kernel(call);
+    exec.update(other);
+    CHECK_EQ(number_from(exec, number), 4);
+}
+
+// A node has up to 96 bytes of arguments in itself, and longer ones elsewhere.
+CASE(last_word_of_short_and_long_arguments) {
+    check_last_word_changes<22>();
+    check_last_word_changes<23>();
+}
+
 CASE(another_function) {
     Pinned<unsigned> number;
     Graph other;

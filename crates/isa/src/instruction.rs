@@ -426,7 +426,7 @@ pub enum CrossLane {
         reads_inactive: bool,
         zero_fill: bool,
     },
-    /// Each lane reads its twin in the other half of the wave. In wave32 nothing happens.
+    /// Each lane reads the same lane of the other half of the wave. In wave32 nothing happens.
     OtherHalf {
         destination: u16,
         data: u16,

@@ -153,7 +153,7 @@ pub struct Wave {
     /// The lanes that exist. A wave of 32 has rows of 64 too, whose top half is never active.
     pub lanes: u64,
     /// Within a step, the lanes of [`Slot::UNMASKED`] that are yet to reach their register.
-    pub unwritten: u64,
+    pub deferred: u64,
     pub scc: bool,
     pub mode: u32,
     pub pc: u64,
@@ -198,7 +198,7 @@ impl Wave {
             rows,
             scalar: [0; _],
             lanes: ALL_LANES,
-            unwritten: 0,
+            deferred: 0,
             scc: false,
             mode: mode::USUAL,
             pc: 0,

@@ -18,9 +18,7 @@ impl Executor<'_> {
             .gws()
             .ok_or(Error::Gws(GwsError::NotAllocated))?;
         let id = (wave.word(register::M0) >> 16) + op.offset;
-        // The first active lane gives the value, or else lane 0.
-        let lane = wave.double(register::EXEC).trailing_zeros() % u64::BITS;
-        let count = wave.row(op.count).0[lane as usize];
+        let count = wave.row(op.count)[wave.first_active_lane()];
         if op.waits {
             let round = match wave.gws_round.take() {
                 Some(round) => round,

@@ -105,7 +105,7 @@ fn run<Args, F: LaneFn<Args>>(host: impl Host, function: &F, places: Places, wav
             wave.set(places.mask_destination, places.mask_words, flags & lanes);
         }
         if words > 0 && !whole {
-            (wave.unwritten, all_whole) = (lanes, false);
+            (wave.deferred, all_whole) = (lanes, false);
         }
     }
     // Out of the loop above, which is much shorter without a call in it.
@@ -157,15 +157,15 @@ fn pass<Args, F: LaneFn<Args>>(
     host.lanes_set(flags.as_chunks().0)
 }
 
-/// Copies each wave's [unwritten](Wave::unwritten) lanes to the result's registers.
+/// Copies each wave's [deferred](Wave::deferred) lanes to the result's registers.
 #[inline(never)]
 fn write_masked(host: impl Host, mut waves: &mut [Wave], destination: Slot, words: u8) {
     host.fill(
         &mut waves,
         #[inline(always)]
         |waves| {
-            for wave in waves.iter_mut().filter(|wave| wave.unwritten != 0) {
-                let lanes = std::mem::take(&mut wave.unwritten);
+            for wave in waves.iter_mut().filter(|wave| wave.deferred != 0) {
+                let lanes = std::mem::take(&mut wave.deferred);
                 for word in 0..words.into() {
                     let new = host.load_row(wave[Slot::UNMASKED.plus(word)].groups(), u64::MAX);
                     let groups = wave[destination.plus(word)].groups_mut();

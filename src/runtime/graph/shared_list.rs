@@ -1,5 +1,6 @@
 //! A list whose copies share their elements until one of them changes.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ops::{Index, IndexMut};
 
 // With no weak count, it takes no atomic operation to learn that a chunk is not shared.
@@ -12,12 +13,13 @@ const CHUNK: usize = 16;
 #[inline(always)]
 pub(super) fn prefetch<T>(value: *const T) {
     for offset in (0..size_of::<T>()).step_by(64) {
-        hsa_rs::prefetch_for_store(value.addr() + offset);
+        // SAFETY: every x86-64 processor has SSE, and a prefetch cannot fault.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(value.wrapping_byte_add(offset).cast()) };
     }
 }
 
 /// How many nodes ahead of a pass to [`prefetch`].
-pub(super) const LOOK_AHEAD: usize = 8;
+pub(super) const LOOK_AHEAD: usize = 12;
 
 /// A change copies only the chunk that it is in, and growing moves nothing.
 #[derive(Clone)]

@@ -166,7 +166,10 @@ impl Plan {
     /// whether they are enabled.
     pub(super) fn update(&mut self, new: &Self, partners: &Partners, observe: &mut impl Observer) {
         let partner = |old: usize| partners.indices.as_ref().map_or(old, |all| all[old]);
-        let takes_all = partners.indices.is_none() && partners.children.is_empty();
+        // Sharing the whole list costs about as much as copying a few nodes in a hundred.
+        let takes_all = partners.indices.is_none()
+            && partners.children.is_empty()
+            && partners.changing.len() > self.len() / 64;
         for &old in &partners.changing {
             let (body, spec) = (&self.specs[old].body, &new.specs[partner(old)]);
             observe(self, old, body, &spec.body);

@@ -88,7 +88,7 @@ void among_streams(int count, Launch launch) {
     if (!lines.empty()) {
         all = std::vector<streams::Owned>(count);
         // Once round the rings of all hardware queues, whose pages fault when they are first written.
-        repeat([&] { launch(all[turn++ % all.size()]); })(4 * 16'384);
+        repeat([&] { launch(all[turn++ % all.size()]); })(4 * 32'768);
         synchronise();
         lines.measure();
     }

@@ -134,7 +134,7 @@ CASE(missing_arguments) {
     check_that_kernels_run();
 }
 
-// More than twice AMD's 16384 packets. The device starts late, so the ring fills before it drains.
+// More than our 32768 packets, and twice AMD's. The device starts late, so the ring fills before it drains.
 CASE(packet_ring_wraps, sample) {
     constexpr unsigned kLaunches = 40000;
     DeviceArray<unsigned> state(1);

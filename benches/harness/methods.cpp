@@ -10,7 +10,7 @@ namespace bench {
 namespace {
 
 // A burst fits any ring, and a pause lets the software GPU consume it. Together the bursts go
-// several times round the largest ring in use, which has 16384 packets.
+// more than once round the largest ring in use, which has 32768 packets.
 constexpr int kBurstPackets = 1024;
 constexpr int kBursts = 48;
 constexpr int kWarmUpBursts = 16;

@@ -11,7 +11,8 @@ use hsa_rs::Queue;
 use super::packet::Packet;
 
 /// How far ahead a slot is fetched. The next lock would otherwise wait for each packet's line.
-const PREFETCHED_SLOTS: u64 = 2;
+const SLOTS_AHEAD_OF_ONE: u64 = 3;
+const SLOTS_AHEAD_OF_MANY: u64 = 32;
 
 pub struct PacketRing {
     queue: &'static Queue,
@@ -70,7 +71,14 @@ impl PacketRing {
         self.write = end;
         self.queue.set_write_index(end);
         let slot = |index: u64| self.slots.wrapping_add((index & self.mask) as usize);
-        for (slot, packet) in (first..).map(slot).zip(packets) {
+        let ahead = if packets.len() == 1 {
+            SLOTS_AHEAD_OF_ONE
+        } else {
+            SLOTS_AHEAD_OF_MANY
+        };
+        for (index, packet) in (first..).zip(packets) {
+            hsa_rs::prefetch_for_store(slot(index + ahead).addr());
+            let slot = slot(index);
             // SAFETY: the slot is in the ring, and ours from the room check until its header is set.
             unsafe {
                 (&raw mut (*slot).second_word).write(packet.second_word);
@@ -85,7 +93,6 @@ impl PacketRing {
         }
         self.order_stores();
         self.queue.ring_doorbell(end - 1);
-        hsa_rs::prefetch_for_store(slot(end + PREFETCHED_SLOTS).addr());
     }
 
     #[inline]

@@ -109,7 +109,7 @@ impl Settings {
                 copies: serialize("AMD_SERIALIZE_COPY", false),
             },
             queues_per_priority: queues.unwrap_or(4) as usize,
-            ring_slots: slots.unwrap_or(16384).next_power_of_two(),
+            ring_slots: slots.unwrap_or(32768).next_power_of_two(),
             ring_in_device_memory: switch("HSA_ALLOCATE_QUEUE_DEV_MEM"),
             device_kernargs: read("HIP_FORCE_DEV_KERNARG", "0 or 1", number(0..=1)).map(|n| n == 1),
             host_coherent: switch("HIP_HOST_COHERENT"),

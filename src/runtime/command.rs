@@ -160,6 +160,13 @@ impl<'a> Launch<'a> {
         }
     }
 
+    /// What each of its work-items needs.
+    #[inline(always)]
+    pub(super) fn scratch_bytes(&self) -> u32 {
+        let stack_limit = self.kernel.device().stack_limit();
+        self.kernel.layout.scratch_bytes(stack_limit)
+    }
+
     #[inline(always)]
     pub(super) fn dispatch(&self, device: &Device) -> Dispatch<'_> {
         Dispatch {
@@ -205,13 +212,10 @@ impl Command<'_> {
         }
     }
 
-    /// What each of its work-items needs.
     #[inline(always)]
     pub(super) fn scratch_bytes(&self) -> u32 {
         match self {
-            Self::Launch(Launch { kernel, .. }) => {
-                kernel.layout.scratch_bytes(kernel.device().stack_limit())
-            }
+            Self::Launch(launch) => launch.scratch_bytes(),
             _ => 0,
         }
     }

@@ -101,10 +101,7 @@ pub fn launch_together(runtime: &Runtime, launches: &[(Arc<Stream>, Launch<'_>)]
     // A grid that is held back on the host would keep the others spinning, and lose its turn.
     for (stream, launch) in launches {
         // So would one that waits for memory.
-        make_room_for_scratch(
-            stream.device(),
-            Command::Launch(launch.clone()).scratch_bytes(),
-        );
+        make_room_for_scratch(stream.device(), launch.scratch_bytes());
         let point = stream.lock_for_work()?.point(Mark::PLAIN)?;
         point.wait_until_sent(stream.device().wait_mode())?;
     }

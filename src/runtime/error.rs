@@ -59,6 +59,11 @@ pub fn patiently<T, E: Into<Error>>(
     crate::nap::outlast_shortage(is_shortage, || attempt().map_err(Into::into))
 }
 
+/// Takes every step, also after one has failed, and gives the first error.
+pub fn despite_errors(steps: impl Iterator<Item = Result<()>>) -> Result<()> {
+    steps.fold(Ok(()), Result::and)
+}
+
 /// Makes an [`Error`] from the name of a code, or an expression in braces, and a formatted cause.
 macro_rules! error {
     ($code:ident, $($cause:tt)+) => {

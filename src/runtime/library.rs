@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::error::despite_errors;
 use super::handle::{Kind, Object, Table};
 use super::{Device, Module, Result, Thread, bail, error};
 use crate::lock::{Mutex, rank};
@@ -40,7 +41,7 @@ impl Library {
         let modules = modules.into_iter().flat_map(FxHashMap::into_values);
         // The handle is gone, so a failure must not keep the other modules.
         let unloaded = modules.map(|module| Module::unload(thread, module));
-        unloaded.fold(Ok(()), Result::and)
+        despite_errors(unloaded)
     }
 
     pub fn on(&self, device: &'static Device) -> Result<Arc<Module>> {

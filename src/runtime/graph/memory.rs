@@ -12,6 +12,7 @@ use hsa_rs::Permission;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lock::{Mutex, MutexGuard, rank};
+use crate::runtime::error::despite_errors;
 use crate::runtime::memory::{self, Backing, Block, Origin, map};
 use crate::runtime::pool::{self, Free, Gauge, Heap, footprint};
 use crate::runtime::stream::Point;
@@ -407,5 +408,5 @@ pub(super) fn free_outside(blocks: &[Block], stream: &Arc<Stream>) -> Result<()>
     let is_there = |block: &&Block| memory::find(block.base).is_some_and(|now| now.id == block.id);
     let freed = (blocks.iter().filter(is_there))
         .map(|block| pool::free_in_order(Runtime::get()?, stream, block.base));
-    freed.fold(Ok(()), Result::and)
+    despite_errors(freed)
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use super::Texture;
 use super::slot::Slot;
 use crate::lock::{Mutex, rank};
+use crate::runtime::error::despite_errors;
 use crate::runtime::{Device, Module, Object, Result, Runtime, Variable, bail, error};
 
 /// Textures, by the host address of a reference and the index of a device.
@@ -90,7 +91,7 @@ fn forget_unloaded(runtime: &'static Runtime) -> Result<()> {
         let devices = runtime.devices().iter();
         devices.map(|device| rebind(runtime, device, one.copy.address(), None))
     });
-    unbound.fold(Ok(()), Result::and)
+    despite_errors(unbound)
 }
 
 /// The device's copy of a reference that [`of_module`] gave.

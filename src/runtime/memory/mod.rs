@@ -174,6 +174,16 @@ pub struct Region {
 }
 
 impl Region {
+    /// All of a block of `device`.
+    #[inline(always)]
+    fn whole(block: Outline, device: &'static Device) -> Self {
+        Self {
+            address: block.device_base,
+            len: block.len,
+            device: block.origin.is_on_device().then_some(device),
+        }
+    }
+
     #[inline]
     pub(super) fn slice(self, offset: usize, len: usize) -> Self {
         assert!(offset + len <= self.len);
@@ -259,11 +269,7 @@ impl Block {
 
     #[inline]
     fn whole(&self) -> Region {
-        Region {
-            address: self.device_base,
-            len: self.len,
-            device: self.is_on_device().then_some(self.device),
-        }
+        Region::whole(self.outline(), self.device)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 
 use super::map::{self, Lease};
-use super::{Origin, Outline, Region, outlines};
+use super::{Origin, Region, outlines};
 use crate::runtime::Runtime;
 
 const PLACES: usize = 4;
@@ -36,21 +36,14 @@ impl Recent {
     #[inline(always)]
     pub fn region(&self, address: usize, len: usize) -> Option<Region> {
         let (base, whole) = match outlines::find(address) {
-            Some(outline) => (outline.base, Self::whole(outline)?),
+            Some(outline) => {
+                let device = Runtime::if_started()?.devices.get(outline.device)?;
+                (outline.base, Region::whole(outline, device))
+            }
             None => self.recall(address)?,
         };
         let offset = address - base;
         (len <= whole.len - offset).then(|| whole.slice(offset, len))
-    }
-
-    #[inline(always)]
-    fn whole(outline: Outline) -> Option<Region> {
-        let device = Runtime::if_started()?.devices.get(outline.device)?;
-        Some(Region {
-            address: outline.device_base,
-            len: outline.len,
-            device: outline.origin.is_on_device().then_some(device),
-        })
     }
 
     /// The address that the program has for the allocation around `address`, and all of it.

@@ -26,14 +26,11 @@ CASE(byte_before_start) {
 
 CASE(second_node_overruns) {
     DeviceArray<char> bytes(13);
-    Stream stream;
-    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    set_byte<<<2, 128, 0, stream>>>(bytes, 0);
-    set_byte<<<2, 128, 0, stream>>>(bytes, beyond(12));
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamEndCapture(stream, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    NonBlockingStream stream;
+    const hipGraphExec_t executable = graph_of(stream, [&] {
+        set_byte<<<2, 128, 0, stream>>>(bytes, 0);
+        set_byte<<<2, 128, 0, stream>>>(bytes, beyond(12));
+    });
     HIP(hipGraphLaunch(executable, stream)); // out-of-bounds in second_node_overruns
     HIP(hipStreamSynchronize(stream));
 }
@@ -44,7 +41,7 @@ __global__ void shift(const int* from, int* to, int by) {
 }
 
 CASE(pool_overrun) {
-    Stream stream;
+    NonBlockingStream stream;
     int *first, *second;
     HIP(hipMallocAsync(reinterpret_cast<void**>(&first), kBytes, stream));
     HIP(hipMallocAsync(reinterpret_cast<void**>(&second), kBytes, stream));
@@ -121,7 +118,7 @@ CASE(freed) {
 }
 
 CASE(freed_in_stream) {
-    Stream stream;
+    NonBlockingStream stream;
     int* values;
     HIP(hipMallocAsync(reinterpret_cast<void**>(&values), kBytes, stream));
     clear<<<1, kCount, 0, stream>>>(values);

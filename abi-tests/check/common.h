@@ -1,7 +1,7 @@
 // What the cases of `rosehip check` share. expect.py says how they mark their bugs.
 #pragma once
 
-#include "gpu.h"
+#include "streams.h"
 
 // Whether the case is to leave out its bug.
 inline bool fixed() { return setting_or("TEST_FIXED", 0) != 0; }
@@ -9,16 +9,9 @@ inline bool fixed() { return setting_or("TEST_FIXED", 0) != 0; }
 constexpr unsigned kCount = 64;
 constexpr size_t kBytes = kCount * sizeof(int);
 
-// A stream that does not take turns with the null stream, unless the flags say so.
-class Stream {
-  public:
-    explicit Stream(unsigned flags = hipStreamNonBlocking) { HIP(hipStreamCreateWithFlags(&stream_, flags)); }
-    Stream(const Stream&) = delete;
-    ~Stream() { HIP(hipStreamDestroy(stream_)); }
-    operator hipStream_t() const { return stream_; }
-
-  private:
-    hipStream_t stream_;
+// A stream that does not take turns with the null stream.
+struct NonBlockingStream : Stream {
+    NonBlockingStream() : Stream(hipStreamNonBlocking) {}
 };
 
 // Puts the later work of one stream behind the work so far of another.

@@ -14,7 +14,7 @@ void wait_if_fixed(hipStream_t stream) {
 
 CASE(pinned_buffer_freed) {
     DeviceArray<int> values(kCount);
-    Stream stream;
+    NonBlockingStream stream;
     void* buffer;
     HIP(hipHostMalloc(&buffer, kBytes));                                        // host-buffer-in-use in pinned_buffer_freed
     HIP(hipMemcpyAsync(buffer, values, kBytes, hipMemcpyDeviceToHost, stream)); // host-buffer-in-use in pinned_buffer_freed
@@ -24,7 +24,7 @@ CASE(pinned_buffer_freed) {
 
 CASE(buffer_unregistered) {
     DeviceArray<int> values(kCount);
-    Stream stream;
+    NonBlockingStream stream;
     std::vector<int> buffer(kCount);
     HIP(hipHostRegister(buffer.data(), kBytes, hipHostRegisterDefault));
     HIP(hipMemcpyAsync(values, buffer.data(), kBytes, hipMemcpyHostToDevice, stream)); // host-buffer-in-use in buffer_unregistered
@@ -34,7 +34,7 @@ CASE(buffer_unregistered) {
 
 CASE(registered_buffer_deleted) {
     DeviceArray<int> values(kCount);
-    Stream stream;
+    NonBlockingStream stream;
     int* buffer = new int[2 * kCount]();
     int* second_half = buffer + kCount;
     HIP(hipHostRegister(second_half, kBytes, hipHostRegisterDefault));
@@ -46,7 +46,7 @@ CASE(registered_buffer_deleted) {
 
 CASE(source_of_a_graph_unmapped) {
     DeviceArray<int> values(kCount);
-    Stream stream;
+    NonBlockingStream stream;
     void* buffer = mmap(nullptr, kBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     hipGraph_t graph;
     hipGraphNode_t node;
@@ -62,7 +62,7 @@ CASE(source_of_a_graph_unmapped) {
 // A copy has finished with pageable memory when its call returns.
 CASE(pageable_buffer_is_no_bug) {
     DeviceArray<int> values(kCount);
-    Stream stream;
+    NonBlockingStream stream;
     std::vector<int> registered(kCount);
     HIP(hipHostRegister(registered.data(), kBytes, hipHostRegisterDefault)); // leak in pageable_buffer_is_no_bug
     HIP(hipMemcpyAsync(values, registered.data(), kBytes, hipMemcpyHostToDevice, stream));

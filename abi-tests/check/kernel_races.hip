@@ -9,7 +9,7 @@ __global__ void consume(const int* values, int* doubled) { doubled[threadIdx.x] 
 
 CASE(two_kernels) {
     DeviceArray<int> values(kCount), doubled(kCount);
-    Stream one, other;
+    NonBlockingStream one, other;
     produce<<<1, kCount, 0, one>>>(values); // stream-race in two_kernels
     if (fixed()) {
         follow(other, one);
@@ -35,7 +35,7 @@ __global__ void count(int* total, bool atomically) {
 
 CASE(sum_without_atomics) {
     DeviceArray<int> total(1);
-    Stream one, other;
+    NonBlockingStream one, other;
     count<<<1, 1, 0, one>>>(total, true);      // stream-race in sum_without_atomics
     count<<<1, 1, 0, other>>>(total, fixed()); // stream-race in sum_without_atomics
 }
@@ -52,21 +52,18 @@ __global__ void receive(const int* message, int* flag, int* copy, bool looks_at_
 }
 
 CASE(graph_frees_in_another_branch) {
-    Stream one, other;
+    NonBlockingStream one, other;
     int* memory;
-    HIP(hipStreamBeginCapture(one, hipStreamCaptureModeGlobal));
-    HIP(hipMallocAsync(reinterpret_cast<void**>(&memory), kBytes, one));
-    follow(other, one);
-    produce<<<1, kCount, 0, other>>>(memory);
-    if (fixed()) {
+    const hipGraphExec_t executable = graph_of(one, [&] {
+        HIP(hipMallocAsync(reinterpret_cast<void**>(&memory), kBytes, one));
+        follow(other, one);
+        produce<<<1, kCount, 0, other>>>(memory);
+        if (fixed()) {
+            follow(one, other);
+        }
+        HIP(hipFreeAsync(memory, one));
         follow(one, other);
-    }
-    HIP(hipFreeAsync(memory, one));
-    follow(one, other);
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamEndCapture(one, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    });
     for (int launch = 0; launch < 3; ++launch) {
         HIP(hipGraphLaunch(executable, one)); // use-after-free in graph_frees_in_another_branch
     }
@@ -77,7 +74,7 @@ CASE(graph_frees_in_another_branch) {
 CASE(message_without_a_flag) {
     for (int pause : {0, 20}) {
         DeviceArray<int> message(1), flag(1), copy(1);
-        Stream one, other;
+        NonBlockingStream one, other;
         send<<<1, 1, 0, one>>>(message, flag); // stream-race in message_without_a_flag
         std::this_thread::sleep_for(std::chrono::milliseconds(pause));
         receive<<<1, 1, 0, other>>>(message, flag, copy, fixed()); // stream-race in message_without_a_flag
@@ -99,7 +96,7 @@ void wait_on_host(hipStream_t, hipError_t, void* flag) {
 // A flag in host memory holds one stream back, and the host sets it with or without waiting for the other.
 void open_gate(bool is_kernel) {
     DeviceArray<int> values(kCount);
-    Stream held, other;
+    NonBlockingStream held, other;
     int* flag;
     HIP(hipHostMalloc(&flag, sizeof(int), hipHostMallocCoherent));
     *flag = 0;
@@ -126,7 +123,7 @@ __device__ int global_total;
 __global__ void count_globally() { global_total += 1; }
 
 CASE(global_variable) {
-    Stream one, other;
+    NonBlockingStream one, other;
     count_globally<<<1, 1, 0, one>>>();                   // stream-race in global_variable
     count_globally<<<1, 1, 0, fixed() ? one : other>>>(); // stream-race in global_variable
     HIP(hipDeviceSynchronize());
@@ -134,19 +131,16 @@ CASE(global_variable) {
 
 CASE(graph_without_an_edge) {
     DeviceArray<int> values(kCount), doubled(kCount);
-    Stream one, other;
-    HIP(hipStreamBeginCapture(one, hipStreamCaptureModeGlobal));
-    follow(other, one);
-    produce<<<1, kCount, 0, one>>>(values);
-    if (fixed()) {
+    NonBlockingStream one, other;
+    const hipGraphExec_t executable = graph_of(one, [&] {
         follow(other, one);
-    }
-    consume<<<1, kCount, 0, other>>>(values, doubled);
-    follow(one, other);
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamEndCapture(one, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+        produce<<<1, kCount, 0, one>>>(values);
+        if (fixed()) {
+            follow(other, one);
+        }
+        consume<<<1, kCount, 0, other>>>(values, doubled);
+        follow(one, other);
+    });
     HIP(hipGraphLaunch(executable, one)); // stream-race in graph_without_an_edge
     HIP(hipGraphLaunch(executable, other));
 }

@@ -8,7 +8,7 @@ namespace streams {
 
 CASE(event_recorded_too_early) {
     DeviceArray<int> values(kCount);
-    Stream one, other;
+    NonBlockingStream one, other;
     hipEvent_t event;
     HIP(hipEventCreate(&event));
     HIP(hipEventRecord(event, one));
@@ -22,7 +22,7 @@ CASE(event_recorded_too_early) {
 
 CASE(columns_share_a_byte) {
     DeviceArray<char> table(16 * 4);
-    Stream one, other;
+    NonBlockingStream one, other;
     HIP(hipMemset2DAsync(table, 16, 1, fixed() ? 8 : 9, 4, one)); // stream-race in columns_share_a_byte
     HIP(hipMemset2DAsync(table + 8, 16, 2, 8, 4, other));         // stream-race in columns_share_a_byte
 }
@@ -64,7 +64,7 @@ void learn_of_end(int way, hipStream_t stream) {
 
 CASE(host_waits_for_the_wrong_stream) {
     DeviceArray<int> values(kCount);
-    Stream one, other, idle;
+    NonBlockingStream one, other, idle;
     for (int way = 0; way < 7; ++way) {
         HIP(hipMemsetAsync(values, 1, kBytes, one)); // stream-race in host_waits_for_the_wrong_stream
         learn_of_end(way, fixed() ? one : idle);
@@ -76,7 +76,7 @@ CASE(host_waits_for_the_wrong_stream) {
 CASE(no_wait_for_the_flag) {
     DeviceArray<int> values(kCount);
     DeviceArray<uint32_t> flag(1);
-    Stream one, other;
+    NonBlockingStream one, other;
     if (fixed()) {
         HIP(hipStreamWaitValue32(other, flag, 1, hipStreamWaitValueEq));
     }
@@ -86,7 +86,7 @@ CASE(no_wait_for_the_flag) {
 }
 
 CASE(freed_in_another_stream) {
-    Stream one, other;
+    NonBlockingStream one, other;
     void* memory;
     HIP(hipMallocAsync(&memory, kBytes, one)); // use-after-free in freed_in_another_stream
     HIP(hipMemsetAsync(memory, 1, kBytes, one)); // use-after-free in freed_in_another_stream
@@ -98,7 +98,7 @@ CASE(freed_in_another_stream) {
 }
 
 CASE(allocated_in_another_stream) {
-    Stream one, other;
+    NonBlockingStream one, other;
     void* memory;
     HIP(hipMallocAsync(&memory, kBytes, one)); // use-before-allocation in allocated_in_another_stream
     if (fixed()) {
@@ -110,15 +110,10 @@ CASE(allocated_in_another_stream) {
 }
 
 CASE(graph_outlives_its_memory) {
-    Stream stream;
+    NonBlockingStream stream;
     void* memory;
     HIP(hipMalloc(&memory, kBytes)); // use-after-free in graph_outlives_its_memory
-    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    HIP(hipMemsetAsync(memory, 1, kBytes, stream));
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamEndCapture(stream, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    const hipGraphExec_t executable = graph_of(stream, [&] { HIP(hipMemsetAsync(memory, 1, kBytes, stream)); });
     HIP(hipGraphLaunch(executable, stream));
     HIP(hipFree(memory)); // use-after-free in graph_outlives_its_memory
     if (!fixed()) {

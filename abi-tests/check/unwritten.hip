@@ -99,7 +99,7 @@ CASE(tail_not_masked) {
 
 // Both launches of the graph are sent before either runs, and their memory has the same address.
 CASE(graph_memory) {
-    Stream stream;
+    NonBlockingStream stream;
     Blank<int> copy(kCount);
     HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
     int* own;

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "../runtime/common.h"
+#include "rocr.h"
 
 using Launcher = void (*)(unsigned*);
 
@@ -17,9 +18,7 @@ extern "C" [[gnu::used]] inline void add_unit(Launcher launch) { units().push_ba
 
 // From the list that ROCr keeps for debuggers.
 inline unsigned loaded_code_objects() {
-    void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
-    const auto* list = static_cast<r_debug*>(rocr ? dlsym(rocr, "_amdgpu_r_debug") : nullptr);
-    REQUIRE(list);
+    const auto* list = symbol_in<r_debug>(loaded_library(kRocr), "_amdgpu_r_debug");
     unsigned count = 0;
     for (const link_map* entry = list->r_map; entry; entry = entry->l_next) {
         ++count;
@@ -36,17 +35,9 @@ inline unsigned run_unit(size_t index) {
     return cell.load();
 }
 
-inline void* open_library(const char* name) {
-    void* library = dlopen(built_file(name).c_str(), RTLD_NOW);
-    if (!library) {
-        stop(__FILE__, __LINE__, dlerror());
-    }
-    return library;
-}
-
 // The outcome of a launch of the kernel in fixtures/plugin.hip.
 inline hipError_t launch_plugin(void* plugin, unsigned* cell) {
-    return reinterpret_cast<hipError_t (*)(unsigned*, unsigned)>(dlsym(plugin, "plugin_store"))(cell, 7);
+    return symbol_in<hipError_t(unsigned*, unsigned)>(plugin, "plugin_store")(cell, 7);
 }
 
 inline unsigned run_function(hipFunction_t function, unsigned first = 0) {
@@ -79,16 +70,4 @@ inline std::string architecture_name(int device = 0) {
     hipDeviceProp_t properties;
     HIP(hipGetDeviceProperties(&properties, device));
     return std::string(properties.gcnArchName).substr(0, std::strcspn(properties.gcnArchName, ":"));
-}
-
-// Runs `body` in a child with these settings, and gives what that wrote to stderr.
-inline std::string errors_of(std::vector<std::string> settings, const std::function<void()>& body) {
-    if (setting_or("TEST_IS_CHILD", 0)) {
-        body();
-        std::exit(has_failed());
-    }
-    settings.push_back("TEST_IS_CHILD=1");
-    const Child child = run_child(current_case(), settings);
-    CHECK_EXIT(child, 0);
-    return child.errors;
 }

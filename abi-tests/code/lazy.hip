@@ -20,8 +20,8 @@ CASE(one_kernel_loads_one_code_object_on_one_device, sample, abi) {
 
 // Prints what the first kernel takes from the driver, besides what ROCr takes for itself.
 CHILD(take_for_the_first_kernel) {
-    void* rocr = dlopen("libhsa-runtime64.so.1", RTLD_NOW);
-    REQUIRE(rocr && reinterpret_cast<int (*)()>(dlsym(rocr, "hsa_init"))() == 0);
+    void* rocr = dlopen(kRocr, RTLD_NOW);
+    REQUIRE(rocr && symbol_in<int()>(rocr, "hsa_init")() == 0);
     const census::Counts before = census::of_process();
     CHECK_EQ(run_unit(0), 1);
     const census::Counts after = census::of_process();

@@ -26,7 +26,7 @@ CASE(generic_code, abi, since_6_4) {
 CASE(variables_are_constructed_on_the_device, abi) { CHECK_EQ(run_from("constructed.bundle", "read_doubled"), 42); }
 
 CASE(relocatable_device_code, abi) {
-    const auto run = reinterpret_cast<hipError_t (*)(unsigned*, unsigned*)>(dlsym(open_library("relocatable.so"), "run_across"));
+    const auto run = symbol_in<hipError_t(unsigned*, unsigned*)>(open_library("relocatable.so"), "run_across");
     const Pinned<unsigned> cell;
     unsigned total = 0;
     HIP(run(cell, &total));
@@ -49,7 +49,7 @@ CASE(each_kind_of_gpu_gets_its_own_code, sample, abi, since_6_4) {
 static void launch_beside(const char* other) {
     const std::string errors = errors_of({format("ROSEHIP_GPU=%s,gfx90a", other), kAbi == 5 ? "ROSEHIP_NO_EXEC=1" : "ROSEHIP_NO_EXEC"}, [&] {
         void* plugin = open_library("plugin-gfx90a.so");
-        const auto launch = reinterpret_cast<hipError_t (*)(unsigned*)>(dlsym(plugin, "plugin_launch"));
+        const auto launch = symbol_in<hipError_t(unsigned*)>(plugin, "plugin_launch");
         const Pinned<unsigned> cell;
         int count = 0;
         HIP(hipGetDeviceCount(&count));

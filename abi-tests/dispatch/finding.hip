@@ -21,9 +21,7 @@ CASE(registrar_is_not_loaded_without_a_profiler, abi) {
 CASE(registrar_is_loaded_for_a_profiler, abi, since_6_4) {
     beside_registrar("ROCP_TOOL_LIBRARIES=libtool.so", [] {
         make_a_call();
-        void* registrar = dlopen(kRegistrar, RTLD_NOW | RTLD_NOLOAD);
-        REQUIRE(registrar);
-        if (!dlsym(registrar, "test_is_mock_registrar")) {
+        if (!dlsym(loaded_library(kRegistrar), "test_is_mock_registrar")) {
             skip("the real rocprofiler-register is installed");
         }
         CHECK_EQ(offers["hip"].times, 1);
@@ -31,16 +29,13 @@ CASE(registrar_is_loaded_for_a_profiler, abi, since_6_4) {
 }
 
 CASE(missing_registrar_is_logged, abi, since_6_4) {
-    if (setting_or("TEST_IS_CHILD", 0)) {
+    const std::string log = errors_of({"ROCP_TOOL_LIBRARIES=libtool.so", "ROSEHIP_LOG=warn"}, [] {
         make_a_call();
-        return is_registrar_loaded() ? skip("rocprofiler-register is installed") : void();
-    }
-    const Child child = run_child(current_case(), {"TEST_IS_CHILD=1", "ROCP_TOOL_LIBRARIES=libtool.so", "ROSEHIP_LOG=warn"});
-    if (child.status == kSkipped) {
-        skip(child.errors.c_str());
-    }
-    CHECK_EXIT(child, 0);
-    CHECK_MATCHES(child.errors, "*the profiler will see no HIP calls*librocprofiler-register*");
+        if (is_registrar_loaded()) {
+            skip("rocprofiler-register is installed");
+        }
+    });
+    CHECK_MATCHES(log, "*the profiler will see no HIP calls*librocprofiler-register*");
 }
 
 CASE(each_table_is_offered_once_at_its_first_call, abi, since_6_4) {
@@ -49,7 +44,7 @@ CASE(each_table_is_offered_once_at_its_first_call, abi, since_6_4) {
         make_a_call();
         make_a_call();
         CHECK_EQ(offers.count("hip_compiler"), 0);
-        CHECK(dlopen(built_file("plugin.so").c_str(), RTLD_NOW));
+        open_library("plugin.so");
         for (const char* name : {"hip", "hip_compiler"}) {
             CHECK_EQ(offers[name].times, 1);
             CHECK_EQ(offers[name].version / 10000, kAbi);
@@ -61,7 +56,7 @@ CASE(each_table_is_offered_once_at_its_first_call, abi, since_6_4) {
 CASE(hip_5_has_no_tables, abi, before_6_0) {
     with_registrar([] {
         make_a_call();
-        CHECK(dlopen(built_file("plugin.so").c_str(), RTLD_NOW));
+        open_library("plugin.so");
         CHECK_EQ(offers.size(), 0);
     });
 }

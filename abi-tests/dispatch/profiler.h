@@ -49,8 +49,3 @@ inline void with_registrar(const std::function<void()>& body) {
 }
 
 inline bool is_registrar_loaded() { return dlopen(kRegistrar, RTLD_NOW | RTLD_NOLOAD); }
-
-inline void make_a_call() {
-    int version;
-    HIP(hipRuntimeGetVersion(&version));
-}

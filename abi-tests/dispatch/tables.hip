@@ -30,7 +30,7 @@ static void have_both_offered() {
 }
 
 static void register_tracer(int (*hook)(uint32_t, uint32_t, void*)) {
-    reinterpret_cast<void (*)(decltype(hook))>(dlsym(RTLD_DEFAULT, "hipRegisterTracerCallback"))(hook);
+    exported<void(decltype(hook))>("hipRegisterTracerCallback")(hook);
 }
 
 // Every entry in turn
@@ -167,9 +167,7 @@ CASE(program_works_behind_a_profiler, abi, since_6_4) {
         };
         unsigned *cell, value = 0;
         HIP(hipMalloc(&cell, sizeof value));
-        void* plugin = dlopen(built_file("plugin.so").c_str(), RTLD_NOW);
-        REQUIRE(plugin);
-        HIP(reinterpret_cast<hipError_t (*)(unsigned*, unsigned)>(dlsym(plugin, "plugin_store"))(cell, 7));
+        HIP(symbol_in<hipError_t(unsigned*, unsigned)>(open_library("plugin.so"), "plugin_store")(cell, 7));
         HIP(hipDeviceSynchronize());
         HIP(hipMemcpy_spt(&value, cell, sizeof value, hipMemcpyDeviceToHost));
         HIP(hipFree(cell));

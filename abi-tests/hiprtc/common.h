@@ -15,12 +15,7 @@
 
 #if HIP_VERSION < 50300000
 // Later releases of HIP 5 have these, under the same soname.
-template <class Function> Function* later(const char* name) {
-    void* address = dlsym(RTLD_DEFAULT, name);
-    REQUIRE(address);
-    return reinterpret_cast<Function*>(address);
-}
-#define LATER(name, ...) later<hiprtcResult(__VA_ARGS__)>(#name)
+#define LATER(name, ...) exported<hiprtcResult(__VA_ARGS__)>(#name)
 using hiprtcLinkState = void*;
 using hiprtcJIT_option = int;
 using hiprtcJITInputType = int;

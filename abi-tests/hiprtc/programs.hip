@@ -116,7 +116,7 @@ CASE(version_and_error_names, abi) {
 }
 
 CASE(precompiled_header, abi) {
-    const auto get = reinterpret_cast<void (*)(const char**, unsigned*)>(dlsym(RTLD_DEFAULT, "__hipGetPCH"));
+    const auto get = exported<void(const char**, unsigned*)>("__hipGetPCH");
     const char* header = nullptr;
     unsigned size = 0;
     get(&header, &size);

@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "images.h"
-
-#define HSA(...) REQUIRE((__VA_ARGS__) == HSA_STATUS_SUCCESS)
+#include "rocr.h"
 
 namespace rocr_tests {
 

@@ -286,10 +286,9 @@ CASE(prefetch_takes_its_turn) {
 
 // The driver refuses such pages, and ROCr asserts that it does not.
 CASE(prefetch_of_a_buffer_of_rocrs, since_6_0) {
-    HIP(hipFree(nullptr));
     char* buffer = allocate_from_rocr(HSA_DEVICE_TYPE_CPU, kSize);
     const auto open = [](hsa_agent_t agent, void* buffer) { return ROCR(hsa_amd_agents_allow_access)(1, &agent, nullptr, buffer); };
-    REQUIRE(ROCR(hsa_iterate_agents)(open, buffer) == HSA_STATUS_SUCCESS);
+    HSA(ROCR(hsa_iterate_agents)(open, buffer));
     buffer[0] = 5;
     HIP(hipMemPrefetchAsync(buffer, kSize, hipCpuDeviceId));
     HIP(hipDeviceSynchronize());

@@ -1,8 +1,6 @@
 // Objects and kernels that the runtime's tests share.
 #pragma once
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -12,6 +10,7 @@
 
 #include "child.h"
 #include "gpu.h"
+#include "streams.h"
 
 constexpr size_t KiB = 1024, MiB = 1024 * KiB;
 
@@ -39,28 +38,6 @@ template <class T> class Pinned {
 
   private:
     T* data_ = nullptr;
-};
-
-class Stream {
-  public:
-    explicit Stream(unsigned flags = hipStreamDefault) { HIP(hipStreamCreateWithFlags(&stream_, flags)); }
-    Stream(const Stream&) = delete;
-    ~Stream() { CHECK_CODE(hipStreamDestroy(stream_), hipSuccess); }
-    operator hipStream_t() const { return stream_; }
-
-  private:
-    hipStream_t stream_ = nullptr;
-};
-
-class Event {
-  public:
-    explicit Event(unsigned flags = hipEventDefault) { HIP(hipEventCreateWithFlags(&event_, flags)); }
-    Event(const Event&) = delete;
-    ~Event() { CHECK_CODE(hipEventDestroy(event_), hipSuccess); }
-    operator hipEvent_t() const { return event_; }
-
-  private:
-    hipEvent_t event_ = nullptr;
 };
 
 __global__ void do_nothing() {}
@@ -207,13 +184,4 @@ inline void check_that_kernels_run() {
     DeviceArray<unsigned> cell(1);
     store_value<<<1, 1>>>(cell, 77);
     CHECK_EQ(cell.read()[0], 77);
-}
-
-// An export of the HIP library, for names that the headers lack or the compiler also provides.
-template <class Function> Function* exported(const char* name) {
-    void* library = dlopen(format("libamdhip64.so.%d", kAbi).c_str(), RTLD_NOW | RTLD_NOLOAD);
-    REQUIRE(library);
-    void* function = dlsym(library, name);
-    REQUIRE(function);
-    return reinterpret_cast<Function*>(function);
 }

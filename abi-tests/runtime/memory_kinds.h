@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "common.h"
+#include "rocr.h"
 
 namespace memory_kinds {
 
@@ -64,17 +65,9 @@ inline bool is_known(const void* pointer) {
     return known;
 }
 
-#define ROCR(name) reinterpret_cast<decltype(&name)>(memory_kinds::rocr_function(#name))
-
-inline void* rocr_function(const char* name) {
-    HIP(hipFree(nullptr));
-    void* library = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
-    REQUIRE(library);
-    return dlsym(library, name);
-}
-
 // Memory from the first pool of the first CPU or GPU, as MPI libraries get it.
 inline char* allocate_from_rocr(hsa_device_type_t type, size_t size) {
+    HIP(hipFree(nullptr));
     struct Search {
         hsa_device_type_t type;
         hsa_amd_memory_pool_t pool;

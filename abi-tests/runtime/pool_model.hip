@@ -295,9 +295,8 @@ class Training {
 
 // Strict mode would fill all these gigabytes, which nothing here touches.
 inline void check_training(const char* memory, double most) {
-    if (!setting_or("TEST_IS_CHILD", 0)) {
-        const Child child = run_child(current_case(), {"TEST_IS_CHILD=1", "ROSEHIP_STRICT", "ROSEHIP_VRAM=64G",
-                                                       format("ROSEHIP_POOL_MEMORY=%s", memory)});
+    if (!is_child()) {
+        const Child child = run_afresh({"ROSEHIP_STRICT", "ROSEHIP_VRAM=64G", format("ROSEHIP_POOL_MEMORY=%s", memory)});
         std::fputs(child.output.c_str(), stdout);
         return CHECK_EXIT((Child{child.status, "", child.errors}), 0);
     }

@@ -197,7 +197,7 @@ inline void both_ways(Settings settings, const std::function<void()>& body, bool
         settings.pop_back();
     };
     run("blocks");
-    if (kAbi > 5 && !on_stock() && !setting_or("TEST_IS_CHILD", 0)) {
+    if (kAbi > 5 && !on_stock() && !is_child()) {
         run("virtual");
     }
 }

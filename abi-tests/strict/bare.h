@@ -6,9 +6,7 @@
 
 #include <functional>
 
-#include "child.h"
-
-#define HSA(call) REQUIRE((call) == HSA_STATUS_SUCCESS)
+#include "rocr.h"
 
 constexpr hsa_fence_scope_t kNone = HSA_FENCE_SCOPE_NONE, kAgent = HSA_FENCE_SCOPE_AGENT,
                             kSystem = HSA_FENCE_SCOPE_SYSTEM;

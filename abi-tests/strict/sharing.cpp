@@ -2,6 +2,7 @@
 #include <hsa/hsa_ext_amd.h>
 
 #include "partner.h"
+#include "rocr.h"
 
 using namespace harness;
 
@@ -9,8 +10,8 @@ CHILD(decrement) {
     const Channel test = Channel::to_test();
     const auto handle = test.receive<hsa_amd_ipc_signal_t>();
     hsa_signal_t signal;
-    REQUIRE(hsa_init() == HSA_STATUS_SUCCESS);
-    REQUIRE(hsa_amd_ipc_signal_attach(&handle, &signal) == HSA_STATUS_SUCCESS);
+    HSA(hsa_init());
+    HSA(hsa_amd_ipc_signal_attach(&handle, &signal));
     hsa_signal_subtract_screlease(signal, 1);
     CHECK_EQ(hsa_signal_destroy(signal), HSA_STATUS_SUCCESS);
 }
@@ -18,9 +19,9 @@ CHILD(decrement) {
 static void share_a_signal() {
     hsa_signal_t signal;
     hsa_amd_ipc_signal_t handle;
-    REQUIRE(hsa_init() == HSA_STATUS_SUCCESS);
-    REQUIRE(hsa_amd_signal_create(5, 0, nullptr, HSA_AMD_SIGNAL_IPC, &signal) == HSA_STATUS_SUCCESS);
-    REQUIRE(hsa_amd_ipc_signal_create(signal, &handle) == HSA_STATUS_SUCCESS);
+    HSA(hsa_init());
+    HSA(hsa_amd_signal_create(5, 0, nullptr, HSA_AMD_SIGNAL_IPC, &signal));
+    HSA(hsa_amd_ipc_signal_create(signal, &handle));
     Partner("sharing.decrement").send(handle);
     CHECK_EQ(hsa_signal_load_scacquire(signal), 4);
 }

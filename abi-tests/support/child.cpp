@@ -81,20 +81,40 @@ Child run_child(const std::string& name, const std::vector<std::string>& setting
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(output), read_file(errors)};
 }
 
-void in_child_with(std::vector<std::string> settings, const std::function<void()>& body, int status) {
-    if (setting_or("TEST_IS_CHILD", 0)) {
-        return body();
-    }
+bool is_child() { return setting_or("TEST_IS_CHILD", 0); }
+
+Child run_afresh(std::vector<std::string> settings) {
     settings.push_back("TEST_IS_CHILD=1");
     const Child child = run_child(current_case(), settings);
     if (child.status == kSkipped) {
         skip(child.errors.c_str());
     }
+    return child;
+}
+
+static Child run_afresh_expecting(int status, const std::vector<std::string>& settings) {
+    const Child child = run_afresh(settings);
     std::string context = current_case() + " with";
     for (const std::string& setting : settings) {
         context += " " + setting;
     }
     CHECK_EXIT((Child{child.status, context + "\n" + child.output, child.errors}), status);
+    return child;
+}
+
+void in_child_with(const std::vector<std::string>& settings, const std::function<void()>& body, int status) {
+    if (is_child()) {
+        return body();
+    }
+    run_afresh_expecting(status, settings);
+}
+
+std::string errors_of(const std::vector<std::string>& settings, const std::function<void()>& body) {
+    if (is_child()) {
+        body();
+        std::exit(has_failed());
+    }
+    return run_afresh_expecting(0, settings).errors;
 }
 
 void check_matches(const std::string& text, const char* pattern, const char* name, const char* file, int line) {

@@ -26,7 +26,14 @@ Child run_child(const std::string& name, const std::vector<std::string>& setting
 
 // Runs `body` in a new process with these settings, which has to end with `status`. That process
 // starts the current case afresh, so the case must do nothing else.
-void in_child_with(std::vector<std::string> settings, const std::function<void()>& body, int status = 0);
+void in_child_with(const std::vector<std::string>& settings, const std::function<void()>& body, int status = 0);
+
+// As in_child_with(), and gives what the child wrote to stderr. The child ends after `body`.
+std::string errors_of(const std::vector<std::string>& settings, const std::function<void()>& body);
+
+// Runs the current case in a new process, in which is_child() is true.
+Child run_afresh(std::vector<std::string> settings);
+bool is_child();
 
 void check_matches(const std::string& text, const char* pattern, const char* name, const char* file, int line);
 void check_exit(const Child& child, int status, const char* file, int line);

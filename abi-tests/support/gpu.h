@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "harness.h"
+#include "libraries.h"
 
 // Ends the test unless the call succeeds.
 #define HIP(...) harness::require_success(__VA_ARGS__, #__VA_ARGS__, __FILE__, __LINE__)
@@ -99,6 +99,17 @@ inline int device_attribute(hipDeviceAttribute_t attribute) {
     int value = 0;
     HIP(hipDeviceGetAttribute(&value, attribute, 0));
     return value;
+}
+
+// A call that needs no GPU.
+inline void make_a_call() {
+    int version;
+    HIP(hipRuntimeGetVersion(&version));
+}
+
+// An export of the HIP library, for names that the headers lack or the compiler also provides.
+template <class Function> Function* exported(const char* name) {
+    return symbol_in<Function>(loaded_library(format("libamdhip64.so.%d", kAbi)), name);
 }
 
 __device__ inline unsigned global_index() { return blockIdx.x * blockDim.x + threadIdx.x; }

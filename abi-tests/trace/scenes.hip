@@ -1,5 +1,4 @@
 // Programs for tracing.py to trace.
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,7 +8,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "gpu.h"
+#include "streams.h"
 
 template <class T, int N> struct Box {};
 template <class T> __global__ void templated(T) {}
@@ -30,11 +29,6 @@ static void run_first() {
     HIP(hipDeviceSynchronize());
 }
 
-static void make_a_call() {
-    int version;
-    HIP(hipRuntimeGetVersion(&version));
-}
-
 CHILD(streams) {
     constexpr size_t kLarge = 3 << 20;
     std::vector<char> host(kLarge);
@@ -53,13 +47,10 @@ CHILD(streams) {
 
 CHILD(graph) {
     const hipStream_t stream = new_stream();
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    first<<<1, 1, 0, stream>>>();
-    second<<<1, 1, 0, stream>>>();
-    HIP(hipStreamEndCapture(stream, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    const hipGraphExec_t executable = graph_of(stream, [&] {
+        first<<<1, 1, 0, stream>>>();
+        second<<<1, 1, 0, stream>>>();
+    });
     HIP(hipGraphLaunch(executable, stream));
     HIP(hipStreamSynchronize(stream));
 }
@@ -141,7 +132,7 @@ CHILD(no_room) {
 
 CHILD(own_tracer) {
     using Hook = int (*)(uint32_t, uint32_t, void*);
-    const auto set = reinterpret_cast<void (*)(Hook)>(dlsym(RTLD_DEFAULT, "hipRegisterTracerCallback"));
+    const auto set = exported<void(Hook)>("hipRegisterTracerCallback");
     static int heard;
     set(nullptr);
     run_first();

@@ -1,23 +1,15 @@
 // The records that a tracer gets of the device's work.
 #include <hsa/hsa.h>
-
 #include <unistd.h>
 
 #include "client.h"
-
-#define ROCR(name) reinterpret_cast<decltype(&name)>(rocr_export(#name))
-
-static void* rocr_export(const char* name) {
-    void* library = dlopen("libhsa-runtime64.so.1", RTLD_NOW | RTLD_NOLOAD);
-    REQUIRE(library);
-    return dlsym(library, name);
-}
+#include "rocr.h"
 
 // The clock on which tracers time the calls.
 static uint64_t now_ns() {
     uint64_t ticks, frequency;
-    REQUIRE(ROCR(hsa_system_get_info)(HSA_SYSTEM_INFO_TIMESTAMP, &ticks) == HSA_STATUS_SUCCESS);
-    REQUIRE(ROCR(hsa_system_get_info)(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &frequency) == HSA_STATUS_SUCCESS);
+    HSA(ROCR(hsa_system_get_info)(HSA_SYSTEM_INFO_TIMESTAMP, &ticks));
+    HSA(ROCR(hsa_system_get_info)(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &frequency));
     return __uint128_t(ticks) * 1'000'000'000 / frequency;
 }
 
@@ -308,12 +300,10 @@ CASE(pageable_copies_of_a_graph) {
     CHECK_EQ(target[127], 7);
 }
 
-static void pause_on_host(hipStream_t, hipError_t, void*) { pause_briefly(); }
-
 CASE(work_behind_a_callback_keeps_its_correlation) {
     Stream stream;
     Tracer tracer;
-    HIP(hipStreamAddCallback(stream, pause_on_host, nullptr, 0));
+    enqueue_on_host(stream, pause_briefly);
     do_nothing<<<1, 1, 0, stream>>>();
     CHECK_EQ(tracer.take_records(1)[0].correlation_id, tracer.last(HIP_API_ID_hipLaunchKernel)->correlation_id);
 }

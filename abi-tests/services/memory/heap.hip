@@ -90,13 +90,10 @@ CASE(first_use_in_a_graph, abi) {
     const DeviceArray<unsigned*> blocks(8);
     const DeviceArray<unsigned> good(1);
     const Stream stream;
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    heap::allocate<<<1, 8, 0, stream>>>(blocks, 4, 0);
-    heap::check_and_free<<<1, 8, 0, stream>>>(blocks, 4, 0, good);
-    HIP(hipStreamEndCapture(stream, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    const hipGraphExec_t executable = graph_of(stream, [&] {
+        heap::allocate<<<1, 8, 0, stream>>>(blocks, 4, 0);
+        heap::check_and_free<<<1, 8, 0, stream>>>(blocks, 4, 0, good);
+    });
     HIP(hipGraphLaunch(executable, stream));
     HIP(hipGraphLaunch(executable, stream));
     CHECK_EQ(good.read()[0], 16);

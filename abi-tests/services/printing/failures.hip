@@ -16,10 +16,6 @@ __global__ void print_and_stray(unsigned* nowhere) {
     *nowhere = 1;
 }
 
-static void without_atomics(const std::function<void(const std::string& setting)>& body) {
-    on_software_gpu() ? body("ROSEHIP_NO_ATOMICS=1") : skip("it needs the software GPU");
-}
-
 } // namespace failures
 
 CHILD(fail_assert) {
@@ -58,13 +54,11 @@ CASE(output_survives_a_fault, abi, faults) {
 }
 
 CASE(assert_that_holds_needs_no_atomics) {
-    failures::without_atomics([](const std::string& setting) {
-        in_child_with({setting}, [] {
-            CHECK(kAbi == 5 || device_attribute(hipDeviceAttributeHostNativeAtomicSupported) == 0);
-            const DeviceArray<unsigned> cell(1);
-            failures::insist_on_even<<<1, 1>>>(4, cell);
-            CHECK_EQ(cell.read()[0], 4);
-        });
+    in_child_with({"ROSEHIP_NO_ATOMICS=1"}, [] {
+        CHECK(kAbi == 5 || device_attribute(hipDeviceAttributeHostNativeAtomicSupported) == 0);
+        const DeviceArray<unsigned> cell(1);
+        failures::insist_on_even<<<1, 1>>>(4, cell);
+        CHECK_EQ(cell.read()[0], 4);
     });
 }
 
@@ -74,14 +68,12 @@ CHILD(print_once) {
 }
 
 CASE(printing_without_atomics, abi) {
-    failures::without_atomics([](const std::string& setting) {
-        const Child child = run_child("failures.print_once", {setting});
-        if (kBuffered) {
-            CHECK_EXIT(child, 0);
-            CHECK_MATCHES(child.output, "5\n*passed\n");
-        } else {
-            CHECK(child.status != 0);
-            CHECK_MATCHES(child.errors, "*PCIe atomics*-mprintf-kind=buffered*print_number*");
-        }
-    });
+    const Child child = run_child("failures.print_once", {"ROSEHIP_NO_ATOMICS=1"});
+    if (kBuffered) {
+        CHECK_EXIT(child, 0);
+        CHECK_MATCHES(child.output, "5\n*passed\n");
+    } else {
+        CHECK(child.status != 0);
+        CHECK_MATCHES(child.errors, "*PCIe atomics*-mprintf-kind=buffered*print_number*");
+    }
 }

@@ -41,14 +41,3 @@ inline std::string printed_by(const std::function<void()>& launch, FILE* stream 
 }
 
 __global__ void print_number(unsigned number) { printf("%u\n", number); }
-
-// The graph of what `launch` puts in `stream`.
-inline hipGraphExec_t graph_of(hipStream_t stream, const std::function<void()>& launch) {
-    hipGraph_t graph;
-    hipGraphExec_t executable;
-    HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    launch();
-    HIP(hipStreamEndCapture(stream, &graph));
-    HIP(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
-    return executable;
-}

@@ -62,8 +62,6 @@ hip_compile(pointer-module.elf fixtures/pointer_module.hip --genco --no-gpu-bund
 add_custom_target(build-pointer-module DEPENDS pointer-module.elf)
 add_dependencies(build-fixtures build-pointer-module)
 
-cmake_path(GET HIPCC PARENT_PATH hip_bin)
-find_path(HSA_INCLUDE hsa/hsa_api_trace.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
 add_library(hsa-tool SHARED fixtures/hsa_tool.cpp)
 target_include_directories(hsa-tool PRIVATE support)
 target_include_directories(hsa-tool SYSTEM PRIVATE ${HSA_INCLUDE})
@@ -75,34 +73,12 @@ hip_link(runtime HARNESS OBJECTS runtime.o)
 add_dependencies(build-runtime build-fixtures)
 add_cases(runtime runtime runtime runtime)
 
-# The loading tests run the examples, and pick their library themselves.
+# For the tests that pick their library themselves, or build the examples.
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH checkout)
 set(ROSEHIP_BUILD ${checkout}/build CACHE PATH "Holds bin/rosehip and lib/ when the tests run")
-find_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROCM_PATH
-  PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED DOC "AMD's HIP library")
-
-add_executable(open-library loading/open-library.c)
-target_link_libraries(open-library ${CMAKE_DL_LIBS})
-hip_compile(allocation-flags.o loading/allocation-flags.hip -c -O1 -fPIC --cuda-host-only)
-hip_link(allocation-flags OBJECTS allocation-flags.o)
-hip_compile(image-calls.o loading/image-calls.hip -c -fPIC --cuda-host-only)
-hip_link(image-calls OBJECTS image-calls.o)
-add_custom_target(build-loading)
-add_dependencies(build-loading build-image-calls)
-add_dependencies(build-loading open-library build-allocation-flags build-runtime build-kernels-O3)
-file(GLOB example_sources CONFIGURE_DEPENDS ${checkout}/examples/*.hip)
+find_rocm_library(STOCK_LIBRARY libamdhip64.so.${HIP_ABI} DOC "AMD's HIP library")
 file(GLOB example_headers CONFIGURE_DEPENDS ${checkout}/examples/*.hpp)
-foreach(source IN LISTS example_sources)
-  cmake_path(GET source STEM example)
-  hip_compile(${example}.o ${source} -c -O3 -fPIC DEPENDS ${example_headers})
-  hip_link(${example} OBJECTS ${example}.o)
-  add_dependencies(build-loading build-${example})
-  list(APPEND examples ${example})
-endforeach()
-list(JOIN examples " " examples)
-add_script_cases(loading
-  TEST_ABI=${HIP_ABI} TEST_GPU_ARCH=${GPU_ARCH} TEST_CHECKOUT=${checkout} TEST_ROSEHIP=${ROSEHIP_BUILD}
-  TEST_STOCK=${STOCK_LIBRARY} TEST_EXAMPLES=${examples} TEST_CC=${CMAKE_C_COMPILER} TEST_CXX=${CMAKE_CXX_COMPILER})
+add_custom_target(build-loading)
 
 # A folder with a program of its own describes it in tests.cmake.
 file(GLOB folders CONFIGURE_DEPENDS */tests.cmake)

@@ -14,10 +14,12 @@ function(abi_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT ${TIME_LIMIT} SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
 endfunction()
 
-# Adds the test PREFIX.FILE.CASE for each CASE line in FOLDER's .hip files, run by PROGRAM.
+# Adds the test PREFIX.FILE.CASE for each CASE line in FOLDER's .hip and .cpp files, run by PROGRAM.
 # Further arguments are labels. The command in `case_launcher`, if any, starts the program.
 function(add_cases prefix program folder)
   hip_sources(sources ${folder})
+  file(GLOB cpp_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(APPEND sources ${cpp_sources})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM file)

@@ -12,6 +12,18 @@ set(HIP_RELEASE ${CMAKE_MATCH_1})
 set(HIP_ABI ${CMAKE_MATCH_2})
 message(STATUS "Testing HIP ${HIP_RELEASE} on ${GPU_ARCH} with ${HIPCC}")
 
+# The ROCm beside the compiler comes first.
+cmake_path(GET HIPCC PARENT_PATH hip_bin)
+find_path(HIP_INCLUDE hip/hip_runtime.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
+find_path(HSA_INCLUDE hsa/hsa_api_trace.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
+
+# Sets VARIABLE to that ROCm's library NAME. Further arguments are those of find_library.
+function(find_rocm_library variable name)
+  find_library(${variable} ${name} HINTS ${hip_bin}/.. ENV ROCM_PATH
+    PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED ${ARGN})
+endfunction()
+find_rocm_library(HSA_LIBRARY hsa-runtime64)
+
 set(WARNINGS -Wall -Wextra -Werror)
 
 # Compiles SOURCE to OUTPUT in the build folder, for GPU_ARCH or else ARCHITECTURES.

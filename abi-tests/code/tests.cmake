@@ -39,6 +39,7 @@ if(HIP_ABI GREATER 5)
   code_fixture(pair-generic.bundle ${pair} -mcode-object-version=6 ARCHITECTURES gfx11-generic)
 endif()
 
-hip_compile_folder(code.o code -O1 ARCHITECTURES ${code_architectures} DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h)
+hip_compile_folder(code.o code -O1 ARCHITECTURES ${code_architectures}
+  DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h ${PROJECT_SOURCE_DIR}/robustness/census.h)
 hip_link(code HARNESS OBJECTS code.o units.o OPTIONS -Wl,--export-dynamic-symbol=add_unit DEPENDS ${code_fixtures})
 add_cases(code code code code)

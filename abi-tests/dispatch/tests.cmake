@@ -5,7 +5,6 @@ set_target_properties(registrar PROPERTIES
 target_link_libraries(registrar ${CMAKE_DL_LIBS})
 
 # A line ENTRY(TABLE, NAME) for each entry in AMD's header.
-find_path(HIP_INCLUDE hip/hip_runtime.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
 set(dispatch_entries "")
 if(HIP_RELEASE VERSION_GREATER_EQUAL 6.4)
   file(READ ${HIP_INCLUDE}/hip/amd_detail/hip_api_trace.hpp header)

@@ -1,9 +1,7 @@
 # Run-time compilation. ABI 5 and 6 have it in the HIP library, and ABI 7 in AMD's libhiprtc.
 if(HIP_ABI GREATER 6)
-  find_library(HIPRTC_LIBRARY libhiprtc.so.${HIP_ABI} HINTS ${hip_bin}/.. ENV ROCM_PATH
-    PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
+  find_rocm_library(HIPRTC_LIBRARY libhiprtc.so.${HIP_ABI})
 endif()
-find_path(HIP_INCLUDE hip/hip_runtime.h HINTS ${hip_bin}/.. ENV ROCM_PATH PATH_SUFFIXES include REQUIRED)
 file(CONFIGURE OUTPUT hiprtc-settings.h
   CONTENT "#define GPU_ARCH \"${GPU_ARCH}\"\n#define HIP_INCLUDE \"${HIP_INCLUDE}\"\n")
 hip_compile_folder(hiprtc.o hiprtc -O0 -fPIC --cuda-host-only -I${PROJECT_BINARY_DIR}

@@ -1,5 +1,5 @@
 // Texture references, which are bound to memory and named by kernels.
-#include "images.h"
+#include "model.h"
 
 texture<float, hipTextureType1D> line_reference;
 texture<float, hipTextureType2D> plane_reference;

@@ -1,5 +1,5 @@
 // Texture objects of each shape, with each filter and address mode.
-#include "images.h"
+#include "model.h"
 
 namespace sampling_tests {
 

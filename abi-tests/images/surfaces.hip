@@ -1,5 +1,5 @@
 // Kernels that read and write arrays.
-#include "images.h"
+#include "model.h"
 
 namespace surface_tests {
 

@@ -1,12 +1,10 @@
 # Kernels that use textures and surfaces. gfx90a has only the plainest of the sampling instructions,
-# so it serves where ROCr does not know gfx1100.
+# so the tests take gfx1100 instead, except with HIP 5, whose ROCr may not know that.
 set(image_arch ${GPU_ARCH})
 if(HIP_ABI GREATER 5 AND GPU_ARCH MATCHES "^gfx9")
   set(image_arch gfx1100)
 endif()
 hip_compile_folder(images.o images -O1 -Wno-deprecated-declarations ARCHITECTURES ${image_arch})
-find_library(HSA_LIBRARY hsa-runtime64 HINTS ${hip_bin}/.. ENV ROCM_PATH
-  PATH_SUFFIXES lib lib64 lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
 hip_link(images HARNESS OBJECTS images.o ${HSA_LIBRARY})
 
 get_property(tests_before DIRECTORY PROPERTY TESTS)

@@ -26,6 +26,9 @@ fail() {
 
 rosehip() { "$TEST_ROSEHIP/bin/rosehip" "$@"; }
 
+# The file of the ROCr that rosehip uses.
+rocr_file() { rosehip info | sed -n 's/^ROCr //p'; }
+
 # link_program NAME OBJECT ARGUMENT...: makes the program $scratch/NAME.
 link_program() { "$TEST_CXX" -o "$scratch/$1" "${@:2}" -pthread; }
 
@@ -55,6 +58,8 @@ quietly_on() {
 
 # The program succeeds on AMD's library, whose shortcuts strict mode would report.
 on_stock() { ROSEHIP_STRICT=0 on_library "$TEST_STOCK" rosehip run --runtime stock -- "$@"; }
+
+first_example() { echo "./${TEST_EXAMPLES%% *}"; }
 
 # each_example COMMAND...: runs the command once for each example, with its program added.
 each_example() {

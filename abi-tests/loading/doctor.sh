@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 
 unset {HIP,CUDA,ROCR}_VISIBLE_DEVICES GPU_DEVICE_ORDINAL HSA_OVERRIDE_GFX_VERSION
 export ROSEHIP_GPU=$TEST_GPU_ARCH
-example=./${TEST_EXAMPLES%% *}
+example=$(first_example)
 
 # finds "LEVEL:CAUSE..." ARGUMENT...: those are the findings that are not "ok", and the status fits.
 # What ROCr prints differs between its versions, and is left out.
@@ -71,7 +71,7 @@ case_an_unsupported_architecture() { # abi software
 # Uses a ROCr in which this function goes wrong.
 break_rocr() {
     local rocr
-    rocr=$(rosehip info | sed -n 's/^ROCr //p')
+    rocr=$(rocr_file)
     "$TEST_CC" -shared -fPIC -DFUNCTION="$1" -o "$scratch/libhsa-runtime64.so" \
         "$TEST_CHECKOUT/abi-tests/fixtures/faulty_rocr.c" -Wl,--no-as-needed,-rpath,"${rocr%/*}" "$rocr"
     export ROSEHIP_ROCR_DIR=$scratch

@@ -49,7 +49,8 @@ case_code_objects_and_bundles_agree_with_llvm() { # sample abi
 }
 
 case_a_program_agrees_with_llvm() { # abi
-    local example=${TEST_EXAMPLES%% *} offset
+    local example offset
+    example=$(first_example)
     # Its bundle is not compressed, so the code object is the first ELF file inside the program.
     offset=$(LC_ALL=C grep -obUaP '\x7fELF\x02\x01\x01\x40' "$example" | cut -d : -f 1)
     tail -c "+$((offset + 1))" "$example" >"$scratch/code"

@@ -3,7 +3,7 @@
 # shellcheck source=abi-tests/loading/common.sh
 source "$(dirname "$0")/common.sh"
 
-example=${TEST_EXAMPLES%% *}
+example=$(first_example)
 
 case_examples_on_rosehip() { # sample abi
     each_example quietly_on "$ours" rosehip run --
@@ -53,7 +53,7 @@ case_dlopen_by_path() { # abi
 
 case_exit_status() {
     local status=0
-    rosehip run -- sh -c "./$example && exit 37" || status=$?
+    rosehip run -- sh -c "$example && exit 37" || status=$?
     ((status == 37)) || fail "the status is $status, not 37"
 }
 

@@ -1,3 +1,24 @@
+# The scripts, and the examples and other programs that they run.
+add_executable(open-library loading/open-library.c)
+target_link_libraries(open-library ${CMAKE_DL_LIBS})
+hip_compile(allocation-flags.o loading/allocation-flags.hip -c -O1 -fPIC --cuda-host-only)
+hip_link(allocation-flags OBJECTS allocation-flags.o)
+hip_compile(image-calls.o loading/image-calls.hip -c -fPIC --cuda-host-only)
+hip_link(image-calls OBJECTS image-calls.o)
+add_dependencies(build-loading open-library build-allocation-flags build-image-calls build-runtime build-kernels-O3)
+file(GLOB example_sources CONFIGURE_DEPENDS ${checkout}/examples/*.hip)
+foreach(source IN LISTS example_sources)
+  cmake_path(GET source STEM example)
+  hip_compile(${example}.o ${source} -c -O3 -fPIC DEPENDS ${example_headers})
+  hip_link(${example} OBJECTS ${example}.o)
+  add_dependencies(build-loading build-${example})
+  list(APPEND examples ${example})
+endforeach()
+list(JOIN examples " " examples)
+add_script_cases(loading
+  TEST_ABI=${HIP_ABI} TEST_GPU_ARCH=${GPU_ARCH} TEST_CHECKOUT=${checkout} TEST_ROSEHIP=${ROSEHIP_BUILD}
+  TEST_STOCK=${STOCK_LIBRARY} TEST_EXAMPLES=${examples} TEST_CC=${CMAKE_C_COMPILER} TEST_CXX=${CMAKE_CXX_COMPILER})
+
 # What wrong_abi.sh links against each ABI, and a host that knows nothing of HIP.
 function(compile_c output source)
   add_custom_command(OUTPUT ${output}

@@ -9,7 +9,7 @@ sources=$(dirname "$0")/wheel
 package=$(realpath "$scratch")/stand_in
 its_hip=$package/lib/libamdhip64.so
 its_rocr=$package/lib/libhsa-runtime64.so
-rocr=$(rosehip info | sed -n 's/^ROCr //p')
+rocr=$(rocr_file)
 # The machine's own ROCm is within reach too, and has to lose.
 export LD_LIBRARY_PATH=${TEST_STOCK%/*}:${rocr%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 

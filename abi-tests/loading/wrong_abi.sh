@@ -50,7 +50,7 @@ case_example_with_another_preloaded() { # sample abi
     for given in 5 6 7; do
         ((given != needed)) || continue
         status=0
-        LD_PRELOAD="$softgpu $hip.$given" "./${TEST_EXAMPLES%% *}" 2>"$scratch/errors" || status=$?
+        LD_PRELOAD="$softgpu $hip.$given" "$(first_example)" 2>"$scratch/errors" || status=$?
         ((status == 1)) || fail "the example ended with $status on ABI $given:" "$(<"$scratch/errors")"
         blames "the program needs"
     done

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "bare.h"
+#include "runs.h"
 
 namespace {
 

@@ -1,6 +1,5 @@
 #include "bare.h"
 
-#include <cstdlib>
 #include <cstring>
 
 namespace {
@@ -151,6 +150,13 @@ void Gpu::finish() {
     wait_for(done);
 }
 
+// Every queue is polled between two round trips.
+void Gpu::let_every_queue_be_polled() {
+    for (int trip = 0; trip < 3; ++trip) {
+        finish();
+    }
+}
+
 hsa_signal_t Gpu::hold(const std::function<void()>& submit) {
     const hsa_signal_t submitted = new_signal(), seen = new_signal(), gate = new_signal();
     barrier(submitted, seen);
@@ -180,36 +186,3 @@ uint64_t Gpu::end_time(hsa_signal_t done) const {
 }
 
 void Gpu::unload_kernels() { HSA(hsa_executable_destroy(code_)); }
-
-bool is_child() { return harness::setting_or("TEST_IS_CHILD", 0); }
-
-harness::Child run_strictly(int seed, std::vector<std::string> settings) {
-    const char* gpu = std::getenv("ROSEHIP_GPU");
-    if (!gpu || std::string(gpu) == "real") {
-        harness::skip("strict mode is the software GPU's");
-    }
-    settings.insert(settings.begin(), {"TEST_IS_CHILD=1", "ROSEHIP_GPU=gfx90a", "ROSEHIP_STRICT=1", "ROSEHIP_NO_EXEC",
-                                       "ROSEHIP_SMALL_BAR", "HSA_TOOLS_LIB", "HSA_ENABLE_SDMA",
-                                       "ROSEHIP_SEED=" + std::to_string(seed)});
-    return harness::run_child(harness::current_case(), settings);
-}
-
-void check_finding(const harness::Child& child, const std::string& rule, int seed) {
-    CHECK_EXIT(child, kFinding);
-    const std::string line = harness::format("rosehip software GPU: strict: %s: *([!\n]) (seed %d)\n", rule.c_str(), seed);
-    CHECK_MATCHES(child.errors, line.c_str());
-}
-
-void check_twins(const char* rule, const std::function<void(bool)>& program, const std::vector<std::string>& settings) {
-    if (is_child()) {
-        return program(harness::setting_or("TEST_IS_CORRECT", 0));
-    }
-    std::vector<std::string> twin = settings;
-    twin.push_back("TEST_IS_CORRECT=1");
-    for (int seed = 0; seed < kSeeds; ++seed) {
-        check_finding(run_strictly(seed, settings), rule, seed);
-        const harness::Child correct = run_strictly(seed, twin);
-        CHECK_EXIT(correct, 0);
-        CHECK_EQ(correct.errors, "");
-    }
-}

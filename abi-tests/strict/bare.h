@@ -1,4 +1,4 @@
-// A GPU driven through HSA alone, and the runs that judge strict mode.
+// A GPU driven through HSA alone.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -16,7 +16,7 @@ struct Header {
     bool barrier = true;
 };
 
-// What every kernel takes. The rest is for hidden arguments, which stay zero.
+// What every kernel takes. Its hidden arguments follow in the same page, and stay zero.
 struct Arguments {
     unsigned *from, *to;
 };
@@ -45,6 +45,8 @@ class Gpu {
     void outrun();
     // Waits for all packets so far, with no fence.
     void finish();
+    // Waits until the GPUs have seen what was submitted to any of their queues and engines.
+    void let_every_queue_be_polled();
     // Has `submit` add packets that wait until the returned signal is 0. The GPU has seen them.
     hsa_signal_t hold(const std::function<void()>& submit);
 
@@ -67,17 +69,3 @@ class Gpu {
     hsa_agent_t agent_;
     hsa_executable_t code_ = {};
 };
-
-constexpr int kSeeds = 4;
-// The exit status of a process that broke a rule.
-constexpr int kFinding = 70;
-
-// Whether this process is one that run_strictly() started.
-bool is_child();
-// Runs the current case afresh in strict mode.
-harness::Child run_strictly(int seed, std::vector<std::string> settings = {});
-void check_finding(const harness::Child& child, const std::string& rule, int seed);
-
-// Checks that under each seed `program(false)` breaks `rule`, and `program(true)` passes in silence.
-void check_twins(const char* rule, const std::function<void(bool is_correct)>& program,
-                 const std::vector<std::string>& settings = {});

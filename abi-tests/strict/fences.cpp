@@ -1,5 +1,6 @@
 // Missing fences. Each mistake gives the right result on the software GPU unless it is strict.
 #include "bare.h"
+#include "runs.h"
 
 namespace {
 
@@ -104,17 +105,16 @@ CASE(no_release_before_the_host_writes) {
 }
 
 CASE(the_host_reads_wrong_bytes_until_a_release) {
-    if (!is_child()) {
-        return CHECK_EXIT(run_strictly(0), 0);
-    }
-    Gpu gpu;
-    unsigned* word = gpu.allocate(Memory::kCoarseHost);
-    gpu.add_one(host_word(gpu, 40), word, {kSystem, kAgent});
-    CHECK(*word != 41u);
-    gpu.add_one(word, word, {kAgent, kAgent});
-    gpu.barrier({}, {}, {kNone, kSystem});
-    gpu.finish();
-    CHECK_EQ(*word, 42u);
+    in_strict_child([] {
+        Gpu gpu;
+        unsigned* word = gpu.allocate(Memory::kCoarseHost);
+        gpu.add_one(host_word(gpu, 40), word, {kSystem, kAgent});
+        CHECK(*word != 41u);
+        gpu.add_one(word, word, {kAgent, kAgent});
+        gpu.barrier({}, {}, {kNone, kSystem});
+        gpu.finish();
+        CHECK_EQ(*word, 42u);
+    });
 }
 
 CASE(dispatch_without_an_acquire) {

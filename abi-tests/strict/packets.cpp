@@ -3,6 +3,7 @@
 #include <set>
 
 #include "bare.h"
+#include "runs.h"
 
 namespace {
 
@@ -104,11 +105,7 @@ CASE(more_packets_than_slots) {
         if (!is_correct) {
             gpu.ring(hsa_queue_add_write_index_relaxed(gpu.queue, 1));
         }
-        // Every queue is polled between two round trips, so the doorbell has been seen.
-        Gpu other;
-        for (int trip = 0; trip < 3; ++trip) {
-            other.finish();
-        }
+        Gpu().let_every_queue_be_polled();
         hsa_signal_store_screlease(gate, 0);
         gpu.finish();
     });

@@ -1,5 +1,6 @@
 // Signals that are shared, or armed again too soon.
 #include "bare.h"
+#include "runs.h"
 
 CASE(one_signal_for_two_packets) {
     check_twins("signal-reuse", [](bool is_correct) {
@@ -36,10 +37,7 @@ CASE(armed_again_before_a_copy_passed) {
         const hsa_signal_t gate = new_signal(), event = new_signal(), done = new_signal();
         gpu.copy(device, host, new_signal(), gate);
         gpu.copy(device + 1, host, done, event);
-        // Every queue is polled between two round trips, so the engine has seen both copies.
-        for (int trip = 0; trip < 3; ++trip) {
-            gpu.finish();
-        }
+        gpu.let_every_queue_be_polled();
         gpu.barrier({}, event);
         wait_for(event);
         if (!is_correct) {

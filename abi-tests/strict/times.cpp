@@ -1,5 +1,6 @@
 // Timestamps, which need profiling from the start and a conversion by their own GPU.
 #include "bare.h"
+#include "runs.h"
 
 namespace {
 
@@ -24,25 +25,24 @@ bool is_timed(Gpu& gpu, const Gpu& converter) {
 } // namespace
 
 CASE(profiling_is_latched_at_the_first_packet) {
-    if (!is_child()) {
-        return CHECK_EXIT(run_strictly(0), 0);
-    }
-    Gpu early, late;
-    late.finish();
-    HSA(hsa_amd_profiling_set_profiler_enabled(early.queue, 1));
-    HSA(hsa_amd_profiling_set_profiler_enabled(late.queue, 1));
-    CHECK(is_timed(early, early));
-    CHECK(!is_timed(late, late));
+    in_strict_child([] {
+        Gpu early, late;
+        late.finish();
+        HSA(hsa_amd_profiling_set_profiler_enabled(early.queue, 1));
+        HSA(hsa_amd_profiling_set_profiler_enabled(late.queue, 1));
+        CHECK(is_timed(early, early));
+        CHECK(!is_timed(late, late));
+    });
 }
 
 CASE(each_gpu_has_its_own_clock) {
-    if (!is_child()) {
-        return CHECK_EXIT(run_strictly(0, {"ROSEHIP_GPU=gfx90a,gfx90a"}), 0);
-    }
-    Gpu first, second(1);
-    HSA(hsa_amd_profiling_set_profiler_enabled(first.queue, 1));
-    HSA(hsa_amd_profiling_set_profiler_enabled(second.queue, 1));
-    CHECK(is_timed(first, first));
-    CHECK(is_timed(second, second));
-    CHECK(!is_timed(first, second));
+    const auto program = [] {
+        Gpu first, second(1);
+        HSA(hsa_amd_profiling_set_profiler_enabled(first.queue, 1));
+        HSA(hsa_amd_profiling_set_profiler_enabled(second.queue, 1));
+        CHECK(is_timed(first, first));
+        CHECK(is_timed(second, second));
+        CHECK(!is_timed(first, second));
+    };
+    in_strict_child(program, {"ROSEHIP_GPU=gfx90a,gfx90a"});
 }

@@ -10,8 +10,6 @@ if(HIP_ABI EQUAL 5)
   hip_link(tracer-abi5 HARNESS OBJECTS tracer-abi5.o)
   add_dependencies(build-tracer build-tracer-abi5)
   add_cases(tracer tracer-abi5 tracer/abi5 tracer)
-else()
-  list(FILTER stock_failures EXCLUDE REGEX "^tracer\\.protocols\\.")
 endif()
 
 abi_test(tracer.ids.match_the_header

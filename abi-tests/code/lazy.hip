@@ -112,7 +112,7 @@ CASE(loading_the_library_starts_nothing) {
 
 // 65,536 is where AMD's library once ran out.
 CASE(modules_come_and_go_for_good, software) {
-    in_child_with({"ROSEHIP_STRICT"}, [] {
+    in_child_with({"ROSEHIP_GPU=gfx90a", "ROSEHIP_STRICT"}, [] {
         const auto cycle = [](int rounds) {
             for (hipModule_t module; rounds > 0; --rounds) {
                 HIP(hipModuleLoad(&module, built_file("pair.bundle").c_str()));

@@ -1,18 +1,24 @@
 // Which code a GPU gets.
 #include "code.h"
 
-CASE(version_4, abi, software) { CHECK_EQ(run_from("pair-v4.bundle"), 0x90a); }
-
-CASE(versions_5_and_6, abi, since_6_4, software) {
-    CHECK_EQ(run_from("pair-v5.bundle"), 0x90a);
-    CHECK_EQ(run_from("pair-v6.bundle"), 0x90a);
+// These modules have code for gfx90a alone, whichever GPU the other tests have.
+static void check_runs_on_gfx90a(const std::vector<const char*>& files) {
+    in_child_with({"ROSEHIP_GPU=gfx90a"}, [&] {
+        for (const char* file : files) {
+            CHECK_EQ(run_from(file), 0x90a);
+        }
+    });
 }
 
+CASE(version_4, abi, software) { check_runs_on_gfx90a({"pair-v4.bundle"}); }
+
+CASE(versions_5_and_6, abi, since_6_4, software) { check_runs_on_gfx90a({"pair-v5.bundle", "pair-v6.bundle"}); }
+
 // ROCr refuses the code with the other setting.
-CASE(features_choose_among_code_for_one_processor, software) { CHECK_EQ(run_from("pair-xnack.bundle"), 0x90a); }
+CASE(features_choose_among_code_for_one_processor, software) { check_runs_on_gfx90a({"pair-xnack.bundle"}); }
 
 CASE(code_with_other_features_is_refused, software) {
-    const std::string log = errors_of({"ROSEHIP_LOG=warn"}, [] {
+    const std::string log = errors_of({"ROSEHIP_GPU=gfx90a", "ROSEHIP_LOG=warn"}, [] {
         CHECK_CODE(try_to_load("pair-wrong-features.bundle"), hipErrorNoBinaryForGpu);
     });
     CHECK_CONTAINS(log, "no code for gfx90a:sramecc+:xnack-");

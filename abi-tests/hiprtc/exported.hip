@@ -12,7 +12,9 @@ CASE(no_compiler_until_a_compilation, abi, before_7_0) {
     CHECK(!is_mapped("comgr") && !is_mapped("LLVM") && !is_mapped("libhiprtc"));
     CHECK_RTC(program.try_compile({"--offload-arch=gfx1"}), COMPILATION);
     CHECK(is_mapped("comgr"));
-    CHECK_EQ(is_mapped("libhiprtc.so"), dlopen(format("libhiprtc.so.%d", kAbi).c_str(), RTLD_LAZY) != nullptr);
+    // AMD's libhiprtc is used wherever there is one.
+    const bool is_forwarded = is_mapped("libhiprtc.so");
+    CHECK_EQ(is_forwarded, dlopen(format("libhiprtc.so.%d", kAbi).c_str(), RTLD_LAZY) != nullptr);
 }
 
 CASE(stale_programs, abi, before_7_0) {

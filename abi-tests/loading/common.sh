@@ -64,7 +64,7 @@ first_example() { echo "./${TEST_EXAMPLES%% *}"; }
 # each_example COMMAND...: runs the command once for each example, with its program added.
 each_example() {
     local example
-    for example in $TEST_EXAMPLES; do
+    for example in ${TEST_EXAMPLES:?}; do
         "$@" "./$example"
     done
 }

@@ -6,6 +6,7 @@ source "$(dirname "$0")/common.sh"
 # same_output COMMAND...: it prints the same on both libraries.
 same_output() {
     on_stock "$@" >"$scratch/stock"
+    [[ -s $scratch/stock ]] || fail "$* printed nothing"
     on_library "$ours" rosehip run -- "$@" >"$scratch/ours"
     diff "$scratch/stock" "$scratch/ours" || fail "rosehip (>) differs from AMD's library (<)"
 }

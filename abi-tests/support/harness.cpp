@@ -12,6 +12,8 @@ namespace harness {
 namespace {
 
 constexpr int kMostReports = 60;
+// As from a shell, so that expect-stock-failure.sh does not take it for the test's failure.
+constexpr int kNotFound = 127;
 std::atomic<int> failures;
 const std::string* running;
 
@@ -109,7 +111,7 @@ int main(int count, char** arguments) {
         if (!harness::run(arguments[i])) {
             std::fprintf(stderr, "no case is named %s; run without arguments to list them\n",
                          arguments[i]);
-            return 2;
+            return harness::kNotFound;
         }
     }
     return harness::has_failed();

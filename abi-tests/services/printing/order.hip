@@ -184,7 +184,7 @@ CHILD(exit_while_printing) {
     unsigned* flag;
     HIP(hipHostMalloc(&flag, sizeof *flag, hipHostMallocCoherent));
     *flag = 0;
-    order::give_up_soon(!kHip52);
+    order::give_up_soon(kAbi > 5);
     order::print_for_ever<<<1, 1>>>(flag);
     wait_until([&] { return __atomic_load_n(flag, __ATOMIC_ACQUIRE); });
     std::exit(3);

@@ -59,7 +59,7 @@ CASE(source_of_a_graph_unmapped) {
     REQUIRE(munmap(buffer, kBytes) == 0); // host-buffer-in-use in source_of_a_graph_unmapped
 }
 
-// A copy has finished with pageable memory when its call returns.
+// A copy has finished with pageable memory when its call returns. The leak is the bug that expect.py asks for.
 CASE(pageable_buffer_is_no_bug) {
     DeviceArray<int> values(kCount);
     NonBlockingStream stream;
@@ -124,7 +124,8 @@ CASE(leaks) {
 
 // For command.py.
 CHILD(drops_three_errors_and_aborts) {
-    for (int i = setting_or("TEST_ERRORS", 3); i > 0; --i) {
+#pragma nounroll // so that all three come from one place
+    for (int i = 0; i < 3; ++i) {
         (void)hipSetDevice(1000);
     }
     std::abort();

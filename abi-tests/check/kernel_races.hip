@@ -51,25 +51,6 @@ __global__ void receive(const int* message, int* flag, int* copy, bool looks_at_
     }
 }
 
-CASE(graph_frees_in_another_branch) {
-    NonBlockingStream one, other;
-    int* memory;
-    const hipGraphExec_t executable = graph_of(one, [&] {
-        HIP(hipMallocAsync(reinterpret_cast<void**>(&memory), kBytes, one));
-        follow(other, one);
-        produce<<<1, kCount, 0, other>>>(memory);
-        if (fixed()) {
-            follow(one, other);
-        }
-        HIP(hipFreeAsync(memory, one));
-        follow(one, other);
-    });
-    for (int launch = 0; launch < 3; ++launch) {
-        HIP(hipGraphLaunch(executable, one)); // use-after-free in graph_frees_in_another_branch
-    }
-    HIP(hipStreamSynchronize(one));
-}
-
 // The second message has most likely arrived when its receiver starts.
 CASE(message_without_a_flag) {
     for (int pause : {0, 20}) {
@@ -143,6 +124,25 @@ CASE(graph_without_an_edge) {
     });
     HIP(hipGraphLaunch(executable, one)); // stream-race in graph_without_an_edge
     HIP(hipGraphLaunch(executable, other));
+}
+
+CASE(graph_frees_in_another_branch) {
+    NonBlockingStream one, other;
+    int* memory;
+    const hipGraphExec_t executable = graph_of(one, [&] {
+        HIP(hipMallocAsync(reinterpret_cast<void**>(&memory), kBytes, one));
+        follow(other, one);
+        produce<<<1, kCount, 0, other>>>(memory);
+        if (fixed()) {
+            follow(one, other);
+        }
+        HIP(hipFreeAsync(memory, one));
+        follow(one, other);
+    });
+    for (int launch = 0; launch < 3; ++launch) {
+        HIP(hipGraphLaunch(executable, one)); // use-after-free in graph_frees_in_another_branch
+    }
+    HIP(hipStreamSynchronize(one));
 }
 
 // The memory has to outlast the case, and so is a variable.

@@ -27,6 +27,8 @@ CASE(columns_share_a_byte) {
     HIP(hipMemset2DAsync(table + 8, 16, 2, 8, 4, other));         // stream-race in columns_share_a_byte
 }
 
+constexpr int kWaysToLearn = 7;
+
 // In each of its ways, the host learns that work in `stream` has ended.
 void learn_of_end(int way, hipStream_t stream) {
     hipEvent_t event;
@@ -65,7 +67,7 @@ void learn_of_end(int way, hipStream_t stream) {
 CASE(host_waits_for_the_wrong_stream) {
     DeviceArray<int> values(kCount);
     NonBlockingStream one, other, idle;
-    for (int way = 0; way < 7; ++way) {
+    for (int way = 0; way < kWaysToLearn; ++way) {
         HIP(hipMemsetAsync(values, 1, kBytes, one)); // stream-race in host_waits_for_the_wrong_stream
         learn_of_end(way, fixed() ? one : idle);
         HIP(hipMemsetAsync(values, 2, kBytes, other)); // stream-race in host_waits_for_the_wrong_stream

@@ -4,9 +4,12 @@
 #include "../robustness/census.h"
 #include "code.h"
 
+// The copies of fixtures/unit.hip in this program, and again in units.so.
+constexpr unsigned kAllUnits = 1000;
+
 CASE(one_kernel_loads_one_code_object_on_one_device, sample, abi) {
     const std::string log = errors_of({"ROSEHIP_GPU=gfx90a,gfx90a,gfx90a,gfx90a", "ROSEHIP_LOG=info"}, [] {
-        CHECK_EQ(units().size(), 1000);
+        CHECK_EQ(units().size(), kAllUnits);
         HIP(hipSetDevice(2));
         CHECK_EQ(architecture_name(2), "gfx90a");
         CHECK_EQ(loaded_code_objects(), 0);
@@ -46,7 +49,7 @@ CASE(unused_gpus_take_nothing) {
 CASE(each_code_object_and_device_has_its_own_variables, sample) {
     on_two_gpus({}, [] {
         CHECK_EQ(run_unit(0), 1);
-        CHECK_EQ(run_unit(999), 1);
+        CHECK_EQ(run_unit(kAllUnits - 1), 1);
         CHECK_EQ(run_unit(0), 2);
         HIP(hipSetDevice(1));
         CHECK_EQ(run_unit(0), 1);
@@ -57,9 +60,9 @@ CASE(opening_a_library_loads_none_of_it) {
     CHECK_EQ(run_unit(0), 1);
     const unsigned before = loaded_code_objects();
     open_library("units.so");
-    CHECK_EQ(units().size(), 2000);
+    CHECK_EQ(units().size(), 2 * kAllUnits);
     CHECK_EQ(loaded_code_objects(), before);
-    CHECK_EQ(run_unit(1500), 1);
+    CHECK_EQ(run_unit(kAllUnits + 500), 1);
     CHECK_EQ(loaded_code_objects(), before + 1);
 }
 
@@ -89,15 +92,17 @@ CASE(threads_race_to_the_same_code) {
 CASE(deferred_loading_can_be_turned_off) {
     const std::string errors = errors_of({"ROSEHIP_GPU=gfx90a,gfx90a", "HIP_ENABLE_DEFERRED_LOADING=0"}, [] {
         HIP(hipInit(0));
-        CHECK_EQ(loaded_code_objects(), 2 * 1001);
+        // The tests' own kernels are one more.
+        constexpr unsigned kOfProgram = kAllUnits + 1;
+        CHECK_EQ(loaded_code_objects(), 2 * kOfProgram);
         void* plugin = open_library("plugin-gfx90a.so");
-        CHECK_EQ(loaded_code_objects(), 2 * 1002);
+        CHECK_EQ(loaded_code_objects(), 2 * (kOfProgram + 1));
         open_library("plugin-gfx1030.so");
         const Pinned<unsigned> cell;
         HIP(launch_plugin(plugin, cell));
         CHECK_EQ(cell.load(), 701);
         CHECK_EQ(run_unit(3), 1);
-        CHECK_EQ(loaded_code_objects(), 2 * 1002);
+        CHECK_EQ(loaded_code_objects(), 2 * (kOfProgram + 1));
     });
     CHECK_EQ(occurrences(errors, "rosehip"), 0);
 }
@@ -110,7 +115,7 @@ CASE(loading_the_library_starts_nothing) {
     CHECK_EQ(occurrences(read_file("/proc/self/maps"), "LLVM"), 0);
 }
 
-// 65,536 is where AMD's library once ran out.
+// Users have run out of modules after 65,536 loads, which TEST_MODULE_ROUNDS can exceed.
 CASE(modules_come_and_go_for_good, software) {
     in_child_with({"ROSEHIP_GPU=gfx90a", "ROSEHIP_STRICT"}, [] {
         const auto cycle = [](int rounds) {

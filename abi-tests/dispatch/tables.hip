@@ -107,6 +107,7 @@ static void check_every_entry() {
 #include "dispatch-entries.h"
     std::memcpy(&offered<Runtime>(), &runtime, std::min(runtime.size, sizeof runtime));
     offered<Compiler>() = compiler;
+    // An entry with no export is passed over, and nearly all have one.
     CHECK(checked >= 470);
 }
 

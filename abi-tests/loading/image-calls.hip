@@ -381,9 +381,11 @@ int main() {
     if (hipGetDeviceProperties(&p, 0) != hipSuccess || hipMalloc(&memory, 1 << 17) != hipSuccess) return 1;
     SHOW(hipDeviceGetAttribute(&supported, hipDeviceAttributeImageSupport, 0));
     // With no image hardware, AMD's library gives some limits that it has never set.
-    if (supported) std::printf("%d: %d %d, %d %d, %d %d %d, %zu %zu\n", supported, p.maxTexture1DLinear, p.maxTexture1D, p.maxTexture2D[0],
-                p.maxTexture2D[1], p.maxTexture3D[0], p.maxTexture3D[1], p.maxTexture3D[2], p.textureAlignment,
-                p.texturePitchAlignment);
+    if (supported) {
+        std::printf("%d: %d %d, %d %d, %d %d %d, %zu %zu\n", supported, p.maxTexture1DLinear, p.maxTexture1D,
+                    p.maxTexture2D[0], p.maxTexture2D[1], p.maxTexture3D[0], p.maxTexture3D[1], p.maxTexture3D[2],
+                    p.textureAlignment, p.texturePitchAlignment);
+    }
 #if HIP_VERSION_MAJOR > 5
     for (const int* limit = &p.maxTexture1D; supported && limit < p.maxSurfaceCubemapLayered + 2; ++limit) std::printf(" %d", *limit);
     std::printf("\n");

@@ -9,7 +9,7 @@ struct HsaRecord {
     enum Scope { kNone, kAgent, kSystem };
 
     Kind kind;
-    // Or the address of a code object.
+    // The address of a queue, or of a code object.
     uint64_t queue = 0;
     // A priority, the first word of a mask, the slots in use at a doorbell, or a code object's size.
     uint32_t value = 0;

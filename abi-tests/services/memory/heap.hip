@@ -39,12 +39,11 @@ __global__ void destroy(Counted** objects) {
 }
 
 // Thread i allocates count + i * step words in one kernel, and frees them in the next.
-static void check_round(unsigned threads, size_t count, size_t step = 0, const std::function<void()>& between = [] {}) {
+static void check_round(unsigned threads, size_t count, size_t step = 0) {
     const DeviceArray<unsigned*> blocks(threads);
     const DeviceArray<unsigned> good(1);
     allocate<<<(threads + 63) / 64, std::min(threads, 64u)>>>(blocks, count, step);
     std::vector<unsigned*> addresses = blocks.read();
-    between();
     check_and_free<<<(threads + 63) / 64, std::min(threads, 64u)>>>(blocks, count, step, good);
     CHECK_EQ(good.read()[0], threads);
     std::sort(addresses.begin(), addresses.end());

@@ -1,6 +1,5 @@
 // When device printf's output appears, and what the service costs.
 #include <dirent.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <sstream>

@@ -102,8 +102,12 @@ void switch_node([[maybe_unused]] Bench& b, [[maybe_unused]] const Node& node) {
     unsigned enabled = e.one_of({0, 0, 1, 5});
     Node same = node;
     Site at = b.site(kSetInExecutable, same);
-    if (b.went(CALL(hipGraphNodeSetEnabled, at.executable, at.node, enabled)) && !enabled) {
-        b.note("executable:node-disabled");
+    if (b.went(CALL(hipGraphNodeSetEnabled, at.executable, at.node, enabled))) {
+        if (!enabled) {
+            b.note("executable:node-disabled");
+        } else if (b.has_noted("executable:disabled-node-updated")) {
+            b.note("executable:updated-node-enabled");
+        }
     }
     unsigned* result = b.or_null(&enabled, "result");
     at = b.site(kSetInExecutable, same);
@@ -152,7 +156,7 @@ void exercise(Episode& e, Form form) {
         } else if (e.one_in(5)) {
             switch_node(b, node);
         } else if (apply(b, kSetInExecutable, node)) {
-            b.note("executable:node-updated");
+            b.note(b.has_noted("executable:node-disabled") ? "executable:disabled-node-updated" : "executable:node-updated");
             // Only the traits that the node began with are known, so no later update may rely on them.
             if (b.has_noted("direction:changed") || b.has_noted("ends:moved") || form == kFill || form == kChild ||
                 b.has_noted("function:changed")) {

@@ -1,7 +1,6 @@
 #include "library.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,6 +12,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "termination.h"
 #include "text.h"
 
 namespace {
@@ -105,8 +105,7 @@ void Library::send(const std::string& command, const std::vector<std::string>& w
 std::string Library::receive() {
     size_t end;
     while ((end = received_.find('\n')) == std::string::npos) {
-        pollfd wanted{channel_, POLLIN, 0};
-        if (poll(&wanted, 1, patience_ * 1000) == 0) {
+        if (!wait_to_read(channel_, patience_)) {
             return "hang";
         }
         char bytes[4096];

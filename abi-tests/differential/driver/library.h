@@ -42,6 +42,7 @@ struct NoGpu {};
 class Library {
   public:
     // `command` starts the process, which hangs if it says nothing for `patience` seconds.
+    // Whatever waits for it may throw Terminated.
     Library(std::vector<std::string> command, int patience) : command_(command), patience_(patience) {}
     Library(const Library&) = delete;
     ~Library() { stop(); }

@@ -2,8 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <future>
@@ -11,6 +9,7 @@
 #include <optional>
 
 #include "report.h"
+#include "termination.h"
 #include "text.h"
 
 namespace {
@@ -29,8 +28,6 @@ constexpr const char* kUsage = R"(usage: differential [OPTION]...
   --once           do not try a new difference again in new processes
   --patience N     take so many seconds of silence for a hang (60)
 )";
-
-std::atomic<bool> is_interrupted = false;
 
 struct Options {
     uint64_t calls = 100000, seed = 1, jobs = 1;
@@ -141,11 +138,11 @@ class Run {
         }
         report_.print(HIP_RELEASE, known_, options_.coverage);
         printf("processes: %u of rosehip, %u of AMD's library\n", our_starts_, stock_starts_);
+        if (is_terminated_) {
+            throw Terminated();
+        }
         if (compares_nothing()) {
             throw std::runtime_error("the episodes compare no calls; check --areas and --actions");
-        }
-        if (is_interrupted) {
-            throw std::runtime_error("the run was ended early");
         }
         bool is_covered = !options_.coverage || report_.print_coverage(exports_, lacking_, known_);
         return is_covered && !report_.has_unlisted();
@@ -157,7 +154,7 @@ class Run {
 
     std::optional<uint64_t> next_episode() {
         std::lock_guard guard(lock_);
-        if (is_interrupted || report_.compared() >= options_.calls || compares_nothing()) {
+        if (report_.compared() >= options_.calls || compares_nothing()) {
             return std::nullopt;
         }
         return begun_++;
@@ -165,11 +162,18 @@ class Run {
 
     void work(Pair& pair) {
         pair.ours.avoid(lacking_), pair.stock.avoid(lacking_);
-        if (options_.episode) {
-            show(pair, *options_.episode);
-        }
-        while (std::optional<uint64_t> number = options_.episode ? std::nullopt : next_episode()) {
-            judge(pair, *number);
+        std::optional<uint64_t> number = options_.episode;
+        try {
+            if (number) {
+                show(pair, *number);
+            }
+            while (!options_.episode && (number = next_episode())) {
+                judge(pair, *number);
+            }
+        } catch (const Terminated&) {
+            std::lock_guard guard(lock_);
+            is_terminated_ = true;
+            printf("episode %s was left unfinished\n", std::to_string(*number).c_str());
         }
         std::lock_guard guard(lock_);
         our_starts_ += pair.ours.starts(), stock_starts_ += pair.stock.starts();
@@ -243,6 +247,7 @@ class Run {
     std::mutex lock_;
     Report report_;
     uint64_t begun_ = 0;
+    bool is_terminated_ = false;
     unsigned our_starts_ = 0, stock_starts_ = 0;
 };
 
@@ -256,8 +261,7 @@ int main(int count, char** arguments) {
         for (const char* name : {"LD_AUDIT", "LD_PRELOAD", "ROSEHIP_ABI", "ROSEHIP_STRICT"}) {
             unsetenv(name);
         }
-        // The first signal ends the run with a report, and the second at once.
-        std::signal(SIGTERM, [](int) { is_interrupted = true, std::signal(SIGTERM, SIG_DFL); });
+        catch_termination();
         return Run(options).run() ? 0 : 1;
     } catch (NoGpu) {
         fprintf(stderr, "AMD's library finds no GPU; it or ROCr does not know this one\n");

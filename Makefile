@@ -149,9 +149,9 @@ bench-llama: all ## Compare llama.cpp's host time per token on both libraries [R
 	@scripts/setup python3
 	@scripts/bench-llama "$$ROUNDS"
 
-test-bench: ## Test the benchmark's verdicts
+test-bench: ## Test the benchmarks' verdicts and arguments
 	@scripts/setup python3
-	python3 -B -m unittest benches.report.test_verdicts
+	python3 -B -m unittest benches.report.test_verdicts benches.test_arguments
 
 bench-docs: ## Put the last figures of `make bench` and `make bench-llama` in docs/performance.md
 	@scripts/setup python3

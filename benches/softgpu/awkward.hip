@@ -1,9 +1,9 @@
 // What is hardest for `rosehip check`: scattered accesses, fresh memory, and many launches side by side.
 // Prints "name <tab> seconds of CPU time".
 #include <functional>
-#include <regex>
 
 #include "../../examples/support.hpp"
+#include "selection.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -66,7 +66,7 @@ hipGraphExec_t wide_graph(float* out) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::regex only(argc > 1 ? argv[1] : "");
+    const Selection selection(argc, argv);
     const DeviceArray<float> zeros{std::vector<float>(count)}, unwritten(count);
     const DeviceArray<float> parts(node_count * block);
     const hipGraphExec_t graph = wide_graph(parts.data());
@@ -85,7 +85,7 @@ int main(int argc, char** argv) {
          }},
     };
     for (const auto& line : lines) {
-        if (!std::regex_search(line.first, only)) continue;
+        if (!selection.has(line.first)) continue;
         const Seconds seconds = best_seconds([&] {
             const DeviceArray<float> out(count);
             line.second(out.data());

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <ctime>
 #include <random>
-#include <regex>
 #include <thread>
 
 #include "../../examples/support.hpp"
 #include "kernels.hpp"
+#include "selection.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -131,11 +131,11 @@ void idle(const char* name) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    const std::regex only(argc > 1 ? argv[1] : "");
+    const Selection selection(argc, argv);
     const std::pair<const char*, void (*)(const char*)> lines[] = {
         {"saxpy", saxpy},     {"tiled SGEMM", sgemm}, {"reduction", reduction}, {"histogram", histogram},
         {"stencil", stencil}, {"n-body", n_body},     {"idle", idle},
     };
     for (const auto& [name, measure] : lines)
-        if (std::regex_search(name, only)) measure(name);
+        if (selection.has(name)) measure(name);
 }

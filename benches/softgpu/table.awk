@@ -12,6 +12,7 @@ $2 == "idle" { if ($3 > idle) idle = $3; next }
 }
 
 END {
+    if (!NR) { print "error: nothing was measured" > "/dev/stderr"; exit 1 }
     printf "%-15s %10s %10s %10s %14s %10s\n", "", "loops", "1 core", "2 cores", "1 core/loops", "speed-up"
     for (i = 1; i <= count; i++) {
         name = names[i]; one = kernel[1, name]; two = kernel[2, name]

@@ -33,6 +33,13 @@ die() {
 # check_positive NAME VALUE
 check_positive() { [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || die "$1 is '$2', not a whole number from 1 to 999999999"; }
 
+# check_pattern NAME VALUE: it has to be a POSIX extended regular expression.
+check_pattern() {
+    local status=0
+    { [[ '' =~ $2 ]]; } 2>/dev/null || status=$?
+    ((status < 2)) || die "$1 is '$2', not a regular expression"
+}
+
 have() { command -v "$1" >/dev/null; }
 
 is_root() { ((EUID == 0)); }

@@ -4,6 +4,7 @@
 # Takes [ONLY [ROUNDS [GPU]]], sets variables of those names, and builds "$folder/main".
 start_softgpu_bench() {
     only=${1:-.} rounds=${2:-3} gpu=${3:-gfx90a}
+    check_pattern ONLY "$only"
     check_positive ROUNDS "$rounds"
 
     cd "$checkout" || exit

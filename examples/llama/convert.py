@@ -14,6 +14,7 @@ import huggingface_hub  # type: ignore[import-not-found]
 import numpy as np  # type: ignore[import-not-found]
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 Json = dict[str, Any]
 
@@ -78,7 +79,7 @@ def add_weights(writer: gguf.GGUFWriter, file: Path, config: Json) -> None:
 def main(output: Path) -> None:
     folder = output.parent / "download"
     for name in FILES:
-        huggingface_hub.hf_hub_download(MODEL, name, local_dir=folder)
+        huggingface_hub.hf_hub_download(MODEL, name, revision=REVISION, local_dir=folder)
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(output, "llama")
     describe_model(writer, config)

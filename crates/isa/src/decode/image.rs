@@ -1,5 +1,7 @@
-//! What the mnemonics of image instructions and formatted buffer accesses say, in any generation.
+//! What the generations share of image instructions and formatted buffer accesses.
 
+use super::Reader;
+use super::memory::{buffer_address, is_coherent_buffer};
 use crate::image::{Data, FormatCode, FormattedBuffer, Generation, ImageAction};
 use crate::instruction::{Address, Operation};
 
@@ -20,47 +22,32 @@ pub fn data_words(count: u32, halves: bool) -> u8 {
     (if halves { count.div_ceil(2) } else { count }) as u8
 }
 
-/// A mnemonic such as `load_format_xyz` or `store_d16_hi_format_x`.
-#[derive(Clone, Copy)]
-pub struct Formatted<'a>(&'a str);
-
-impl<'a> Formatted<'a> {
-    pub fn new(name: &'a str) -> Option<Self> {
-        (name.contains("format") && !name.contains("lds")).then_some(Self(name))
+/// A buffer access such as `load_format_xyz` or `store_d16_hi_format_x`. Other names are unsupported.
+pub fn formatted(r: &mut Reader, name: &str, format: Option<FormatCode>) -> Option<Operation> {
+    let (generation, accumulator, reports_residency) = if r.arch.is_gfx9() {
+        (Generation::Gfx9, r.flag(55), false)
+    } else {
+        (Generation::Gfx11, false, r.flag(53))
+    };
+    if !name.contains("format") || reports_residency {
+        return Some(Operation::Unsupported);
     }
-
-    fn components(self) -> u32 {
-        self.0.rsplit('_').next().map_or(1, str::len) as u32
-    }
-
-    pub fn words(self) -> u8 {
-        data_words(self.components(), self.0.contains("d16"))
-    }
-
-    pub fn at(
-        self,
-        address: Address,
-        first: u16,
-        generation: Generation,
-        format: Option<FormatCode>,
-        coherent: bool,
-    ) -> Option<Operation> {
-        let Address::Buffer { descriptor, .. } = address else {
-            return None;
-        };
-        let half = self.0.contains("_hi_").into();
-        Some(Operation::FormattedBuffer(Box::new(FormattedBuffer {
-            address,
-            descriptor,
-            generation,
-            format,
-            store: self.0.contains("store"),
-            data: Data {
-                first,
-                components: (1 << self.components()) - 1,
-                first_half: self.0.contains("d16").then_some(half),
-            },
-            coherent,
-        })))
-    }
+    let (count, halves) = (name.rsplit_once('_')?.1.len() as u32, name.contains("d16"));
+    let first = r.vector_field(40, data_words(count, halves), accumulator)?;
+    let address @ Address::Buffer { descriptor, .. } = buffer_address(r)? else {
+        return None;
+    };
+    Some(Operation::FormattedBuffer(Box::new(FormattedBuffer {
+        address,
+        descriptor,
+        generation,
+        format,
+        store: name.contains("store"),
+        data: Data {
+            first,
+            components: (1 << count) - 1,
+            first_half: halves.then_some(name.contains("_hi_").into()),
+        },
+        coherent: is_coherent_buffer(r),
+    })))
 }

@@ -1,10 +1,8 @@
 //! Vector memory instructions, from the fields that their encodings have in common.
 
-use super::{Reader, lane_patterns};
+use super::Reader;
 use crate::Arch;
-use crate::instruction::{
-    Address, Counter, CrossLane, Field, Gather, MemoryInstruction, Operation,
-};
+use crate::instruction::{Address, Field, MemoryInstruction, Operation};
 use crate::memory::Transfer;
 use crate::ops::atomic::AtomicOp;
 use crate::ops::vector::Format;
@@ -13,18 +11,18 @@ use crate::ops::vector::Format;
 #[derive(Clone, Copy)]
 pub struct Shape {
     transfer: Transfer,
-    size: u8,
+    pub size: u8,
     signed: bool,
     field: Field,
     /// How many values of `size` bytes it sends to memory.
-    operands: u8,
+    pub operands: u8,
     /// Whether a load goes to LDS instead of registers.
     to_lds: bool,
 }
 
 impl Shape {
     /// A load or a store of a type such as `sbyte`, `dwordx2` or `u8_d16_hi`.
-    fn plain(store: bool, kind: &str) -> Option<Self> {
+    pub fn plain(store: bool, kind: &str) -> Option<Self> {
         let (kind, field) = match kind.split_once('_') {
             None => (kind, Field::WHOLE),
             Some((kind, "d16")) => (kind, Field::half(false)),
@@ -87,7 +85,7 @@ impl Shape {
     }
 
     /// The shape of a name that ends in a type, as those of LDS instructions do.
-    fn typed(stem: &str, kind: &str) -> Option<Self> {
+    pub fn typed(stem: &str, kind: &str) -> Option<Self> {
         let operation = match (stem, kind) {
             ("read", _) => return Self::plain(false, kind),
             ("write", _) => return Self::plain(true, kind),
@@ -123,7 +121,7 @@ impl Shape {
         }
     }
 
-    fn words(self) -> u8 {
+    pub fn words(self) -> u8 {
         self.size.div_ceil(4)
     }
 
@@ -137,7 +135,7 @@ impl Shape {
     }
 
     /// `data` has the first register of each operand.
-    fn at(
+    pub fn at(
         self,
         r: &Reader,
         address: Address,
@@ -287,146 +285,15 @@ pub fn buffer_address(r: &mut Reader) -> Option<Address> {
         r.listing.text("off");
     }
     let first = r.vector_field(32, u8::from(has_offset) + u8::from(has_index), false)?;
-    let descriptor = 4 * r.bits(48, 5);
+    let offset = r.bits(0, 12);
     let address = Address::Buffer {
-        descriptor: r.scalar_register(descriptor, 4),
+        descriptor: r.descriptor(4),
         index: has_index.then_some(first),
         vector: has_offset.then_some(first + u16::from(has_index)),
         scalar: r.source_field(56, 8, Format::B32)?,
-        offset: r.bits(0, 12),
+        offset,
         selects_bounds: !r.arch.is_gfx9(),
     };
-    let offset = r.bits(0, 12);
     r.listing.offset("offset", offset);
     Some(address)
-}
-
-/// A DS instruction on the local data share.
-pub fn lds(r: &mut Reader, name: &str, accumulator: bool) -> Option<Operation> {
-    let (offset, unsupported) = (r.bits(0, 16), r.unsupported_pair());
-    match name {
-        "ds_nop" => return Some(Operation::Nothing),
-        "ds_append" | "ds_consume" => {
-            let destination = r.vector_field(56, 1, accumulator)?;
-            r.listing.offset("offset", offset);
-            let step = if name == "ds_append" { 1 } else { -1 };
-            return Some(Operation::Counter(Counter {
-                destination,
-                offset,
-                step,
-                add: AtomicOp::find("add")?.update,
-            }));
-        }
-        "ds_read_addtid_b32" | "ds_write_addtid_b32" => {
-            let store = name == "ds_write_addtid_b32";
-            let row = r.vector_field(if store { 40 } else { 56 }, 1, accumulator)?;
-            r.listing.offset("offset", offset);
-            let (shape, address) = (
-                Shape::plain(store, "b32")?,
-                Address::SharedByLane { offset },
-            );
-            return Some(Operation::Memory(shape.at(
-                r,
-                address,
-                [row; 2],
-                (!store).then_some(row),
-                false,
-            )));
-        }
-        "ds_swizzle_b32" => {
-            let (destination, data) = (
-                r.vector_field(56, 1, accumulator)?,
-                r.vector_field(32, 1, false)?,
-            );
-            r.listing.offset("offset", offset);
-            let from = Box::new(lane_patterns::swizzle(offset));
-            return Some(Operation::Gather(Gather::Swizzle {
-                destination,
-                data,
-                from,
-            }));
-        }
-        "ds_permute_b32" | "ds_bpermute_b32" => {
-            let (destination, address) = (
-                r.vector_field(56, 1, accumulator)?,
-                r.vector_field(32, 1, false)?,
-            );
-            let data = r.vector_field(40, 1, accumulator)?;
-            r.listing.offset("offset", offset);
-            let span = if r.arch.is_gfx9() { 64 } else { 32 };
-            return Some(match name {
-                "ds_permute_b32" => Operation::CrossLane(CrossLane::Push {
-                    destination,
-                    address,
-                    offset,
-                    data,
-                    span,
-                }),
-                _ => Operation::Gather(Gather::Pull {
-                    destination,
-                    address,
-                    offset,
-                    data,
-                    span,
-                }),
-            });
-        }
-        _ => {}
-    }
-
-    let (stem, kind) = name[3..].split_once('_').unwrap_or_default();
-    let (returns, kind) = kind
-        .strip_prefix("rtn_")
-        .map_or((stem.starts_with("read"), kind), |kind| (true, kind));
-    // An instruction with two addresses counts its offsets in elements, or in 64 of them.
-    let (stem, step) = match stem.split_once('2') {
-        Some((stem, "")) => (stem, Some(1)),
-        Some((stem, _)) => (stem, Some(64)),
-        None => (stem, None),
-    };
-    let Some(shape) = Shape::typed(stem, kind) else {
-        return Some(unsupported);
-    };
-    let (words, accesses) = (shape.words(), if step.is_some() { 2 } else { 1 });
-    let destination = if returns {
-        Some(r.vector_field(56, words * accesses, accumulator)?)
-    } else {
-        None
-    };
-    let vector = r.vector_field(32, 1, false)?;
-    let mut data = [0; 2];
-    for (first, low) in data
-        .iter_mut()
-        .zip([40, 48])
-        .take((shape.operands * accesses).into())
-    {
-        *first = r.vector_field(low, words, accumulator)?;
-    }
-    let Some(step) = step else {
-        r.listing.offset("offset", offset);
-        return Some(Operation::Memory(shape.at(
-            r,
-            Address::Shared { vector, offset },
-            data,
-            destination,
-            false,
-        )));
-    };
-    Some(Operation::MemoryPair(Box::new(
-        [(0, "offset0"), (1, "offset1")].map(|(n, label)| {
-            let offset = r.bits(8 * u32::from(n), 8);
-            r.listing.offset(label, offset);
-            let address = Address::Shared {
-                vector,
-                offset: offset * step * u32::from(shape.size),
-            };
-            shape.at(
-                r,
-                address,
-                [data[usize::from(n)]; 2],
-                destination.map(|first| first + u16::from(n * words)),
-                false,
-            )
-        }),
-    )))
 }

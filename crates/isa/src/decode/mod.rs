@@ -9,6 +9,7 @@ mod gfx11;
 mod gfx9;
 mod image;
 mod lane_patterns;
+mod lds;
 mod listing;
 mod memory;
 mod operands;
@@ -142,9 +143,14 @@ impl Reader {
         Some(operation)
     }
 
-    /// Takes in the second word of an instruction that is only named.
-    fn unsupported_pair(&mut self) -> Operation {
+    /// For an encoding of two words, where no field of the second may be read.
+    fn take_second_word(&mut self) {
         self.bits(32, 32);
+    }
+
+    /// An instruction of two words that is only named.
+    fn unsupported_pair(&mut self) -> Operation {
+        self.take_second_word();
         Operation::Unsupported
     }
 }

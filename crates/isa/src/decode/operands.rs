@@ -1,15 +1,20 @@
 //! Registers and source codes.
 
 use std::f64::consts::FRAC_1_PI;
+use std::ops::RangeInclusive;
 
 use super::Reader;
 use crate::Arch;
-use crate::instruction::{Condition, FIRST_ACCUMULATOR, Operand, register};
+use crate::instruction::{Condition, FIRST_ACCUMULATOR, Operand, Operation, register};
 use crate::ops::half;
 use crate::ops::vector::Format;
 
 /// gfx11's code for no register: it reads 0, and drops what is written.
 pub const NULL: u32 = 124;
+/// gfx11's code for M0, which gfx9 does not use.
+const GFX11_M0: u32 = 125;
+pub const INLINE_CONSTANTS: RangeInclusive<u32> = 128..=248;
+pub const FLOAT_CONSTANTS: RangeInclusive<u32> = 240..=248;
 pub const LITERAL: u32 = 255;
 pub const FIRST_VECTOR: u32 = 256;
 
@@ -19,7 +24,7 @@ impl Reader {
         match (self.arch, code) {
             (Arch::Gfx90a | Arch::Gfx942, 102..=105) => register::FLAT_SCRATCH + (code - 102) as u8,
             (Arch::Gfx1100, NULL) => register::NULL,
-            (Arch::Gfx1100, 125) => register::M0,
+            (Arch::Gfx1100, GFX11_M0) => register::M0,
             _ => code as u8,
         }
     }
@@ -33,13 +38,21 @@ impl Reader {
     }
 
     /// Takes in the literal, if the encoding can be followed by one.
-    pub(super) fn literal(&mut self) -> Option<u32> {
+    fn literal(&mut self) -> Option<u32> {
         match (self.arch, self.words[0] >> 26) {
             (_, ..0x30) => Some(self.bits(32, 32)),
             // VOPD, VOP3P and VOP3.
             (Arch::Gfx1100, 0x32 | 0x33 | 0x35) => Some(self.bits(64, 32)),
             _ => None,
         }
+    }
+
+    /// Takes in the literal, if it is among the sources of an instruction that is only named.
+    pub(super) fn unsupported_with(&mut self, codes: [u32; 3]) -> Operation {
+        if codes.contains(&LITERAL) {
+            self.literal();
+        }
+        Operation::Unsupported
     }
 
     /// Lists `words` scalar registers from `first` on, or nothing if there are none.
@@ -72,6 +85,23 @@ impl Reader {
         self.vector_register(first, words, accumulator)
     }
 
+    /// [`vector_register`](Self::vector_register) for a source code, which may name nothing else.
+    pub(super) fn vector_source(&mut self, code: u32, words: u8, accumulator: bool) -> Option<u16> {
+        self.vector_register(code.checked_sub(FIRST_VECTOR)?, words, accumulator)
+    }
+
+    /// [`source`](Self::source) for one word that is the same in all lanes.
+    pub(super) fn scalar_source(&mut self, code: u32) -> Option<Operand> {
+        self.source(code, Format::B32)
+            .filter(|_| code < FIRST_VECTOR)
+    }
+
+    /// Lists the scalar registers that describe a buffer or an image.
+    pub(super) fn descriptor(&mut self, words: u8) -> u8 {
+        let first = 4 * self.bits(48, 5);
+        self.scalar_register(first, words)
+    }
+
     /// Decodes and lists a source code.
     pub(super) fn source(&mut self, code: u32, format: Format) -> Option<Operand> {
         let operand = match code {
@@ -80,12 +110,14 @@ impl Reader {
                 self.listing.text("null");
                 return Some(Operand::Constant(0));
             }
-            125 if self.arch.is_gfx9() => return None,
+            GFX11_M0 if self.arch.is_gfx9() => return None,
             0..=127 => Operand::Scalar(self.scalar_number(code)),
             128..=192 => Operand::Constant((code - 128).into()),
             193..=208 => Operand::Constant(192u64.wrapping_sub(code.into())),
             235..=239 => Operand::Scalar(register::SHARED_BASE + 2 * (code - 235) as u8),
-            240..=248 => Operand::Constant(float_constant(code - 240, format)),
+            _ if FLOAT_CONSTANTS.contains(&code) => {
+                Operand::Constant(float_constant(code - FLOAT_CONSTANTS.start(), format))
+            }
             251 => Operand::Condition(Condition::VccZero),
             252 => Operand::Condition(Condition::ExecZero),
             253 => Operand::Condition(Condition::SccSet),
@@ -99,7 +131,7 @@ impl Reader {
             }
             FIRST_VECTOR.. => {
                 return self
-                    .vector_register(code - FIRST_VECTOR, format.words(), false)
+                    .vector_source(code, format.words(), false)
                     .map(Operand::Vector);
             }
             _ => return None,

@@ -1,7 +1,7 @@
 //! The VOP3P encoding: packed and mixed-precision arithmetic, and dot products.
 
 use super::Reader;
-use super::operands::LITERAL;
+use super::operands::{FLOAT_CONSTANTS, INLINE_CONSTANTS};
 use super::vector::{self, Fields, SourceFields};
 use crate::instruction::{Destination, Field, Operand, Operation, Source};
 use crate::ops::vector::{Format, VectorOp};
@@ -59,7 +59,7 @@ pub fn accumulate(r: &mut Reader, fields: Fields) -> Option<Operation> {
         // gfx11 puts an inline constant in both halves.
         high: [
             false,
-            r.arch.is_gfx9() || !(128..=248).contains(&source.code),
+            r.arch.is_gfx9() || !INLINE_CONSTANTS.contains(&source.code),
         ],
         neg: [false; 2],
     });
@@ -75,10 +75,7 @@ fn packed(
     clamp: bool,
 ) -> Option<Operation> {
     let (Some(low), Some(high)) = (vector::find(name, clamp), vector::find(name, clamp)) else {
-        if sources.iter().any(|source| source.code == LITERAL) {
-            r.literal();
-        }
-        return Some(Operation::Unsupported);
+        return Some(r.unsupported_with(sources.map(|source| source.code)));
     };
     let wide = low.result == Format::F32;
     let row = r.vector_register(destination, 1 + u8::from(wide), false)?;
@@ -129,7 +126,7 @@ fn packed(
 fn wide_source(r: &mut Reader, code: u32) -> Option<Operand> {
     r.source(
         code,
-        if (240..=248).contains(&code) {
+        if FLOAT_CONSTANTS.contains(&code) {
             Format::F32
         } else {
             Format::B64
@@ -157,12 +154,7 @@ fn packed_move(r: &mut Reader, destination: u32, sources: [Halves; 3]) -> Option
             word_of(wide_source(r, source.code)?, source.high[0]),
         )
     };
-    match (half(0)?, half(1)?) {
-        (Operation::Vector(low), Operation::Vector(high)) => {
-            Some(Operation::VectorPair(Box::new([low, high])))
-        }
-        _ => None,
-    }
+    Some(Operation::VectorPair(Box::new([half(0)?, half(1)?])))
 }
 
 /// A single-precision multiply-add whose sources, and result if it has a `part`, may be halves.
@@ -177,18 +169,11 @@ fn mixed(
         op.result = Format::F16;
     }
     fields.part = part.map(|field| (field, true));
-    for (
-        n,
-        Halves {
-            code,
-            high: [high, is_half],
-            neg: [neg, abs],
-        },
-    ) in sources.into_iter().enumerate()
-    {
+    for (n, source) in sources.into_iter().enumerate() {
+        let ([high, is_half], [neg, abs]) = (source.high, source.neg);
         op.sources[n] = if is_half { Format::F16 } else { Format::F32 };
         fields.sources[n] = SourceFields {
-            code,
+            code: source.code,
             part: is_half.then_some(Field::half(high)),
             abs,
             neg,
@@ -204,18 +189,9 @@ fn dot(r: &mut Reader, op: VectorOp, fields: Fields, sources: [Halves; 3]) -> Op
         input.halves = source.high;
         input.modified |= source.high != Source::IN_ORDER;
     }
-    for (
-        input,
-        Halves {
-            neg: [low, high], ..
-        },
-    ) in instruction
-        .operands
-        .sources
-        .iter_mut()
-        .zip(sources)
-        .filter(|_| is_float)
-    {
+    let inputs = instruction.operands.sources.iter_mut();
+    for (input, source) in inputs.zip(sources).filter(|_| is_float) {
+        let [low, high] = source.neg;
         input.neg = if matches!(input.format, Format::F16Pair | Format::Bf16Pair) {
             u32::from(low) << 15 | u32::from(high) << 31
         } else {

@@ -42,9 +42,9 @@ fn unsupported(r: &mut Reader, sources: &[Format]) -> Option<Operation> {
     Some(Operation::Unsupported)
 }
 
+/// Where the immediate leads, which counts words from the next instruction.
 fn branch_target(r: &mut Reader) -> u64 {
     let words = r.signed_bits(0, 16);
-    r.listing.number(u32::from(words as u16));
     r.pc.wrapping_add_signed(4 + 4 * i64::from(words))
 }
 
@@ -171,6 +171,7 @@ pub fn sopk(r: &mut Reader, table: &Table) -> Option<Operation> {
     Some(match name {
         "s_call_b64" | "s_cbranch_i_fork" => {
             let (link, target) = (Some(destination(r, 2)), Operand::Constant(branch_target(r)));
+            r.listing.number(immediate);
             if name == "s_call_b64" {
                 Operation::Control(Control::Call { target, link })
             } else {
@@ -244,8 +245,7 @@ pub fn sopk(r: &mut Reader, table: &Table) -> Option<Operation> {
 pub fn sopp(r: &mut Reader, table: &Table) -> Option<Operation> {
     let name = r.mnemonic(table, 16, 7)?;
     let immediate = r.bits(0, 16);
-    let target =
-        r.pc.wrapping_add_signed(4 + 4 * i64::from(immediate as i16));
+    let target = branch_target(r);
     let branch = |condition| Operation::Control(Control::Branch { condition, target });
     let indexing = |operands, enable| {
         Operation::State(State::Indexing {

@@ -63,6 +63,10 @@ impl Fields {
         }
     }
 
+    pub fn codes(&self) -> [u32; 3] {
+        self.sources.map(|source| source.code)
+    }
+
     /// In VOP3 with a value and a mask, the mask's register takes the place of `abs` and `op_sel`.
     pub fn read_mask_destination(&mut self, r: &mut Reader) {
         self.mask_destination = r.bits(8, 7);
@@ -138,21 +142,16 @@ pub fn comparison(
 
 /// Any instruction but a comparison.
 pub fn any(r: &mut Reader, name: &str, fields: Fields) -> Option<Operation> {
-    let [first, second, _] = fields.sources.map(|source| source.code);
-    let vector = |r: &mut Reader, code: u32, accumulator| {
-        r.vector_register(code.checked_sub(FIRST_VECTOR)?, 1, accumulator)
-    };
-    let scalar =
-        |r: &mut Reader, code: u32| r.source(code, Format::B32).filter(|_| code < FIRST_VECTOR);
+    let codes @ [first, second, _] = fields.codes();
     Some(match name {
         "v_nop" | "v_clrexcp" | "v_pipeflush" => Operation::Nothing,
         "v_readfirstlane_b32" | "v_readlane_b32" => {
             let (destination, source) = (
                 r.scalar_register(fields.destination & 0x7f, 1),
-                vector(r, first, false)?,
+                r.vector_source(first, 1, false)?,
             );
             let lane = if name == "v_readlane_b32" {
-                Some(scalar(r, second)?)
+                Some(r.scalar_source(second)?)
             } else {
                 None
             };
@@ -166,33 +165,33 @@ pub fn any(r: &mut Reader, name: &str, fields: Fields) -> Option<Operation> {
             let destination = r.vector_register(fields.destination, 1, false)?;
             Operation::CrossLane(CrossLane::Write {
                 destination,
-                value: scalar(r, first)?,
-                lane: scalar(r, second)?,
+                value: r.scalar_source(first)?,
+                lane: r.scalar_source(second)?,
             })
         }
         "v_swap_b32" => Operation::CrossLane(CrossLane::Swap(
             r.vector_register(fields.destination, 1, false)?,
-            vector(r, first, false)?,
+            r.vector_source(first, 1, false)?,
         )),
-        "v_accvgpr_mov_b32" => copy(
+        "v_accvgpr_mov_b32" => Operation::Vector(copy(
             r.vector_register(fields.destination, 1, true)?,
-            Operand::Vector(vector(r, first, true)?),
-        )?,
+            Operand::Vector(r.vector_source(first, 1, true)?),
+        )?),
         "v_mqsad_u32_u8" if !fields.clamp => four_sums(r, &fields)?,
         "v_pk_fmac_f16" => super::packed::accumulate(r, fields)?,
         _ => match find(name, fields.clamp) {
             Some(op) => Operation::Vector(build(r, op, fields)?),
-            None => unsupported(r, &fields),
+            None => r.unsupported_with(codes),
         },
     })
 }
 
 /// `v_mqsad_u32_u8`, two words of its result at a time.
 fn four_sums(r: &mut Reader, fields: &Fields) -> Option<Operation> {
-    let [a, b, c] = fields.sources.map(|source| source.code);
+    let [a, b, c] = fields.codes();
     let row = r.vector_register(fields.destination, 4, false)?;
     let (a, b) = (r.source(a, Format::B64)?, r.source(b, Format::B32)?);
-    let sums = r.vector_register(c.checked_sub(FIRST_VECTOR)?, 4, false)?;
+    let sums = r.vector_source(c, 4, false)?;
     let half = |name, at| {
         let sources = [
             Source::new(a, Format::B64),
@@ -207,14 +206,6 @@ fn four_sums(r: &mut Reader, fields: &Fields) -> Option<Operation> {
     Some(Operation::VectorPair(Box::new(halves)))
 }
 
-/// Takes in the literal of an instruction that is only named.
-pub fn unsupported(r: &mut Reader, fields: &Fields) -> Operation {
-    if fields.sources.iter().any(|source| source.code == LITERAL) {
-        r.literal();
-    }
-    Operation::Unsupported
-}
-
 /// The operation, which for integer arithmetic depends on the clamp bit.
 pub fn find(name: &str, clamp: bool) -> Option<VectorOp> {
     let op = VectorOp::find(name)?;
@@ -227,18 +218,18 @@ pub fn find(name: &str, clamp: bool) -> Option<VectorOp> {
     }
 }
 
-pub fn copy(destination: u16, source: Operand) -> Option<Operation> {
+pub fn copy(destination: u16, source: Operand) -> Option<VectorInstruction> {
     let sources = [
         Source::new(source, Format::B32),
         Source::UNUSED,
         Source::UNUSED,
         Source::UNUSED,
     ];
-    Some(Operation::Vector(instruction(
+    Some(instruction(
         VectorOp::find("v_mov_b32")?,
         sources,
         Destination::new(destination, Format::B32),
-    )))
+    ))
 }
 
 pub fn instruction(

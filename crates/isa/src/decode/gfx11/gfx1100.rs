@@ -233,3 +233,23 @@ pub const BUFFER: Table = Table(&[
     (38, "load_d16_hi_format_x store_d16_hi_format_x"),
     (43, "gl0_inv gl1_inv"),
 ]);
+
+/// What follows `image_`.
+pub const MIMG: Table = Table(&[
+    (0, "load load_mip load_pck load_pck_sgn load_mip_pck load_mip_pck_sgn store store_mip"),
+    (8, "store_pck store_mip_pck atomic_swap atomic_cmpswap atomic_add atomic_sub atomic_smin"),
+    (15, "atomic_umin atomic_smax atomic_umax atomic_and atomic_or atomic_xor atomic_inc"),
+    (22, "atomic_dec get_resinfo msaa_load bvh_intersect_ray bvh64_intersect_ray"),
+    (27, "sample sample_d sample_l sample_b sample_lz"),
+    (32, "sample_c sample_c_d sample_c_l sample_c_b sample_c_lz"),
+    (37, "sample_o sample_d_o sample_l_o sample_b_o sample_lz_o"),
+    (42, "sample_c_o sample_c_d_o sample_c_l_o sample_c_b_o sample_c_lz_o"),
+    (47, "gather4 gather4_l gather4_b gather4_lz gather4_c gather4_c_lz gather4_o gather4_lz_o"),
+    (55, "gather4_c_lz_o get_lod sample_d_g16 sample_c_d_g16 sample_d_o_g16 sample_c_d_o_g16"),
+    (64, "sample_cl sample_d_cl sample_b_cl sample_c_cl sample_c_d_cl sample_c_b_cl"),
+    (70, "sample_cl_o sample_d_cl_o sample_b_cl_o sample_c_cl_o sample_c_d_cl_o sample_c_b_cl_o"),
+    (84, "sample_c_d_cl_g16 sample_d_cl_o_g16 sample_c_d_cl_o_g16"),
+    (95, "sample_d_cl_g16 gather4_cl gather4_b_cl gather4_c_cl gather4_c_l gather4_c_b"),
+    (101, "gather4_c_b_cl"),
+    (144, "gather4h"),
+]);

@@ -1,42 +1,19 @@
-//! MIMG, and the MUBUF and MTBUF instructions that convert formats.
+//! The encodings that convert formats: MIMG and MTBUF.
 
 use std::array::from_fn;
 
 use super::gfx1100;
-use crate::decode::image::{Formatted, data_words, plain_action};
-use crate::decode::memory::buffer_address;
-use crate::decode::{Reader, Table};
-use crate::image::{
-    Data, Declared, FormatCode, Generation, ImageAction, ImageInstruction, Part, Shape,
-};
+use crate::decode::Reader;
+use crate::decode::image::{data_words, formatted, plain_action};
+use crate::image::{Data, Declared, FormatCode, ImageAction, ImageInstruction, Part, Shape};
 use crate::instruction::{FIRST_ACCUMULATOR, Operation};
-
-#[rustfmt::skip]
-const MIMG: Table = Table(&[
-    (0, "load load_mip load_pck load_pck_sgn load_mip_pck load_mip_pck_sgn store store_mip"),
-    (8, "store_pck store_mip_pck atomic_swap atomic_cmpswap atomic_add atomic_sub atomic_smin"),
-    (15, "atomic_umin atomic_smax atomic_umax atomic_and atomic_or atomic_xor atomic_inc"),
-    (22, "atomic_dec get_resinfo msaa_load bvh_intersect_ray bvh64_intersect_ray"),
-    (27, "sample sample_d sample_l sample_b sample_lz"),
-    (32, "sample_c sample_c_d sample_c_l sample_c_b sample_c_lz"),
-    (37, "sample_o sample_d_o sample_l_o sample_b_o sample_lz_o"),
-    (42, "sample_c_o sample_c_d_o sample_c_l_o sample_c_b_o sample_c_lz_o"),
-    (47, "gather4 gather4_l gather4_b gather4_lz gather4_c gather4_c_lz gather4_o gather4_lz_o"),
-    (55, "gather4_c_lz_o get_lod sample_d_g16 sample_c_d_g16 sample_d_o_g16 sample_c_d_o_g16"),
-    (64, "sample_cl sample_d_cl sample_b_cl sample_c_cl sample_c_d_cl sample_c_b_cl"),
-    (70, "sample_cl_o sample_d_cl_o sample_b_cl_o sample_c_cl_o sample_c_d_cl_o sample_c_b_cl_o"),
-    (84, "sample_c_d_cl_g16 sample_d_cl_o_g16 sample_c_d_cl_o_g16"),
-    (95, "sample_d_cl_g16 gather4_cl gather4_b_cl gather4_c_cl gather4_c_l gather4_c_b"),
-    (101, "gather4_c_b_cl"),
-    (144, "gather4h"),
-]);
 
 /// With non-sequential addresses (NSA), the fields that name a register each. Any further
 /// registers follow the last.
 const SCATTERED: [u32; 5] = [32, 64, 72, 80, 88];
 
 pub fn mimg(r: &mut Reader) -> Option<Operation> {
-    let name = r.mnemonic(&MIMG, 18, 8)?;
+    let name = r.mnemonic(&gfx1100::MIMG, 18, 8)?;
     r.listing.prefix("image");
     let (scattered, reports_residency) = (r.flag(0), r.bits(53, 2) != 0);
     if scattered {
@@ -76,8 +53,7 @@ pub fn mimg(r: &mut Reader) -> Option<Operation> {
         )
     });
 
-    let descriptor = 4 * r.bits(48, 5);
-    let descriptor = r.scalar_register(descriptor, 8);
+    let descriptor = r.descriptor(8);
     if let ImageAction::Sample { sampler, .. } = variant.action {
         r.scalar_register(sampler.into(), 4);
     }
@@ -167,15 +143,4 @@ pub fn mtbuf(r: &mut Reader) -> Option<Operation> {
     r.listing.prefix("tbuffer");
     let format = FormatCode::Joint(r.bits(19, 7));
     formatted(r, name, Some(format))
-}
-
-/// Other names than those with `format` are unsupported.
-pub fn formatted(r: &mut Reader, name: &str, format: Option<FormatCode>) -> Option<Operation> {
-    let reports_residency = r.flag(53);
-    let Some(access) = Formatted::new(name).filter(|_| !reports_residency) else {
-        return Some(Operation::Unsupported);
-    };
-    let data = r.vector_field(40, access.words(), false)?;
-    let address = buffer_address(r)?;
-    access.at(address, data, Generation::Gfx11, format, r.flag(14))
 }

@@ -2,9 +2,9 @@
 
 use super::gfx1100;
 use crate::CacheControl;
-use crate::decode::Reader;
 use crate::decode::memory::{self, Addressing, Policy, Shape};
 use crate::decode::operands::NULL;
+use crate::decode::{Reader, image, lds};
 use crate::instruction::{Operand, Operation, ScalarMemory, State};
 use crate::ops::vector::Format;
 
@@ -85,7 +85,7 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
         ("gl0_inv", _) => Some(Operation::State(State::Wait)),
         ("gl1_inv", _) => Some(INVALIDATE),
         (_, Some(shape)) if !reports_residency => memory::buffer(r, shape, false),
-        _ => super::image::formatted(r, name, None),
+        _ => image::formatted(r, name, None),
     }
 }
 
@@ -95,5 +95,5 @@ pub fn ds(r: &mut Reader) -> Option<Operation> {
         // The global data share.
         return Some(r.unsupported_pair());
     }
-    memory::lds(r, name, false)
+    lds::any(r, name, false)
 }

@@ -1,10 +1,11 @@
 //! The encodings of the gfx11 family.
 
+mod dual;
 #[rustfmt::skip]
 mod gfx1100;
 mod image;
+mod matrix;
 mod memory;
-mod packed;
 mod vector;
 
 use super::{Reader, scalar};
@@ -20,8 +21,8 @@ pub(super) fn decode(r: &mut Reader) -> Option<Operation> {
         0x17d => scalar::sop1(r, &gfx1100::SOP1),
         0x17e => scalar::sopc(r, &gfx1100::SOPC),
         0x17f => scalar::sopp(r, &gfx1100::SOPP),
-        0x190..=0x197 => packed::vopd(r),
-        0x198 => packed::vop3p(r),
+        0x190..=0x197 => dual::vopd(r),
+        0x198 => matrix::vop3p(r),
         0x1a8..=0x1af => vector::vop3(r),
         0x1b0..=0x1b7 => memory::ds(r),
         0x1b8..=0x1bf => memory::flat(r),

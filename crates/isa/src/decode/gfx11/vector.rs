@@ -169,17 +169,16 @@ fn swap_halves(r: &mut Reader, mut fields: Fields, form: Form) -> Option<Operati
 }
 
 fn permute_lanes(r: &mut Reader, name: &str, fields: &Fields) -> Option<Operation> {
-    let [data, low, high] = fields.sources.map(|source| source.code);
+    let [data, low, high] = fields.codes();
     let destination = r.vector_register(fields.destination, 1, false)?;
-    let data = r.vector_register(data.checked_sub(FIRST_VECTOR)?, 1, false)?;
+    let data = r.vector_source(data, 1, false)?;
     if name == "v_permlane64_b32" {
         return Some(Operation::CrossLane(CrossLane::OtherHalf {
             destination,
             data,
         }));
     }
-    let mut scalar = |code| r.source(code, Format::B32).filter(|_| code < FIRST_VECTOR);
-    let selectors = [scalar(low)?, scalar(high)?];
+    let selectors = [r.scalar_source(low)?, r.scalar_source(high)?];
     Some(Operation::CrossLane(CrossLane::Select {
         destination,
         data,

@@ -227,16 +227,16 @@ pub const BUFFER: Table = Table(&[
     (13, "store_format_d16_xy store_format_d16_xyz store_format_d16_xyzw"),
     (38, "load_format_d16_hi_x store_format_d16_hi_x wbl2 invl2"),
     (61, "store_lds_dword wbinvl1 wbinvl1_vol"),
+    // LLVM 15 also reads this opcode so, and LLVM 22 does not.
     (113, "wbinvl1"),
 ]);
 
+/// What follows `image_`.
 pub const MIMG: Table = Table(&[
-    (0, "image_load image_load_mip image_load_pck image_load_pck_sgn image_load_mip_pck"),
-    (5, "image_load_mip_pck_sgn"),
-    (8, "image_store image_store_mip image_store_pck image_store_mip_pck"),
-    (14, "image_get_resinfo"),
-    (16, "image_atomic_swap image_atomic_cmpswap image_atomic_add image_atomic_sub"),
-    (20, "image_atomic_smin image_atomic_umin image_atomic_smax image_atomic_umax"),
-    (24, "image_atomic_and image_atomic_or image_atomic_xor image_atomic_inc image_atomic_dec"),
-    (32, "image_sample"),
+    (0, "load load_mip load_pck load_pck_sgn load_mip_pck load_mip_pck_sgn"),
+    (8, "store store_mip store_pck store_mip_pck"),
+    (14, "get_resinfo"),
+    (16, "atomic_swap atomic_cmpswap atomic_add atomic_sub atomic_smin atomic_umin atomic_smax"),
+    (23, "atomic_umax atomic_and atomic_or atomic_xor atomic_inc atomic_dec"),
+    (32, "sample"),
 ]);

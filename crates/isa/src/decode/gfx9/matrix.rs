@@ -13,17 +13,18 @@ use crate::ops::vector::Format;
 pub fn vop3p(r: &mut Reader) -> Option<Operation> {
     let name = mnemonic(r, &gfx90a::VOP3P, &gfx942::VOP3P, 16, 7)?;
     let fields = packed::fields(r);
-    let (destination, codes) = (fields.destination, fields.sources.map(|source| source.code));
+    let (destination, codes) = (fields.destination, fields.codes());
     match name {
         "v_accvgpr_read_b32" => {
             let destination = r.vector_register(destination, 1, false)?;
-            let source = r.vector_register(codes[0].checked_sub(FIRST_VECTOR)?, 1, true)?;
-            vector::copy(destination, Operand::Vector(source))
+            let source = r.vector_source(codes[0], 1, true)?;
+            vector::copy(destination, Operand::Vector(source)).map(Operation::Vector)
         }
         "v_accvgpr_write_b32" => vector::copy(
             r.vector_register(destination, 1, true)?,
             r.source(codes[0], Format::B32)?,
-        ),
+        )
+        .map(Operation::Vector),
         _ => match MatrixOp::find(name) {
             Some(op) => matrix(r, op, destination, codes),
             None => packed::any(r, name, fields),
@@ -41,11 +42,7 @@ fn matrix(
     let destination = r.vector_register(destination, words, accumulator)?;
     let mut factor = |code: u32, side: usize| {
         let accumulator = r.flag(59 + side as u32);
-        let first = r.vector_register(
-            code.checked_sub(FIRST_VECTOR)?,
-            op.factor_words()[side],
-            accumulator,
-        )?;
+        let first = r.vector_source(code, op.factor_words()[side], accumulator)?;
         Some(Factor {
             first,
             ..Factor::default()
@@ -63,7 +60,7 @@ fn matrix(
     // `cbsz`, `abid` and `blgp`.
     let (size, chosen, pattern) = (r.bits(8, 3), r.bits(11, 4) as usize, r.bits(61, 3));
     if op.kind == Kind::Sparse {
-        let row = r.vector_register(c.checked_sub(FIRST_VECTOR)?, 1, false)?;
+        let row = r.vector_source(c, 1, false)?;
         let set = if size == 0 { chosen } else { 0 };
         let shift = (set * 2 * op.counts()[0] % 32) as u8;
         instruction.sparsity = Some(Sparsity { row, shift });

@@ -1,8 +1,8 @@
 //! The memory encodings.
 
 use super::{gfx90a, gfx942, mnemonic};
-use crate::decode::Reader;
 use crate::decode::memory::{self, Addressing, Policy, Shape};
+use crate::decode::{Reader, image, lds};
 use crate::instruction::{GwsInstruction, Operand, Operation, ScalarMemory, ScalarUpdate, State};
 use crate::memory::Transfer;
 use crate::ops::atomic::AtomicOp;
@@ -83,7 +83,7 @@ pub fn mubuf(r: &mut Reader) -> Option<Operation> {
             None => Some(Operation::Unsupported),
         },
         Some(shape) => memory::buffer(r, shape, accumulator),
-        None => super::image::formatted(r, name, None),
+        None => image::formatted(r, name, None),
     }
 }
 
@@ -100,7 +100,7 @@ pub fn ds(r: &mut Reader) -> Option<Operation> {
     let name = mnemonic(r, &gfx90a::DS, &gfx942::DS, 17, 8)?;
     let (is_global, accumulator) = (r.flag(16), r.flag(25));
     match name {
-        _ if !is_global => memory::lds(r, name, accumulator),
+        _ if !is_global => lds::any(r, name, accumulator),
         "ds_gws_init" | "ds_gws_barrier" => {
             let (count, offset) = (r.vector_field(32, 1, accumulator)?, r.bits(0, 16));
             r.listing.offset("offset", offset);

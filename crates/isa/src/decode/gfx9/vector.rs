@@ -10,6 +10,8 @@ use crate::ops::vector::VectorOp;
 
 /// The source code that announces an SDWA word.
 const SDWA: u32 = 249;
+/// The first VOP3 opcode that has no 32-bit encoding.
+const FIRST_ONLY_LONG: u32 = 0x1c0;
 /// From this VOP3 opcode on, a 16-bit result leaves the other half of its register alone.
 const FIRST_PRESERVING: u32 = 0x1f4;
 
@@ -37,7 +39,7 @@ pub fn vop3(r: &mut Reader) -> Option<Operation> {
     let name = match opcode {
         ..0x100 => return compare(r, opcode, fields),
         0x100..0x140 => look_up(r, &gfx90a::VOP2, &gfx942::VOP2, opcode - 0x100)?,
-        0x140..0x1c0 => look_up(r, &gfx90a::VOP1, &gfx942::VOP1, opcode - 0x140)?,
+        0x140..FIRST_ONLY_LONG => look_up(r, &gfx90a::VOP1, &gfx942::VOP1, opcode - 0x140)?,
         _ => look_up(r, &gfx90a::VOP3, &gfx942::VOP3, opcode)?,
     };
     if let Some(op) = VectorOp::find(name) {
@@ -45,7 +47,7 @@ pub fn vop3(r: &mut Reader) -> Option<Operation> {
             fields.read_mask_destination(r);
         } else if name.starts_with("v_cvt_sr_") {
             fields.part = Some((Field::new(8 * r.bits(13, 2) as u8, 8), true));
-        } else if opcode >= 0x1c0 {
+        } else if opcode >= FIRST_ONLY_LONG {
             for ((bit, source), format) in (11..).zip(&mut fields.sources).zip(op.sources) {
                 source.part = (format.is_narrow() && r.flag(bit)).then_some(Field::half(true));
             }

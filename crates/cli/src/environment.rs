@@ -134,7 +134,7 @@ pub fn use_runtime(
     AUDIT.append(command, &shim)?;
     let places = rocm::Places::of(installation);
     if let Some(folder) = places.last_resort() {
-        command.env(rocm::PATH_VARIABLE, folder);
+        command.env(hsa_rs::ROCM_VARIABLE, folder);
     }
     match runtime {
         Runtime::Rosehip => command.env_remove(names::RUNTIME_VARIABLE),

@@ -4,13 +4,10 @@ use std::env;
 use std::ffi::CString;
 use std::path::{Path, PathBuf};
 
+use hsa_rs::{ROCM_VARIABLE, ROCR_SONAME, USUAL_ROCM};
 use rosehip_loader::names;
 
 use crate::installation::Installation;
-
-pub const PATH_VARIABLE: &str = "ROCM_PATH";
-pub const ROCR: &str = "libhsa-runtime64.so.1";
-const USUAL_PLACE: &str = "/opt/rocm";
 
 /// The places where ROCm may be.
 pub struct Places {
@@ -24,10 +21,10 @@ pub struct Places {
 
 impl Places {
     pub fn of(installation: &Installation) -> Self {
-        let chosen = env::var_os(PATH_VARIABLE).and_then(|path| std::path::absolute(path).ok());
+        let chosen = env::var_os(ROCM_VARIABLE).and_then(|path| std::path::absolute(path).ok());
         let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         Self {
-            own: chosen.into_iter().chain([USUAL_PLACE.into()]).collect(),
+            own: chosen.into_iter().chain([USUAL_ROCM.into()]).collect(),
             unpacked: installation.unpacked_rocm(),
             loader_finds,
             rosehip_on_path: env::split_paths(&search_path)
@@ -37,9 +34,10 @@ impl Places {
 
     /// The unpacked ROCm, if the runtime would find no ROCr without it.
     pub fn last_resort(&self) -> Option<&Path> {
-        let machine_has_rocr =
-            || self.own.iter().any(|rocm| has(rocm, ROCR)) || (self.loader_finds)(ROCR);
-        (has(&self.unpacked, ROCR) && !machine_has_rocr()).then_some(&self.unpacked)
+        let machine_has_rocr = || {
+            self.own.iter().any(|rocm| has(rocm, ROCR_SONAME)) || (self.loader_finds)(ROCR_SONAME)
+        };
+        (has(&self.unpacked, ROCR_SONAME) && !machine_has_rocr()).then_some(&self.unpacked)
     }
 
     /// A folder with AMD's HIP library, if the loader has to be told of one.
@@ -96,7 +94,7 @@ mod tests {
         let [own, unpacked] = ["own", "unpacked"].map(|name| root.path().join(name));
         let install = |rocm: &Path| {
             fs::create_dir_all(rocm.join("lib")).unwrap();
-            for name in [ROCR, "libamdhip64.so.6"] {
+            for name in [ROCR_SONAME, "libamdhip64.so.6"] {
                 fs::write(rocm.join("lib").join(name), "").unwrap();
             }
         };
@@ -121,7 +119,7 @@ mod tests {
         );
         assert_eq!(found(|_| true, false), (None, None));
         assert_eq!(
-            found(|name| name == ROCR, false),
+            found(|name| name == ROCR_SONAME, false),
             (None, Some(unpacked.join("lib")))
         );
         assert_eq!(found(|_| true, true), (None, Some(unpacked.join("lib"))));

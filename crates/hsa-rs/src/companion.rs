@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crate::Runtime;
 use crate::library::Library;
-use crate::locate::{USUAL_PLACE, folder_from};
+use crate::locate::{chosen_libraries, usual_libraries};
 
 /// The folders that may hold ROCm's libraries: ROCr's, the one under `ROCM_PATH`, the usual one.
 pub fn rocm_library_folders() -> Vec<PathBuf> {
     let rocr = Runtime::load().ok();
     let beside_rocr = rocr.as_deref().and_then(Path::parent).map(Path::to_owned);
-    let chosen = folder_from("ROCM_PATH").map(|root| root.join("lib"));
-    let folders = [beside_rocr, chosen, Some(USUAL_PLACE.into())];
+    let folders = [beside_rocr, chosen_libraries(), Some(usual_libraries())];
     folders.into_iter().flatten().collect()
 }
 

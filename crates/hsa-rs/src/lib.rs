@@ -37,6 +37,7 @@ pub use image::{
 };
 pub use ipc::{Attached, IpcHandle, export_ipc};
 pub use library::Library;
+pub use locate::{ROCM_VARIABLE, ROCR_FOLDER_VARIABLE, ROCR_SONAME, USUAL_ROCM, rocr_in};
 pub use memory::{Allocation, Grain, Link, Pinned, Pool, PoolAccess};
 pub use pointer::{PointerInfo, PointerKind, pointer_info};
 pub use prefetch::prefetch_for_store;

@@ -6,12 +6,20 @@ use std::path::{Path, PathBuf};
 use crate::library::{Library, visit_objects};
 use crate::{Error, Result};
 
+/// The name by which the loader knows ROCr.
+pub const ROCR_SONAME: &str = "libhsa-runtime64.so.1";
 /// Python wheels ship the library without its number.
-const ROCR_NAMES: [&str; 2] = ["libhsa-runtime64.so.1", "libhsa-runtime64.so"];
+const UNNUMBERED: &str = "libhsa-runtime64.so";
+const ROCR_NAMES: [&str; 2] = [ROCR_SONAME, UNNUMBERED];
+/// The environment variable that names the one folder in which to look for ROCr.
+pub const ROCR_FOLDER_VARIABLE: &str = "ROSEHIP_ROCR_DIR";
+/// The environment variable that names a ROCm installation.
+pub const ROCM_VARIABLE: &str = "ROCM_PATH";
+/// Where ROCm is installed unless [`ROCM_VARIABLE`] says otherwise.
+pub const USUAL_ROCM: &str = "/opt/rocm";
 /// No such folder can exist. The loader hook of `rosehip run` reads it as the folder of the HIP
 /// library that a program asked for by its path.
 const DISPLACED_FOLDER: &str = "/dev/null/displaced";
-pub const USUAL_PLACE: &str = "/opt/rocm/lib";
 
 /// Opens the first of: the ROCr in the process; the one in `ROSEHIP_ROCR_DIR`, with no search
 /// beyond it; the one beside the HIP library that we displace; under `ROCM_PATH`; on the loader's path;
@@ -20,19 +28,14 @@ pub fn open_rocr() -> Result<Library> {
     let mut present = None;
     visit_objects(|object| {
         if present.is_none() {
-            present = Some(object.path()).filter(|path| file_name_starts_with(path, ROCR_NAMES[1]));
+            present = Some(object.path()).filter(|path| file_name_starts_with(path, UNNUMBERED));
         }
     });
     if let Some(path) = present {
         return Library::open(&path).map_err(Error::NotLoaded);
     }
-    if let Some(folder) = folder_from("ROSEHIP_ROCR_DIR") {
-        let absent = || {
-            format!(
-                "ROSEHIP_ROCR_DIR is {folder:?}, which has no {}",
-                ROCR_NAMES[0]
-            )
-        };
+    if let Some(folder) = folder_from(ROCR_FOLDER_VARIABLE) {
+        let absent = || format!("{ROCR_FOLDER_VARIABLE} is {folder:?}, which has no {ROCR_SONAME}");
         let path = rocr_in(&folder).ok_or_else(absent);
         return path
             .and_then(|path| Library::open(&path))
@@ -48,10 +51,10 @@ pub fn open_rocr() -> Result<Library> {
 
     let beside_hip = run_paths().into_iter().filter(|folder| has_hip(folder));
     let candidates = beside_hip
-        .chain(folder_from("ROCM_PATH").map(|root| root.join("lib")))
+        .chain(chosen_libraries())
         .filter_map(|folder| rocr_in(&folder))
-        .chain([ROCR_NAMES[0].into()])
-        .chain(rocr_in(Path::new(USUAL_PLACE)));
+        .chain([ROCR_SONAME.into()])
+        .chain(rocr_in(&usual_libraries()));
     let mut reasons = Vec::new();
     for path in candidates {
         match Library::open(&path) {
@@ -61,7 +64,7 @@ pub fn open_rocr() -> Result<Library> {
     }
     let reasons = reasons.join("; ");
     Err(Error::NotLoaded(format!(
-        "{reasons}. Install ROCr, or set ROCM_PATH to where it is"
+        "{reasons}. Install ROCr, or set {ROCM_VARIABLE} to where it is"
     )))
 }
 
@@ -91,14 +94,23 @@ fn has_hip(folder: &Path) -> bool {
         .any(|abi| folder.join(format!("libamdhip64.so{abi}")).exists())
 }
 
-fn rocr_in(folder: &Path) -> Option<PathBuf> {
+/// The ROCr in `folder`, by either of its names.
+pub fn rocr_in(folder: &Path) -> Option<PathBuf> {
     ROCR_NAMES
         .iter()
         .map(|name| folder.join(name))
         .find(|path| path.exists())
 }
 
-pub fn folder_from(variable: &str) -> Option<PathBuf> {
+pub fn chosen_libraries() -> Option<PathBuf> {
+    folder_from(ROCM_VARIABLE).map(|rocm| rocm.join("lib"))
+}
+
+pub fn usual_libraries() -> PathBuf {
+    Path::new(USUAL_ROCM).join("lib")
+}
+
+fn folder_from(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)

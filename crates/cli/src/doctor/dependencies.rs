@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rosehip_code_object::{HostFile, TargetId, targets};
 
 use crate::imports::{Gaps, abi_in, is_hip_library};
-use crate::{environment, program, rocm};
+use crate::{environment, program};
 
 /// Where the loader looks last.
 const SYSTEM_FOLDERS: [&str; 6] = [
@@ -78,8 +78,7 @@ impl Process {
     pub fn own_rocr(&self) -> Option<&Path> {
         let pinned = self.hip.iter().filter(|need| need.is_pinned);
         let mut folders = pinned.filter_map(|need| need.found.as_ref()?.parent());
-        let names = [rocm::ROCR, rocm::ROCR.trim_end_matches(".1")];
-        folders.find(|folder| names.iter().any(|name| folder.join(name).exists()))
+        folders.find(|folder| hsa_rs::rocr_in(folder).is_some())
     }
 }
 

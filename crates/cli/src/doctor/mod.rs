@@ -10,6 +10,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use hsa_rs::ROCR_FOLDER_VARIABLE;
 use rosehip_loader::names;
 use rosehip_softgpu_settings::Architecture;
 use serde::Serialize;
@@ -24,8 +25,6 @@ use dependencies::Process;
 use trial::Gpu;
 
 pub use trial::try_runtime;
-
-const ROCR_VARIABLE: &str = "ROSEHIP_ROCR_DIR";
 
 #[derive(Default, Serialize)]
 struct Report {
@@ -99,9 +98,9 @@ fn check_machine(
         environment::use_runtime(&mut command, installation, Runtime::Rosehip)?;
         environment::use_device(&mut command, installation, &device)?;
         if let Some(folder) = process.and_then(Process::own_rocr)
-            && from_environment(ROCR_VARIABLE).is_none()
+            && from_environment(ROCR_FOLDER_VARIABLE).is_none()
         {
-            command.env(ROCR_VARIABLE, folder);
+            command.env(ROCR_FOLDER_VARIABLE, folder);
         }
         Ok(command)
     };

@@ -35,9 +35,8 @@ check_positive() { [[ $2 =~ ^[1-9][0-9]{0,8}$ ]] || die "$1 is '$2', not a whole
 
 # check_pattern NAME VALUE: it has to be a POSIX extended regular expression.
 check_pattern() {
-    local status=0
-    { [[ '' =~ $2 ]]; } 2>/dev/null || status=$?
-    ((status < 2)) || die "$1 is '$2', not a regular expression"
+    # shellcheck disable=SC2319 # The status is 2 for a bad pattern, and 1 for no match.
+    { [[ '' =~ $2 ]] || (($? == 1)); } 2>/dev/null || die "$1 is '$2', not a regular expression"
 }
 
 have() { command -v "$1" >/dev/null; }

@@ -1,7 +1,7 @@
 // Code is loaded when it is used, where it is used.
 #include <malloc.h>
 
-#include "../robustness/census.h"
+#include "census.h"
 #include "code.h"
 
 // The copies of fixtures/unit.hip in this program, and again in units.so.

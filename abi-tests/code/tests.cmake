@@ -40,6 +40,6 @@ if(HIP_ABI GREATER 5)
 endif()
 
 hip_compile_folder(code.o code -O1 ARCHITECTURES ${code_architectures}
-  DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h ${PROJECT_SOURCE_DIR}/robustness/census.h)
+  DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h)
 hip_link(code HARNESS OBJECTS code.o units.o OPTIONS -Wl,--export-dynamic-symbol=add_unit DEPENDS ${code_fixtures})
 add_cases(code code code code)

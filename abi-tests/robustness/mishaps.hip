@@ -1,4 +1,5 @@
-// What is left after a failure, a thread's end or a call that waits, in the corners that the sweep misses.
+// The corners that the sweep misses: what is left after a failure, a thread's end or a call that waits,
+// and calls that could damage the program's own memory.
 #include <sys/mman.h>
 
 #include "injection.h"

@@ -107,6 +107,7 @@ struct Tour {
 
     // With one queue for each priority, the requests to the driver hardly depend on timing.
     std::vector<std::string> settings() const {
+        REQUIRE(on_software_gpu());
         const std::string gpu = std::getenv("ROSEHIP_GPU");
         const size_t at = injection.find('@');
         const std::string plan = begins_between_calls() ? injection.substr(0, at) + ":" + injection::kLater + "+" : injection;
@@ -163,7 +164,9 @@ Tour clean_tour() {
     Tour most("");
     CHECK_EQ(most.outcome, "no error");
     for (int others = 0; others < 3; ++others) {
-        for (const auto& [name, count] : Tour("").leftovers) {
+        const Tour other("");
+        CHECK_EQ(other.outcome, "no error");
+        for (const auto& [name, count] : other.leftovers) {
             most.leftovers[name] = std::max(most.leftovers[name], count);
         }
     }
@@ -230,11 +233,17 @@ CHILD(tour) {
 }
 
 CASE(some_points, software, faults) {
+    // A busy machine must not pass for a hang.
+    setenv("TEST_PATIENCE", "40", 0);
     const sweep::Tour clean = sweep::clean_tour();
+    int recoveries = 0;
     for (const char* injection : {"allocation:27", "allocation:27+", "allocation:45+", "mapping:28", "mapping:44+", "queue:3",
                                   "event:8", "event:8+", "allocation@1", "mapping@6", "fault:1", "fault:30", kAbi > 5 ? "hang:25" : "fault:25"}) {
-        CHECK(sweep::checked_tour(injection, clean).has_logged("injecting"));
+        const sweep::Tour tour = sweep::checked_tour(injection, clean);
+        CHECK(tour.has_logged("injecting"));
+        recoveries += sweep::starts_with(tour.outcome, "error then success");
     }
+    CHECK(recoveries > 0);
 }
 
 // Prints how many packets come before the load, whose first is ROCr's own.

@@ -4,7 +4,8 @@ foreach(tool ledger overlaps)
   target_include_directories(hsa-${tool} SYSTEM PRIVATE ${HSA_INCLUDE})
 endforeach()
 
-hip_compile_folder(robustness.o robustness -O1 -Xarch_host -O0 DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h)
+hip_compile_folder(robustness.o robustness -O1 -Xarch_host -O0
+  DEPENDS ${PROJECT_SOURCE_DIR}/runtime/common.h ${PROJECT_SOURCE_DIR}/runtime/graphs.h)
 hip_link(robustness HARNESS OBJECTS robustness.o OPTIONS -rdynamic)
 add_dependencies(build-robustness build-fixtures hsa-ledger hsa-overlaps robustness-plugin)
 add_cases(robustness robustness robustness robustness)

@@ -1,14 +1,17 @@
 // What a process holds, to tell a leak from a cache that has filled.
 #pragma once
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <sstream>
 
-#include "runtime/common.h"
+#include "child.h"
+#include "gpu.h"
 
 namespace census {
 
@@ -38,9 +41,10 @@ inline Counts of_process() {
     size_t pages, resident;
     REQUIRE(std::istringstream(read_file("/proc/self/statm")) >> pages >> resident);
     Counts counts = of_driver();
-    counts["heap KiB"] = (heap.uordblks + heap.hblkhd) / KiB;
-    counts["resident KiB"] = resident * getpagesize() / KiB;
-    counts["mappings"] = occurrences(read_file("/proc/self/maps"), "\n");
+    counts["heap KiB"] = (heap.uordblks + heap.hblkhd) / 1024;
+    counts["resident KiB"] = resident * getpagesize() / 1024;
+    const std::string maps = read_file("/proc/self/maps");
+    counts["mappings"] = std::count(maps.begin(), maps.end(), '\n');
     counts["descriptors"] = entries_of("/proc/self/fd");
     counts["threads"] = entries_of("/proc/self/task");
     return counts;

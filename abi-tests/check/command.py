@@ -79,14 +79,15 @@ class Command(unittest.TestCase):
         (alone,) = json.loads(check("--checks", "memory", *case).stdout)["findings"]
         self.assertEqual((alone["kind"], alone["actions"]), (full["kind"], full["actions"]))
 
-    def test_frees_are_seen_by_a_runtime_under_another_name(self) -> None:
+    def test_a_runtime_under_another_name_gives_the_same_finding(self) -> None:
         soname = re.findall(rb"libamdhip64\.so\.\d", Path(PROGRAM).read_bytes())[0].decode()
         shutil.copy(Path(ROSEHIP).parents[1] / "lib" / soname, self.file)
         preloaded = 'LD_PRELOAD="$LD_PRELOAD $0" exec "$@"'
-        result = check("--json", "--", "sh", "-c", preloaded, self.file, PROGRAM, "host.registered_buffer_deleted")
-        report = json.loads(result.stdout)
-        self.assertEqual([it["kind"] for it in report["findings"]], ["host-buffer-in-use"])
-        self.assertEqual(report["program_status"], 0)
+        case = [PROGRAM, "host.registered_buffer_deleted"]
+        (usual,) = json.loads(check("--json", "--", *case).stdout)["findings"]
+        report = json.loads(check("--json", "--", "sh", "-c", preloaded, self.file, *case).stdout)
+        self.assertEqual([it["actions"] for it in report["findings"]], [usual["actions"]])
+        self.assertEqual((usual["kind"], report["program_status"]), ("host-buffer-in-use", 0))
 
     def test_without_findings_the_status_is_the_programs(self) -> None:
         result = check("--", "sh", "-c", "exit 3")

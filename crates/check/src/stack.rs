@@ -1,7 +1,7 @@
 //! Host stacks. Taking one is cheap; finding the files of its frames waits until it is reported.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{env, slice};
 
 use crate::finding::Frame;
@@ -9,6 +9,28 @@ use crate::finding::Frame;
 const MOST_FRAMES: usize = 64;
 /// The libraries whose frames are on top of every stack.
 const OWN_LIBRARIES: [&str; 2] = ["librosehip-softgpu.so", "libamdhip64.so"];
+
+/// The path of the runtime, if its file has none of those names. Wheels rename what they bundle.
+static RENAMED_RUNTIME: OnceLock<String> = OnceLock::new();
+
+/// Takes the library that has called this one for the runtime.
+pub fn note_runtime() {
+    let stack = Stack::capture();
+    let mut files = stack.all_frames().map(|frame| frame.object);
+    let own = files.next();
+    if let Some(caller) = files.find(|file| Some(file) != own.as_ref())
+        && !is_own(&caller)
+        && env::current_exe().is_ok_and(|program| program != *caller)
+    {
+        let _ = RENAMED_RUNTIME.set(caller);
+    }
+}
+
+fn is_own(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    OWN_LIBRARIES.iter().any(|own| name.starts_with(own))
+        || RENAMED_RUNTIME.get().is_some_and(|runtime| runtime == path)
+}
 
 /// Return addresses, innermost first.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +47,12 @@ impl Stack {
 
     /// From the program's call on.
     pub fn frames(&self) -> Vec<Frame> {
-        let is_own = |frame: &Frame| {
-            let name = frame.object.rsplit('/').next().unwrap_or_default();
-            OWN_LIBRARIES.iter().any(|own| name.starts_with(own))
-        };
-        let frames = self.0.iter().filter_map(|&address| frame_at(address));
-        frames.skip_while(is_own).collect()
+        let frames = self.all_frames();
+        frames.skip_while(|frame| is_own(&frame.object)).collect()
+    }
+
+    fn all_frames(&self) -> impl Iterator<Item = Frame> {
+        self.0.iter().filter_map(|&address| frame_at(address))
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{Check, Checker};
 pub fn table(version: u32) -> Option<&'static Table> {
     let checker = Checker::get().filter(|_| version == VERSION)?;
     REPORTS_LEAKS.store(checker.checks.has(Check::Leaks), Ordering::Relaxed);
+    crate::stack::note_runtime();
     Some(&TABLE)
 }
 

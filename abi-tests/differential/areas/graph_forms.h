@@ -174,6 +174,9 @@ inline hipMemcpyKind draw_direction(Bench& b, const Route& route) {
     return b.or_bad(route.kind, "direction:unknown", hipMemcpyKind(7));
 }
 
+// A new direction may be a fault itself, and with two faults either one's code is right.
+inline bool can_take_fault_with_own_code(const Bench& b) { return !b.has_noted("direction:changed"); }
+
 struct PlainCopy {
     char *to, *from;
     size_t size;
@@ -219,8 +222,7 @@ struct SymbolCopy {
         size = e.between(1, to_symbol && !b.chained ? 4 : 64), offset = b.operands.variable_offset();
         kind = b.or_bad(draw_direction(b, route), "direction:host-to-host", hipMemcpyHostToHost);
         other = b.or_null(other, "other");
-        // A new direction may be a fault itself, and a call has one at most.
-        if (!b.has_noted("direction:changed")) {
+        if (can_take_fault_with_own_code(b)) {
             symbol = b.or_bad(b.or_null(symbol, "symbol"), "symbol:unknown", &b);
         }
         size = b.or_bad(size, "size:zero", 0), offset = b.or_bad(offset, "offset:past-end", kVariableSize);
@@ -270,8 +272,10 @@ inline bool apply_shaped_copy(Bench& b, Use use, Node node) {
     const Route& route = node.traits.route = draw_route(b, use, node);
     hipMemcpy3DParms all = draw_box(b, route);
     all.kind = draw_direction(b, route);
-    all.srcPtr.xsize = b.or_bad(all.srcPtr.xsize, "xsize:over-pitch", 48);
-    all.dstPtr.pitch = b.or_bad(all.dstPtr.pitch, "pitch:huge", size_t(1) << 31);
+    if (can_take_fault_with_own_code(b)) {
+        all.srcPtr.xsize = b.or_bad(all.srcPtr.xsize, "xsize:over-pitch", 48);
+        all.dstPtr.pitch = b.or_bad(all.dstPtr.pitch, "pitch:huge", size_t(1) << 31);
+    }
     b.note("graph:shaped-copy");
     OR_GENERIC(Memcpy, memcpy.copyParams, all)
     hipMemcpy3DParms* given = b.or_null(&all, "parameters");

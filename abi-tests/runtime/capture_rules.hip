@@ -125,6 +125,11 @@ static void check_calls(const Calls& calls, hipError_t if_guarded, const Situati
         HIP(hipEventRecord(scene.event, scene.other));
         if (!situation.streams_are_stuck) {
             HIP(hipDeviceSynchronize());
+            // A query is refused even if its answer is known.
+            HIP(hipEventQuery(scene.event));
+            for (const hipStream_t stream : std::initializer_list<hipStream_t>{scene.capturing, scene.other, nullptr}) {
+                HIP(hipStreamQuery(stream));
+            }
         }
         HIP(hipStreamBeginCapture(scene.capturing, situation.capture_mode));
         const std::string text = format("%s (capture mode %d, thread mode %d, %s thread)", call.text, situation.capture_mode,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_uint;
 
-use super::entry::{Call, entry};
+use super::entry::{Call, entry, shortcut};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
 use crate::queue::Mark;
@@ -136,8 +136,17 @@ pub extern "C" fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> 
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventQuery(event: hipEvent_t) -> hipError_t {
-    entry("hipEventQuery", event, |call| {
-        event_to_wait_for(call, event, true)?.query()
+    shortcut(
+        #[inline(always)]
+        |call| {
+            let event = Event::recall(call.thread, handle(event))?;
+            (!capture::is_any_open() && event.is_known_passed()).then_some(())
+        },
+    )
+    .or_else(move || {
+        entry("hipEventQuery", event, |call| {
+            event_to_wait_for(call, event, true)?.query()
+        })
     })
 }
 

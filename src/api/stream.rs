@@ -4,11 +4,11 @@ use std::ffi::{c_int, c_uint};
 
 use hsa_rs::Priority;
 
-use super::entry::{Call, entry, guarded};
+use super::entry::{Call, entry, guarded, shortcut};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
 use crate::runtime::{
-    Error, Event, Object, Result, Runtime, Stream, StreamOptions, StreamRef, Thread, bail,
+    Error, Event, Object, Result, Runtime, Stream, StreamOptions, StreamRef, Thread, bail, capture,
 };
 
 /// In HIP a lower number is more urgent.
@@ -148,8 +148,22 @@ pub extern "C" fn hipStreamSynchronize(stream: hipStream_t) -> hipError_t {
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamQuery(stream: hipStream_t) -> hipError_t {
-    entry("hipStreamQuery", stream, |call| {
-        call.stream_to_wait_for(stream)?.query()
+    shortcut(
+        #[inline(always)]
+        |call| {
+            Stream::with_unwatched(
+                call.runtime,
+                call.thread,
+                handle(stream),
+                #[inline(always)]
+                |stream| (!capture::is_any_open() && stream.is_known_idle()).then_some(()),
+            )
+        },
+    )
+    .or_else(move || {
+        entry("hipStreamQuery", stream, |call| {
+            call.stream_to_wait_for(stream)?.query()
+        })
     })
 }
 

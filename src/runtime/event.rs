@@ -1,5 +1,6 @@
 //! Events: a place in a stream that the host and other streams can wait for.
 
+use std::cell::Ref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -85,6 +86,12 @@ impl Event {
     pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
         let epoch = Self::table().removals();
         thread.events.get((handle, 0), epoch, || Self::get(handle))
+    }
+
+    /// As [`resolve`](Self::resolve), but only if the thread has used it lately.
+    #[inline(always)]
+    pub fn recall(thread: &Thread, handle: u64) -> Option<Ref<'_, Arc<Self>>> {
+        thread.events.recall((handle, 0), Self::table().removals())
     }
 
     pub fn handle(&self) -> u64 {
@@ -193,10 +200,15 @@ impl Event {
         self.record.lock().captured.clone()
     }
 
+    /// Whether a query has seen the latest record reached.
     #[inline(always)]
-    pub fn query(&self) -> Result<()> {
+    pub fn is_known_passed(&self) -> bool {
         // Pairs with the store in `poll`: the caller may go on to read what the work wrote.
-        if self.is_known_passed.load(Ordering::Acquire) {
+        self.is_known_passed.load(Ordering::Acquire)
+    }
+
+    pub fn query(&self) -> Result<()> {
+        if self.is_known_passed() {
             return Ok(());
         }
         check::waiting(Awaited::Event(self), || self.poll())

@@ -65,7 +65,7 @@ static CAPTURES: Mutex<Vec<Capture>, rank::Captures> = Mutex::new(Vec::new());
 static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);
 
 #[inline]
-pub(super) fn is_any_open() -> bool {
+pub fn is_any_open() -> bool {
     IS_ANY_OPEN.load(Ordering::Relaxed)
 }
 

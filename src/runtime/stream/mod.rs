@@ -462,17 +462,18 @@ impl Stream {
         }
     }
 
-    /// Succeeds if all work has finished. For the null stream that includes blocking streams' work.
+    /// Whether a [`query`](Self::query) would succeed with no look at the GPU.
     #[inline(always)]
-    pub fn query(self: &Arc<Self>) -> Result<()> {
+    pub fn is_known_idle(&self) -> bool {
         let is_alone = !self.is_null() || self.device.null_order.has_none_ahead();
-        if is_alone && self.is_known_idle.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        self.look_for_work()
+        is_alone && self.is_known_idle.load(Ordering::Acquire)
     }
 
-    fn look_for_work(self: &Arc<Self>) -> Result<()> {
+    /// Succeeds if all work has finished. For the null stream that includes blocking streams' work.
+    pub fn query(self: &Arc<Self>) -> Result<()> {
+        if self.is_known_idle() {
+            return Ok(());
+        }
         check::waiting(Awaited::WorkOf(self), || {
             if self.pending()?.iter().all(Point::is_passed) {
                 Ok(())

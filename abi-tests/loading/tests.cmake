@@ -1,6 +1,6 @@
 # The scripts, and the examples and other programs that they run.
 add_executable(open-library loading/open-library.c)
-target_link_libraries(open-library ${CMAKE_DL_LIBS})
+target_link_libraries(open-library ${CMAKE_DL_LIBS} pthread)
 hip_compile(allocation-flags.o loading/allocation-flags.hip -c -O1 -fPIC --cuda-host-only)
 hip_link(allocation-flags OBJECTS allocation-flags.o)
 hip_compile(image-calls.o loading/image-calls.hip -c -fPIC --cuda-host-only)

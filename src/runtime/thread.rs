@@ -114,6 +114,9 @@ pub struct Thread {
 thread_local! {
     /// It has no destructor, because programs call HIP from `atexit` and from the destructors of
     /// their own thread-locals.
+    ///
+    /// Each use asks the dynamic loader where it is. Its distance from the thread pointer differs
+    /// between threads under `LD_AUDIT`, and the initial-exec model could make `dlopen` fail.
     static THREAD: ManuallyDrop<Thread> = const { ManuallyDrop::new(Thread::new()) };
 }
 

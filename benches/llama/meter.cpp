@@ -6,6 +6,7 @@
 #include <link.h>
 #include <signal.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <atomic>
@@ -50,6 +51,18 @@ int note_runtime(dl_phdr_info* object, size_t, void*) {
     return 0;
 }
 
+// The unwinder allocates when it first searches an object that has registered its frames, as clang's
+// libraries do. In a sample that has interrupted malloc, it would wait for good.
+int index_frames(dl_phdr_info* object, size_t, void*) {
+    std::for_each_n(object->dlpi_phdr, object->dlpi_phnum, [&](const ElfW(Phdr) & segment) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X)) {
+            const uintptr_t middle = object->dlpi_addr + segment.p_vaddr + segment.p_memsz / 2;
+            _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(middle));
+        }
+    });
+    return 0;
+}
+
 bool is_in_runtime(void* frame) {
     const auto address = reinterpret_cast<uintptr_t>(frame);
     return std::any_of(runtime_code.begin(), runtime_code.end(),
@@ -69,6 +82,7 @@ void take_sample(int) {
 
 timer_t start_sampling() {
     dl_iterate_phdr(note_runtime, nullptr);
+    dl_iterate_phdr(index_frames, nullptr);
     void* frame = nullptr;
     backtrace(&frame, 1);  // The first call loads the unwinder, which a signal handler must not.
     signal(SIGPROF, take_sample);

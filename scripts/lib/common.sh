@@ -43,7 +43,12 @@ have() { command -v "$1" >/dev/null; }
 
 is_root() { ((EUID == 0)); }
 
-describe_processor() { echo "$(nproc) cores of $(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo)"; }
+processor_field() { sed -n "/^$1\s*:/ { s/.*: //p; q }" /proc/cpuinfo; }
+
+# A virtual machine gives one name to many generations.
+describe_processor() {
+    echo "$(nproc) cores of $(processor_field 'model name') (family $(processor_field 'cpu family'), model $(processor_field model))"
+}
 
 readonly abis=(5 6 7)
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use tracing::Level;
 
@@ -29,6 +30,17 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn stream(self, stream: hipStream_t) -> Result<StreamRef<'a>> {
         Stream::resolve(self.runtime, self.thread, handle(stream))
+    }
+
+    /// The stream of a [`shortcut`]: one that the thread has used lately, while no capture is open and
+    /// nothing else watches it.
+    #[inline(always)]
+    pub fn with_unwatched<R>(
+        self,
+        stream: hipStream_t,
+        use_it: impl FnOnce(&Arc<Stream>) -> Option<R>,
+    ) -> Option<R> {
+        Stream::with_unwatched(self.runtime, self.thread, handle(stream), use_it)
     }
 
     /// The stream of a call that waits for it or queries it, which no capture may forbid.

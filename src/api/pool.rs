@@ -118,10 +118,8 @@ pub extern "C" fn hipMallocAsync(
         #[inline(always)]
         |call| {
             let memory = memory.as_deref_mut()?;
-            *memory = pointer(Stream::with_unwatched(
-                call.runtime,
-                call.thread,
-                handle(stream),
+            *memory = pointer(call.with_unwatched(
+                stream,
                 #[inline(always)]
                 |stream| pool::allocate_again(stream, size),
             )?);
@@ -159,10 +157,8 @@ pub extern "C" fn hipFreeAsync(memory: *mut c_void, stream: hipStream_t) -> hipE
     shortcut(
         #[inline(always)]
         |call| {
-            Stream::with_unwatched(
-                call.runtime,
-                call.thread,
-                handle(stream),
+            call.with_unwatched(
+                stream,
                 #[inline(always)]
                 |stream| pool::free_latest(stream, memory.addr()),
             )

@@ -8,7 +8,7 @@ use super::entry::{Call, entry, guarded, shortcut};
 use super::{handle, per_thread, pointer, required};
 use crate::abi::{self, *};
 use crate::runtime::{
-    Error, Event, Object, Result, Runtime, Stream, StreamOptions, StreamRef, Thread, bail, capture,
+    Error, Event, Object, Result, Runtime, Stream, StreamOptions, StreamRef, Thread, bail,
 };
 
 /// In HIP a lower number is more urgent.
@@ -151,12 +151,10 @@ pub extern "C" fn hipStreamQuery(stream: hipStream_t) -> hipError_t {
     shortcut(
         #[inline(always)]
         |call| {
-            Stream::with_unwatched(
-                call.runtime,
-                call.thread,
-                handle(stream),
+            call.with_unwatched(
+                stream,
                 #[inline(always)]
-                |stream| (!capture::is_any_open() && stream.is_known_idle()).then_some(()),
+                |stream| stream.is_known_idle().then_some(()),
             )
         },
     )

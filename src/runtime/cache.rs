@@ -7,12 +7,31 @@ use std::sync::Arc;
 
 use super::{Object, Result};
 
-/// A handle or host address, and a device.
-pub type Key = (u64, usize);
+/// What an object is found by.
+pub trait Key: Copy + Eq {
+    /// A number whose low bits differ between keys that are used together.
+    fn spread(self) -> usize;
+}
 
-struct Entry<T> {
-    key: Key,
-    epoch: u64,
+/// A handle or a host address.
+impl Key for u64 {
+    /// Handles count up from their fifth bit. The fold is for addresses at a round stride.
+    #[inline(always)]
+    fn spread(self) -> usize {
+        (self >> 4 ^ self >> 10) as usize
+    }
+}
+
+/// The same, and the index of a device.
+impl Key for (u64, usize) {
+    #[inline(always)]
+    fn spread(self) -> usize {
+        self.0.spread() ^ self.1
+    }
+}
+
+struct Entry<T, K> {
+    key: K,
     value: Arc<T>,
 }
 
@@ -21,8 +40,9 @@ const MOST_PLACES: usize = 4096;
 const GROWTH: usize = 4;
 
 /// Each key has one place. There are `N` at first, a power of two, and more if keys keep pushing each other out.
-pub struct Cache<T, const N: usize> {
-    entries: RefCell<Vec<Option<Entry<T>>>>,
+pub struct Cache<T, const N: usize, K = u64> {
+    entries: RefCell<Vec<Option<Entry<T, K>>>>,
+    /// That in which all the entries were found.
     epoch: Cell<u64>,
     /// Since the number of places last changed.
     evictions: Cell<usize>,
@@ -35,13 +55,12 @@ pub enum Cached<'a, T> {
     Found(Arc<T>),
 }
 
-/// Handles count up from their fifth bit. The fold is for addresses at a round stride.
 #[inline(always)]
-fn place_of(key: Key, places: usize) -> usize {
-    ((key.0 >> 4 ^ key.0 >> 10) as usize ^ key.1) & places.wrapping_sub(1)
+fn place_of(key: impl Key, places: usize) -> usize {
+    key.spread() & places.wrapping_sub(1)
 }
 
-impl<T: Object, const N: usize> Cache<T, N> {
+impl<T: Object, const N: usize, K: Key> Cache<T, N, K> {
     pub const fn new() -> Self {
         Self {
             entries: RefCell::new(Vec::new()),
@@ -53,10 +72,10 @@ impl<T: Object, const N: usize> Cache<T, N> {
     /// The object for `key`, if it is here. `epoch` must change whenever an object of this kind
     /// goes away.
     #[inline(always)]
-    pub fn recall(&self, key: Key, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
+    pub fn recall(&self, key: K, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
         let hit = Ref::filter_map(self.entries.try_borrow().ok()?, |entries| {
             let entry = entries.get(place_of(key, entries.len()))?.as_ref()?;
-            (entry.key == key && entry.epoch == epoch).then_some(&entry.value)
+            (entry.key == key && self.epoch.get() == epoch).then_some(&entry.value)
         });
         hit.ok()
     }
@@ -65,7 +84,7 @@ impl<T: Object, const N: usize> Cache<T, N> {
     #[inline(always)]
     pub fn get(
         &self,
-        key: Key,
+        key: K,
         epoch: u64,
         find: impl FnOnce() -> Result<Arc<T>>,
     ) -> Result<Cached<'_, T>> {
@@ -76,22 +95,22 @@ impl<T: Object, const N: usize> Cache<T, N> {
     }
 
     #[cold]
-    fn miss(&self, key: Key, epoch: u64, find: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
-        if self.epoch.replace(epoch) != epoch {
-            self.clear();
+    fn miss(&self, key: K, epoch: u64, find: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
+        if self.epoch.get() != epoch {
+            self.begin(epoch);
         }
         super::thread::clean_up_at_exit();
         let value = find()?;
-        if value.may_linger() {
+        if value.may_linger() && self.epoch.get() == epoch {
             let value = Arc::clone(&value);
-            self.keep(Entry { key, epoch, value });
+            self.keep(Entry { key, value });
         }
         Ok(value)
     }
 
     /// While an entry is lent, the cache stays as it is. What leaves it is dropped after the borrow,
     /// since that may run the program's code.
-    fn keep(&self, entry: Entry<T>) {
+    fn keep(&self, entry: Entry<T, K>) {
         let (_outgrown, evicted);
         let Ok(mut entries) = self.entries.try_borrow_mut() else {
             return;
@@ -108,8 +127,15 @@ impl<T: Object, const N: usize> Cache<T, N> {
     }
 
     pub fn clear(&self) {
-        let entries = self.entries.try_borrow_mut();
-        let _evicted = entries.map(|mut entries| std::mem::take(&mut *entries));
+        self.begin(self.epoch.get());
+    }
+
+    /// Lets go of all entries and moves on to `epoch`, unless one is lent.
+    fn begin(&self, epoch: u64) {
+        let _evicted = self.entries.try_borrow_mut().map(|mut entries| {
+            self.epoch.set(epoch);
+            std::mem::take(&mut *entries)
+        });
     }
 }
 
@@ -135,7 +161,7 @@ mod tests {
         let first = Arc::new(1);
         let get = |key, epoch, value: &Arc<usize>| {
             **cache
-                .get((key, 0), epoch, || Ok(Arc::clone(value)))
+                .get(key, epoch, || Ok(Arc::clone(value)))
                 .unwrap()
         };
         assert_eq!(get(16, 0, &first), 1);
@@ -146,12 +172,23 @@ mod tests {
     }
 
     #[test]
+    fn an_entry_that_was_lent_while_the_epoch_changed_does_not_serve_again() {
+        let cache = Cache::<usize, 8>::new();
+        let get = |key, epoch, value| cache.get(key, epoch, || Ok(Arc::new(value))).unwrap();
+        get(16, 0, 1);
+        let lent = cache.recall(16, 0).unwrap();
+        assert_eq!(**get(32, 1, 2), 2);
+        drop(lent);
+        assert_eq!(**get(16, 1, 3), 3);
+    }
+
+    #[test]
     fn it_grows_to_hold_what_is_used_in_turn() {
         let cache = Cache::<usize, 8>::new();
-        let keys = || (1..=1000).map(|number| (16 * number, 0));
+        let keys = || (1..=1000).map(|number| 16 * number);
         for key in keys().cycle().take(10_000) {
-            let found = cache.get(key, 0, || Ok(Arc::new(key.0 as usize)));
-            assert_eq!(**found.unwrap(), key.0 as usize);
+            let found = cache.get(key, 0, || Ok(Arc::new(key as usize)));
+            assert_eq!(**found.unwrap(), key as usize);
         }
         assert!(keys().all(|key| cache.recall(key, 0).is_some()));
     }

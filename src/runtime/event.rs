@@ -85,13 +85,13 @@ impl Event {
     #[inline(always)]
     pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
         let epoch = Self::table().removals();
-        thread.events.get((handle, 0), epoch, || Self::get(handle))
+        thread.events.get(handle, epoch, || Self::get(handle))
     }
 
     /// As [`resolve`](Self::resolve), but only if the thread has used it lately.
     #[inline(always)]
     pub fn recall(thread: &Thread, handle: u64) -> Option<Ref<'_, Arc<Self>>> {
-        thread.events.recall((handle, 0), Self::table().removals())
+        thread.events.recall(handle, Self::table().removals())
     }
 
     pub fn handle(&self) -> u64 {

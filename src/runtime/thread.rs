@@ -107,7 +107,7 @@ pub struct Thread {
     pub(super) allocations: Recent,
     pub(super) streams: Cache<Stream, 16>,
     pub(super) events: Cache<Event, 16>,
-    pub(super) kernels: Cache<Kernel, 128>,
+    pub(super) kernels: Cache<Kernel, 128, (u64, usize)>,
     pub(super) graphs: Cache<ExecutableGraph, 8>,
 }
 

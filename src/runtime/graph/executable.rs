@@ -198,13 +198,13 @@ impl ExecutableGraph {
     #[inline]
     pub fn resolve(thread: &Thread, handle: u64) -> Result<Cached<'_, Self>> {
         let epoch = Self::table().removals();
-        thread.graphs.get((handle, 0), epoch, || Self::get(handle))
+        thread.graphs.get(handle, epoch, || Self::get(handle))
     }
 
     /// As [`resolve`](Self::resolve), but only if the thread has used it lately.
     #[inline(always)]
     pub fn recall(thread: &Thread, handle: u64) -> Option<Ref<'_, Arc<Self>>> {
-        thread.graphs.recall((handle, 0), Self::table().removals())
+        thread.graphs.recall(handle, Self::table().removals())
     }
 
     /// The state, with all edits in its plan.

@@ -215,7 +215,7 @@ impl Stream {
         let epoch = Self::table().removals();
         thread
             .streams
-            .get((handle, 0), epoch, || Self::get(handle))
+            .get(handle, epoch, || Self::get(handle))
             .map(StreamRef::Created)
     }
 
@@ -242,7 +242,7 @@ impl Stream {
         };
         let stream = thread
             .streams
-            .recall((handle, 0), Self::table().removals())?;
+            .recall(handle, Self::table().removals())?;
         if stream.is_watched() {
             None
         } else {

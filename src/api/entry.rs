@@ -127,28 +127,36 @@ fn note_failure(thread: &Thread, code: hipError_t) -> hipError_t {
 #[must_use]
 pub struct Shortcut(bool);
 
+/// As [`shortcut`], for a call that needs no GPU and leaves the thread's last error alone.
+#[inline(always)]
+pub fn guarded_shortcut(attempt: impl FnOnce(&Thread) -> Option<()>) -> Shortcut {
+    if tracing::level_enabled!(Level::DEBUG) {
+        std::hint::cold_path();
+        return Shortcut(false);
+    }
+    let done = catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || Thread::with(attempt),
+    ));
+    Shortcut(matches!(done, Ok(Some(()))))
+}
+
 /// Tries the commonest case of a call, which has nothing to start, log or explain. Whatever else
 /// `attempt` meets, it gives `None` and has changed nothing that the program can see.
 #[inline(always)]
 pub fn shortcut(attempt: impl FnOnce(Call<'_>) -> Option<()>) -> Shortcut {
-    let Some(runtime) = Runtime::if_usable().filter(|_| !tracing::level_enabled!(Level::DEBUG))
-    else {
+    let Some(runtime) = Runtime::if_usable() else {
         std::hint::cold_path();
         return Shortcut(false);
     };
-    let done = catch_unwind(AssertUnwindSafe(
+    guarded_shortcut(
         #[inline(always)]
-        || {
-            Thread::with(
-                #[inline(always)]
-                |thread| {
-                    attempt(Call { runtime, thread })?;
-                    Some(thread.codes.note(hipError_t::hipSuccess))
-                },
-            )
+        |thread| {
+            attempt(Call { runtime, thread })?;
+            thread.codes.note(hipError_t::hipSuccess);
+            Some(())
         },
-    ));
-    Shortcut(matches!(done, Ok(Some(_))))
+    )
 }
 
 impl Shortcut {

@@ -160,9 +160,7 @@ mod tests {
         let cache = Cache::<usize, 8>::new();
         let first = Arc::new(1);
         let get = |key, epoch, value: &Arc<usize>| {
-            **cache
-                .get(key, epoch, || Ok(Arc::clone(value)))
-                .unwrap()
+            **cache.get(key, epoch, || Ok(Arc::clone(value))).unwrap()
         };
         assert_eq!(get(16, 0, &first), 1);
         assert_eq!(get(16, 0, &Arc::new(2)), 1);

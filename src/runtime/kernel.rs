@@ -124,11 +124,16 @@ impl Kernel {
             })
     }
 
-    /// As [`resolve`](Self::resolve) for the thread's device, but only if the thread has used it lately.
+    /// As [`resolve`](Self::resolve), but only if the thread has used it lately.
     #[inline(always)]
-    pub fn recall(thread: &Thread, function: u64) -> Option<Ref<'_, Arc<Self>>> {
-        let key = (function, thread.device_index());
-        thread.kernels.recall(key, Self::epoch())
+    pub fn recall(
+        thread: &Thread,
+        function: u64,
+        device_index: usize,
+    ) -> Option<Ref<'_, Arc<Self>>> {
+        thread
+            .kernels
+            .recall((function, device_index), Self::epoch())
     }
 
     #[inline(always)]
@@ -228,8 +233,9 @@ impl Kernel {
             .map_err(|fault| self.explain(fault, grid, block, dynamic_lds, rules()))
     }
 
+    /// As [`shape`](Self::shape), with no explanation.
     #[inline(always)]
-    fn check_shape(
+    pub fn check_shape(
         &self,
         grid: Grid,
         block: [u32; 3],

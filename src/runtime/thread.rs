@@ -3,44 +3,14 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 
-use smallvec::SmallVec;
-
 use super::cache::Cache;
 use super::capture::CaptureMode;
+use super::configurations::Configurations;
 use super::graph::ExecutableGraph;
 use super::memory::Recent;
 use super::{Device, Event, Kernel, Result, Stream, bail};
-use crate::abi::{dim3, hipError_t};
+use crate::abi::hipError_t;
 use crate::lifecycle::ThreadEnd;
-
-/// A `dim3` in the two registers in which it is passed. Its x and y are loaded as one, and a
-/// processor stalls on that if they were just stored as two.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct PassedSize(u64, u32);
-
-impl From<dim3> for PassedSize {
-    #[inline(always)]
-    fn from(dim3 { x, y, z }: dim3) -> Self {
-        Self(u64::from(x) | u64::from(y) << 32, z)
-    }
-}
-
-impl From<PassedSize> for dim3 {
-    #[inline(always)]
-    fn from(PassedSize(both, z): PassedSize) -> Self {
-        let [x, y] = zerocopy::transmute!(both);
-        Self { x, y, z }
-    }
-}
-
-/// What `<<<...>>>` holds between the call site and the kernel's stub.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct LaunchConfiguration {
-    pub grid: PassedSize,
-    pub block: PassedSize,
-    pub shared_bytes: usize,
-    pub stream: u64,
-}
 
 /// What a thread's calls have returned. Each function that reads a code clears only its own.
 // The first two are in one word, which a call that succeeds writes with one store.
@@ -89,8 +59,7 @@ pub struct Thread {
     /// For each pushed context, its device and the one that was current before.
     contexts: RefCell<Vec<(usize, usize)>>,
     pub codes: LastCodes,
-    /// A stack, since a kernel's arguments may launch kernels themselves.
-    pub launch_configurations: RefCell<SmallVec<[LaunchConfiguration; 2]>>,
+    pub launch_configurations: Configurations,
     /// What `hipSetupArgument` has given for each of those.
     staged_arguments: RefCell<Vec<Vec<u8>>>,
     /// The handle of `hipStreamPerThread` for each device on which it has been used, by that
@@ -127,7 +96,7 @@ impl Thread {
             has_chosen_device: Cell::new(false),
             contexts: RefCell::new(Vec::new()),
             codes: LastCodes::new(),
-            launch_configurations: RefCell::new(SmallVec::new_const()),
+            launch_configurations: Configurations::new(),
             staged_arguments: RefCell::new(Vec::new()),
             own_streams: RefCell::new(Vec::new()),
             capture_mode: Cell::new(CaptureMode::Global),
@@ -151,7 +120,7 @@ impl Thread {
     pub fn with_staged_arguments<R>(&self, use_them: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
         clean_up_at_exit();
         let mut staged = self.staged_arguments.borrow_mut();
-        staged.resize_with(self.launch_configurations.borrow().len(), Vec::new);
+        staged.resize_with(self.launch_configurations.len(), Vec::new);
         let Some(last) = staged.last_mut() else {
             bail!(
                 hipErrorMissingConfiguration,
@@ -215,7 +184,7 @@ fn clean_up() {
         for (_, handle) in thread.own_streams.take() {
             let _ = Stream::destroy(handle);
         }
-        thread.launch_configurations.take();
+        thread.launch_configurations.clear();
         thread.staged_arguments.take();
         thread.contexts.take();
         thread.streams.clear();

@@ -183,7 +183,7 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
             };
             let function = handle(parameters.func);
             // Found before the graph is locked, since loads after that wait for one another.
-            let kernel = Kernel::recall(call.thread, function)?;
+            let kernel = Kernel::recall(call.thread, function, call.thread.device_index())?;
             // SAFETY: the call's contract.
             let arguments = unsafe { all_pointers(&kernel, parameters.kernelParams) }?;
             executable.set_arguments(handle(node), (function, &kernel), size, arguments)

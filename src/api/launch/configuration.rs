@@ -5,24 +5,24 @@ use std::ptr;
 
 use super::{Manner, Request};
 use crate::abi::{self, *};
-use crate::api::entry::{entry, entry_without_gpu, guarded};
+use crate::api::entry::{entry, entry_without_gpu, guarded, guarded_shortcut};
 use crate::api::{code_of, handle, list, pointer, required};
 use crate::queue::MAX_KERNARG_BYTES;
 use crate::runtime::kernel::Grid;
 use crate::runtime::{LaunchConfiguration, Thread, bail, error};
 
 #[inline(always)]
-fn push(thread: &Thread, [grid, block]: [dim3; 2], shared_bytes: usize, stream: hipStream_t) {
-    let configuration = LaunchConfiguration {
+fn configuration(
+    [grid, block]: [dim3; 2],
+    shared_bytes: usize,
+    stream: hipStream_t,
+) -> LaunchConfiguration {
+    LaunchConfiguration {
         grid: grid.into(),
         block: block.into(),
         shared_bytes,
         stream: handle(stream),
-    };
-    thread
-        .launch_configurations
-        .borrow_mut()
-        .push(configuration);
+    }
 }
 
 /// The first half of `<<<...>>>`, which the compiler calls.
@@ -34,10 +34,13 @@ pub extern "C" fn __hipPushCallConfiguration(
     shared_bytes: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    code_of(guarded("__hipPushCallConfiguration", (), || {
-        Thread::with(|thread| push(thread, [grid, block], shared_bytes, stream));
-        Ok(())
-    }))
+    let given = configuration([grid, block], shared_bytes, stream);
+    guarded_shortcut(|thread| thread.launch_configurations.push_first(given)).or_else(move || {
+        code_of(guarded("__hipPushCallConfiguration", (), || {
+            Thread::with(|thread| thread.launch_configurations.push(given));
+            Ok(())
+        }))
+    })
 }
 
 /// Gives a kernel's stub what `__hipPushCallConfiguration` got. If the stub was called without
@@ -45,25 +48,38 @@ pub extern "C" fn __hipPushCallConfiguration(
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn __hipPopCallConfiguration(
-    grid: Option<&mut dim3>,
-    block: Option<&mut dim3>,
-    shared_bytes: Option<&mut usize>,
-    stream: Option<&mut hipStream_t>,
+    mut grid: Option<&mut dim3>,
+    mut block: Option<&mut dim3>,
+    mut shared_bytes: Option<&mut usize>,
+    mut stream: Option<&mut hipStream_t>,
 ) -> hipError_t {
-    code_of(guarded("__hipPopCallConfiguration", (), || {
-        let pushed = Thread::with(|thread| thread.launch_configurations.borrow_mut().pop());
-        let configuration = pushed.unwrap_or_default();
-        *required(grid)? = configuration.grid.into();
-        *required(block)? = configuration.block.into();
-        *required(shared_bytes)? = configuration.shared_bytes;
-        *required(stream)? = pointer(configuration.stream);
-        pushed.map(drop).ok_or_else(|| {
-            error!(
-                hipErrorMissingConfiguration,
-                "a kernel was called without <<<...>>>"
-            )
-        })
-    }))
+    guarded_shortcut(
+        #[inline(always)]
+        |thread| {
+            let (grid, block) = (grid.as_deref_mut()?, block.as_deref_mut()?);
+            let (shared_bytes, stream) = (shared_bytes.as_deref_mut()?, stream.as_deref_mut()?);
+            let only = thread.launch_configurations.pop_only()?;
+            (*grid, *block) = (only.grid.into(), only.block.into());
+            (*shared_bytes, *stream) = (only.shared_bytes, pointer(only.stream));
+            Some(())
+        },
+    )
+    .or_else(move || {
+        code_of(guarded("__hipPopCallConfiguration", (), || {
+            let pushed = Thread::with(|thread| thread.launch_configurations.pop());
+            let configuration = pushed.unwrap_or(LaunchConfiguration::EMPTY);
+            *required(grid)? = configuration.grid.into();
+            *required(block)? = configuration.block.into();
+            *required(shared_bytes)? = configuration.shared_bytes;
+            *required(stream)? = pointer(configuration.stream);
+            pushed.map(drop).ok_or_else(|| {
+                error!(
+                    hipErrorMissingConfiguration,
+                    "a kernel was called without <<<...>>>"
+                )
+            })
+        }))
+    })
 }
 
 /// Gives the size of the launch that `hipLaunchByPtr` will make.
@@ -79,7 +95,8 @@ pub extern "C" fn hipConfigureCall(
         "hipConfigureCall",
         (&grid, &block, shared_bytes, stream),
         |thread| {
-            push(thread, [grid, block], shared_bytes, stream);
+            let given = configuration([grid, block], shared_bytes, stream);
+            thread.launch_configurations.push(given);
             thread.with_staged_arguments(Vec::clear)
         },
     )
@@ -120,9 +137,8 @@ pub extern "C" fn hipLaunchByPtr(function: *const c_void) -> hipError_t {
         let configuration = call
             .thread
             .launch_configurations
-            .borrow_mut()
             .pop()
-            .unwrap_or_default();
+            .unwrap_or(LaunchConfiguration::EMPTY);
         let len = staged.len();
         let mut extra = super::arguments::extra_for(staged.as_ptr(), &len);
         let request = Request {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use arguments::by_pointers;
 pub(super) use arguments::{all_pointers, by_either, extra_for};
 
-use super::entry::{Call, entry};
+use super::entry::{Call, entry, shortcut};
 use super::{handle, per_thread};
 use crate::abi::{self, *};
 use crate::queue::GridPlace;
@@ -166,23 +166,43 @@ pub unsafe extern "C" fn hipLaunchKernel(
     shared_bytes: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    entry(
-        "hipLaunchKernel",
-        (function, &grid, &block, shared_bytes, stream),
+    shortcut(
+        #[inline(always)]
         |call| {
-            let stream = call.stream_or(stream, || abi::rules().launch.bad_stream)?;
-            let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
-            let shape = kernel.shape(
-                Grid::Blocks(grid.into()),
-                block.into(),
-                shared_bytes,
-                || &abi::rules().launch,
-            )?;
-            // SAFETY: the call's contract.
-            let arguments = unsafe { by_pointers(&kernel, arguments) }?;
-            stream.launch(handle(function), &kernel, shape, arguments)
+            call.with_unwatched(
+                stream,
+                #[inline(always)]
+                |stream| {
+                    let kernel =
+                        Kernel::recall(call.thread, handle(function), stream.device().index())?;
+                    let size = Grid::Blocks(grid.into());
+                    let shape = kernel.check_shape(size, block.into(), shared_bytes).ok()?;
+                    // SAFETY: the call's contract.
+                    let arguments = unsafe { all_pointers(&kernel, arguments) }?;
+                    stream.launch_unwatched(&kernel, shape, arguments)
+                },
+            )
         },
     )
+    .or_else(move || {
+        entry(
+            "hipLaunchKernel",
+            (function, &grid, &block, shared_bytes, stream),
+            |call| {
+                let stream = call.stream_or(stream, || abi::rules().launch.bad_stream)?;
+                let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
+                let shape = kernel.shape(
+                    Grid::Blocks(grid.into()),
+                    block.into(),
+                    shared_bytes,
+                    || &abi::rules().launch,
+                )?;
+                // SAFETY: the call's contract.
+                let arguments = unsafe { by_pointers(&kernel, arguments) }?;
+                stream.launch(handle(function), &kernel, shape, arguments)
+            },
+        )
+    })
 }
 
 #[traced]

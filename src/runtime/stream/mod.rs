@@ -240,9 +240,7 @@ impl Stream {
             Self::PER_THREAD => Self::per_thread(runtime.current_device(thread), thread).ok()?,
             created => created,
         };
-        let stream = thread
-            .streams
-            .recall(handle, Self::table().removals())?;
+        let stream = thread.streams.recall(handle, Self::table().removals())?;
         if stream.is_watched() {
             None
         } else {
@@ -308,13 +306,7 @@ impl Stream {
         shape: Shape,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        let dispatch = Dispatch {
-            kernel: &kernel.layout,
-            shape,
-            stack_limit: self.device.stack_limit(),
-            label: 0,
-            arguments,
-        };
+        let dispatch = self.dispatch_of(kernel, shape, arguments);
         if !kernel.layout.prints_to_buffer && kernel.device() == self.device {
             make_room_for_scratch(
                 self.device,
@@ -330,6 +322,43 @@ impl Stream {
             }
         }
         self.submit_launch(function, kernel, &dispatch)
+    }
+
+    /// As [`launch`](Self::launch) of one of its device's kernels, for a stream that is not watched.
+    /// Gives `None` if that has not gone out, for whatever reason.
+    #[inline(always)]
+    pub fn launch_unwatched(
+        self: &Arc<Self>,
+        kernel: &Kernel,
+        shape: Shape,
+        arguments: Arguments<'_>,
+    ) -> Option<()> {
+        if kernel.layout.prints_to_buffer {
+            return None;
+        }
+        let dispatch = self.dispatch_of(kernel, shape, arguments);
+        make_room_for_scratch(
+            self.device,
+            kernel.layout.scratch_bytes(dispatch.stack_limit),
+        );
+        let mut locked = self.lock_for_work().ok()?;
+        locked.sequence_unless_held()?.dispatch(&dispatch).ok()
+    }
+
+    #[inline(always)]
+    fn dispatch_of<'a>(
+        &self,
+        kernel: &'a Kernel,
+        shape: Shape,
+        arguments: Arguments<'a>,
+    ) -> Dispatch<'a> {
+        Dispatch {
+            kernel: &kernel.layout,
+            shape,
+            stack_limit: self.device.stack_limit(),
+            label: 0,
+            arguments,
+        }
     }
 
     #[inline(never)]

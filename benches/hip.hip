@@ -25,6 +25,15 @@ static void report_library() {
     std::printf("run\tlibrary\t%s\n", symbol.dli_fname);
 }
 
+static void time_shortest_calls(const std::string& suffix) {
+    bench::call_time("hipGetDevice" + suffix, 1'000'000, repeat([] {
+        int ordinal = 0;
+        HIP_CHECK(hipGetDevice(&ordinal));
+    }));
+    bench::call_time("hipSetDevice" + suffix, 1'000'000, repeat([] { HIP_CHECK(hipSetDevice(0)); }));
+    bench::call_time("hipGetLastError" + suffix, 1'000'000, repeat([] { HIP_CHECK(hipGetLastError()); }));
+}
+
 int main(int argc, char** argv) {
     bench::start(argc, argv, [] {
         no_arguments<<<1, 64>>>();
@@ -82,15 +91,16 @@ int main(int argc, char** argv) {
     });
     enqueue_time(bench::kFill, [&] { HIP_CHECK(hipMemsetAsync(device, 0, kSmall, stream)); });
 
-    bench::call_time("hipGetDevice", 1'000'000, repeat([] {
-        int ordinal = 0;
-        HIP_CHECK(hipGetDevice(&ordinal));
-    }));
-    bench::call_time("hipSetDevice", 1'000'000, repeat([] { HIP_CHECK(hipSetDevice(0)); }));
-    bench::call_time("hipGetLastError", 1'000'000, repeat([] { HIP_CHECK(hipGetLastError()); }));
+    time_shortest_calls("");
     pointers::measure();
 
     graphs::measure(stream, launch, synchronise);
     copies::measure(stream, synchronise);
     pools::measure(stream, launch, synchronise);
+
+    // Last, since rosehip looks at each caller's own state from the first failure on.
+    if (hipSetDevice(-1) == hipSuccess || hipGetLastError() == hipSuccess) {
+        bench::fail("a call that should fail has not");
+    }
+    time_shortest_calls(", once a call has failed");
 }

@@ -85,6 +85,9 @@ CASE(success_after_an_error, sample, abi) {
     make_a_good_call();
     CHECK_CODE(hipGetLastError(), kept);
     make_an_error();
+    HIP(hipSetDevice(0));
+    CHECK_CODE(hipGetLastError(), kept);
+    make_an_error();
     do_nothing<<<1, 1>>>();
     CHECK_CODE(hipGetLastError(), kept);
     HIP(hipDeviceSynchronize());

@@ -3,12 +3,14 @@
 use std::ffi::{c_char, c_int, c_uint};
 use std::sync::atomic::Ordering;
 
-use super::entry::{Call, entry, entry_without_gpu, opening_entry, shortcut};
+use super::entry::{Call, entry, entry_without_gpu, opening_entry, shortcut, threadless_shortcut};
 use super::properties::uuid;
 use super::{c_string, check_flags, required, store_text};
 use crate::abi::{self, *};
 use crate::queue::WaitMode;
-use crate::runtime::{Device, PciAddress, Result, Runtime, bail, capture, error, wrong_abi};
+use crate::runtime::{
+    Device, PciAddress, Result, Runtime, Thread, bail, capture, error, wrong_abi,
+};
 
 /// Starts the runtime, as the first other call would. `flags` must be 0.
 #[traced]
@@ -61,11 +63,18 @@ pub extern "C" fn hipGetDeviceCount(count: Option<&mut c_int>) -> hipError_t {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetDevice(mut device: Option<&mut c_int>) -> hipError_t {
     let index = |call: Call<'_>| call.thread.device_index() as c_int;
-    shortcut(|call| device.as_deref_mut().map(|device| *device = index(call))).or_else(move || {
-        entry("hipGetDevice", (), |call| {
-            *required(device)? = index(call);
-            Ok(())
-        })
+    threadless_shortcut(|_| {
+        Thread::all_have_first_device() && device.as_deref_mut().map(|device| *device = 0).is_some()
+    })
+    .or(move || {
+        shortcut(|call| device.as_deref_mut().map(|device| *device = index(call))).or_else(
+            move || {
+                entry("hipGetDevice", (), |call| {
+                    *required(device)? = index(call);
+                    Ok(())
+                })
+            },
+        )
     })
 }
 
@@ -73,10 +82,13 @@ pub extern "C" fn hipGetDevice(mut device: Option<&mut c_int>) -> hipError_t {
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
-    shortcut(|call| call.thread.has_chosen(device as usize).then_some(())).or_else(move || {
-        entry("hipSetDevice", device, |call| {
-            call.thread.set_device(call.runtime.device(device)?);
-            Ok(())
+    // With one device it makes no difference whether the thread has chosen it.
+    threadless_shortcut(|runtime| device == 0 && runtime.devices().len() == 1).or(move || {
+        shortcut(|call| call.thread.has_chosen(device as usize).then_some(())).or_else(move || {
+            entry("hipSetDevice", device, |call| {
+                call.thread.set_device(call.runtime.device(device)?);
+                Ok(())
+            })
         })
     })
 }

@@ -159,7 +159,29 @@ pub fn shortcut(attempt: impl FnOnce(Call<'_>) -> Option<()>) -> Shortcut {
     )
 }
 
+/// As [`shortcut`], for a call that can tell without its thread that it `is_done`. It would clear the
+/// thread's codes, so no thread may have one.
+#[inline(always)]
+pub fn threadless_shortcut(is_done: impl FnOnce(&'static Runtime) -> bool) -> Shortcut {
+    let is_plain = Thread::none_has_a_code() && !tracing::level_enabled!(Level::DEBUG);
+    Shortcut(is_plain && Runtime::if_usable().is_some_and(is_done))
+}
+
 impl Shortcut {
+    /// Goes on to `rest`, which is seldom needed by some programs and always by others.
+    #[inline(always)]
+    pub fn or(self, rest: impl FnOnce() -> hipError_t) -> hipError_t {
+        #[inline(never)]
+        extern "C" fn next(rest: impl FnOnce() -> hipError_t) -> hipError_t {
+            rest()
+        }
+        if self.0 {
+            hipError_t::hipSuccess
+        } else {
+            next(rest)
+        }
+    }
+
     /// `whole` is the call in full. It is kept apart, so that the shortcut does not pay for its frame.
     #[inline(always)]
     pub fn or_else(self, whole: impl FnOnce() -> hipError_t) -> hipError_t {

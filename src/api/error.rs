@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
-use super::entry::{guarded, shortcut};
+use super::entry::{guarded, shortcut, threadless_shortcut};
 use super::{code_of, required};
 use crate::abi::{self, hipError_t};
 use crate::runtime::{Runtime, Thread, check, error};
@@ -31,9 +31,11 @@ fn last_error(thread: &Thread) -> &Cell<hipError_t> {
 #[traced]
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
-    shortcut(|call| call.thread.codes.are_clear().then_some(())).or_else(|| {
-        last("hipGetLastError", |thread| {
-            last_error(thread).replace(hipError_t::hipSuccess)
+    threadless_shortcut(|_| true).or(|| {
+        shortcut(|call| call.thread.codes.are_clear().then_some(())).or_else(|| {
+            last("hipGetLastError", |thread| {
+                last_error(thread).replace(hipError_t::hipSuccess)
+            })
         })
     })
 }

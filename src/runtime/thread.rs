@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::cache::Cache;
 use super::capture::CaptureMode;
@@ -11,6 +12,30 @@ use super::memory::Recent;
 use super::{Device, Event, Kernel, Result, Stream, bail};
 use crate::abi::hipError_t;
 use crate::lifecycle::ThreadEnd;
+
+/// Whether some thread has ever had something. Until one has, all threads have the default, and the
+/// shortest calls need not ask the dynamic loader for their thread, which is half of their cost.
+struct Ever(AtomicBool);
+
+/// A code other than success.
+static ANY_CODE: Ever = Ever(AtomicBool::new(false));
+/// A current device other than the first.
+static OTHER_DEVICE: Ever = Ever(AtomicBool::new(false));
+
+// Relaxed, since a thread only has to see what it has noted itself.
+impl Ever {
+    #[inline(always)]
+    fn has_been(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Stores only once, so that the line stays in each core's cache.
+    fn note(&self) {
+        if !self.has_been() {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+}
 
 /// What a thread's calls have returned. Each function that reads a code clears only its own.
 // The first two are in one word, which a call that succeeds writes with one store.
@@ -42,6 +67,9 @@ impl LastCodes {
     /// Notes that a call returns `code`, and gives that.
     #[inline(always)]
     pub fn note(&self, code: hipError_t) -> hipError_t {
+        if code != hipError_t::hipSuccess {
+            ANY_CODE.note();
+        }
         self.of_call.set(code);
         self.of_call_for_ext.set(code);
         if !matches!(code, hipError_t::hipSuccess | hipError_t::hipErrorNotReady) {
@@ -116,6 +144,18 @@ impl Thread {
         THREAD.with(|thread| body(thread))
     }
 
+    /// Whether no thread has a code to read or to clear.
+    #[inline(always)]
+    pub fn none_has_a_code() -> bool {
+        !ANY_CODE.has_been()
+    }
+
+    /// Whether each thread's current device is the first.
+    #[inline(always)]
+    pub fn all_have_first_device() -> bool {
+        !OTHER_DEVICE.has_been()
+    }
+
     /// Has `use_them` take the arguments of the launch that was configured last.
     pub fn with_staged_arguments<R>(&self, use_them: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
         clean_up_at_exit();
@@ -141,15 +181,22 @@ impl Thread {
         self.has_chosen_device.get() && self.device.get() == index
     }
 
+    fn make_current(&self, index: usize) {
+        if index != 0 {
+            OTHER_DEVICE.note();
+        }
+        self.device.set(index);
+    }
+
     pub fn set_device(&self, device: &Device) {
-        self.device.set(device.index());
+        self.make_current(device.index());
         self.has_chosen_device.set(true);
     }
 
     /// Sets the device, unless the program has chosen one.
     pub fn set_default_device(&self, device: &Device) {
         if !self.has_chosen_device.get() {
-            self.device.set(device.index());
+            self.make_current(device.index());
         }
     }
 
@@ -169,7 +216,7 @@ impl Thread {
     /// Undoes the last push, and gives the index of its device.
     pub fn pop_context(&self) -> Option<usize> {
         let (pushed, before) = self.contexts.borrow_mut().pop()?;
-        self.device.set(before);
+        self.make_current(before);
         Some(pushed)
     }
 }

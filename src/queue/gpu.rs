@@ -156,7 +156,7 @@ impl Gpu {
     pub(super) fn choose_queue(&'static self, priority: Priority) -> Result<Writer> {
         let slots = &self.queues[priority as usize];
         let mut recency = self.opening.lock();
-        for queue in opened(slots) {
+        for queue in opened(slots).filter(|queue| queue.may_be_found_idle()) {
             let mut writer = queue.lock();
             writer.retire();
             if queue.is_idle() {

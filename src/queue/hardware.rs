@@ -28,6 +28,8 @@ pub struct HardwareQueue {
     pub(super) flush_bytes: usize,
     /// The index after the last packet. Written under the lock, and read without it.
     submitted: AtomicU64,
+    /// The index after the last marker, likewise.
+    marked: AtomicU64,
     /// All packets below this index have finished and released their writes to the system.
     finished: AtomicU64,
     /// The kernel descriptor in each slot of the ring, or 0, for the report of a fault.
@@ -81,6 +83,7 @@ impl HardwareQueue {
             },
             flush_bytes: settings.kernarg_memory.flush_bytes(),
             submitted: AtomicU64::new(0),
+            marked: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             kernels: (0..hsa.slots()).map(|_| AtomicU64::new(0)).collect(),
             state: CachePadded::new(BriefLock::new(state)),
@@ -106,6 +109,18 @@ impl HardwareQueue {
         }
         self.submitted
             .store(index + packets.len() as u64, Ordering::Relaxed);
+    }
+
+    /// Notes that the last packet is a marker.
+    #[inline]
+    pub(super) fn note_marked(&self) {
+        self.marked.store(self.submitted(), Ordering::Relaxed);
+    }
+
+    /// Only a marker can tell that a queue is idle.
+    #[inline]
+    pub(super) fn may_be_found_idle(&self) -> bool {
+        self.marked.load(Ordering::Relaxed) == self.submitted()
     }
 
     /// The host has seen all packets below this index finish and release their writes.

@@ -338,6 +338,7 @@ impl Writer {
     #[inline(always)]
     fn push_marker(&mut self, packet: Packet, marker: Arc<Completion>) {
         self.push(&[packet]);
+        self.queue.note_marked();
         self.state.markers.push_back(marker);
         self.state.kept_since_marker = 0;
     }

@@ -85,6 +85,14 @@ void among_streams(int count, Launch launch) {
     lines.add("hipMalloc + hipFree", time_allocation);
     lines.add("hipStreamCreate + Destroy",
               [](auto& name) { bench::call_time(name, 2'000, repeat([] { const streams::Owned unused; })); });
+    lines.add("hipStreamDestroy + Create + launch, each in turn", [&](auto& name) {
+        const auto renew = [&] {
+            streams::Owned& oldest = all[turn++ % all.size()];
+            oldest.renew();
+            launch(oldest);
+        };
+        bench::enqueue_time(name, repeat(renew), synchronise);
+    });
     if (!lines.empty()) {
         all = std::vector<streams::Owned>(count);
         // Once round the rings of all hardware queues, whose pages fault when they are first written.

@@ -14,6 +14,11 @@ public:
     Owned& operator=(const Owned&) = delete;
     ~Owned() { HIP_CHECK(hipStreamDestroy(stream_)); }
 
+    void renew() {
+        HIP_CHECK(hipStreamDestroy(stream_));
+        HIP_CHECK(hipStreamCreate(&stream_));
+    }
+
     operator hipStream_t() const { return stream_; }
 
 private:

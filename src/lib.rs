@@ -31,6 +31,8 @@ mod log;
 /// cbindgen:ignore
 mod nap;
 /// cbindgen:ignore
+mod prefetch;
+/// cbindgen:ignore
 mod queue;
 /// cbindgen:ignore
 mod runtime;

@@ -1,5 +1,6 @@
 // Streams, and their order against the null stream.
 #include <deque>
+#include <optional>
 
 #include "graphs.h"
 
@@ -156,6 +157,37 @@ CASE(destroying_a_busy_stream_loses_nothing) {
 }
 
 // A barrier packet holds five dependencies, and there are four hardware queues.
+CASE(null_stream_still_waits_for_one_when_others_are_destroyed) {
+    if (on_stock()) {
+        skip("AMD's hipStreamDestroy waits for the stream");
+    }
+    constexpr unsigned kCount = 5;
+    for (unsigned turn = 0; turn < 2 * kCount; ++turn) {
+        std::optional<Stream> streams[kCount];
+        const unsigned slow = turn % kCount;
+        const auto run_on = [&](unsigned i) {
+            do_nothing<<<1, 1, 0, *streams[i]>>>();
+            HIP(hipStreamSynchronize(*streams[i]));
+        };
+        for (unsigned i = 0; i < kCount; ++i) {
+            streams[i].emplace();
+            run_on(i);
+        }
+        const Gate gate(*streams[slow]);
+        if (turn >= kCount) {
+            CHECK_CODE(hipStreamQuery(nullptr), hipErrorNotReady);
+            run_on((slow + 1) % kCount);
+        }
+        for (unsigned step = 1; step < kCount; ++step) {
+            streams[(slow + 2 * step) % kCount].reset();
+        }
+        CHECK_CODE(hipStreamQuery(nullptr), hipErrorNotReady);
+        streams[slow].reset();
+        CHECK_CODE(hipStreamQuery(nullptr), hipErrorNotReady);
+        (void)hipGetLastError();
+    }
+}
+
 CASE(more_streams_than_queues, sample) {
     constexpr unsigned kStreams = 24, kRounds = 10;
     std::deque<Stream> streams(kStreams);

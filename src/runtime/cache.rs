@@ -5,7 +5,9 @@ use std::cell::{Cell, Ref, RefCell};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::handle::HANDLE_STEP;
 use super::{Object, Result};
+use crate::prefetch::prefetch;
 
 /// What an object is found by.
 pub trait Key: Copy + Eq {
@@ -136,6 +138,22 @@ impl<T: Object, const N: usize, K: Key> Cache<T, N, K> {
             self.epoch.set(epoch);
             std::mem::take(&mut *entries)
         });
+    }
+}
+
+impl<T: Object, const N: usize> Cache<T, N> {
+    /// Has the processor fetch the start of the object with the handle after `handle`, if the cache has
+    /// had to grow. Programs go through many objects in the order in which they made them, and each is
+    /// cold when its turn comes.
+    #[inline(always)]
+    pub fn prefetch_after(&self, handle: u64) {
+        if let Ok(entries) = self.entries.try_borrow()
+            && entries.len() > N
+            && let Some(Some(next)) =
+                entries.get(place_of(handle.wrapping_add(HANDLE_STEP), entries.len()))
+        {
+            prefetch(Arc::as_ptr(&next.value).cast::<[u8; 128]>());
+        }
     }
 }
 

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::memory::Books;
 use super::schedule::{Numbering, Schedule, Step, waits_for_value};
-use super::shared_list::{LOOK_AHEAD, prefetch};
+use super::shared_list::LOOK_AHEAD;
 use super::{Body, Plan};
+use crate::prefetch::prefetch;
 use crate::queue::{GridPlace, Recorder, Recording};
 use crate::runtime::{Command, Device, Kernel, Launch, Result};
 

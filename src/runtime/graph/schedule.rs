@@ -7,8 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::memory::MemoryNode;
-use super::shared_list::{LOOK_AHEAD, prefetch};
+use super::shared_list::LOOK_AHEAD;
 use super::{Body, Plan};
+use crate::prefetch::prefetch;
 use crate::runtime::{Command, Result, bail};
 
 /// When a node runs. A wait for a value may need another branch to get ahead, so it goes behind all

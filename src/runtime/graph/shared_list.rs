@@ -1,24 +1,16 @@
 //! A list whose copies share their elements until one of them changes.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ops::{Index, IndexMut};
 
 // With no weak count, it takes no atomic operation to learn that a chunk is not shared.
 use triomphe::Arc;
 
+use crate::prefetch::prefetch;
+
 const CHUNK: usize = 16;
 
-/// Fetches `value` into the CPU's cache. A large graph outgrows that, and each pass over its nodes
-/// would wait for memory at every one.
-#[inline(always)]
-pub(super) fn prefetch<T>(value: *const T) {
-    for offset in (0..size_of::<T>()).step_by(64) {
-        // SAFETY: every x86-64 processor has SSE, and a prefetch cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(value.wrapping_byte_add(offset).cast()) };
-    }
-}
-
-/// How many nodes ahead of a pass to [`prefetch`].
+/// How many nodes ahead of a pass to [`prefetch`]. A large graph outgrows the CPU's cache, and each
+/// pass over its nodes would wait for memory at every one.
 pub(super) const LOOK_AHEAD: usize = 12;
 
 /// A change copies only the chunk that it is in, and growing moves nothing.

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::shared_list::{LOOK_AHEAD, prefetch};
+use super::shared_list::LOOK_AHEAD;
 use super::{Body, NodeSpec, Plan};
 use crate::abi;
+use crate::prefetch::prefetch;
 use crate::runtime::{Command, LaunchArguments};
 
 /// Which node of a new plan each node of an old one takes its parameters from.

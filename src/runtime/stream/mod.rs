@@ -7,7 +7,7 @@ mod point;
 mod worker;
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crossbeam::atomic::AtomicCell;
@@ -72,6 +72,8 @@ pub struct Stream {
     id: u64,
     options: StreamOptions,
     ledger: OnceLock<Arc<Ledger>>,
+    /// Its index among the streams ahead of the null stream, if it is one. Used under that list's lock.
+    place_ahead: AtomicUsize,
 }
 
 /// A stream's part in the [order](NullOrder) around the null stream.
@@ -139,6 +141,7 @@ impl Stream {
             null_commands_seen: AtomicU64::new(0),
             is_known_idle: AtomicBool::new(false),
             ledger: OnceLock::new(),
+            place_ahead: AtomicUsize::new(0),
             state: BriefLock::new(State::new(sequence)),
         }
     }
@@ -228,10 +231,13 @@ impl Stream {
         handle: u64,
         use_it: impl FnOnce(&Arc<Self>) -> Option<R>,
     ) -> Option<R> {
+        if Self::are_all_watched() {
+            return None;
+        }
         let handle = match handle {
             Self::NULL | Self::LEGACY => {
                 let null = runtime.current_device(thread).null_stream();
-                return if null.is_watched() {
+                return if null.device.watches_streams {
                     None
                 } else {
                     use_it(null)
@@ -240,8 +246,9 @@ impl Stream {
             Self::PER_THREAD => Self::per_thread(runtime.current_device(thread), thread).ok()?,
             created => created,
         };
+        thread.streams.prefetch_after(handle);
         let stream = thread.streams.recall(handle, Self::table().removals())?;
-        if stream.is_watched() {
+        if stream.device.watches_streams {
             None
         } else {
             use_it(&stream)
@@ -375,7 +382,12 @@ impl Stream {
     /// Whether a capture, a tracer, a checker or a debugging setting may want to see its commands.
     #[inline(always)]
     pub(super) fn is_watched(&self) -> bool {
-        capture::is_any_open() | trace::is_active() | self.device.watches_streams
+        Self::are_all_watched() | self.device.watches_streams
+    }
+
+    #[inline(always)]
+    fn are_all_watched() -> bool {
+        capture::is_any_open() | trace::is_active()
     }
 
     #[inline(always)]

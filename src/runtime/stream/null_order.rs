@@ -33,6 +33,34 @@ struct Ahead {
     orphans: Vec<Point>,
 }
 
+impl Ahead {
+    fn add(&mut self, stream: Arc<Stream>) {
+        stream
+            .place_ahead
+            .store(self.streams.len(), Ordering::Relaxed);
+        self.streams.push(stream);
+    }
+
+    /// `stream` is in the list. Its unfinished `work` stays.
+    fn remove(&mut self, stream: &Stream, work: Point) {
+        let place = stream.place_ahead.load(Ordering::Relaxed);
+        let removed = self.streams.swap_remove(place);
+        debug_assert!(std::ptr::eq(&*removed, stream));
+        if let Some(moved) = self.streams.get(place) {
+            moved.place_ahead.store(place, Ordering::Relaxed);
+        }
+        if work.is_passed() {
+            return;
+        }
+        // Going through all costs little if as many again must come before the next time.
+        if self.orphans.len() == self.orphans.capacity() {
+            self.orphans.retain(|orphan| !orphan.is_passed());
+            self.orphans.reserve(self.orphans.len());
+        }
+        self.orphans.push(work);
+    }
+}
+
 impl Contents for Ahead {
     fn is_empty(&self) -> bool {
         self.streams.is_empty() && self.orphans.is_empty()
@@ -84,6 +112,9 @@ impl NullOrder {
         });
         self.ahead.with(|shared| {
             ahead.streams.append(&mut shared.streams);
+            for (place, stream) in ahead.streams.iter().enumerate() {
+                stream.place_ahead.store(place, Ordering::Relaxed);
+            }
             ahead.orphans.append(&mut shared.orphans);
             *shared = ahead;
         });
@@ -136,8 +167,7 @@ impl NullOrder {
         }
         if !locked.state.listed {
             locked.state.listed = true;
-            self.ahead
-                .with(|ahead| ahead.streams.push(Arc::clone(stream)));
+            self.ahead.with(|ahead| ahead.add(Arc::clone(stream)));
         }
         Ok(locked)
     }
@@ -160,13 +190,13 @@ impl NullOrder {
         }
         let _null = stream.device.null_stream().lock();
         let mut locked = stream.lock();
+        // The null stream may have taken it off the list meanwhile.
+        if !locked.state.listed {
+            return Ok(());
+        }
         let work = locked.point(Mark::PLAIN)?;
         locked.state.listed = false;
-        self.ahead.with(|ahead| {
-            ahead.streams.retain(|listed| !Arc::ptr_eq(listed, stream));
-            ahead.orphans.push(work);
-            ahead.orphans.retain(|orphan| !orphan.is_passed());
-        });
+        self.ahead.with(|ahead| ahead.remove(stream, work));
         Ok(())
     }
 }

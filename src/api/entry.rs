@@ -168,6 +168,11 @@ pub fn threadless_shortcut(is_done: impl FnOnce(&'static Runtime) -> bool) -> Sh
 }
 
 impl Shortcut {
+    #[inline(always)]
+    pub fn is_done(self) -> bool {
+        self.0
+    }
+
     /// Goes on to `rest`, which is seldom needed by some programs and always by others.
     #[inline(always)]
     pub fn or(self, rest: impl FnOnce() -> hipError_t) -> hipError_t {

@@ -37,13 +37,15 @@ struct Entry<T, K> {
     value: Arc<T>,
 }
 
+type Entries<T, K> = Vec<Option<Entry<T, K>>>;
+
 /// No cache grows beyond this many places.
 const MOST_PLACES: usize = 4096;
 const GROWTH: usize = 4;
 
 /// Each key has one place. There are `N` at first, a power of two, and more if keys keep pushing each other out.
 pub struct Cache<T, const N: usize, K = u64> {
-    entries: RefCell<Vec<Option<Entry<T, K>>>>,
+    entries: RefCell<Entries<T, K>>,
     /// That in which all the entries were found.
     epoch: Cell<u64>,
     /// Since the number of places last changed.
@@ -75,7 +77,17 @@ impl<T: Object, const N: usize, K: Key> Cache<T, N, K> {
     /// goes away.
     #[inline(always)]
     pub fn recall(&self, key: K, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
-        let hit = Ref::filter_map(self.entries.try_borrow().ok()?, |entries| {
+        self.find_in(self.entries.try_borrow().ok()?, key, epoch)
+    }
+
+    #[inline(always)]
+    fn find_in<'a>(
+        &self,
+        entries: Ref<'a, Entries<T, K>>,
+        key: K,
+        epoch: u64,
+    ) -> Option<Ref<'a, Arc<T>>> {
+        let hit = Ref::filter_map(entries, |entries| {
             let entry = entries.get(place_of(key, entries.len()))?.as_ref()?;
             (entry.key == key && self.epoch.get() == epoch).then_some(&entry.value)
         });
@@ -142,18 +154,18 @@ impl<T: Object, const N: usize, K: Key> Cache<T, N, K> {
 }
 
 impl<T: Object, const N: usize> Cache<T, N> {
-    /// Has the processor fetch the start of the object with the handle after `handle`, if the cache has
-    /// had to grow. Programs go through many objects in the order in which they made them, and each is
-    /// cold when its turn comes.
+    /// As [`recall`](Self::recall). If the cache has had to grow, the processor also fetches the start of
+    /// the object with the next handle: programs go through many objects in the order in which they
+    /// made them, and each is cold when its turn comes.
     #[inline(always)]
-    pub fn prefetch_after(&self, handle: u64) {
-        if let Ok(entries) = self.entries.try_borrow()
-            && entries.len() > N
-            && let Some(Some(next)) =
-                entries.get(place_of(handle.wrapping_add(HANDLE_STEP), entries.len()))
+    pub fn recall_in_turn(&self, handle: u64, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
+        let entries = self.entries.try_borrow().ok()?;
+        if entries.len() > N
+            && let Some(next) = &entries[place_of(handle.wrapping_add(HANDLE_STEP), entries.len())]
         {
             prefetch(Arc::as_ptr(&next.value).cast::<[u8; 128]>());
         }
+        self.find_in(entries, handle, epoch)
     }
 }
 

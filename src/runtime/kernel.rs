@@ -242,10 +242,12 @@ impl Kernel {
         dynamic_lds: usize,
     ) -> std::result::Result<Shape, LaunchFault> {
         let properties = &self.device.properties;
-        let items = match grid {
-            Grid::Blocks(blocks) => [0, 1, 2].map(|i| u64::from(blocks[i]) * u64::from(block[i])),
-            Grid::WorkItems(items) => items.map(u64::from),
+        let along = |axis: usize| match grid {
+            Grid::Blocks(blocks) => u64::from(blocks[axis]) * u64::from(block[axis]),
+            Grid::WorkItems(items) => items[axis].into(),
         };
+        // An array's `map` is not always inlined.
+        let items = [along(0), along(1), along(2)];
         let threads = (u64::from(block[0]) * u64::from(block[1])).saturating_mul(block[2].into());
         if threads == 0 {
             return Err(LaunchFault::EmptyBlock);
@@ -271,7 +273,7 @@ impl Kernel {
                 LaunchFault::OverLaunchBounds
             });
         }
-        let items = items.map(|count| count as u32);
+        let items = [items[0] as u32, items[1] as u32, items[2] as u32];
         let mut group = block;
         if let Grid::WorkItems(_) = grid {
             group = [0, 1, 2].map(|i| block[i].min(items[i]));

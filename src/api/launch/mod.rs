@@ -166,7 +166,7 @@ pub unsafe extern "C" fn hipLaunchKernel(
     shared_bytes: usize,
     stream: hipStream_t,
 ) -> hipError_t {
-    shortcut(
+    let tried = shortcut(
         #[inline(always)]
         |call| {
             call.with_unwatched(
@@ -183,26 +183,44 @@ pub unsafe extern "C" fn hipLaunchKernel(
                 },
             )
         },
+    );
+    if tried.is_done() {
+        return hipError_t::hipSuccess;
+    }
+    // SAFETY: the call's contract.
+    unsafe { launch_in_full(function, grid, block, arguments, shared_bytes, stream) }
+}
+
+/// Not a closure, which would be filled with its six arguments even when the shortcut succeeds.
+///
+/// # Safety
+/// As for [`hipLaunchKernel`].
+#[inline(never)]
+unsafe extern "C" fn launch_in_full(
+    function: *const c_void,
+    grid: dim3,
+    block: dim3,
+    arguments: *mut *mut c_void,
+    shared_bytes: usize,
+    stream: hipStream_t,
+) -> hipError_t {
+    entry(
+        "hipLaunchKernel",
+        (function, &grid, &block, shared_bytes, stream),
+        |call| {
+            let stream = call.stream_or(stream, || abi::rules().launch.bad_stream)?;
+            let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
+            let shape = kernel.shape(
+                Grid::Blocks(grid.into()),
+                block.into(),
+                shared_bytes,
+                || &abi::rules().launch,
+            )?;
+            // SAFETY: the caller's promise.
+            let arguments = unsafe { by_pointers(&kernel, arguments) }?;
+            stream.launch(handle(function), &kernel, shape, arguments)
+        },
     )
-    .or_else(move || {
-        entry(
-            "hipLaunchKernel",
-            (function, &grid, &block, shared_bytes, stream),
-            |call| {
-                let stream = call.stream_or(stream, || abi::rules().launch.bad_stream)?;
-                let kernel = Kernel::resolve(call.thread, handle(function), stream.device())?;
-                let shape = kernel.shape(
-                    Grid::Blocks(grid.into()),
-                    block.into(),
-                    shared_bytes,
-                    || &abi::rules().launch,
-                )?;
-                // SAFETY: the call's contract.
-                let arguments = unsafe { by_pointers(&kernel, arguments) }?;
-                stream.launch(handle(function), &kernel, shape, arguments)
-            },
-        )
-    })
 }
 
 #[traced]

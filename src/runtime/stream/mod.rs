@@ -246,8 +246,9 @@ impl Stream {
             Self::PER_THREAD => Self::per_thread(runtime.current_device(thread), thread).ok()?,
             created => created,
         };
-        thread.streams.prefetch_after(handle);
-        let stream = thread.streams.recall(handle, Self::table().removals())?;
+        let stream = thread
+            .streams
+            .recall_in_turn(handle, Self::table().removals())?;
         if stream.device.watches_streams {
             None
         } else {

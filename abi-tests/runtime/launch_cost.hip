@@ -82,3 +82,39 @@ CASE(idle_streams_add_no_instructions) {
         CHECK(cost_of_a_record(nullptr) < alone[1] + 2 * kIdle);
     });
 }
+
+CASE(destroying_a_stream_looks_at_no_other) {
+    if (on_stock()) {
+        skip("AMD's library destroys a stream in too many instructions to step through");
+    }
+    in_child_with({"HSA_TOOLS_LIB"}, [] {
+        constexpr size_t kOthers = 2000;
+        hipStream_t stream;
+        const auto make_one = [&] {
+            HIP(hipStreamCreate(&stream));
+            do_nothing<<<1, 1, 0, stream>>>();
+            HIP(hipStreamSynchronize(stream));
+        };
+        const auto cost = [&] { return stepping::instructions_of([&] { HIP(hipStreamDestroy(stream)); }, make_one); };
+        const size_t alone = cost();
+        const std::deque<Stream> others(kOthers);
+        for (const Stream& other : others) {
+            do_nothing<<<1, 1, 0, other>>>();
+        }
+        CHECK(cost() < alone + kOthers / 2);
+    });
+}
+
+CASE(an_error_that_was_read_does_not_slow_the_next_reading, abi) {
+    if (on_stock()) {
+        skip("AMD's library has no shorter way to lose");
+    }
+    const auto cost = [] {
+        return stepping::instructions_of([] { HIP(hipGetLastError()); }, [] { HIP(hipSetDevice(0)); });
+    };
+    const size_t before = cost();
+    CHECK_CODE(hipSetDevice(-1), hipErrorInvalidDevice);
+    CHECK_CODE(hipGetLastError(), hipErrorInvalidDevice);
+    // Finding the thread's own state takes about 25.
+    CHECK(cost() < before + 50);
+}

@@ -134,6 +134,20 @@ CASE(missing_arguments) {
     check_that_kernels_run();
 }
 
+CASE(missing_argument_of_a_kernel_that_has_just_run) {
+    if (on_stock()) {
+        skip("AMD's library reads through each pointer");
+    }
+    DeviceArray<unsigned> count(1);
+    HIP(launch_counting(count, 1, 1));
+    unsigned* address = count;
+    void* arguments[] = {&address, nullptr};
+    CHECK_CODE(hipLaunchKernel(address_of(count_threads), 1, 1, arguments, 0, nullptr), hipErrorInvalidValue);
+    CHECK_CODE(hipLaunchKernel(address_of(count_threads), 1, 1, nullptr, 0, nullptr), hipErrorInvalidValue);
+    CHECK_CODE(hipGetLastError(), hipErrorInvalidValue);
+    CHECK_EQ(count.read()[0], 1);
+}
+
 // More than our 32768 packets, and twice AMD's. The device starts late, so the ring fills before it drains.
 CASE(packet_ring_wraps, sample) {
     constexpr unsigned kLaunches = 40000;

@@ -169,13 +169,14 @@ pub fn threadless_shortcut(is_done: impl FnOnce(&'static Runtime) -> bool) -> Sh
 
 impl Shortcut {
     #[inline(always)]
-    pub fn is_done(self) -> bool {
+    pub fn is_done(&self) -> bool {
         self.0
     }
 
     /// Goes on to `rest`, which is seldom needed by some programs and always by others.
     #[inline(always)]
     pub fn or(self, rest: impl FnOnce() -> hipError_t) -> hipError_t {
+        /// It cannot unwind, so its caller jumps to it and needs no frame.
         #[inline(never)]
         extern "C" fn next(rest: impl FnOnce() -> hipError_t) -> hipError_t {
             rest()

@@ -277,7 +277,7 @@ impl Kernel {
         let mut group = block;
         if let Grid::WorkItems(_) = grid {
             group = [0, 1, 2].map(|i| block[i].min(items[i]));
-            if self.needs_whole_groups && (0..3).any(|i| items[i] % group[i] != 0) {
+            if self.needs_whole_groups && (0..3).any(|i| !items[i].is_multiple_of(group[i])) {
                 return Err(LaunchFault::PartialBlock);
             }
         }

@@ -11,6 +11,8 @@ extern crate self as parking_lot;
 pub mod brief_lock;
 #[path = "../../src/lock/mod.rs"]
 pub mod lock;
+#[path = "../../src/prefetch.rs"]
+mod prefetch;
 #[path = "../../src/seldom.rs"]
 pub mod seldom;
 

@@ -58,7 +58,7 @@ fn a_cache_that_is_filled_during_a_removal_forgets_the_object() {
         let (table, handle) = table();
         let cache = Cache::<Number, 2>::new();
         let is_found = || {
-            let found = cache.get((handle, 0), table.removals(), || table.get(handle));
+            let found = cache.get(handle, table.removals(), || table.get(handle));
             found.is_ok()
         };
         let other = beside(&table, move |table| table.remove(handle).is_ok());

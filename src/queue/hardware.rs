@@ -103,7 +103,11 @@ impl HardwareQueue {
     /// Notes that `packets` are about to go out, from `index` on.
     #[inline]
     pub(super) fn note_submitted(&self, index: u64, packets: &[Packet]) {
+        /// Two cache lines. The processor does not see the pattern when queues take turns.
+        const SLOTS_AHEAD: usize = 16;
         let mask = self.kernels.len() - 1;
+        let ahead = (index as usize + SLOTS_AHEAD) & mask;
+        hsa_rs::prefetch_for_store(self.kernels.as_ptr().wrapping_add(ahead).addr());
         for (index, packet) in (index as usize..).zip(packets) {
             self.kernels[index & mask].store(packet.kernel_descriptor(), Ordering::Relaxed);
         }

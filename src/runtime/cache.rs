@@ -160,10 +160,14 @@ impl<T: Object, const N: usize> Cache<T, N> {
     #[inline(always)]
     pub fn recall_in_turn(&self, handle: u64, epoch: u64) -> Option<Ref<'_, Arc<T>>> {
         let entries = self.entries.try_borrow().ok()?;
-        if entries.len() > N
-            && let Some(next) = &entries[place_of(handle.wrapping_add(HANDLE_STEP), entries.len())]
-        {
-            prefetch(Arc::as_ptr(&next.value).cast::<[u8; 128]>());
+        if entries.len() > N {
+            let later =
+                |turns| &entries[place_of(handle.wrapping_add(turns * HANDLE_STEP), entries.len())];
+            // Its entry has to be fetched earlier still.
+            prefetch(later(8));
+            if let Some(next) = later(1) {
+                prefetch(Arc::as_ptr(&next.value).cast::<[u8; 128]>());
+            }
         }
         self.find_in(entries, handle, epoch)
     }

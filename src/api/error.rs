@@ -34,10 +34,7 @@ pub extern "C" fn hipGetLastError() -> hipError_t {
     threadless_shortcut(|_| true).or(|| {
         shortcut(|call| call.thread.codes.are_clear().then_some(())).or_else(|| {
             last("hipGetLastError", |thread| {
-                let code = last_error(thread).replace(hipError_t::hipSuccess);
-                // Where that is not the last error, it would keep the shortcut shut for good.
-                thread.codes.of_failure.set(hipError_t::hipSuccess);
-                code
+                last_error(thread).replace(hipError_t::hipSuccess)
             })
         })
     })

@@ -10,7 +10,7 @@ use super::configurations::Configurations;
 use super::graph::ExecutableGraph;
 use super::memory::Recent;
 use super::{Device, Event, Kernel, Result, Stream, bail};
-use crate::abi::hipError_t;
+use crate::abi::{self, hipError_t};
 use crate::lifecycle::ThreadEnd;
 
 /// Whether some thread has ever had something. Until one has, all threads have the default, and the
@@ -45,7 +45,7 @@ pub struct LastCodes {
     pub of_call: Cell<hipError_t>,
     /// For `hipExtGetLastError`.
     pub of_call_for_ext: Cell<hipError_t>,
-    /// For `hipGetLastError` from ABI 7.
+    /// For `hipGetLastError` from ABI 7. It stays clear on earlier ones, where nothing would clear it.
     pub of_failure: Cell<hipError_t>,
 }
 
@@ -72,7 +72,9 @@ impl LastCodes {
         }
         self.of_call.set(code);
         self.of_call_for_ext.set(code);
-        if !matches!(code, hipError_t::hipSuccess | hipError_t::hipErrorNotReady) {
+        if !matches!(code, hipError_t::hipSuccess | hipError_t::hipErrorNotReady)
+            && abi::rules().keeps_last_error
+        {
             self.of_failure.set(code);
         }
         code

@@ -156,7 +156,6 @@ CASE(destroying_a_busy_stream_loses_nothing) {
     CHECK_EQ(cell.load(), 11);
 }
 
-// A barrier packet holds five dependencies, and there are four hardware queues.
 CASE(null_stream_still_waits_for_one_when_others_are_destroyed) {
     if (on_stock()) {
         skip("AMD's hipStreamDestroy waits for the stream");
@@ -188,6 +187,7 @@ CASE(null_stream_still_waits_for_one_when_others_are_destroyed) {
     }
 }
 
+// A barrier packet holds five dependencies, and there are four hardware queues.
 CASE(more_streams_than_queues, sample) {
     constexpr unsigned kStreams = 24, kRounds = 10;
     std::deque<Stream> streams(kStreams);

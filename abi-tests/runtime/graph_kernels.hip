@@ -216,6 +216,43 @@ CASE(missing_function_or_arguments) {
     check_refused(hipErrorInvalidValue, [](hipKernelNodeParams& call) { call.kernelParams = nullptr; });
 }
 
+CASE(missing_argument_leaves_the_last_update_whole) {
+    if (on_stock()) {
+        skip("AMD's library reads through each pointer");
+    }
+    Pinned<unsigned> number, other;
+    Graph graph;
+    const Node node = graph.digit(number, 1);
+    const Exec exec(graph);
+    for (const unsigned digit : {2, 3, 4}) {
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, KernelCall(append_digit, number, digit)));
+        KernelCall refused(append_digit, other, 9);
+        refused.kernelParams[1] = nullptr;
+        CHECK_INVALID(hipGraphExecKernelNodeSetParams(exec, node, refused));
+        refused.kernelParams = nullptr;
+        CHECK_INVALID(hipGraphExecKernelNodeSetParams(exec, node, refused));
+        CHECK_EQ(number_from(exec, number), digit);
+    }
+    CHECK_EQ(other.load(), 0);
+}
+
+__global__ void add_mixed_sizes(char a, unsigned* sum, int b, uint3 c, long d, long e, short f, int g) {
+    *sum = a + b + c.x + c.z + (d >> 32) + e + f + g;
+}
+
+CASE(arguments_of_mixed_sizes_are_updated_again_and_again) {
+    Pinned<unsigned> sum;
+    Graph graph;
+    const Node node = graph.kernel(KernelCall(add_mixed_sizes, 0, sum, 0, {}, 0, 0, 0, 0));
+    const Exec exec(graph);
+    for (const unsigned n : {1, 2, 3, 4}) {
+        const KernelCall call(add_mixed_sizes, n, sum, 10 * n, {100 * n, 0, 1'000 * n}, 100'000L * n << 32,
+                              1'000'000 * n, -int(n), 10'000'000 * n);
+        HIP(hipGraphExecKernelNodeSetParams(exec, node, call));
+        CHECK_EQ(number_from(exec, sum), 11'101'110 * n);
+    }
+}
+
 CASE(host_function_is_not_a_kernel) {
     check_refused(hipErrorInvalidDeviceFunction,
                   [](hipKernelNodeParams& call) { call.func = reinterpret_cast<void*>(pause_briefly); });

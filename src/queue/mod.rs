@@ -10,6 +10,7 @@
 
 mod abandonable;
 mod arguments;
+mod changing_arguments;
 mod completion;
 mod cooperative;
 mod creation;
@@ -33,6 +34,7 @@ pub mod wait;
 mod writer;
 
 pub use arguments::{Arguments, Dispatch, KernelLayout, PackedArguments, ServiceArguments, Shape};
+pub use changing_arguments::{ChangingArguments, UncheckedPointers};
 pub use completion::Completion;
 pub use cooperative::GridPlace;
 pub use gpu::{Gpu, GpuSettings};

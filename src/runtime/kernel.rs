@@ -43,6 +43,14 @@ pub enum Grid {
     WorkItems([u32; 3]),
 }
 
+/// Two that are equal stand for the same kernel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Meaning {
+    pub function: u64,
+    device_index: usize,
+    epoch: u64,
+}
+
 impl Object for Kernel {
     const KIND: Kind = Kind::Function;
     const NAME: &str = "function";
@@ -134,6 +142,16 @@ impl Kernel {
         thread
             .kernels
             .recall((function, device_index), Self::epoch())
+    }
+
+    /// What decides which kernel the thread means by `function`. To be taken before that is resolved.
+    #[inline(always)]
+    pub fn meaning(thread: &Thread, function: u64) -> Meaning {
+        Meaning {
+            function,
+            device_index: thread.device_index(),
+            epoch: Self::epoch(),
+        }
     }
 
     #[inline(always)]

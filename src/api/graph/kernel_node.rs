@@ -10,9 +10,10 @@ use super::{Spec, add_node, get_node, set_node, spec_of, stated, with_stated};
 use crate::abi::hipLaunchAttributeID::*;
 use crate::abi::{self, *};
 use crate::api::entry::{Call, entry, shortcut};
-use crate::api::launch::{all_pointers, by_either, extra_for};
+use crate::api::launch::{by_either, extra_for};
 use crate::api::stream::{HIGHEST_PRIORITY, LOWEST_PRIORITY};
 use crate::api::{given, handle, pointer, required};
+use crate::queue::UncheckedPointers;
 use crate::runtime::graph::{
     Body, ExecutableGraph, KernelAttributes, Node, NodeData, NodeKind, StatedSize,
 };
@@ -181,12 +182,10 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
                 block: parameters.blockDim.into(),
                 dynamic_lds: parameters.sharedMemBytes,
             };
-            let function = handle(parameters.func);
-            // Found before the graph is locked, since loads after that wait for one another.
-            let kernel = Kernel::recall(call.thread, function, call.thread.device_index())?;
+            let kernel = || Kernel::meaning(call.thread, handle(parameters.func));
             // SAFETY: the call's contract.
-            let arguments = unsafe { all_pointers(&kernel, parameters.kernelParams) }?;
-            executable.set_arguments(handle(node), (function, &kernel), size, arguments)
+            let arguments = unsafe { UncheckedPointers::new(parameters.kernelParams.cast()) };
+            executable.set_arguments(handle(node), kernel, size, arguments)
         },
     )
     .or_else(move || {
@@ -195,9 +194,11 @@ pub unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
             (executable, node),
             |call| {
                 let executable = ExecutableGraph::resolve(call.thread, handle(executable))?;
-                let set = |launch: Launch<'_>| executable.set_launch(handle(node), &launch);
+                let parameters = given(parameters)?;
+                let kernel = Kernel::meaning(call.thread, handle(parameters.func));
+                let set = |launch: Launch<'_>| executable.set_launch(handle(node), kernel, &launch);
                 // SAFETY: the call's contract.
-                unsafe { with_launch(call, given(parameters)?, set) }
+                unsafe { with_launch(call, parameters, set) }
             },
         )
     })

@@ -12,7 +12,7 @@ use crate::runtime::{Kernel, Result, bail, error};
 /// # Safety
 /// `pointers` must be null or hold, for each argument of `kernel`, null or a pointer to its value.
 #[inline(always)]
-pub(in crate::api) unsafe fn all_pointers<'a>(
+pub(super) unsafe fn all_pointers<'a>(
     kernel: &Kernel,
     pointers: *mut *mut c_void,
 ) -> Option<Arguments<'a>> {

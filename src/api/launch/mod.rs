@@ -11,8 +11,8 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use arguments::by_pointers;
-pub(super) use arguments::{all_pointers, by_either, extra_for};
+use arguments::{all_pointers, by_pointers};
+pub(super) use arguments::{by_either, extra_for};
 
 use super::entry::{Call, entry, shortcut};
 use super::{handle, per_thread};

@@ -4,11 +4,10 @@
 //! place that takes few steps to find. All changes then reach the plan and its packets together, and
 //! share one flush of device memory.
 
-use std::sync::Arc;
-
 use super::{Body, Plan};
-use crate::queue::{Arguments, Shape};
-use crate::runtime::{Command, Kernel, Launch};
+use crate::queue::{Arguments, ChangingArguments, Shape, UncheckedPointers};
+use crate::runtime::kernel::Meaning;
+use crate::runtime::{Command, Launch};
 
 /// The size of a launch, as programs give it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,12 +26,11 @@ pub(super) struct Edits {
 }
 
 struct Edit {
-    function: u64,
-    kernel: Arc<Kernel>,
+    kernel: Meaning,
     shape: Shape,
     /// The same size.
     stated: StatedSize,
-    packed: Box<[u8]>,
+    arguments: ChangingArguments,
     is_pending: bool,
 }
 
@@ -47,10 +45,8 @@ impl Edit {
 
 impl Edits {
     /// Notes a launch of whole blocks for the node at `index`, which has that kernel already.
-    pub fn set(&mut self, index: usize, launch: &Launch<'_>) {
-        let Launch {
-            function, shape, ..
-        } = *launch;
+    pub fn set(&mut self, index: usize, kernel: Meaning, launch: &Launch<'_>) {
+        let (layout, shape) = (&launch.kernel.layout, launch.shape);
         let stated = StatedSize {
             blocks: shape.blocks(),
             block: shape.group.map(u32::from),
@@ -61,16 +57,15 @@ impl Edits {
         }
         let edit = self.of_nodes[index].get_or_insert_with(|| {
             Box::new(Edit {
-                function,
-                kernel: Arc::clone(&launch.kernel),
+                kernel,
                 shape,
                 stated,
-                packed: vec![0; launch.kernel.layout.packed_len()].into(),
+                arguments: ChangingArguments::new(layout.arguments()),
                 is_pending: false,
             })
         });
-        (edit.function, edit.shape, edit.stated) = (function, shape, stated);
-        (launch.arguments()).write(&launch.kernel.layout, &mut edit.packed);
+        (edit.kernel, edit.shape, edit.stated) = (kernel, shape, stated);
+        (launch.arguments()).write(layout, edit.arguments.packed_mut());
         edit.note_change(index, &mut self.pending);
     }
 
@@ -79,18 +74,15 @@ impl Edits {
     pub fn repeat(
         &mut self,
         index: usize,
-        (function, kernel): (u64, &Arc<Kernel>),
+        kernel: impl FnOnce() -> Meaning,
         stated: impl FnOnce() -> StatedSize,
-        arguments: Arguments<'_>,
+        arguments: UncheckedPointers<'_>,
     ) -> Option<()> {
         let edit = self.of_nodes.get_mut(index)?.as_mut()?;
-        let is_alike = edit.function == function
-            && edit.stated == stated()
-            && Arc::ptr_eq(&edit.kernel, kernel);
-        if !is_alike {
+        if edit.kernel != kernel() || edit.stated != stated() {
             return None;
         }
-        arguments.write(&kernel.layout, &mut edit.packed);
+        edit.arguments.replace(arguments)?;
         edit.note_change(index, &mut self.pending);
         Some(())
     }
@@ -107,8 +99,8 @@ impl Edits {
                 && let Body::Command(Command::Launch(launch)) = &mut plan.specs[index].body
             {
                 edit.is_pending = false;
-                (launch.function, launch.shape) = (edit.function, edit.shape);
-                launch.set_arguments(Arguments::packed(&edit.packed));
+                (launch.function, launch.shape) = (edit.kernel.function, edit.shape);
+                launch.set_arguments(Arguments::packed(edit.arguments.packed()));
                 changed(plan, index);
             }
         }

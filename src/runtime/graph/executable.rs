@@ -11,14 +11,15 @@ use super::{Body, Mismatch, Node, NodeKind, NodeSpec, Plan, checked, program};
 use crate::abi::{hipError_t, hipGraphInstantiateFlagAutoFreeOnLaunch};
 use crate::brief_lock::{BriefGuard, BriefLock, MappedBriefGuard};
 use crate::lock::rank;
-use crate::queue::{Arguments, WaitMode};
+use crate::queue::{UncheckedPointers, WaitMode};
 use crate::runtime::cache::Cached;
 use crate::runtime::check;
 use crate::runtime::handle::{Kind, Object, Table};
+use crate::runtime::kernel::Meaning;
 use crate::runtime::memory::budget::make_room_for_scratch;
 use crate::runtime::stream::{Locked, Point, Tail};
 use crate::runtime::{
-    Command, Device, Kernel, Launch, Result, Stream, Thread, bail, capture, error, workers,
+    Command, Device, Launch, Result, Stream, Thread, bail, capture, error, workers,
 };
 use crate::trace;
 
@@ -351,7 +352,7 @@ impl ExecutableGraph {
 
     /// As [`set_node`](Self::set_node) for a launch of whole blocks, and quicker if the node keeps
     /// its kernel.
-    pub fn set_launch(&self, handle: u64, new: &Launch<'_>) -> Result<()> {
+    pub fn set_launch(&self, handle: u64, kernel: Meaning, new: &Launch<'_>) -> Result<()> {
         let mut guard = self.lock_to_edit()?;
         let State { plan, edits, .. } = &mut *guard;
         if let Some(index) = plan.handles.index_of(handle)
@@ -360,7 +361,7 @@ impl ExecutableGraph {
             && let Body::Command(Command::Launch(old)) = &plan.specs[index].body
             && Arc::ptr_eq(&old.kernel, &new.kernel)
         {
-            edits.set(index, new);
+            edits.set(index, kernel, new);
             return Ok(());
         }
         drop(guard);
@@ -368,17 +369,17 @@ impl ExecutableGraph {
         self.set_node(handle, body.into(), |_, _| Ok(()))
     }
 
-    /// As [`set_launch`](Self::set_launch), but only if the node has last been set to this function
-    /// and size.
+    /// As [`set_launch`](Self::set_launch), but only if the node has last been set to this kernel
+    /// and size, and the graph is not locked.
     #[inline(always)]
     pub fn set_arguments(
         &self,
         handle: u64,
-        kernel: (u64, &Arc<Kernel>),
+        kernel: impl FnOnce() -> Meaning,
         size: impl FnOnce() -> StatedSize,
-        arguments: Arguments<'_>,
+        arguments: UncheckedPointers<'_>,
     ) -> Option<()> {
-        let mut guard = self.state.lock();
+        let mut guard = self.state.try_lock()?;
         let State { plan, edits, .. } = guard.as_mut()?;
         let index = plan.handles.index_of(handle)?;
         if !plan.surely_has_live_handles() {

@@ -85,11 +85,12 @@ impl Drop for Supply {
 /// An ascending list of handles, kept as runs of consecutive ones.
 #[derive(Clone, Default)]
 pub(super) struct Handles {
-    runs: SmallVec<[Run; 1]>,
-    len: usize,
+    earlier: Vec<Run>,
+    /// Most lists have no other. It is empty only if the list is.
+    last: Run,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Run {
     first: u64,
     /// Of the first in the list.
@@ -116,54 +117,58 @@ impl Run {
 impl Handles {
     #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.last.index + self.last.len
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u64> {
         let each = |&run: &Run| (0..run.len).map(move |offset| run.at(offset));
-        self.runs.iter().flat_map(each)
+        self.earlier.iter().chain([&self.last]).flat_map(each)
     }
 
     pub fn at(&self, index: usize) -> u64 {
-        let run = &self.runs[self.run_at(index)];
+        let run = self.earlier.get(self.run_at(index)).unwrap_or(&self.last);
         run.at(index - run.index)
     }
 
+    /// How many runs end before `index`.
     fn run_at(&self, index: usize) -> usize {
-        self.runs.partition_point(|run| run.index <= index) - 1
+        (self.earlier).partition_point(|run| run.index + run.len <= index)
     }
 
     #[inline(always)]
     pub fn index_of(&self, handle: u64) -> Option<usize> {
-        let in_last = self.runs.last()?.index_of(handle);
-        in_last.or_else(|| self.search(handle))
+        self.last.index_of(handle).or_else(|| self.search(handle))
     }
 
     #[cold]
     #[inline(never)]
     fn search(&self, handle: u64) -> Option<usize> {
-        let behind = self.runs.partition_point(|run| run.first <= handle);
-        self.runs[..behind].last()?.index_of(handle)
+        let behind = self.earlier.partition_point(|run| run.first <= handle);
+        self.earlier[..behind].last()?.index_of(handle)
     }
 
     /// `handle` is above all others.
     #[inline]
     pub fn push(&mut self, handle: u64) {
-        match self.runs.last_mut() {
-            Some(run) if run.at(run.len) == handle => run.len += 1,
-            _ => self.runs.push(Run {
+        if self.last.at(self.last.len) != handle {
+            if self.last.len > 0 {
+                self.earlier.push(self.last);
+            }
+            self.last = Run {
                 first: handle,
-                index: self.len,
-                len: 1,
-            }),
+                index: self.len(),
+                len: 0,
+            };
         }
-        self.len += 1;
+        self.last.len += 1;
     }
 
     pub fn remove(&mut self, index: usize) {
         let place = self.run_at(index);
-        let run = self.runs.remove(place);
-        self.runs[place..].iter_mut().for_each(|run| run.index -= 1);
+        let runs = &mut self.earlier;
+        runs.push(self.last);
+        let run = runs[place];
+        runs[place + 1..].iter_mut().for_each(|run| run.index -= 1);
         let len = index - run.index;
         let behind = Run {
             first: run.at(len + 1),
@@ -171,9 +176,8 @@ impl Handles {
             len: run.len - len - 1,
         };
         let parts = [Run { len, ..run }, behind].into_iter();
-        self.runs
-            .insert_many(place, parts.filter(|run| run.len > 0));
-        self.len -= 1;
+        runs.splice(place..=place, parts.filter(|run| run.len > 0));
+        self.last = runs.pop().unwrap_or_default();
     }
 }
 

@@ -15,20 +15,21 @@ pub trait Key: Copy + Eq {
     fn spread(self) -> usize;
 }
 
-/// A handle or a host address.
+/// A handle.
 impl Key for u64 {
-    /// Handles count up from their fifth bit. The fold is for addresses at a round stride.
+    /// Handles count up from their fifth bit. The fold is for those at a round stride.
     #[inline(always)]
     fn spread(self) -> usize {
         (self >> 4 ^ self >> 10) as usize
     }
 }
 
-/// The same, and the index of a device.
+/// A function's handle or host address, and the index of a device.
 impl Key for (u64, usize) {
+    /// Compilers put the host addresses of kernels as little as 8 bytes apart.
     #[inline(always)]
     fn spread(self) -> usize {
-        self.0.spread() ^ self.1
+        (self.0 >> 3 ^ self.0 >> 10) as usize ^ self.1
     }
 }
 
@@ -223,5 +224,17 @@ mod tests {
             assert_eq!(**found.unwrap(), key as usize);
         }
         assert!(keys().all(|key| cache.recall(key, 0).is_some()));
+    }
+
+    #[test]
+    fn neighbouring_kernels_do_not_push_each_other_out() {
+        for stride in [8, HANDLE_STEP] {
+            let cache = Cache::<usize, 128, (u64, usize)>::new();
+            let keys = || (0..128).map(|number| (0x40_0000 + stride * number, 0));
+            for key in keys() {
+                cache.get(key, 0, || Ok(Arc::new(0))).unwrap();
+            }
+            assert!(keys().all(|key| cache.recall(key, 0).is_some()));
+        }
     }
 }

@@ -98,7 +98,7 @@ int main(int argc, char** argv) {
     copies::measure(stream, synchronise);
     pools::measure(stream, launch, synchronise);
 
-    // Last, since rosehip looks at each caller's own state from the first failure on.
+    // Last, since rosehip has to tell threads apart from the first failure on.
     if (hipSetDevice(-1) == hipSuccess || hipGetLastError() == hipSuccess) {
         bench::fail("a call that should fail has not");
     }

@@ -155,6 +155,28 @@ CASE(each_thread_has_its_own) {
     CHECK_CODE(hipGetLastError(), hipErrorInvalidDevice);
 }
 
+// Later threads get the stacks of earlier ones, half of which have ended with an error.
+CASE(errors_and_spells_without_any_take_turns) {
+    for (int generation = 0; generation < 3; ++generation) {
+        on_threads(8, [](unsigned thread) {
+            for (int round = 0, device; round < 50; ++round) {
+                for (int call = 0; call < 3; ++call) {
+                    CHECK_CODE(hipGetLastError(), hipSuccess);
+                    HIP(hipGetDevice(&device));
+                }
+                CHECK_CODE(hipSetDevice(-1), hipErrorInvalidDevice);
+                CHECK_CODE(hipGetLastError(), hipErrorInvalidDevice);
+            }
+            for (int call = 0; call < 3; ++call) {
+                HIP(hipSetDevice(0));
+            }
+            if (thread % 2) {
+                CHECK_CODE(hipSetDevice(-1), hipErrorInvalidDevice);
+            }
+        });
+    }
+}
+
 CHILD(call_opengl_interop) {
     void* resource = nullptr;
     const auto register_buffer = exported<hipError_t(void**, unsigned, unsigned)>("hipGraphicsGLRegisterBuffer");

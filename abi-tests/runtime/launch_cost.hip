@@ -112,9 +112,9 @@ CASE(an_error_that_was_read_does_not_slow_the_next_reading, abi) {
     const auto cost = [] {
         return stepping::instructions_of([] { HIP(hipGetLastError()); }, [] { HIP(hipSetDevice(0)); });
     };
+    on_threads(1, [](unsigned) { CHECK_CODE(hipSetDevice(-1), hipErrorInvalidDevice); });
+    const size_t with_no_error = cost();
     CHECK_CODE(hipSetDevice(-1), hipErrorInvalidDevice);
     CHECK_CODE(hipGetLastError(), hipErrorInvalidDevice);
-    size_t with_no_error = 0;
-    on_threads(1, [&](unsigned) { with_no_error = cost(); });
     CHECK_EQ(cost(), with_no_error);
 }

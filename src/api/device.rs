@@ -67,14 +67,18 @@ pub extern "C" fn hipGetDevice(mut device: Option<&mut c_int>) -> hipError_t {
         Thread::all_have_first_device() && device.as_deref_mut().map(|device| *device = 0).is_some()
     })
     .or(move || {
-        shortcut(|call| device.as_deref_mut().map(|device| *device = index(call))).or_else(
-            move || {
-                entry("hipGetDevice", (), |call| {
-                    *required(device)? = index(call);
-                    Ok(())
-                })
-            },
-        )
+        shortcut(|call| {
+            if Thread::all_have_first_device() {
+                call.thread.codes.announce_if_clear();
+            }
+            device.as_deref_mut().map(|device| *device = index(call))
+        })
+        .or_else(move || {
+            entry("hipGetDevice", (), |call| {
+                *required(device)? = index(call);
+                Ok(())
+            })
+        })
     })
 }
 
@@ -84,7 +88,13 @@ pub extern "C" fn hipGetDevice(mut device: Option<&mut c_int>) -> hipError_t {
 pub extern "C" fn hipSetDevice(device: c_int) -> hipError_t {
     // With one device it makes no difference whether the thread has chosen it.
     threadless_shortcut(|runtime| device == 0 && runtime.devices().len() == 1).or(move || {
-        shortcut(|call| call.thread.has_chosen(device as usize).then_some(())).or_else(move || {
+        shortcut(|call| {
+            if call.runtime.devices().len() == 1 {
+                call.thread.codes.announce_if_clear();
+            }
+            call.thread.has_chosen(device as usize).then_some(())
+        })
+        .or_else(move || {
             entry("hipSetDevice", device, |call| {
                 call.thread.set_device(call.runtime.device(device)?);
                 Ok(())

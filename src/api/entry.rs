@@ -10,7 +10,8 @@ use super::handle;
 use crate::abi::{hipError_t, hipStream_t};
 use crate::runtime::copy::Return;
 use crate::runtime::{
-    Device, Error, Result, Runtime, Stream, StreamRef, Thread, capture, check, error, wrong_abi,
+    Device, Error, LastCodes, Result, Runtime, Stream, StreamRef, Thread, capture, check, error,
+    wrong_abi,
 };
 
 /// What the body of an entry point works with.
@@ -160,11 +161,11 @@ pub fn shortcut(attempt: impl FnOnce(Call<'_>) -> Option<()>) -> Shortcut {
 }
 
 /// As [`shortcut`], for a call that can tell without its thread that it `is_done`. It would clear the
-/// thread's codes, so no thread may have one.
+/// thread's codes, so they must be known to be clear.
 #[inline(always)]
 pub fn threadless_shortcut(is_done: impl FnOnce(&'static Runtime) -> bool) -> Shortcut {
-    let is_plain = Thread::none_has_a_code() && !tracing::level_enabled!(Level::DEBUG);
-    Shortcut(is_plain && Runtime::if_usable().is_some_and(is_done))
+    let is_plain = !tracing::level_enabled!(Level::DEBUG);
+    Shortcut(is_plain && Runtime::if_usable().is_some_and(is_done) && LastCodes::are_known_clear())
 }
 
 impl Shortcut {

@@ -32,7 +32,11 @@ fn last_error(thread: &Thread) -> &Cell<hipError_t> {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipGetLastError() -> hipError_t {
     threadless_shortcut(|_| true).or(|| {
-        shortcut(|call| call.thread.codes.are_clear().then_some(())).or_else(|| {
+        shortcut(|call| {
+            call.thread.codes.announce_if_clear();
+            call.thread.codes.are_clear().then_some(())
+        })
+        .or_else(|| {
             last("hipGetLastError", |thread| {
                 last_error(thread).replace(hipError_t::hipSuccess)
             })

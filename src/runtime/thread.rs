@@ -2,84 +2,19 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::cache::Cache;
 use super::capture::CaptureMode;
 use super::configurations::Configurations;
 use super::graph::ExecutableGraph;
+use super::last_codes::LastCodes;
 use super::memory::Recent;
+use super::threadless::Ever;
 use super::{Device, Event, Kernel, Result, Stream, bail};
-use crate::abi::{self, hipError_t};
 use crate::lifecycle::ThreadEnd;
 
-/// Whether some thread has ever had something. Until one has, all threads have the default, and the
-/// shortest calls need not ask the dynamic loader for their thread, which is half of their cost.
-struct Ever(AtomicBool);
-
-/// A code other than success.
-static ANY_CODE: Ever = Ever(AtomicBool::new(false));
-/// A current device other than the first.
-static OTHER_DEVICE: Ever = Ever(AtomicBool::new(false));
-
-// Relaxed, since a thread only has to see what it has noted itself.
-impl Ever {
-    #[inline(always)]
-    fn has_been(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    /// Stores only once, so that the line stays in each core's cache.
-    fn note(&self) {
-        if !self.has_been() {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-}
-
-/// What a thread's calls have returned. Each function that reads a code clears only its own.
-// The first two are in one word, which a call that succeeds writes with one store.
-#[repr(C, align(8))]
-pub struct LastCodes {
-    /// For `hipGetLastError` before ABI 7.
-    pub of_call: Cell<hipError_t>,
-    /// For `hipExtGetLastError`.
-    pub of_call_for_ext: Cell<hipError_t>,
-    /// For `hipGetLastError` from ABI 7. It stays clear on earlier ones, where nothing would clear it.
-    pub of_failure: Cell<hipError_t>,
-}
-
-impl LastCodes {
-    const fn new() -> Self {
-        Self {
-            of_call: Cell::new(hipError_t::hipSuccess),
-            of_call_for_ext: Cell::new(hipError_t::hipSuccess),
-            of_failure: Cell::new(hipError_t::hipSuccess),
-        }
-    }
-
-    #[inline(always)]
-    pub fn are_clear(&self) -> bool {
-        let all = [&self.of_call, &self.of_call_for_ext, &self.of_failure];
-        all.iter().fold(0, |any, code| any | code.get() as u32) == 0
-    }
-
-    /// Notes that a call returns `code`, and gives that.
-    #[inline(always)]
-    pub fn note(&self, code: hipError_t) -> hipError_t {
-        if code != hipError_t::hipSuccess {
-            ANY_CODE.note();
-        }
-        self.of_call.set(code);
-        self.of_call_for_ext.set(code);
-        if !matches!(code, hipError_t::hipSuccess | hipError_t::hipErrorNotReady)
-            && abi::rules().keeps_last_error
-        {
-            self.of_failure.set(code);
-        }
-        code
-    }
-}
+/// Whether some thread has ever had a current device other than the first.
+static OTHER_DEVICE: Ever = Ever::new();
 
 /// Cells only, so that a call may be made from inside another.
 pub struct Thread {
@@ -144,12 +79,6 @@ impl Thread {
     #[inline(always)]
     pub fn with<R>(body: impl FnOnce(&Self) -> R) -> R {
         THREAD.with(|thread| body(thread))
-    }
-
-    /// Whether no thread has a code to read or to clear.
-    #[inline(always)]
-    pub fn none_has_a_code() -> bool {
-        !ANY_CODE.has_been()
     }
 
     /// Whether each thread's current device is the first.

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use super::threadless::{Ever, Roll};
 use crate::abi::{self, hipError_t};
 
-/// Whether some thread has ever had a code other than success.
+/// Whether some thread has ever had a code other than success. Until then, even a thread with no
+/// place in [`CLEAR`] is known to have none.
 static ANY_CODE: Ever = Ever::new();
 /// Threads that have none now.
 static CLEAR: Roll = Roll::new();
